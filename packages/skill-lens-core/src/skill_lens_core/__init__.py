@@ -1,0 +1,1 @@
+"""Load, run, grade and gate the evals of Agent Skills."""

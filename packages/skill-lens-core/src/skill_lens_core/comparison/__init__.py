@@ -1,0 +1,1 @@
+"""Outcomes become totals, a delta and a verdict. Everything here is pure."""

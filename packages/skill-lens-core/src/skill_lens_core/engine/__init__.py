@@ -1,0 +1,1 @@
+"""Suites become work items, and work items become outcomes."""

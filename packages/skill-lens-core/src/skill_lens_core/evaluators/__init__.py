@@ -1,0 +1,1 @@
+"""Each evaluator turns one result into checks."""

@@ -1,0 +1,58 @@
+"""The base class and field types for what people write."""
+
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, Strict
+
+from skill_lens_core.models.paths import safe_path
+
+PLACEHOLDER = "TODO(skill-lens)"
+
+
+class Written(BaseModel):
+    """Part of a file that a person wrote: immutable, and an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class Bare(str):
+    """An unquoted YAML number or boolean: its source text, with the value beside it."""
+
+    value: bool | int | float
+
+    @classmethod
+    def of(cls, source: str, value: bool | int | float) -> Self:
+        bare = cls(source)
+        bare.value = value
+        return bare
+
+
+def _typed(value: Any) -> Any:
+    return value.value if isinstance(value, Bare) else value
+
+
+def plain_json(value: Any) -> Any:
+    """A YAML value as plain JSON data."""
+    if isinstance(value, dict):
+        return {str(key): plain_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain_json(item) for item in value]
+    typed = _typed(value)
+    if isinstance(typed, float) and not math.isfinite(typed):
+        raise ValueError(f"{value} is not a JSON number; quote it if it is text")
+    return typed
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+Flag = Annotated[bool, Strict(), BeforeValidator(_typed)]
+Count = Annotated[int, Strict(), Field(ge=0), BeforeValidator(_typed)]
+Amount = Annotated[float, Strict(), Field(ge=0), BeforeValidator(_typed)]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(plain_json)]
+NonBlank = Annotated[str, AfterValidator(_not_blank)]
+SafePath = Annotated[str, AfterValidator(safe_path)]

@@ -1,0 +1,130 @@
+"""Mock tools: what the model is shown, and what each call gets back."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from skill_lens_core.errors import did_you_mean
+from skill_lens_core.models.fields import JsonObject, Written
+from skill_lens_core.models.matching import matches
+from skill_lens_core.models.schemas import JsonSchema
+
+WORKSPACE_TOOLS = ("list_files", "read_file", "write_file")
+BUILTIN_TOOLS = (*WORKSPACE_TOOLS, "list_skill_files", "read_skill_file", "run_script")
+NO_MATCH = "{name} has no reply for the arguments {arguments}"
+
+
+class LookupEntry(Written):
+    when: JsonObject | None = None
+    value: str
+
+    @field_validator("when")
+    @classmethod
+    def _says_something(cls, when: dict[str, Any] | None) -> dict[str, Any] | None:
+        if not when:
+            raise ValueError("is empty; leave `when` out to match every call")
+        return when
+
+
+def _shape(returns: Any) -> str | None:
+    if isinstance(returns, str):
+        return "<text>"
+    if isinstance(returns, list) and returns:
+        if all(isinstance(entry, str) for entry in returns):
+            return "<sequence>"
+        if all(isinstance(entry, dict | LookupEntry) for entry in returns):
+            return "<lookup>"
+    return None
+
+
+Returns = Annotated[
+    Annotated[str, Tag("<text>")]
+    | Annotated[list[str], Tag("<sequence>")]
+    | Annotated[list[LookupEntry], Tag("<lookup>")],
+    Discriminator(
+        _shape,
+        custom_error_type="shape",
+        custom_error_message="must be text (put JSON in quotes), a non-empty list of texts, "
+        "or a non-empty list of `when` and `value` entries",
+    ),
+]
+
+
+class MockTool(Written):
+    name: str
+    description: str = ""
+    parameters: dict[str, Literal["string", "integer", "number", "boolean"]] = Field(
+        default_factory=dict
+    )
+    input_schema: JsonSchema | None = None
+    returns: Returns = ""
+
+    @field_validator("name")
+    @classmethod
+    def _providers_accept(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+            raise ValueError(f"{name!r} must be 1 to 64 letters, digits, '_' or '-'")
+        return name
+
+    @field_validator("input_schema")
+    @classmethod
+    def _takes_an_object(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+        if schema is not None and schema.get("type") != "object":
+            raise ValueError("needs `type: object` at its top level")
+        return schema
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.parameters and self.input_schema is not None:
+            raise ValueError("give `parameters` or `input_schema`, not both")
+        if unreachable := list(self._unreachable_entries()):
+            raise ValueError("; ".join(unreachable))
+        return self
+
+    @property
+    def arguments_schema(self) -> dict[str, Any]:
+        if self.input_schema is not None:
+            return self.input_schema
+        return object_schema({name: {"type": kind} for name, kind in self.parameters.items()})
+
+    def reply(self, arguments: dict[str, Any], earlier_calls: int) -> str:
+        if isinstance(self.returns, str):
+            return self.returns
+        entry = self.returns[min(earlier_calls, len(self.returns) - 1)]
+        if isinstance(entry, str):
+            return entry
+        for entry in self._lookup():
+            if matches(entry.when or {}, arguments):
+                return entry.value
+        return NO_MATCH.format(name=self.name, arguments=json.dumps(arguments, ensure_ascii=False))
+
+    def _lookup(self) -> list[LookupEntry]:
+        return [entry for entry in self.returns if isinstance(entry, LookupEntry)]
+
+    def _unreachable_entries(self) -> Iterator[str]:
+        if isinstance(self.returns, str):
+            return
+        schema = self.arguments_schema
+        closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+        known = schema.get("properties", {})
+        conditions = [entry.when or {} for entry in self._lookup()]
+        for index, when in enumerate(conditions):
+            for key in when:
+                if closed and key not in known:
+                    yield f"returns[{index}] tests {key!r}, no parameter of the tool; " + (
+                        did_you_mean(key, known)
+                    )
+            if any(matches(earlier, when) for earlier in conditions[:index]):
+                yield f"returns[{index}] is never reached: move it above the entry that covers it"
+
+
+def object_schema(properties: dict[str, Any], *, optional: tuple[str, ...] = ()) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [name for name in properties if name not in optional],
+        "additionalProperties": False,
+    }

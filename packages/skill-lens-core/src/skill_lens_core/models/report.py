@@ -1,0 +1,161 @@
+"""A whole run. These structs are the JSON report, key for key."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from skill_lens_core.models.results import Arm, ItemId, Outcome
+
+SCHEMA_VERSION = 1
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """Counts and rates cover the candidate arm; tokens, cost and latency cover both."""
+
+    total: int = 0
+    passed: int = 0
+    failed: int = 0
+    errored: int = 0
+    baseline_errored: int = 0
+    pass_rate: float = 0.0
+    pass_rate_by_skill: dict[str, float] = {}
+    total_tokens: int = 0
+    total_cost_usd: float = 0.0
+    total_latency_ms: float = 0.0
+    judge_cost_usd: float = 0.0
+    not_run: int = 0
+
+
+class ArmStats(Struct, frozen=True, kw_only=True):
+    """`runs` counts every repetition; the rate and the means leave out the errored ones."""
+
+    runs: int
+    errored: int
+    passed: int
+    pass_rate: float
+    stddev: float
+    mean_tokens: float
+    mean_cost_usd: float
+    mean_latency_ms: float
+
+
+class Group(Struct, frozen=True, kw_only=True):
+    skill_name: str
+    case_name: str
+    runner: str
+
+
+class CaseDelta(Group, frozen=True, kw_only=True):
+    candidate: ArmStats
+    baseline: ArmStats | None
+    comparable: bool
+    exclusion_reason: str = ""
+    low_signal: list[str] = []
+    high_variance: bool = False
+
+
+class LowSignal(Group, frozen=True, kw_only=True):
+    evaluator: str
+    check_id: str
+
+
+class HighVariance(Group, frozen=True, kw_only=True):
+    arm: Arm
+    pass_rate: float
+    stddev: float
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """Candidate minus baseline, per run. All zero when `comparable_cases` is."""
+
+    comparable_cases: int = 0
+    pass_rate_candidate: float = 0.0
+    pass_rate_baseline: float = 0.0
+    pass_rate_delta: float = 0.0
+    tokens_delta: float = 0.0
+    cost_usd_delta: float = 0.0
+    latency_ms_delta: float = 0.0
+
+
+class RunnerDelta(Difference, frozen=True, kw_only=True):
+    runner: str
+
+
+class Delta(Difference, frozen=True, kw_only=True):
+    baseline_kind: str
+    cases: list[CaseDelta] = []
+    low_signal: list[LowSignal] = []
+    high_variance: list[HighVariance] = []
+    notes: list[str] = []
+    runners: list[RunnerDelta] = []
+
+
+class BaselineNote(Struct, frozen=True, kw_only=True):
+    skill_name: str
+    case_name: str = ""
+    """Empty when the note covers the whole skill."""
+    kind: Literal["unavailable", "skipped"]
+    reason: str
+
+
+class ScriptStatus(Struct, frozen=True, kw_only=True):
+    sandbox: Literal["bwrap", "sandbox-exec", "none"]
+    detail: str
+    hardening: str | None = None
+
+
+class ScriptNote(Struct, frozen=True, kw_only=True):
+    """A skill that ships scripts, in a run that has them turned off."""
+
+    skill_name: str
+    script_count: int
+    product_note: str = ""
+
+
+class ProductSandbox(Struct, frozen=True, kw_only=True):
+    mode: str
+    backend: str
+    home_isolated: bool
+    detail: str
+
+
+class ProductInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    executable: str
+    version: str
+    trust: str
+    sandbox: ProductSandbox | None = None
+
+
+class SpendCeiling(Struct, frozen=True, kw_only=True):
+    max_spend_usd: float
+    unpriced: str = ""
+    spent_usd: float
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    passed: bool
+    exit_code: int
+    reasons: list[str] = []
+
+
+class RunReport(Struct, frozen=True, kw_only=True):
+    schema_version: int = SCHEMA_VERSION
+    runners: list[str]
+    repeat: int = 1
+    scripted: str = ""
+    """Says which runner or judge played a script in place of a model. Every report shows it."""
+    notices: list[str] = []
+    summary: Summary
+    skipped_skills: list[str] = []
+    tag_filtered_skills: list[str] = []
+    case_filtered_skills: list[str] = []
+    outcomes: list[Outcome]
+    delta: Delta | None = None
+    baseline_notes: list[BaselineNote] = []
+    scripts: ScriptStatus | None = None
+    script_notes: list[ScriptNote] = []
+    products: list[ProductInfo] = []
+    not_run: list[ItemId] = []
+    spend_ceiling: SpendCeiling | None = None
+    gate: Gate

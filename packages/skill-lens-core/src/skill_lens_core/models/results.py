@@ -1,0 +1,143 @@
+"""What runners, judges and evaluators return. All of it is plain, serialisable data."""
+
+from typing import Any, Literal, Self
+
+from msgspec import Struct
+
+Arm = Literal["candidate", "baseline"]
+Status = Literal["passed", "failed", "errored"]
+
+
+class ItemId(Struct, frozen=True, kw_only=True):
+    """Names one work item."""
+
+    skill_name: str
+    case_name: str
+    runner: str
+    arm: Arm = "candidate"
+    repeat_index: int = 0
+
+
+class ToolCall(Struct, frozen=True):
+    name: str
+    arguments: dict[str, Any] = {}
+    result: str = ""
+
+
+class HookRun(Struct, frozen=True, kw_only=True):
+    """One of a product's own hooks. It is shown and never scored."""
+
+    name: str
+    event: str
+    outcome: str
+    exit_code: int | None = None
+    stdout: str = ""
+    stderr: str = ""
+
+
+class RunResult(Struct, frozen=True, kw_only=True):
+    """What a runner saw. A figure left as None is unknown, so no budget on it can hold."""
+
+    output: str = ""
+    error: str | None = None
+    tool_calls: list[ToolCall] = []
+    skill_triggered: bool | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    retry_cost_usd: float = 0.0
+    latency_ms: float | None = None
+    model: str = ""
+    usage_note: str = ""
+    cost_note: str = ""
+    stopped_by: str = ""
+    """The limit that ended the run early, such as `max_tokens`; `stop_note` explains it."""
+    stop_note: str = ""
+    hooks: list[HookRun] = []
+    # The engine fills in the rest before it calls the evaluators.
+    workspace: str | None = None
+    triggered_by_prompt: list[bool | None] = []
+
+
+class Check(Struct, frozen=True):
+    id: str
+    passed: bool
+    evidence: str = ""
+
+
+class EvalScore(Struct, frozen=True, kw_only=True):
+    evaluator: str
+    passed: bool
+    score: float
+    detail: str = ""
+    checks: list[Check] = []
+    errored: bool = False
+    cost_usd: float = 0.0
+    cost_note: str = ""
+
+    def __post_init__(self) -> None:
+        if self.passed and (self.errored or not all(check.passed for check in self.checks)):
+            raise ValueError("a score cannot pass when it errored or one of its checks failed")
+
+    @classmethod
+    def of(cls, evaluator: str, checks: list[Check]) -> Self:
+        """Passes when every check held; the score is the fraction that did."""
+        if not checks:
+            return cls(evaluator=evaluator, passed=True, score=1.0, detail="nothing to check")
+        held = sum(check.passed for check in checks)
+        return cls(
+            evaluator=evaluator,
+            passed=held == len(checks),
+            score=held / len(checks),
+            detail=f"{held} of {len(checks)} held",
+            checks=checks,
+        )
+
+    @classmethod
+    def error(cls, evaluator: str, reason: str) -> Self:
+        return cls(evaluator=evaluator, passed=False, score=0.0, detail=reason, errored=True)
+
+
+class Outcome(ItemId, frozen=True, kw_only=True):
+    """A finished work item. `error` is set exactly when the status is `errored`."""
+
+    status: Status
+    scores: list[EvalScore] = []
+    output: str = ""
+    error: str | None = None
+    tool_calls: list[ToolCall] = []
+    tokens: int = 0
+    latency_ms: float = 0.0
+    cost_usd: float = 0.0
+    model: str = ""
+    cost_note: str = ""
+    usage_note: str = ""
+    stop_note: str = ""
+    retry_cost_usd: float = 0.0
+    hooks: list[HookRun] = []
+    workspace: str | None = None
+
+
+class Exhibit(Struct, frozen=True):
+    """Something the agent produced, or a note that says why it cannot be shown."""
+
+    label: str
+    text: str = ""
+    note: str = ""
+
+
+class JudgeRequest(Struct, frozen=True, kw_only=True):
+    """All that a judge may know. Nothing in it tells one arm from the other."""
+
+    prompts: list[str]
+    expected: str = ""
+    output: str
+    exhibits: list[Exhibit] = []
+    statements: dict[str, str]
+    """The statements to grade, by check id."""
+
+
+class JudgeVerdict(Struct, frozen=True, kw_only=True):
+    checks: list[Check] = []
+    error: str | None = None
+    cost_usd: float | None = None
+    cost_note: str = ""

@@ -1,0 +1,149 @@
+"""Everything that configures a run."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    Strict,
+    StrictBool,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+
+from skill_lens_core.models.fields import Amount, Count, NonBlank, Written
+
+
+def _either(expected: str) -> WrapValidator:
+    """One message for a union, in place of one for each of its members."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"must be {expected}, not {value!r}") from None
+
+    return WrapValidator(validate)
+
+
+def _endpoint(url: str) -> str:
+    if not url:
+        return url
+    # The URL stays out of these messages, since it may hold a secret.
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError("must be an http(s) URL with a host, such as http://localhost:8080/v1")
+    if "@" in parts.netloc:
+        raise ValueError("must not hold a user or password; put the key in the environment")
+    return url.strip()
+
+
+def _no_repeats(names: list[str]) -> list[str]:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{name!r} is named twice")
+    return names
+
+
+def _by_extension(interpreters: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {key.lower().lstrip("."): argv for key, argv in interpreters.items()}
+
+
+Fraction = Annotated[float, Strict(), Field(ge=0, le=1)]
+Positive = Annotated[float, Strict(), Field(gt=0)]
+Size = Annotated[int, Strict(), Field(gt=0)]
+Endpoint = Annotated[str, AfterValidator(_endpoint)]
+Temperature = Annotated[Amount | Literal["unset"], _either('a number from 0 up, or "unset"')]
+SandboxMode = Literal["required", "auto", "off"]
+Names = Annotated[
+    list[NonBlank],
+    BeforeValidator(
+        lambda names: [names] if isinstance(names, str) else names,
+        json_schema_input_type=str | list[str],
+    ),
+    AfterValidator(_no_repeats),
+]
+Argv = Annotated[list[NonBlank], Field(min_length=1)]
+
+
+class Price(Written):
+    """US dollars per million tokens. Cache tokens cost the same as input unless priced."""
+
+    input: Amount
+    output: Amount
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
+
+
+class Config(Written):
+    """The keys of `skill-lens.toml`."""
+
+    default_runner: Annotated[Names, Field(min_length=1)] | None = None
+    model: str = "openai:gpt-4o-mini"
+    base_url: Endpoint = ""
+    temperature: Temperature = 0.0
+    max_output_tokens: Size | None = None
+    max_requests: Size = 50
+    request_timeout_seconds: Positive = 600.0
+    retries: Count = 2
+    retry_backoff_seconds: Amount = 1.0
+    prices: dict[str, Price] = Field(default_factory=dict)
+
+    judge: NonBlank | None = None
+    judge_model: str = ""
+    judge_base_url: Endpoint = ""
+    judge_temperature: Temperature = 0.0
+    evaluators: Names = Field(default_factory=list)
+
+    min_pass_rate: Fraction = 1.0
+    fail_on_error: StrictBool = True
+    per_skill_min: dict[str, Fraction] = Field(default_factory=dict)
+    baseline: Literal["", "none", "previous"] = ""
+    baseline_ref: str = ""
+    repeat: Size = 1
+    min_delta: Annotated[float, Strict(), Field(ge=-1, le=1)] | None = None
+    concurrency: Annotated[Size | Literal["auto"], _either('"auto" or a number from 1 up')] = "auto"
+    max_spend_usd: Positive | None = None
+
+    keep_workspace: StrictBool = False
+    full_output: StrictBool = False
+    max_file_bytes: Size = 1_000_000
+    max_files: Size = 200
+    max_total_bytes: Size = 5_000_000
+
+    allow_scripts: StrictBool = False
+    script_sandbox: SandboxMode = "required"
+    script_timeout_seconds: Positive = 30.0
+    max_script_output_bytes: Size = 20_000
+    script_interpreters: Annotated[dict[str, Argv], AfterValidator(_by_extension)] = Field(
+        default_factory=lambda: {"py": ["python3"], "sh": ["bash"]}
+    )
+
+    product_sandbox: SandboxMode = "required"
+    runners: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """One table for each runner, which that runner validates."""
+
+
+class Settings(Config):
+    """The config, plus what only a command line or a library call can say."""
+
+    evals: Path | None = None
+    tags: Names = Field(default_factory=list)
+    case: str | None = None
+    report_paths: list[Path] = Field(default_factory=list)
+    """Where reports will be written, so that no agent is handed one."""
+    config_path: Path | None = None
+    overridden: frozenset[str] = frozenset()
+    """The keys that a flag or an argument set, over the config file."""
+
+    @property
+    def baseline_kind(self) -> str:
+        return "previous" if self.baseline_ref else self.baseline

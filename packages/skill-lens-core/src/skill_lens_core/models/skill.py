@@ -1,0 +1,62 @@
+"""A skill, the files it ships, and its cases."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_lens_core.models.case import EvalCase
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """The files an agent may see, as sorted paths under the skill's directory."""
+
+    files: tuple[str, ...] = ()
+    over_cap: str = ""
+    """Set, with `files` empty, when there are too many files or bytes to hand over."""
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.over_cap)
+
+    @property
+    def scripts(self) -> list[str]:
+        return [path for path in self.files if path.startswith("scripts/")]
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    description: str = ""
+    instructions: str = ""
+    version: str = ""
+    path: Path = Path("SKILL.md")
+    bundle: Bundle = Bundle()
+
+    @property
+    def directory(self) -> Path:
+        return self.path.parent
+
+    @property
+    def absent(self) -> bool:
+        """True in the `none` baseline, where there is no skill to deliver."""
+        return not self.name
+
+    @property
+    def tool_name(self) -> str:
+        """The tool that stands for this skill in `offered` mode."""
+        name = re.sub(r"[^A-Za-z0-9_]", "_", self.name)
+        name = (f"skill_{name}" if name[:1].isdigit() else name)[:64]
+        return name if name.strip("_") else "skill"
+
+
+NO_SKILL = Skill(name="")
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """A skill with its cases."""
+
+    label: str
+    """The skill's name in reports; its path is added where two skills share a name."""
+    skill: Skill
+    cases: tuple[EvalCase, ...]

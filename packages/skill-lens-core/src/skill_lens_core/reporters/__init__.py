@@ -1,0 +1,1 @@
+"""A report becomes text. Everything here is pure."""

@@ -1,0 +1,1 @@
+"""Where untrusted work happens: private directories and confined processes."""

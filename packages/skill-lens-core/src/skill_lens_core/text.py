@@ -1,0 +1,33 @@
+"""Small helpers for text that people or models wrote."""
+
+import re
+from typing import Any
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON can spell but UTF-8 cannot hold."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def well_formed_json(value: Any) -> Any:
+    """Apply `well_formed` to every key and string of a JSON value."""
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, dict):
+        return {well_formed_json(key): well_formed_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [well_formed_json(item) for item in value]
+    return value
+
+
+def shorten(text: str, limit: int) -> str:
+    """The first `limit` characters, with any cut marked."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [{count(len(text) - limit, 'more character')} cut]"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

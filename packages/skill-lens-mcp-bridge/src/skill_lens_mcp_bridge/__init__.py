@@ -1,0 +1,1 @@
+"""Serve mock tools to any MCP client over stdio."""

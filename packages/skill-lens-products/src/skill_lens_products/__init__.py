@@ -1,0 +1,1 @@
+"""Run and judge skill evals in installed agent products."""

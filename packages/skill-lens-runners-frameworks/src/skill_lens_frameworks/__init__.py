@@ -1,0 +1,1 @@
+"""Run and judge skill evals on any model, through pydantic-ai or LangChain."""
