@@ -1,0 +1,42 @@
+"""A scripted model server on loopback, for tests and benchmarks. Standard library only.
+
+A script is a function from a `Request` to a `Reply` or a fault:
+
+    with ModelServer(in_turn(Status(429), Reply("hello"))) as server:
+        run(base_url=server.base_url)
+    assert len(server.requests) == 2
+
+`ModelProcess` and `python -m model_server` serve from a process of their own.
+"""
+
+from model_server.process import ModelProcess
+from model_server.script import (
+    Call,
+    CutOff,
+    Reply,
+    Request,
+    Reset,
+    Stall,
+    Status,
+    Usage,
+    always,
+    call_then_answer,
+    in_turn,
+)
+from model_server.server import ModelServer
+
+__all__ = [
+    "Call",
+    "CutOff",
+    "ModelProcess",
+    "ModelServer",
+    "Reply",
+    "Request",
+    "Reset",
+    "Stall",
+    "Status",
+    "Usage",
+    "always",
+    "call_then_answer",
+    "in_turn",
+]

@@ -1,0 +1,86 @@
+"""OpenAI Chat Completions."""
+
+from model_server.wires.content import model_and_stream, texts_from
+
+NAME = "chat"
+_FINISH = {"stop": "stop", "length": "length", "refusal": "content_filter"}
+
+
+def serves(path):
+    return path.endswith("/chat/completions")
+
+
+def read(path, body):
+    messages = body["messages"]
+    functions = [tool["function"] for tool in body.get("tools") or () if "function" in tool]
+    return model_and_stream(body) | {
+        "system": "\n".join(texts_from(messages, "system", "developer")),
+        "user_texts": texts_from(messages, "user"),
+        "tools": {function["name"]: function.get("parameters") for function in functions},
+        "tool_results": texts_from(messages, "tool"),
+        "reply_schema": (body.get("response_format") or {}).get("json_schema", {}).get("schema"),
+    }
+
+
+def whole(request, reply):
+    choice = {"index": 0, "message": _message(reply), "finish_reason": _finish(reply)}
+    return _envelope(request, "chat.completion", [choice]) | _usage(reply.usage)
+
+
+def stream(request, reply):
+    def chunk(*choices):
+        return _envelope(request, "chat.completion.chunk", list(choices))
+
+    delta = _message(reply)
+    for index, call in enumerate(delta.get("tool_calls", ())):
+        call["index"] = index
+    yield None, chunk({"index": 0, "delta": delta, "finish_reason": None})
+    yield None, chunk({"index": 0, "delta": {}, "finish_reason": _finish(reply)})
+    if reply.usage:
+        yield None, chunk() | _usage(reply.usage)
+    yield None, "[DONE]"
+
+
+def error(code, message):
+    kind = "server_error" if code >= 500 else "invalid_request_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+
+
+def _envelope(request, kind, choices):
+    return {
+        "id": "chatcmpl-scripted",
+        "object": kind,
+        "created": 1,
+        "model": request.model,
+        "choices": choices,
+    }
+
+
+def _message(reply):
+    message = {"role": "assistant", "content": reply.text or None}
+    if reply.reasoning:
+        message["reasoning_content"] = reply.reasoning
+    if reply.calls:
+        message["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.text}}
+            for c in reply.calls
+        ]
+    return message
+
+
+def _finish(reply):
+    return "tool_calls" if reply.calls and reply.finish == "stop" else _FINISH[reply.finish]
+
+
+def _usage(usage):
+    if usage is None:
+        return {}
+    cache = {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write}
+    return {
+        "usage": {
+            "prompt_tokens": usage.input,
+            "completion_tokens": usage.output,
+            "total_tokens": usage.input + usage.output,
+            "prompt_tokens_details": cache,
+        }
+    }

@@ -1,0 +1,20 @@
+"""Reading that the wires have in common."""
+
+
+def texts(content):
+    """The texts in a message's content, which is a string or a list of parts."""
+    if isinstance(content, str):
+        return [content]
+    return [part["text"] for part in content or () if "text" in part]
+
+
+def texts_from(messages, *roles):
+    return [text for m in messages if m.get("role") in roles for text in texts(m.get("content"))]
+
+
+def model_and_stream(body):
+    return {"model": body.get("model", ""), "stream": bool(body.get("stream"))}
+
+
+def typed_event(kind, **fields):
+    return kind, {"type": kind, **fields}
