@@ -1,0 +1,62 @@
+"""Which of a skill's files an agent may see. Answers and secrets are withheld."""
+
+import os
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+
+from skill_lens_core.loading.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
+from skill_lens_core.models.skill import Bundle
+
+WITHHELD_DIRECTORIES = frozenset(
+    {"evals", ".git", ".hg", ".svn", "node_modules", ".venv", "__pycache__", ".skill-lens"}
+)
+_WITHHELD_FILE = re.compile(
+    r"evals\.(json|yaml)|.*\.eval\.ya?ml|\.env(\..*)?|\.(npm|net|pypi)rc"
+    r"|skill-lens(\.toml|-report\.json|-junit\.xml|-summary\.md)",
+    re.DOTALL,
+)
+
+
+def is_withheld(relative_path: str) -> bool:
+    """Whether the name alone keeps this path out of the bundle."""
+    segments = relative_path.lower().split("/")
+    return (
+        segments == ["skill.md"]
+        or not WITHHELD_DIRECTORIES.isdisjoint(segments)
+        or _WITHHELD_FILE.fullmatch(segments[-1]) is not None
+    )
+
+
+def scan_bundle(directory: Path, private: Container[str]) -> Bundle:
+    """`private` holds the real paths of more files to withhold, such as those read as evals."""
+    files: list[str] = []
+    total_bytes = 0
+    for path, size in _shipped_files(os.path.realpath(directory), private):
+        files.append(path)
+        total_bytes += size
+        if over_cap := bundle_cap_passed(len(files), total_bytes):
+            return Bundle(over_cap=over_cap)
+    return Bundle(tuple(sorted(files)))
+
+
+def bundle_cap_passed(files: int, total_bytes: int) -> str:
+    if files > MAX_BUNDLE_FILES:
+        return f"the skill ships more than {MAX_BUNDLE_FILES:,} files"
+    if total_bytes > MAX_BUNDLE_BYTES:
+        return f"the skill ships more than {MAX_BUNDLE_BYTES >> 20} MiB"
+    return ""
+
+
+def _shipped_files(root: str, private: Container[str]) -> Iterator[tuple[str, int]]:
+    prefix = os.path.join(root, "")
+    for parent, directories, names in os.walk(root):
+        directories[:] = [d for d in directories if d.lower() not in WITHHELD_DIRECTORIES]
+        for name in names:
+            path = os.path.join(parent, name)
+            target = os.path.realpath(path) if os.path.islink(path) else path
+            if not target.startswith(prefix) or target in private or not os.path.isfile(target):
+                continue
+            relative = [p.removeprefix(prefix).replace(os.sep, "/") for p in (path, target)]
+            if not any(map(is_withheld, relative)):
+                yield relative[0], os.path.getsize(target)

@@ -1,0 +1,54 @@
+"""Mistakes that show only when the parts of a case are read together."""
+
+from collections.abc import Iterator
+
+from skill_lens_core.loading.located import Location
+from skill_lens_core.models.case import WrittenCase
+from skill_lens_core.models.mocks import BUILTIN_TOOLS
+from skill_lens_core.models.paths import glob_matches
+
+Mistakes = Iterator[tuple[Location, str]]
+_NEEDS_WORKSPACE = "needs a workspace; add `workspace: {}` to the case"
+
+
+def mistakes_in(case: WrittenCase) -> Mistakes:
+    if (case.task is None) == (case.sessions is None):
+        yield (), "needs exactly one of `task` and `sessions`"
+    yield from _tool_names(case)
+    yield from _trajectory(case)
+    yield from _without_workspace(case) if case.workspace is None else _supplied_files(case)
+
+
+def _tool_names(case: WrittenCase) -> Mistakes:
+    seen = set()
+    for index, tool in enumerate(case.tools):
+        if tool.name in seen:
+            yield ("tools", index), f"the tool {tool.name!r} is declared twice"
+        if case.workspace is not None and tool.name in BUILTIN_TOOLS:
+            yield ("tools", index), f"{tool.name!r} is a built-in tool; rename the mock"
+        seen.add(tool.name)
+
+
+def _trajectory(case: WrittenCase) -> Mistakes:
+    if case.trajectory and case.trajectory.skill_triggered is not None and case.mode != "offered":
+        yield ("trajectory", "skill_triggered"), "needs `mode: offered` on the case"
+
+
+def _without_workspace(case: WrittenCase) -> Mistakes:
+    if case.sessions:
+        yield ("sessions",), _NEEDS_WORKSPACE
+    if case.judge and case.judge.artifacts:
+        yield ("judge", "artifacts"), _NEEDS_WORKSPACE
+    for index, assertion in enumerate(case.assertions):
+        if assertion.reads_file:
+            yield ("assertions", index), f"a file check {_NEEDS_WORKSPACE}"
+
+
+def _supplied_files(case: WrittenCase) -> Mistakes:
+    for index, assertion in enumerate(case.assertions):
+        if assertion.kind != "file-produced" or case.workspace is None:
+            continue
+        for path in case.workspace.files:
+            if path == assertion.file or glob_matches(assertion.file_glob or [], path):
+                message = f"the workspace already holds {path!r}, so this proves nothing"
+                yield ("assertions", index), f"{message}; check the file's content instead"

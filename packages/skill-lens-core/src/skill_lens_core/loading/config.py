@@ -1,0 +1,106 @@
+"""Read `skill-lens.toml`, and lay flags over it."""
+
+import os
+import re
+import tomllib
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.loading.located import Location, describe
+from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.validation import Model, validate
+from skill_lens_core.models.settings import Config, Settings
+
+CONFIG_NAME = "skill-lens.toml"
+_FLAGS = {
+    "default_runner": "--runner",
+    "max_spend_usd": "--max-spend",
+    "tags": "--tag",
+    **{
+        key: "--" + key.replace("_", "-")
+        for key in (
+            *("model", "base_url", "judge", "judge_model", "min_pass_rate", "min_delta"),
+            *("baseline", "baseline_ref", "repeat", "concurrency", "product_sandbox"),
+        )
+    },
+}
+
+
+def load_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
+    """Settings from `config`, or else the nearest `skill-lens.toml`, under `overrides`."""
+    path = Path(config) if config is not None else _nearest_config()
+    settings, problems = Settings(), Problems()
+    if path is not None:
+        with problems.collect():
+            written = validate(Config, _read_toml(path), partial(_blame_file, path))
+            settings = settings.model_copy(update={**_given(written), "config_path": path})
+    with problems.collect():
+        settings = override(settings, overrides)
+    problems.raise_any()
+    return settings
+
+
+def override(settings: Settings, overrides: dict[str, Any]) -> Settings:
+    given = _given(validate(Settings, overrides, _blame_flag))
+    if "baseline" in given or "baseline_ref" in given:
+        # The two keys make one choice, so a flag for either replaces both.
+        given = {"baseline": "", "baseline_ref": "", **given}
+    return settings.model_copy(update={**given, "overridden": settings.overridden | set(overrides)})
+
+
+def runner_options(settings: Settings, runner: str, model: type[Model]) -> Model:
+    """The table `[runners.<runner>]`, checked against the model that the runner defines."""
+
+    def blame(location: Location, message: str) -> Problem:
+        return blame_setting(settings, ("runners", runner, *location), message)
+
+    return validate(model, settings.runners.get(runner, {}), blame)
+
+
+def blame_setting(settings: Settings, location: Location, message: str) -> Problem:
+    """A mistake in a setting, placed at the flag or the config line that gave it."""
+    if settings.config_path is None or location[0] in settings.overridden:
+        return _blame_flag(location, message)
+    return _blame_file(settings.config_path, location, message)
+
+
+def _given(settings: Config) -> dict[str, Any]:
+    return {key: getattr(settings, key) for key in settings.model_fields_set}
+
+
+def _nearest_config() -> Path | None:
+    here = Path.cwd()
+    for directory in (here, *here.parents):
+        if os.path.isfile(directory / CONFIG_NAME):
+            return Path(os.path.relpath(directory / CONFIG_NAME))
+    return None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        reason = "it nests too deep" if isinstance(error, RecursionError) else str(error)
+        line = re.search(r"at line (\d+)", reason)
+        reason = reason.replace("Cannot overwrite a value", "a key is repeated")
+        reason = reason.replace("Invalid value", "text needs quotes, and booleans lower case")
+        message = f"not valid TOML: {reason}"
+        raise UserError(Problem(message, path, int(line[1]) if line else None)) from None
+
+
+def _blame_flag(location: Location, message: str) -> Problem:
+    flag = _FLAGS.get(str(location[0]))
+    return Problem(f"{describe(location)}{f' ({flag})' if flag else ''}: {message}")
+
+
+def _blame_file(path: Path, location: Location, message: str) -> Problem:
+    # tomllib keeps no positions, so each key is looked for below the one before it.
+    text, line, offset = read_text(path), None, 0
+    for key in location:
+        spelt = re.compile(rf"""^(?:[^#\n=]*[.\[]|[ \t]*)["']?{re.escape(str(key))}\b""", re.M)
+        if found := spelt.search(text, offset):
+            offset = found.start()
+            line = text.count("\n", 0, offset) + 1
+    return Problem(f"{describe(location)}: {message}", path, line)

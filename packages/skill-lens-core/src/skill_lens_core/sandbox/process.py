@@ -1,0 +1,93 @@
+"""Run a child with capped output, and leave nothing of it behind."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+# How long output may trail the exit; only a process that left the group holds a pipe longer.
+_DRAIN_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class Captured:
+    """The start of a stream."""
+
+    limit: int
+    data: bytearray = field(default_factory=bytearray)
+    omitted: int = 0
+
+    def add(self, chunk: bytes) -> None:
+        kept = chunk[: self.limit - len(self.data)]
+        self.data += kept
+        self.omitted += len(chunk) - len(kept)
+
+    def __str__(self) -> str:
+        text = self.data.decode(errors="replace")
+        return f"{text}\n[{self.omitted:,} more bytes omitted]" if self.omitted else text
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    exit_code: int | None
+    """None if it was stopped at its time limit."""
+    stdout: Captured
+    stderr: Captured
+
+
+class _Collector(asyncio.SubprocessProtocol):
+    def __init__(self, limit: int) -> None:
+        self.streams = {1: Captured(limit), 2: Captured(limit)}
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.streams[fd].add(data)
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def run_process(
+    argv: Sequence[str], *, cwd: str, env: Mapping[str, str], timeout: float, output_limit: int
+) -> Finished:
+    """Run without a shell and with empty stdin. Its process group dies however this ends."""
+    transport, collector = await asyncio.get_running_loop().subprocess_exec(
+        lambda: _Collector(output_limit),
+        *argv,
+        stdin=subprocess.DEVNULL,
+        cwd=cwd,
+        env=env,
+        start_new_session=True,
+    )
+    try:
+        in_time = await _happens_within(collector.exited, timeout)
+    finally:
+        _kill_group(transport)
+        try:
+            await _happens_within(collector.drained, _DRAIN_SECONDS)
+        finally:
+            transport.close()
+    exit_code = transport.get_returncode() if in_time else None
+    return Finished(exit_code, collector.streams[1], collector.streams[2])
+
+
+async def _happens_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+def _kill_group(transport: asyncio.SubprocessTransport) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(transport.get_pid(), signal.SIGKILL)
+        else:
+            transport.kill()
