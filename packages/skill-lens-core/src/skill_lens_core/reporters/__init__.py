@@ -1,1 +1,34 @@
 """A report becomes text. Everything here is pure."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from skill_lens_core import plugins
+from skill_lens_core.errors import UserError
+
+if TYPE_CHECKING:
+    from skill_lens_core.models.report import RunReport
+
+
+@dataclass(frozen=True, slots=True)
+class ReportOptions:
+    full_output: bool = False
+    """Show a failure's whole output and hook streams."""
+    max_chars: int | None = None
+    """The longest that a Markdown report may be."""
+
+    def __post_init__(self) -> None:
+        if self.max_chars is not None and self.max_chars < 1:
+            raise UserError(f"max_chars={self.max_chars} must be at least 1")
+
+
+def render_report(
+    report: "RunReport",
+    format: str = "console",
+    *,
+    full_output: bool = False,
+    max_chars: int | None = None,
+) -> str:
+    """The report as `console`, `json`, `junit`, `markdown` or any installed reporter writes it."""
+    text: str = plugins.load("reporter", format)(report, ReportOptions(full_output, max_chars))
+    return text

@@ -1,0 +1,94 @@
+"""The plain-text report. The verdict comes last, where the terminal leaves the reader."""
+
+from collections.abc import Iterable, Iterator
+
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.reporters import ReportOptions, wording
+from skill_lens_core.reporters.escaping import one_line, terminal_safe
+from skill_lens_core.reporters.excerpt import excerpt
+from skill_lens_core.reporters.rows import (
+    VERDICTS,
+    CaseRow,
+    candidates,
+    case_rows,
+    fraction,
+    indent,
+    item_title,
+)
+from skill_lens_core.text import count
+
+
+def render(report: RunReport, options: ReportOptions) -> str:
+    paragraphs = [
+        map(one_line, _notices(report)),
+        _by_case(report, options) if report.delta else _by_outcome(report, options),
+        map(one_line, wording.skipped_notes(report)),
+        _listing("Not run", wording.not_run(report)),
+        map(one_line, _summary(report)),
+        *(_listing(heading, cases) for heading, cases in wording.advice(report).items()),
+        _listing("Kept workspaces", _workspaces(report)),
+        _gate(report),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, paragraphs))) + "\n"
+
+
+def _notices(report: RunReport) -> Iterator[str]:
+    yield f"skill-lens: {count(len(report.outcomes), 'run')} on {', '.join(report.runners)}"
+    if report.scripted:
+        yield f"SCRIPTED: {report.scripted}"
+    yield from (f"Note: {notice}" for notice in report.notices)
+    yield from wording.setup_notes(report)
+
+
+def _by_outcome(report: RunReport, options: ReportOptions) -> Iterator[str]:
+    for outcome in candidates(report):
+        heading = f"[{VERDICTS[outcome.status]}] {item_title(outcome, report)}"
+        yield _entry(heading, excerpt(outcome, options))
+
+
+def _by_case(report: RunReport, options: ReportOptions) -> Iterator[str]:
+    for row in case_rows(report):
+        yield _entry(f"[{row.verdict}] {row.title}{_both_arms(row)}", row.explain(options))
+
+
+def _both_arms(row: CaseRow) -> str:
+    if not (case := row.compared):
+        return ""
+    arms = f"  candidate {fraction(case.candidate)}, baseline {fraction(case.baseline)}"
+    if case.baseline and case.exclusion_reason:
+        return f"{arms}; not compared: {case.exclusion_reason}"
+    return arms
+
+
+def _entry(heading: str, detail: str) -> str:
+    line = one_line(heading)
+    return f"{line}\n{indent(terminal_safe(detail), 4)}" if detail else line
+
+
+def _summary(report: RunReport) -> Iterator[str]:
+    yield wording.counts(report)
+    yield from wording.totals(report)
+    yield from wording.measurement_notes(report)
+    yield from wording.comparison(report)
+    yield from wording.baseline_notes(report)
+
+
+def _workspaces(report: RunReport) -> Iterator[str]:
+    for outcome in report.outcomes:
+        if outcome.workspace:
+            yield f"{item_title(outcome, report)}: {outcome.workspace}"
+
+
+def _gate(report: RunReport) -> list[str]:
+    if report.gate.passed:
+        return ["Gate passed (scripted)." if report.scripted else "Gate passed."]
+    return ["Gate FAILED:", *_bullets(report.gate.reasons)]
+
+
+def _listing(heading: str, entries: Iterable[str]) -> list[str]:
+    bullets = _bullets(entries)
+    return [f"{heading}:", *bullets] if bullets else []
+
+
+def _bullets(entries: Iterable[str]) -> list[str]:
+    return [f"  - {one_line(entry)}" for entry in entries]

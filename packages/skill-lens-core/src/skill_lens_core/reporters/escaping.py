@@ -1,0 +1,28 @@
+"""Keep text from users and models from steering a terminal or a CI log."""
+
+import re
+from collections.abc import Callable
+
+BEYOND_ASCII_CONTROLS = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
+"""Controls, line separators and bidi marks that JSON and XML both let through, as a regex set."""
+
+_CONTROL = re.compile(f"[\0-\x08\x0b-\x1f{BEYOND_ASCII_CONTROLS}\ud800-\udfff]")
+# GitHub obeys a line that starts `::`, even indented, and `##[` anywhere. Azure Pipelines and
+# TeamCity obey `##vso[` and `##teamcity[`.
+_LOG_COMMAND = re.compile(r"(^[^\S\n]*+(?=::)|##[a-z]*+(?=\[))(.)", re.MULTILINE | re.IGNORECASE)
+
+
+def terminal_safe(text: str) -> str:
+    """The text with its controls spelt out, as `\\x1b`, and no line that a CI runner would obey."""
+    visible = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return without_log_commands(visible, lambda character: f"\\{character}")
+
+
+def one_line(text: str) -> str:
+    """Like `terminal_safe`, for a name or a sentence that must stay on its line."""
+    return terminal_safe(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def without_log_commands(text: str, spell: Callable[[str], str]) -> str:
+    """Break each CI log command by passing one of its characters through `spell`."""
+    return _LOG_COMMAND.sub(lambda found: found[1] + spell(found[2]), text)

@@ -1,0 +1,88 @@
+"""Why an outcome did not pass, in the words that every report for people shares."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from skill_lens_core.models.results import EvalScore, HookRun, Outcome, ToolCall
+from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.text import count, shorten
+
+OUTPUT_CHARS = 500
+TOOL_CALLS = 20
+ARGUMENT_CHARS = 80
+FAILED_HOOKS = 10
+HOOK_STREAM_CHARS = 200
+
+
+def excerpt(outcome: Outcome, options: ReportOptions) -> str:
+    """The main cause comes first. The text is raw: each reporter escapes it for its medium."""
+    if outcome.status == "passed" or outcome.arm != "candidate":
+        return ""
+    lines = [
+        *_causes(outcome),
+        *_output(outcome, options),
+        *_tool_calls(outcome.tool_calls),
+        *_failed_hooks(outcome.hooks, options),
+    ]
+    return "\n".join(lines)
+
+
+def _causes(outcome: Outcome) -> Iterator[str]:
+    if outcome.error:
+        yield _labelled("error", outcome.error)
+    for score in outcome.scores:
+        if not score.passed:
+            yield from _failed_checks(score, outcome.error or "")
+    if outcome.stop_note:
+        yield _labelled("stopped", outcome.stop_note)
+
+
+def _failed_checks(score: EvalScore, error: str) -> Iterator[str]:
+    failed = [check for check in score.checks if not check.passed]
+    for check in failed:
+        yield _labelled(f"{score.evaluator} {check.id}", check.evidence or "did not hold")
+    told_by_the_error = score.errored and score.detail in error
+    if (score.errored or not failed) and not told_by_the_error:
+        yield _labelled(score.evaluator, score.detail or "did not pass")
+
+
+def _output(outcome: Outcome, options: ReportOptions) -> Iterator[str]:
+    if outcome.output.strip():
+        yield _labelled("output", _cut(outcome.output, OUTPUT_CHARS, options))
+    elif outcome.status == "failed":
+        yield "output: (empty)"
+
+
+def _tool_calls(calls: list[ToolCall]) -> Iterator[str]:
+    for call in calls[:TOOL_CALLS]:
+        arguments = ", ".join(_argument(*item) for item in call.arguments.items())
+        yield _labelled("called", f"{shorten(call.name, ARGUMENT_CHARS)}({arguments})")
+    if len(calls) > TOOL_CALLS:
+        yield f"… [{count(len(calls) - TOOL_CALLS, 'more tool call')} cut]"
+
+
+def _argument(name: str, value: Any) -> str:
+    written = json.dumps(value, ensure_ascii=False, default=repr)
+    return f"{shorten(name, ARGUMENT_CHARS)}={shorten(written, ARGUMENT_CHARS)}"
+
+
+def _failed_hooks(hooks: list[HookRun], options: ReportOptions) -> Iterator[str]:
+    failed = [hook for hook in hooks if hook.outcome != "success" or hook.exit_code]
+    for hook in failed[:FAILED_HOOKS]:
+        exit_code = "" if hook.exit_code is None else f", exit {hook.exit_code}"
+        yield _labelled("hook", f"{hook.name} ({hook.event}): {hook.outcome}{exit_code}")
+        for label, stream in (("hook stdout", hook.stdout), ("hook stderr", hook.stderr)):
+            if stream.strip():
+                yield _labelled(label, _cut(stream, HOOK_STREAM_CHARS, options))
+    if len(failed) > FAILED_HOOKS:
+        yield f"… [{count(len(failed) - FAILED_HOOKS, 'more failed hook')} cut]"
+
+
+def _cut(text: str, limit: int, options: ReportOptions) -> str:
+    return text if options.full_output else shorten(text, limit)
+
+
+def _labelled(label: str, text: str) -> str:
+    """Later lines stand behind a bar, so that none of them can pass for a line of the report."""
+    return f"{label}: {text.rstrip()}".replace("\n", "\n  | ")

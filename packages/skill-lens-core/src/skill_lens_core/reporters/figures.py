@@ -1,0 +1,42 @@
+"""Numbers for people. Rounding never turns some into none, or most into all."""
+
+
+def percent(rate: float) -> str:
+    if 0 < rate < 0.01:
+        return "<1%"
+    return f"{min(round(rate * 100), 99 if rate < 1 else 100)}%"
+
+
+def points(difference: float) -> str:
+    """A difference between two rates."""
+    size = abs(difference)
+    amount = percent(size).removesuffix("%")
+    return signed(difference, f"{amount} {'point' if amount in ('1', '<1') else 'points'}")
+
+
+def dollars(amount: float) -> str:
+    if amount == 0:
+        return "$0"
+    if amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if amount < 1 else f"${amount:,.2f}"
+
+
+def spend(amount: float, *, complete: bool) -> str:
+    """An amount of which some part may be unknown."""
+    if complete:
+        return dollars(amount)
+    return f"at least {dollars(amount)}" if amount >= 0.0001 else "unknown"
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds < 999.5:
+        return f"{milliseconds:.0f} ms"
+    if milliseconds < 59_950:
+        return f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes:,} min {seconds} s"
+
+
+def signed(difference: float, size: str) -> str:
+    return f"-{size}" if difference < 0 else f"+{size}"

@@ -1,0 +1,32 @@
+"""Text that GitHub-flavoured Markdown shows as written."""
+
+import re
+
+from skill_lens_core.reporters.escaping import one_line, terminal_safe
+
+# A code span cannot hold these three safely inside a table, so they are always entities.
+_ENTITIES = {"`": "&#96;", "|": "&#124;", "\\": "&#92;"}
+_WORD = re.compile(r"[^\s`|\\]+|[`|\\]")
+# GitHub finds mentions, links, issue numbers, emoji and maths after it has undone escapes.
+# Only a code span keeps them plain.
+_COMES_ALIVE = re.compile(r"@|://|www\.|#\d|gh-\d|:[\w+-]++:|\$(?!\d)", re.IGNORECASE)
+_MARKUP = re.compile(r"[*~<>\[\]&#]|(?<![^\W_])_|_(?![^\W_])")
+_OPENS_A_BLOCK = re.compile(r"^\d+(?=[.)](?!\S))|^(?=[-+=])")
+
+
+def inline(text: str) -> str:
+    """For a line, a list item or a table cell."""
+    escaped = _WORD.sub(lambda found: _word(found[0]), one_line(text).strip())
+    return _OPENS_A_BLOCK.sub(r"\g<0>\\", escaped, count=1)
+
+
+def fenced(text: str) -> str:
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}text\n{terminal_safe(text)}\n{fence}"
+
+
+def _word(word: str) -> str:
+    if word in _ENTITIES:
+        return _ENTITIES[word]
+    return f"`{word}`" if _COMES_ALIVE.search(word) else _MARKUP.sub(r"\\\g<0>", word)

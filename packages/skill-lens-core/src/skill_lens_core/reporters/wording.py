@@ -1,0 +1,160 @@
+"""The sentences that reports share. They are raw: each reporter escapes them for its medium."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from skill_lens_core.models.report import Difference, ProductInfo, RunReport
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.reporters.figures import dollars, duration, percent, points, signed, spend
+from skill_lens_core.reporters.rows import item_title, title
+from skill_lens_core.text import count
+
+
+def counts(report: RunReport) -> str:
+    summary = report.summary
+    return (
+        f"{summary.passed} passed, {summary.failed} failed, {summary.errored} errored"
+        f" — pass rate {percent(summary.pass_rate)}"
+    )
+
+
+def totals(report: RunReport) -> Iterator[str]:
+    if report.outcomes:
+        yield ", ".join(_totals(report)) + (" (both arms)" if report.delta else "")
+    if ceiling := report.spend_ceiling:
+        spent = spend(ceiling.spent_usd, complete=not ceiling.unpriced)
+        yield f"Spend ceiling {dollars(ceiling.max_spend_usd)}, spent {spent}"
+
+
+def _totals(report: RunReport) -> Iterator[str]:
+    summary, outcomes = report.summary, report.outcomes
+    yield f"Cost {spend(summary.total_cost_usd, complete=_all_priced(outcomes))}"
+    judge_priced = not any(score.cost_note for outcome in outcomes for score in outcome.scores)
+    if summary.judge_cost_usd or not judge_priced:
+        yield f"judge cost {spend(summary.judge_cost_usd, complete=judge_priced)}"
+    tokens = count(summary.total_tokens, "token")
+    if _all_counted(outcomes):
+        yield tokens
+    else:
+        yield f"at least {tokens}" if summary.total_tokens else "tokens unknown"
+    yield f"total latency {duration(summary.total_latency_ms)}"
+
+
+def _all_priced(outcomes: list[Outcome]) -> bool:
+    return not any(outcome.cost_note for outcome in outcomes)
+
+
+def _all_counted(outcomes: list[Outcome]) -> bool:
+    return not any(outcome.usage_note for outcome in outcomes)
+
+
+def comparison(report: RunReport) -> Iterator[str]:
+    """The delta overall, then for each of several runners."""
+    if delta := report.delta:
+        overall = _difference(delta, report.outcomes)
+        yield f"Against baseline '{delta.baseline_kind}': {overall}"
+        for runner in delta.runners if len(delta.runners) > 1 else ():
+            own = [outcome for outcome in report.outcomes if outcome.runner == runner.runner]
+            yield f"On {runner.runner}: {_difference(runner, own)}"
+
+
+def _difference(change: Difference, outcomes: list[Outcome]) -> str:
+    if not change.comparable_cases:
+        return "no case could be compared"
+    tokens = signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))
+    cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
+    return (
+        f"pass rate {percent(change.pass_rate_baseline)} → {percent(change.pass_rate_candidate)}"
+        f" ({points(change.pass_rate_delta)}) over {count(change.comparable_cases, 'case')};"
+        f" per run {tokens if _all_counted(outcomes) else 'tokens unknown'},"
+        f" {cost if _all_priced(outcomes) else 'cost unknown'},"
+        f" {signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))}"
+    )
+
+
+def baseline_notes(report: RunReport) -> Iterator[str]:
+    yield from report.delta.notes if report.delta else ()
+    for note in report.baseline_notes:
+        subject = f"{note.skill_name} :: {note.case_name}" if note.case_name else note.skill_name
+        yield f"Baseline {note.kind} for {subject}: {note.reason}"
+    errors = Counter(o.error for o in report.outcomes if o.arm == "baseline" and o.error)
+    if errors:
+        commonest = errors.most_common(1)[0][0].strip().partition("\n")[0]
+        yield f"{count(errors.total(), 'baseline run')} errored, such as: {commonest}"
+
+
+def low_signal(report: RunReport) -> Iterator[str]:
+    checks: dict[str, list[str]] = {}
+    for flag in report.delta.low_signal if report.delta else ():
+        checks.setdefault(title(flag), []).append(flag.check_id)
+    return (f"{case}: {', '.join(ids)}" for case, ids in checks.items())
+
+
+def high_variance(report: RunReport) -> Iterator[str]:
+    for flag in report.delta.high_variance if report.delta else ():
+        yield f"{title(flag)}: {flag.arm} passed {percent(flag.pass_rate)} of its runs"
+
+
+def advice(report: RunReport) -> dict[str, list[str]]:
+    """The flagged cases, under a heading that says what the flag means."""
+    return {
+        "Low signal (these checks passed on the baseline too)": list(low_signal(report)),
+        "High variance (repetitions disagree)": list(high_variance(report)),
+    }
+
+
+def not_run(report: RunReport) -> list[str]:
+    return [item_title(item, report) for item in report.not_run]
+
+
+def skipped_skills(report: RunReport) -> dict[str, list[str]]:
+    """The skills that ran nothing, by reason."""
+    skipped = {
+        "no eval cases": report.skipped_skills,
+        "no cases matched --tag": report.tag_filtered_skills,
+        "no cases matched --case": report.case_filtered_skills,
+    }
+    return {reason: names for reason, names in skipped.items() if names}
+
+
+def skipped_notes(report: RunReport) -> Iterator[str]:
+    for reason, names in skipped_skills(report).items():
+        yield f"Skipped ({reason}): {', '.join(names)}"
+
+
+def measurement_notes(report: RunReport) -> Iterator[str]:
+    """What could not be priced or counted, and the stops that no excerpt shows."""
+    notes: Counter[tuple[str, str]] = Counter()
+    for outcome in report.outcomes:
+        notes["Cost unknown for", outcome.cost_note] += 1
+        notes["Usage unknown for", outcome.usage_note] += 1
+        for score in outcome.scores:
+            notes["Judge cost unknown for", score.cost_note] += 1
+        if outcome.arm == "baseline":
+            notes["Baseline stopped early in", outcome.stop_note] += 1
+        elif outcome.status == "passed":
+            notes["Stopped early in", outcome.stop_note] += 1
+    for (lead, note), runs in notes.items():
+        if note:
+            yield f"{lead} {count(runs, 'run')}: {note}"
+
+
+def setup_notes(report: RunReport) -> Iterator[str]:
+    """Which products and scripts could run, and what confined them."""
+    yield from (f"Product {product(info)}" for info in report.products)
+    if scripts := report.scripts:
+        hardening = f"; {scripts.hardening}" if scripts.hardening else ""
+        yield f"Scripts are on, sandbox: {scripts.sandbox} ({scripts.detail}{hardening})"
+    for note in report.script_notes:
+        yield (
+            f"{note.skill_name} ships {count(note.script_count, 'script')}, but scripts are off"
+            f" (--allow-scripts turns them on). {note.product_note}"
+        ).rstrip()
+
+
+def product(info: ProductInfo) -> str:
+    parts = [f"{info.name} {info.version}".rstrip() + f" ({info.executable})", info.trust]
+    if sandbox := info.sandbox:
+        home = "temporary home" if sandbox.home_isolated else "real home"
+        parts += [f"sandbox: {sandbox.backend}, {home}", sandbox.detail]
+    return "; ".join(filter(None, parts))

@@ -1,0 +1,81 @@
+import pytest
+
+from sample_reports import errored, failed, passed, report_of
+from skill_lens_core.models.results import EvalScore, HookRun, ToolCall
+from skill_lens_core.reporters import ReportOptions, render_report
+from skill_lens_core.reporters.excerpt import excerpt
+
+pytestmark = pytest.mark.invariant(60)
+FOR_PEOPLE = ["console", "junit", "markdown"]
+
+
+def lines_of(outcome, **options):
+    return excerpt(outcome, ReportOptions(**options)).split("\n")
+
+
+def hook(outcome="error", **fields):
+    return HookRun(name="lint", event="Stop", outcome=outcome, **fields)
+
+
+@pytest.mark.parametrize("format", FOR_PEOPLE)
+def test_every_report_shows_the_same_lines(format):
+    outcome = failed(
+        tool_calls=[ToolCall("refund", {"order": 7})],
+        hooks=[hook(exit_code=2, stderr="no")],
+        stop_note="past max_tokens",
+    )
+    expected = [
+        "assertion contains[1]: '30 days' is not in the output",
+        "stopped: past max_tokens",
+        "output: Sure!",
+        "called: refund(order=7)",
+        "hook: lint (Stop): error, exit 2",
+        "hook stderr: no",
+    ]
+    assert lines_of(outcome) == expected
+    text = render_report(report_of(outcome), format)
+    assert [line for line in expected if line not in text] == []
+
+
+@pytest.mark.parametrize("format", FOR_PEOPLE)
+def test_passes_and_the_baseline_get_no_excerpt(format):
+    report = report_of(passed(output="UNSEEN"), failed(arm="baseline", output="UNSEEN"))
+    assert "UNSEEN" not in render_report(report, format)
+
+
+def test_every_cut_is_marked():
+    lines = lines_of(
+        failed(
+            output="o" * 501,
+            tool_calls=[ToolCall("t", {"a": "v" * 100})] * 23,
+            hooks=[hook("success", exit_code=0), *[hook(stdout="s" * 205)] * 11],
+        )
+    )
+    assert f"output: {'o' * 500}… [1 more character cut]" in lines
+    assert lines.count(f'called: t(a="{"v" * 79}… [22 more characters cut])') == 20
+    assert "… [3 more tool calls cut]" in lines
+    assert lines.count(f"hook stdout: {'s' * 200}… [5 more characters cut]") == 10
+    assert lines[-1] == "… [1 more failed hook cut]"
+
+
+@pytest.mark.parametrize("format", FOR_PEOPLE)
+def test_full_output_lifts_the_output_and_hook_limits(format):
+    report = report_of(failed(output="o" * 900, hooks=[hook(stderr="e" * 900)]))
+    text = render_report(report, format, full_output=True)
+    assert "o" * 900 in text
+    assert "e" * 900 in text
+
+
+def test_an_evaluators_error_is_told_once():
+    scores = [EvalScore.error("judge", "HTTP 500"), EvalScore.error("style", "no linter")]
+    outcome = errored(error="judge: HTTP 500", scores=scores)
+    assert lines_of(outcome) == ["error: judge: HTTP 500", "style: no linter"]
+
+
+def test_a_score_without_checks_is_explained_by_its_detail():
+    score = EvalScore(evaluator="style", passed=False, score=0.2, detail="too long")
+    assert lines_of(failed(scores=[score], output="")) == ["style: too long", "output: (empty)"]
+
+
+def test_output_cannot_pass_for_a_tool_call():
+    assert lines_of(failed(output="ok\ncalled: x()"))[1:] == ["output: ok", "  | called: x()"]

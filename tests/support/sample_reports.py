@@ -1,0 +1,99 @@
+"""Reports built by hand, for testing what renders them."""
+
+from skill_lens_core.models.report import (
+    ArmStats,
+    BaselineNote,
+    CaseDelta,
+    Delta,
+    Gate,
+    HighVariance,
+    LowSignal,
+    ProductInfo,
+    ProductSandbox,
+    RunnerDelta,
+    RunReport,
+    ScriptNote,
+    ScriptStatus,
+    SpendCeiling,
+    Summary,
+)
+from skill_lens_core.models.results import Check, EvalScore, HookRun, ItemId, Outcome, ToolCall
+
+
+def passed(case="greets", **fields):
+    names = {"skill_name": "refunds", "case_name": case, "runner": "fake"}
+    return Outcome(**{**names, "status": "passed", **fields})
+
+
+def failed(case="refuses", evidence="'30 days' is not in the output", **fields):
+    score = EvalScore.of(
+        "assertion", [Check("regex[0]", True), Check("contains[1]", False, evidence)]
+    )
+    return passed(case, **{"status": "failed", "scores": [score], "output": "Sure!", **fields})
+
+
+def errored(case="times out", error="HTTP 500", **fields):
+    return passed(case, status="errored", error=error, **fields)
+
+
+def report_of(*outcomes, reasons=(), **fields):
+    statuses = [outcome.status for outcome in outcomes if outcome.arm == "candidate"]
+    summary = Summary(
+        total=len(statuses),
+        **{status: statuses.count(status) for status in ("passed", "failed", "errored")},
+        pass_rate=statuses.count("passed") / max(len(statuses), 1),
+        total_tokens=sum(outcome.tokens for outcome in outcomes),
+        total_cost_usd=sum(outcome.cost_usd for outcome in outcomes),
+        total_latency_ms=sum(outcome.latency_ms for outcome in outcomes),
+    )
+    gate = Gate(passed=not reasons, exit_code=int(bool(reasons)), reasons=list(reasons))
+    fields = {"runners": ["fake"], **fields}
+    return RunReport(summary=summary, outcomes=list(outcomes), gate=gate, **fields)
+
+
+def arm(passed, runs, errored=0):
+    means = {"stddev": 0, "mean_tokens": 0, "mean_cost_usd": 0, "mean_latency_ms": 0}
+    rate = passed / max(runs - errored, 1)
+    return ArmStats(runs=runs, errored=errored, passed=passed, pass_rate=rate, **means)
+
+
+def saturated(text):
+    """A report with every section, and `text` in every field that a user or a model can fill."""
+    names = {"skill_name": text, "case_name": text, "runner": text}
+    notes = {"cost_note": text, "usage_note": text, "stop_note": text, "workspace": text}
+    hook = HookRun(name=text, event=text, outcome=f"{text}.", stdout=text, stderr=text)
+    judged = EvalScore(
+        evaluator=text, passed=False, score=0, checks=[Check(text, False, text)], cost_note=text
+    )
+    traffic = {"output": text, "tool_calls": [ToolCall(text, {text: text})], "hooks": [hook]}
+    compared = {"candidate": arm(0, 2, 1), "baseline": arm(0, 1, 1), "comparable": False}
+    sandbox = ProductSandbox(mode=text, backend=text, home_isolated=True, detail=text)
+    return report_of(
+        failed(**names, **notes, **traffic, scores=[judged]),
+        errored(**names, error=text, repeat_index=1),
+        errored(**names, **notes, error=text, arm="baseline"),
+        reasons=[text, text],
+        runners=[text, "fake"],
+        repeat=2,
+        scripted=text,
+        notices=[text],
+        skipped_skills=[text],
+        tag_filtered_skills=[text],
+        case_filtered_skills=[text],
+        delta=Delta(
+            baseline_kind=text,
+            cases=[CaseDelta(**names, **compared, exclusion_reason=text)],
+            low_signal=[LowSignal(**names, evaluator=text, check_id=text)],
+            high_variance=[HighVariance(**names, arm="candidate", pass_rate=0.5, stddev=0.5)],
+            notes=[text],
+            runners=[RunnerDelta(runner=text), RunnerDelta(runner="fake")],
+        ),
+        baseline_notes=[BaselineNote(skill_name=text, case_name=text, kind="skipped", reason=text)],
+        scripts=ScriptStatus(sandbox="none", detail=text, hardening=text),
+        script_notes=[ScriptNote(skill_name=text, script_count=2, product_note=text)],
+        products=[
+            ProductInfo(name=text, executable=text, version=text, trust=text, sandbox=sandbox)
+        ],
+        not_run=[ItemId(**names)],
+        spend_ceiling=SpendCeiling(max_spend_usd=1, unpriced=text, spent_usd=0),
+    )
