@@ -1,0 +1,42 @@
+"""JSON data as readable YAML in which all text stays text, whoever reads it."""
+
+import re
+import sys
+from typing import Any
+
+import yaml
+
+# Looser than any YAML version's numbers, so that `1e3` and `0o17` are quoted too.
+_LIKE_A_NUMBER = re.compile(r"[-+.\d]")
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    style = None
+    if not text.replace("\n", "").isprintable():
+        style = '"'
+    elif "\n" in text:
+        style = "|"
+    elif _LIKE_A_NUMBER.match(text):
+        style = '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
+_Dumper.add_multi_representer(list, _Dumper.represent_list)
+
+
+def to_yaml(data: Any) -> str:
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    # PyYAML leaves bidi marks as they are. They stand in double quotes, where escapes work.
+    return _BEYOND_ASCII.sub(lambda found: _visible(found[0]), text)
+
+
+def _visible(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
