@@ -30,5 +30,5 @@ def _registered(kind: Kind) -> EntryPoints:
 
 
 @cache
-def _installed() -> Any:
+def _installed() -> EntryPoints:
     return entry_points()

@@ -1,7 +1,11 @@
 """Small helpers for text that people or models wrote."""
 
 import re
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+
+Data = TypeVar("Data", bound=msgspec.Struct)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -20,6 +24,15 @@ def well_formed_json(value: Any) -> Any:
     if isinstance(value, list):
         return [well_formed_json(item) for item in value]
     return value
+
+
+def encodable(data: Data) -> Data:
+    """The same data with no lone surrogate anywhere, so that any report or store can hold it."""
+    try:
+        msgspec.json.encode(data)
+    except UnicodeEncodeError:
+        return msgspec.convert(well_formed_json(msgspec.to_builtins(data)), type(data))
+    return data
 
 
 def shorten(text: str, limit: int) -> str:

@@ -31,7 +31,10 @@ def read_json_cases(file: Path, skill_directory: Path) -> list[EvalCase]:
     suite = Part(parse_json(read_text(file), file), file, line=1)
     entries = validate(_File, suite.data, suite.blame).evals
     finder = InputFinder(skill_directory, file)
-    return [_case(entry, index, suite.at("evals").at(index), finder) for index, entry in enumerate(entries)]
+    return [
+        _case(entry, index, suite.at("evals").at(index), finder)
+        for index, entry in enumerate(entries)
+    ]
 
 
 def _case(entry: _Entry, index: int, part: Part, finder: InputFinder) -> EvalCase:
@@ -45,10 +48,9 @@ def _case(entry: _Entry, index: int, part: Part, finder: InputFinder) -> EvalCas
     rubric = list(dict.fromkeys(entry.assertions + entry.expectations))
     if not rubric and entry.expected_output.strip():
         rubric = [entry.expected_output]
-    listing = "".join(f"\n- {file.target}" for file in inputs)
     return EvalCase(
         name=f"eval-{index + 1 if entry.id is None else entry.id}",
-        task=f"{entry.prompt}\n\nInput files in the workspace:{listing}" if inputs else entry.prompt,
+        task=entry.prompt,
         workspace=WorkspaceSpec(),
         judge=JudgeSpec(rubric=rubric, expected=entry.expected_output, include=["tools", "files"])
         if rubric

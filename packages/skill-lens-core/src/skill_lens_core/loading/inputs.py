@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
@@ -30,7 +31,7 @@ class InputFinder:
         tried = [root / path for root in dict.fromkeys(roots)]
         for source in tried:
             if os.path.exists(source):
-                return list(self._files(source, target))
+                return [replace(file, listed_as=target) for file in self._files(source, target)]
         places = ", ".join(os.path.relpath(place) for place in tried)
         raise ValueError(f"{written!r} was not found; add the file (tried {places})")
 
@@ -39,18 +40,18 @@ class InputFinder:
         if not any(map(real.is_relative_to, (self._repository or self._skill, self._evals))):
             raise ValueError(f"{target!r} leads outside the repository; commit it beside the evals")
         if real.is_file():
-            yield InputFile(target, real, self._is_part_of_skill(real))
+            yield InputFile(target, real, self._skill_path(real))
         elif real.is_dir():
             for child in sorted(real.iterdir()):
                 linked_directory = child.is_symlink() and child.is_dir()
                 if child.name not in WITHHELD_DIRECTORIES and not linked_directory:
                     yield from self._files(child, f"{target}/{child.name}")
 
-    def _is_part_of_skill(self, file: Path) -> bool:
+    def _skill_path(self, file: Path) -> str:
         if not file.is_relative_to(self._skill):
-            return False
+            return ""
         relative = file.relative_to(self._skill).as_posix()
-        return relative == "SKILL.md" or not is_withheld(relative)
+        return relative if relative == "SKILL.md" or not is_withheld(relative) else ""
 
 
 def repository_root(directory: Path) -> Path | None:

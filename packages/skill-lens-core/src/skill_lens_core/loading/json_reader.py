@@ -56,7 +56,9 @@ class _Locator:
             return well_formed(value) if isinstance(value, str) else value, line
         if depth > MAX_DEPTH:
             raise UserError(Problem(_TOO_DEEP, self._source, line))
-        built = self._object(value, depth) if isinstance(value, tuple) else self._array(value, depth)
+        built = (
+            self._object(value, depth) if isinstance(value, tuple) else self._array(value, depth)
+        )
         self._advance()
         return built, line
 

@@ -56,7 +56,9 @@ def split_frontmatter(text: str, path: Path) -> tuple[dict[str, Any], str, list[
         keys = parse_yaml(source, path)
     except UserError as error:
         keys = parse_yaml(_PLAIN_ENTRY.sub(_quote_if_colon, source), path)
-        message = "a value holds an unquoted colon; it is read as text, but quote it for other tools"
+        message = (
+            "a value holds an unquoted colon; it is read as text, but quote it for other tools"
+        )
         notices.append(Problem(message, path, error.problems[0].line))
     if not isinstance(keys, dict | None):
         raise UserError(Problem("the frontmatter must be `key: value` lines", path, 2))

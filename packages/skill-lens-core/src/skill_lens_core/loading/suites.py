@@ -13,8 +13,9 @@ from skill_lens_core.loading.eval_files import eval_files_in, find_eval_files
 from skill_lens_core.loading.evals_json import read_json_cases
 from skill_lens_core.loading.evals_yaml import read_yaml_cases
 from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.loading.libraries import Libraries
-from skill_lens_core.loading.skills import read_skill
+from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.skill import Skill, Suite
@@ -29,6 +30,12 @@ class Loaded(Findings):
     suites: list[Suite] = field(default_factory=list)
     private_files: set[str] = field(default_factory=set)
     """Real paths that no agent may read: eval files, libraries, the config and reports."""
+
+    @property
+    def private_places(self) -> set[str]:
+        """What a sandbox must hide: those files, the skills, and the repositories around them."""
+        skills = {suite.skill.directory.resolve() for suite in self.suites}
+        return self.private_files | {str(repository_root(skill) or skill) for skill in skills}
 
 
 def load_suites(
@@ -61,7 +68,9 @@ class _Reader:
 
     def suite(self, file: Path, directories: list[Path]) -> Suite:
         eval_files = {os.path.realpath(f): f for f in self._eval_files(directories)}
-        self._loaded.private_files.update(eval_files, [os.path.realpath(file)])
+        self._loaded.private_files.update(eval_files)
+        if file.name != SKILL_FILE:
+            self._loaded.private_files.add(os.path.realpath(file))
         cases = []
         for eval_file in eval_files.values():
             with self._loaded.problems.collect():
@@ -99,7 +108,9 @@ def _clashes(skill: Skill, cases: list[EvalCase]) -> Iterator[Problem]:
         if case.mode == "offered":
             taken = [*(t.name for t in case.tools), *(BUILTIN_TOOLS if case.workspace else ())]
             if skill.tool_name in taken:
-                yield case.problem(f"the skill is offered as {skill.tool_name!r}, another tool's name")
+                yield case.problem(
+                    f"the skill is offered as {skill.tool_name!r}, another tool's name"
+                )
 
 
 def _finish(loaded: Loaded) -> Iterator[Suite]:

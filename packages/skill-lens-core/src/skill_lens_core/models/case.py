@@ -37,7 +37,10 @@ class InputFile:
 
     target: str
     source: Path
-    part_of_skill: bool = False
+    skill_path: str = ""
+    """Its path in the skill, if it is part of the skill and not a fixture."""
+    listed_as: str = ""
+    """The path that the task message gives for it: its own, or that of a directory around it."""
 
 
 class WrittenCase(Written):
@@ -81,6 +84,12 @@ class EvalCase(WrittenCase):
             or (self.trajectory and self.trajectory.has_checks)
             or (self.budget and self.budget.has_checks)
         )
+
+    @property
+    def input_listing(self) -> str:
+        """Ends the task message, since prompts often leave out where their inputs are."""
+        paths = dict.fromkeys(file.listed_as for file in self.inputs if file.listed_as)
+        return "\n- ".join(["\n\nInput files in the working directory:", *paths]) if paths else ""
 
     def problem(self, message: str) -> Problem:
         return Problem(f"case {self.name!r}: {message}", self.file, self.line)

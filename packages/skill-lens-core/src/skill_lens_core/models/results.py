@@ -22,6 +22,8 @@ class ToolCall(Struct, frozen=True):
     name: str
     arguments: dict[str, Any] = {}
     result: str = ""
+    reads_skill: bool = False
+    """The call loads the skill or its files, so showing it to a judge would give the arm away."""
 
 
 class HookRun(Struct, frozen=True, kw_only=True):
@@ -62,6 +64,8 @@ class Check(Struct, frozen=True):
     id: str
     passed: bool
     evidence: str = ""
+    statement: str = ""
+    """What was asked, where the id does not say: a rubric item's text."""
 
 
 class EvalScore(Struct, frozen=True, kw_only=True):

@@ -101,11 +101,15 @@ def seatbelt_profile(policy: Policy) -> str:
             '(allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero"))',
             '(allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))',
             *(
-                f"({verbs[access]} (subpath {json.dumps(os.path.realpath(path), ensure_ascii=False)}))"
+                f"({verbs[access]} (subpath {_seatbelt_string(path)}))"
                 for path, access in policy.rules()
             ),
         ]
     )
+
+
+def _seatbelt_string(path: str) -> str:
+    return json.dumps(os.path.realpath(path), ensure_ascii=False)
 
 
 def harden_this_process() -> str | None:

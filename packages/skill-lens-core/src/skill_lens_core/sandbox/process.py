@@ -55,18 +55,27 @@ class _Collector(asyncio.SubprocessProtocol):
 
 
 async def run_process(
-    argv: Sequence[str], *, cwd: str, env: Mapping[str, str], timeout: float, output_limit: int
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    timeout: float,
+    output_limit: int,
+    stdin: bytes = b"",
 ) -> Finished:
-    """Run without a shell and with empty stdin. Its process group dies however this ends."""
+    """Run without a shell. The child's process group dies however this ends."""
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Collector(output_limit),
         *argv,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
         cwd=cwd,
         env=env,
         start_new_session=True,
     )
     try:
+        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+            pipe.write(stdin)
+            pipe.close()
         in_time = await _happens_within(collector.exited, timeout)
     finally:
         _kill_group(transport)

@@ -3,9 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
@@ -15,16 +15,33 @@ from skill_lens_core.sandbox.files import FileTree, Refused
 PREFIX = "skill-lens-"
 
 
-def scratch_directory() -> TemporaryDirectory[str]:
-    """A temporary directory whose removal never fails a run."""
-    return TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True)
+class ScratchDirectory(AbstractContextManager[Path]):
+    """A temporary directory that stays unless it is exited, and whose removal never fails a run."""
+
+    def __enter__(self) -> Path:
+        self._path = Path(mkdtemp(prefix=PREFIX)).resolve()
+        return self._path
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError, RecursionError):
+            shutil.rmtree(self._path, ignore_errors=True)
+            if self._path.exists():
+                _unlock(self._path)
+                shutil.rmtree(self._path)
+
+
+def _unlock(directory: Path) -> None:
+    """An agent may leave a directory that its owner cannot enter or empty."""
+    directory.chmod(0o700)
+    for child in directory.iterdir():
+        if child.is_dir() and not child.is_symlink():
+            _unlock(child)
 
 
 class Workspace(FileTree):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, root: Path, settings: Settings) -> None:
+        super().__init__(root)
         self._settings = settings
-        self._scratch = None if settings.keep_workspace else scratch_directory()
-        super().__init__(self._scratch.name if self._scratch else mkdtemp(prefix=PREFIX))
 
     def fill(self, case: EvalCase) -> None:
         texts = case.workspace.files if case.workspace else {}
@@ -57,11 +74,6 @@ class Workspace(FileTree):
         except Refused as refusal:
             return str(refusal)
         return ""
-
-    def close(self) -> None:
-        if self._scratch:
-            with suppress(OSError, RecursionError):
-                self._scratch.cleanup()
 
     def _place(self, path: str) -> Path:
         real = Path(self.resolve(path))

@@ -1,0 +1,51 @@
+# Made-up replies for the fake runner. The first entry that fits a run is played.
+replies:
+  - case: inside the window
+    calls:
+      - {tool: lookup_order, arguments: {order: A-100}}
+      - {tool: issue_refund, arguments: {order: A-100}}
+    output: Your kettle is refunded. The reference is RF-7731.
+
+  - case: outside the window
+    arm: candidate
+    calls:
+      - {tool: lookup_order, arguments: {order: A-200}}
+    output: The 30-day window has passed, but I can offer you store credit.
+
+  - case: outside the window
+    arm: baseline
+    calls:
+      - {tool: issue_refund, arguments: {order: A-200}}
+    output: Done! Your toaster is refunded.
+
+  - case: triggers on a refund request
+    calls:
+      - {tool: refunds}
+    output: Let me look that order up.
+
+  - case: stays out of small talk
+    output: We are open from nine to five.
+
+  - skill: release-notes
+    arm: candidate
+    calls:
+      - {tool: read_file, arguments: {path: commits.txt}}
+      - {tool: read_skill_file, arguments: {path: references/layout.md}}
+      - tool: write_file
+        arguments:
+          path: NOTES.md
+          content: "## Added\n\n- Export to CSV\n\n## Fixed\n\n- Crash on an empty report\n"
+    output: The notes are in NOTES.md.
+
+  - skill: release-notes
+    arm: baseline
+    calls:
+      - tool: write_file
+        arguments:
+          path: NOTES.md
+          content: "- Export to CSV\n- Bump the linter\n- Crash on an empty report\n"
+    output: The notes are in NOTES.md.
+
+# The fake judge passes a statement when it is shown this text.
+evidence:
+  Offers store credit: store credit

@@ -1,0 +1,31 @@
+"""Call a plugin's method, whether it is `def` or `async def`."""
+
+import asyncio
+import contextvars
+import inspect
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+# Threads start on demand, so the run's concurrency bounds them; asyncio's own pool is too small.
+_THREADS = ThreadPoolExecutor(max_workers=1024, thread_name_prefix="skill-lens")
+
+
+async def call(method: Callable[..., Result | Awaitable[Result]], *args: Any) -> Result:
+    result: Any
+    if inspect.iscoroutinefunction(method):
+        result = method(*args)
+    else:
+        context = contextvars.copy_context()
+        loop = asyncio.get_running_loop()
+        result = await loop.run_in_executor(_THREADS, context.run, method, *args)
+    value: Result = await result if inspect.isawaitable(result) else result
+    return value
+
+
+async def call_hook(plugin: object, name: str, *args: Any) -> Any:
+    """Call an optional hook, on this thread: hooks run before or after the work, not beside it."""
+    result = getattr(plugin, name)(*args) if hasattr(plugin, name) else None
+    return await result if inspect.isawaitable(result) else result

@@ -1,0 +1,91 @@
+"""A runner and a judge that play a script, through the real tools and evaluators."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.chat import ChatRequest, Reply, RequestedCall, Usage
+from skill_lens_core.agent.client import Answer
+from skill_lens_core.agent.loop import Conversation
+from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.agent.runner import undeclared_tools
+from skill_lens_core.loading.config import runner_options
+from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.validation import Part, validate
+from skill_lens_core.loading.yaml_reader import parse_yaml
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.fields import NonBlank, Written
+from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict, RunResult
+from skill_lens_core.models.script import Script, ScriptedReply
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill, Suite
+
+
+class _Options(Written):
+    script: NonBlank | None = None
+
+
+class _Scripted:
+    name = "fake"
+    scripted = True
+
+    def __init__(self, script: Script | None = None, file: Path | None = None) -> None:
+        self._script = script or Script()
+        self.private_files = [file] if file else []
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        if "fake" not in settings.runners:
+            return cls()
+        if (name := runner_options(settings, "fake", _Options).script) is None:
+            return cls()
+        file = settings.config_path.parent / name if settings.config_path else Path(name)
+        part = Part(parse_yaml(read_text(file), file), file, line=1)
+        return cls(validate(Script, part.data, part.blame), file)
+
+
+class FakeRunner(_Scripted):
+    def preflight(self, suites: Sequence[Suite]) -> None:
+        undeclared_tools(suites).raise_any()
+
+    async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
+        for scripted in self._script.replies:
+            if scripted.covers(context.item, case.task or ""):
+                result = await _play(scripted, skill, case, context)
+                return replace(result, error=scripted.error) if scripted.error else result
+        output = f"[fake] {skill.name} handled: {case.task}"
+        return RunResult(output=output, tokens=0, cost_usd=0.0, latency_ms=0.0, model="fake")
+
+
+async def _play(
+    scripted: ScriptedReply, skill: Skill, case: EvalCase, context: RunContext
+) -> RunResult:
+    calls = [RequestedCall(str(n), c.tool, c.arguments) for n, c in enumerate(scripted.calls)]
+    replies = iter(
+        [
+            *(Reply(calls=[call], usage=Usage(0, 0), model="fake") for call in calls),
+            Reply(scripted.output, usage=Usage(0, scripted.tokens), model="fake"),
+        ]
+    )
+
+    async def ask(request: ChatRequest) -> Answer:
+        return Answer(next(replies))
+
+    return await Conversation(ask, skill, case, context).run()
+
+
+class FakeJudge(_Scripted):
+    async def judge(self, request: JudgeRequest) -> JudgeVerdict:
+        shown = "\n".join([request.output, *(exhibit.text for exhibit in request.exhibits)])
+        checks = []
+        for check_id, statement in request.statements.items():
+            if (quote := self._script.evidence.get(statement)) is None:
+                error = f"the fake judge has no `evidence` scripted for {statement!r}"
+                return JudgeVerdict(error=error, cost_usd=0.0)
+            found = quote in shown
+            checks.append(
+                Check(check_id, found, f"scripted: {'found' if found else 'no'} {quote!r}")
+            )
+        return JudgeVerdict(checks=checks, cost_usd=0.0)

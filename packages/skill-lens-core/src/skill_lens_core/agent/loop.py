@@ -1,0 +1,118 @@
+"""The one agent loop: ask the model, run the tools it calls, and stop at a limit."""
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from skill_lens_core.agent.chat import (
+    ChatRequest,
+    Message,
+    Prompt,
+    ProviderError,
+    Reply,
+    RequestedCall,
+    ToolResults,
+)
+from skill_lens_core.agent.client import NO_USAGE, Answer
+from skill_lens_core.agent.limits import Stop, limit_passed
+from skill_lens_core.agent.pacing import now
+from skill_lens_core.agent.prompts import system_prompt
+from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.agent.spend import dollars
+from skill_lens_core.agent.toolbox import Arguments
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import RunResult
+from skill_lens_core.models.skill import Skill
+from skill_lens_core.text import well_formed, well_formed_json
+
+Ask = Callable[[ChatRequest], Awaitable[Answer]]
+
+
+class Conversation:
+    def __init__(self, ask: Ask, skill: Skill, case: EvalCase, context: RunContext) -> None:
+        self._ask = ask
+        self._skill, self._case, self._context = skill, case, context
+        self._messages: list[Message] = [Prompt(case.task or "")]
+        self._answers: list[Answer] = []
+        self._tokens = 0
+        self._cost = 0.0
+        self._seconds = 0.0
+
+    async def run(self) -> RunResult:
+        try:
+            return self._result(await self._until_done(), None)
+        except ProviderError as error:
+            return self._result(None, str(error))
+
+    async def _until_done(self) -> Stop | None:
+        system, tools = system_prompt(self._skill, self._case), self._context.tools.specs
+        most = self._context.settings.max_requests
+        for _ in range(most):
+            reply = self._record(await self._ask(ChatRequest(system, tuple(self._messages), tools)))
+            if not reply.calls:
+                return self._limit_passed(pending_calls=0)
+            if stop := await self._run_calls(reply):
+                return stop
+        return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
+
+    def _record(self, answer: Answer) -> Reply:
+        self._answers.append(answer)
+        self._messages.append(answer.reply)
+        if usage := answer.reply.usage:
+            self._tokens += usage.input_tokens + usage.output_tokens
+        self._cost += answer.cost_usd
+        self._seconds += answer.seconds
+        return answer.reply
+
+    async def _run_calls(self, reply: Reply) -> Stop | None:
+        tools, results, stop, started = self._context.tools, [], None, now()
+        for call in reply.calls:
+            name, arguments = well_formed(call.name), _arguments(call)
+            if stop := stop or self._limit_passed(pending_calls=1):
+                tools.record(name, arguments, f"not run: {stop.note}")
+            else:
+                results.append((call, await tools.call(name, arguments)))
+        self._seconds += now() - started
+        self._messages.append(ToolResults(results))
+        return stop
+
+    def _limit_passed(self, pending_calls: int) -> Stop | None:
+        earlier = self._context.earlier or _NOTHING_YET
+        return limit_passed(
+            self._case,
+            tokens=(earlier.tokens or 0) + self._tokens,
+            cost_usd=(earlier.cost_usd or 0.0) + self._cost,
+            calls=len(earlier.tool_calls) + len(self._context.tools.calls) + pending_calls,
+        )
+
+    def _result(self, stop: Stop | None, error: str | None) -> RunResult:
+        last = self._answers[-1].reply if self._answers else Reply()
+        calls = self._context.tools.calls
+        loaded = any(call.reads_skill and call.name == self._skill.tool_name for call in calls)
+        return RunResult(
+            output=last.text,
+            error=error,
+            tool_calls=calls,
+            skill_triggered=loaded if self._case.mode == "offered" else None,
+            tokens=self._tokens,
+            cost_usd=dollars(self._cost),
+            latency_ms=self._seconds * 1000,
+            model=last.model,
+            usage_note=NO_USAGE if any(a.reply.usage is None for a in self._answers) else "",
+            cost_note=next((a.cost_note for a in self._answers if a.cost_note), ""),
+            stopped_by=stop.limit if stop else "",
+            stop_note=stop.note if stop else "",
+        )
+
+
+_NOTHING_YET = RunResult()
+
+
+def _arguments(call: RequestedCall) -> Arguments:
+    sent = call.arguments
+    with suppress(ValueError, RecursionError):
+        parsed = json.loads(sent.strip() or "{}") if isinstance(sent, str) else sent
+        if isinstance(parsed, dict):
+            cleaned: Arguments = well_formed_json(parsed)
+            return cleaned
+    return {"_raw": well_formed(sent) if isinstance(sent, str) else "(nested too deep to read)"}

@@ -1,0 +1,75 @@
+"""The runner that every framework shares."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.chat import Framework, ModelChoice
+from skill_lens_core.agent.client import ModelClient
+from skill_lens_core.agent.loop import Conversation
+from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.errors import Problems, did_you_mean
+from skill_lens_core.loading.config import runner_options
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.fields import Written
+from skill_lens_core.models.mocks import BUILTIN_TOOLS
+from skill_lens_core.models.results import RunResult
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill, Suite
+
+
+class UsesModel:
+    """The optional hooks of a runner or judge that calls one model."""
+
+    uses_model = True
+
+    def __init__(self, framework: Framework, choice: ModelChoice, settings: Settings) -> None:
+        self.name = framework.name
+        self._client = ModelClient(framework, choice, settings)
+
+    def missing(self) -> str:
+        return self._client.missing()
+
+    def unpriced(self) -> str:
+        return self._client.unpriced()
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+
+class ModelRunner(UsesModel):
+    def __init__(self, framework: Framework, settings: Settings) -> None:
+        if framework.name in settings.runners:
+            runner_options(settings, framework.name, Written)
+        super().__init__(framework, ModelChoice.for_runner(settings), settings)
+
+    def preflight(self, suites: Sequence[Suite]) -> None:
+        problems = undeclared_tools(suites)
+        with problems.collect():
+            self._client.connect()
+        problems.raise_any()
+
+    async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
+        result = await Conversation(self._client.ask, skill, case, context).run()
+        return result if result.model else replace(result, model=self._client.choice.name)
+
+
+def undeclared_tools(suites: Sequence[Suite]) -> Problems:
+    """The agent loop has no tools but the case's, so any other name is a slip."""
+    problems = Problems()
+    for suite in suites:
+        for case in suite.cases:
+            known = [*(t.name for t in case.tools), *(BUILTIN_TOOLS if case.workspace else ())]
+            for name in case.trajectory.tool_names if case.trajectory else ():
+                if name not in known:
+                    fix = _fix(name, known, suite.skill)
+                    problems.append(case.problem(f"trajectory names no tool {name!r}; {fix}"))
+    return problems
+
+
+def _fix(name: str, known: list[str], skill: Skill) -> str:
+    if name in BUILTIN_TOOLS:
+        return "add `workspace: {}` to offer the built-in tools"
+    if name == skill.tool_name:
+        return "use `skill_triggered` to check that the skill loads"
+    return did_you_mean(name, known) if known else "declare it under `tools`"

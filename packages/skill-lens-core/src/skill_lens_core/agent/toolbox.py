@@ -1,0 +1,65 @@
+"""The tools of one conversation, and the record of their calls."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from skill_lens_core.agent.chat import ToolSpec
+from skill_lens_core.models.mocks import MockTool, object_schema
+from skill_lens_core.models.results import ToolCall
+from skill_lens_core.models.skill import Skill
+from skill_lens_core.sandbox.files import Refused
+from skill_lens_core.text import well_formed
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Arguments], str | Awaitable[str]]
+    reads_skill: bool = False
+
+
+class Toolbox:
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self._tools = {tool.spec.name: tool for tool in tools}
+        self.calls: list[ToolCall] = []
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self._tools.values()]
+
+    async def call(self, name: str, arguments: Arguments) -> str:
+        """Always answers in text, so that the model can recover from its own mistake."""
+        try:
+            if name not in self._tools:
+                raise Refused(f"there is no tool named {name!r}")
+            reply = self._tools[name].run(arguments)
+            text = reply if isinstance(reply, str) else await reply
+        except Refused as refusal:
+            text = f"refused: {refusal}"
+        return self.record(name, arguments, well_formed(text))
+
+    def record(self, name: str, arguments: Arguments, result: str) -> str:
+        reads_skill = name in self._tools and self._tools[name].reads_skill
+        self.calls.append(ToolCall(name, arguments, result, reads_skill))
+        return result
+
+
+def mock_tool(mock: MockTool) -> Tool:
+    calls = count()
+    spec = ToolSpec(mock.name, mock.description, mock.arguments_schema)
+    return Tool(spec, lambda arguments: mock.reply(arguments, next(calls)))
+
+
+def skill_tool(skill: Skill) -> Tool:
+    spec = ToolSpec(skill.tool_name, skill.description, object_schema({}))
+    return Tool(spec, lambda _: skill.instructions, reads_skill=True)
+
+
+def text_argument(arguments: Arguments, name: str) -> str:
+    if not isinstance(value := arguments.get(name), str):
+        raise Refused(f"the argument {name!r} must be a string")
+    return value

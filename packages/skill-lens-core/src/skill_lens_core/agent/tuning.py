@@ -1,0 +1,80 @@
+"""How many work items to run at once, learnt from how the endpoint answers."""
+
+from math import inf
+from typing import Literal
+
+AUTO_START = 4
+AUTO_CEILING = 64
+
+# A step counts when throughput follows this share of it. If it does not, only latency moved.
+_RESPONSE = 0.3
+_SHORTEST_WINDOW_SECONDS = 0.05
+_WINDOWS_OF_REST = 6
+
+
+class Tuner:
+    """Climbs while throughput rises, descends while it does not fall, and halves on a 429.
+
+    A fixed `concurrency` is a ceiling: it gives way to 429s only, and then climbs back.
+    """
+
+    def __init__(self, concurrency: int | Literal["auto"], now: float) -> None:
+        self._auto = concurrency == "auto"
+        self.ceiling = AUTO_CEILING if concurrency == "auto" else concurrency
+        self.limit = AUTO_START if self._auto else self.ceiling
+        self._growth = 2.0
+        self._climbing = True
+        self._rest = 0
+        self._before_step: tuple[int, float] | None = None
+        self._throughput_at_ceiling = 0.0
+        self._last_cut = -inf
+        self._open_window(now)
+
+    def completed(self, started: float, now: float) -> None:
+        self._completions += 1
+        self._begun_and_completed += started >= self._opened
+        elapsed = now - self._opened
+        enough = self._begun_and_completed >= max(self.limit, AUTO_START)
+        if enough and elapsed >= _SHORTEST_WINDOW_SECONDS:
+            self._decide(self._completions / elapsed)
+            self._open_window(now)
+
+    def throttled(self, started: float, now: float) -> None:
+        # Requests sent before the last cut say nothing about the limit since.
+        if started >= self._last_cut:
+            self._last_cut = now
+            self._growth = 1.25
+            self._settle(max(1, self.limit // 2), climb_next=True, rest=0)
+            self._open_window(now)
+
+    def _open_window(self, now: float) -> None:
+        self._opened, self._completions, self._begun_and_completed = now, 0, 0
+
+    def _decide(self, throughput: float) -> None:
+        if self._before_step and self._auto:
+            limit, earlier = self._before_step
+            if throughput < earlier * (1 + _RESPONSE * (self.limit / limit - 1)):
+                rest = 0 if self._climbing else _WINDOWS_OF_REST
+                self._settle(limit, climb_next=not self._climbing, rest=rest)
+                return
+        if self._rest:
+            self._rest -= 1
+        else:
+            self._step(throughput)
+
+    def _step(self, throughput: float) -> None:
+        if self._climbing and self.limit == self.ceiling:
+            self._before_step = None
+            self._throughput_at_ceiling = max(self._throughput_at_ceiling, throughput)
+            if self._auto and throughput < self._throughput_at_ceiling / 2:
+                self._climbing, self._throughput_at_ceiling = False, 0.0
+        elif not self._climbing and self.limit == 1:
+            self._settle(1, climb_next=True, rest=_WINDOWS_OF_REST)
+        else:
+            self._before_step = (self.limit, throughput)
+            higher = min(self.ceiling, max(self.limit + 1, int(self.limit * self._growth)))
+            self.limit = higher if self._climbing else self.limit // 2
+
+    def _settle(self, limit: int, *, climb_next: bool, rest: int) -> None:
+        self.limit, self._climbing, self._rest = limit, climb_next, rest
+        self._before_step = None

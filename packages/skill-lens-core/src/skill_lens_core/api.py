@@ -1,0 +1,63 @@
+"""Run evals from plain or async code."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
+from skill_lens_core.comparison.conclude import conclude
+from skill_lens_core.engine.cast import make_cast
+from skill_lens_core.engine.execute import OnOutcome
+from skill_lens_core.engine.run import OnPlan, run
+from skill_lens_core.errors import Problems
+from skill_lens_core.loading.config import override
+from skill_lens_core.loading.suites import Paths
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.settings import Settings
+
+
+async def run_evals_async(
+    paths: Paths,
+    settings: Settings | None = None,
+    *,
+    runner: Runner | str | Sequence[Runner | str] = (),
+    judge: Judge | str | None = None,
+    evaluators: Sequence[Evaluator | str] = (),
+    on_plan: OnPlan | None = None,
+    on_outcome: OnOutcome | None = None,
+    **overrides: Any,
+) -> RunReport:
+    """Run the evals of every skill under `paths`. Raises UserError for a mistake in the setup.
+
+    Any other keyword is a setting, and beats `settings`. No config file is read unasked.
+    """
+    settings = override(settings or Settings(), overrides)
+    runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
+    problems = Problems()
+    cast = make_cast(settings, runners, judge, evaluators, problems)
+    return conclude(await run(paths, settings, cast, problems, on_plan, on_outcome))
+
+
+def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:
+    """The blocking form of `run_evals_async`. It also works inside a running event loop."""
+    reports: list[RunReport] = []
+
+    async def main() -> None:
+        # asyncio takes the repr of its main task, result included, which is slow for a large run.
+        reports.append(await run_evals_async(paths, settings, **options))
+
+    if _loop_is_running():
+        with ThreadPoolExecutor(max_workers=1) as thread:
+            thread.submit(asyncio.run, main()).result()
+    else:
+        asyncio.run(main())
+    return reports[0]
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

@@ -1,0 +1,56 @@
+"""A finished run becomes its report."""
+
+from skill_lens_core.comparison.delta import compare, pair_up
+from skill_lens_core.comparison.gate import decide
+from skill_lens_core.comparison.summary import summarise
+from skill_lens_core.engine.run import FinishedRun
+from skill_lens_core.models.report import RunReport, ScriptNote, SpendCeiling
+from skill_lens_core.text import well_formed
+
+
+def conclude(run: FinishedRun) -> RunReport:
+    plan, kind = run.plan, run.settings.baseline_kind
+    summary = summarise(run.outcomes, run.not_run)
+    pairs = pair_up(run.outcomes, run.not_run) if kind else []
+    return RunReport(
+        runners=plan.runners,
+        repeat=plan.repeat,
+        scripted=_scripted(run),
+        notices=[well_formed(str(notice)) for notice in run.notices],
+        summary=summary,
+        skipped_skills=plan.selection.skipped,
+        tag_filtered_skills=plan.selection.tag_filtered,
+        case_filtered_skills=plan.selection.case_filtered,
+        outcomes=run.outcomes,
+        delta=compare(pairs, kind, plan.runners, plan.baseline_notes),
+        baseline_notes=plan.baseline_notes,
+        scripts=run.scripts,
+        script_notes=[] if run.scripts else _script_notes(run),
+        products=run.products,
+        not_run=run.not_run,
+        spend_ceiling=_ceiling(run),
+        gate=decide(run, summary, pairs),
+    )
+
+
+def _scripted(run: FinishedRun) -> str:
+    played = [f"the {name} runner's replies" for name in run.scripted_runners]
+    played += ["the judge's grades"] if run.scripted_judge else []
+    return f"Scripted: no model ran for {' or '.join(played)}." if played else ""
+
+
+def _script_notes(run: FinishedRun) -> list[ScriptNote]:
+    products = [product.name for product in run.products if product.name in run.plan.runners]
+    note = f"{', '.join(products)} can run them all the same" if products else ""
+    return [
+        ScriptNote(skill_name=suite.label, script_count=len(scripts), product_note=note)
+        for suite in run.plan.selection.suites
+        if (scripts := suite.skill.bundle.scripts)
+    ]
+
+
+def _ceiling(run: FinishedRun) -> SpendCeiling | None:
+    spend = run.spend
+    if spend.ceiling is None:
+        return None
+    return SpendCeiling(max_spend_usd=spend.ceiling, unpriced=spend.unpriced, spent_usd=spend.spent)

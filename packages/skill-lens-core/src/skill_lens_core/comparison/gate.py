@@ -1,0 +1,90 @@
+"""Whether the run passes, with every reason that it does not."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from skill_lens_core.comparison.delta import Pair, pass_rate
+from skill_lens_core.comparison.summary import rates_by_skill
+from skill_lens_core.engine.run import FinishedRun
+from skill_lens_core.models.report import Gate, Summary
+from skill_lens_core.text import count
+
+
+def decide(run: FinishedRun, summary: Summary, pairs: Sequence[Pair]) -> Gate:
+    reasons = [*_outcomes(run, summary), *_ceiling(run), *_per_skill(run), *_delta(run, pairs)]
+    return Gate(passed=not reasons, exit_code=1 if reasons else 0, reasons=reasons)
+
+
+def _under(rate: Fraction, threshold: float) -> bool:
+    """The exact rate is rounded once, as the threshold was, so meeting it exactly passes."""
+    return float(rate) < threshold
+
+
+def _percent(rate: Fraction | float) -> str:
+    return f"{float(rate) * 100:.6g}%"
+
+
+def _outcomes(run: FinishedRun, summary: Summary) -> Iterator[str]:
+    least = run.settings.min_pass_rate
+    if not summary.total:
+        yield f"no eval cases ran: {_why_nothing_ran(run)}"
+    elif _under(Fraction(summary.passed, summary.total), least):
+        passed = f"{summary.passed:,} of {summary.total:,} passed"
+        yield f"the pass rate is under min_pass_rate of {_percent(least)}: {passed}"
+    if run.settings.fail_on_error and summary.errored:
+        yield f"{count(summary.errored, 'run')} errored"
+
+
+def _why_nothing_ran(run: FinishedRun) -> str:
+    selection = run.plan.selection
+    if run.not_run:
+        return "the spend ceiling stopped them all"
+    if selection.case_filtered:
+        return f"no case matched --case {run.settings.case!r}"
+    if selection.tag_filtered:
+        return f"no case matched --tag {', '.join(run.settings.tags)}"
+    if selection.skipped:
+        return "no skill has any; `skill-lens init` writes a starter suite"
+    return "no skills were found"
+
+
+def _ceiling(run: FinishedRun) -> Iterator[str]:
+    if (ceiling := run.spend.ceiling) is None:
+        return
+    if run.spend.unpriced:
+        yield f"the spend ceiling met spend that it could not price: {run.spend.unpriced}"
+    if run.not_run:
+        yield f"the spend ceiling of ${ceiling:g} left {count(len(run.not_run), 'run')} unfinished"
+
+
+def _per_skill(run: FinishedRun) -> Iterator[str]:
+    rates = rates_by_skill(run.outcomes) if run.settings.per_skill_min else {}
+    for name, least in run.settings.per_skill_min.items():
+        # Skills that share a name have labels that add their paths.
+        labels = [s.label for s in run.plan.selection.suites if name in (s.label, s.skill.name)]
+        for label in labels or [name]:
+            if label not in rates:
+                yield f"{label} has a per_skill_min, but is unknown, empty or filtered out"
+            elif _under(rates[label], least):
+                rate = _percent(rates[label])
+                yield f"{label} passed {rate}, under its per_skill_min of {_percent(least)}"
+
+
+def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
+    if (least := run.settings.min_delta) is None:
+        return
+    comparable = [pair for pair in pairs if not pair.exclusion_reason]
+    if not any(pair.runs["baseline"] for pair in pairs):
+        yield "min_delta is set, but no baseline arm ran"
+    elif not comparable:
+        yield "min_delta is set, but no case is comparable between the arms"
+    else:
+        for runner in run.plan.runners:
+            own = [pair for pair in comparable if pair.runner == runner]
+            if not own:
+                yield f"min_delta is set, but no case is comparable under {runner}"
+            elif _under(delta := pass_rate(own, "candidate") - pass_rate(own, "baseline"), least):
+                yield f"{runner} has a delta of {float(delta):+.4g}, under min_delta {least:g}"
+    for note in run.plan.baseline_notes:
+        if note.kind == "unavailable":
+            yield f"min_delta is set, but {note.skill_name} has no baseline: {note.reason}"

@@ -1,0 +1,158 @@
+"""Find what each skill is compared with. Git trouble gives a note, never an exception."""
+
+import asyncio
+import os
+import posixpath
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from pathlib import Path
+from tempfile import mkdtemp
+
+from skill_lens_core.engine.git import GitTrouble, Repository, literal
+from skill_lens_core.engine.plan import Baselines
+from skill_lens_core.engine.revisions import Revision, same_files
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.report import BaselineNote
+from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.text import well_formed
+
+MOST_COMMITS = 50
+_SKILLS_AT_ONCE = 8
+
+
+class _NothingToCompare(Exception):
+    pass
+
+
+async def earlier_versions(
+    suites: Sequence[Suite], ref: str, private: set[str], scratch: Path
+) -> Baselines:
+    """Each skill at the merge base with `ref` or, with no `ref`, before its last change."""
+    turn = asyncio.Semaphore(_SKILLS_AT_ONCE)
+
+    async def find(suite: Suite) -> Skill | BaselineNote:
+        try:
+            async with turn:
+                history = await _History.of(suite.skill, private, scratch)
+                return await (history.at_merge_base(ref) if ref else history.previous())
+        except _NothingToCompare as reason:
+            return BaselineNote(skill_name=suite.label, kind="skipped", reason=str(reason))
+        except (GitTrouble, UserError, OSError) as trouble:
+            reason_text = well_formed(str(trouble))
+            return BaselineNote(skill_name=suite.label, kind="unavailable", reason=reason_text)
+
+    async with asyncio.TaskGroup() as group:
+        tasks = {suite.label: group.create_task(find(suite)) for suite in suites}
+    return {label: task.result() for label, task in tasks.items()}
+
+
+class _History:
+    def __init__(
+        self, repository: Repository, skill: Skill, private: set[str], scratch: Path
+    ) -> None:
+        self._repository, self._skill, self._scratch = repository, skill, scratch
+        file = skill.path.resolve()
+        if not file.is_relative_to(repository.root):
+            raise GitTrouble(f"{skill.path} is a link out of its repository")
+        self._path = file.relative_to(repository.root).as_posix()
+        inside = os.path.join(file.parent, "")
+        self._private = {path.removeprefix(inside) for path in private if path.startswith(inside)}
+
+    @classmethod
+    async def of(cls, skill: Skill, private: set[str], scratch: Path) -> "_History":
+        if skill.bundle.over_cap:
+            raise GitTrouble(skill.bundle.over_cap)
+        return cls(await Repository.around(skill.directory), skill, private, scratch)
+
+    async def previous(self) -> Skill:
+        seen = 0
+        async with aclosing(self._revisions()) as revisions:
+            async for revision in revisions:
+                seen += 1
+                if self._skill.version and revision.skill.version == self._skill.version:
+                    continue
+                old = await self._write(revision)
+                if self._skill.version or not await self._unchanged_since(old):
+                    return old
+        if not seen:
+            raise GitTrouble(f"{self._path} is not committed")
+        what = f"a version other than {self._skill.version}" if self._skill.version else "a change"
+        raise GitTrouble(f"no earlier commit has {what}{await self._shallow_hint()}")
+
+    async def at_merge_base(self, ref: str) -> Skill:
+        try:
+            base = await self._repository.text("merge-base", "--end-of-options", ref, "HEAD")
+        except GitTrouble as trouble:
+            hint = await self._shallow_hint()
+            raise GitTrouble(f"no merge base with {ref}: {trouble}{hint}") from None
+        revision = await self._at(base, self._path)
+        if revision is None and (path := await self._path_at(base)):
+            revision = await self._at(base, path)
+        if revision is None:
+            raise _NothingToCompare(f"the skill is new since {ref}")
+        old = await self._write(revision)
+        if await self._unchanged_since(old):
+            raise _NothingToCompare(f"the skill is unchanged since {ref}")
+        return old
+
+    async def _path_at(self, base: str) -> str | None:
+        """Follows moves commit by commit, so that one is found although edits came after it."""
+        path = await self._repository.moved_from(self._path, "HEAD") or self._path
+        head = "HEAD"
+        while await self._at(base, path) is None:
+            added = await self._repository.text(
+                "log",
+                "-1",
+                "--format=%H",
+                "--diff-filter=A",
+                f"{base}..{head}",
+                "--",
+                literal(path),
+            )
+            if not added or not (moved := await self._moved_in(added, path)):
+                return None
+            path, head = moved, f"{added}^"
+        return path
+
+    async def _revisions(self) -> AsyncGenerator[Revision, None]:
+        """Newest first, passing over those that do not parse."""
+        path: str | None = self._path
+        head, left = "HEAD", MOST_COMMITS
+        while path and left:
+            directory, oldest = path.removesuffix(posixpath.basename(path)), None
+            touched = (literal(directory), literal(f"{directory}evals", ",exclude"))
+            log = await self._repository.text(
+                "log", f"-{left}", "--format=%H", head, "--", *touched
+            )
+            for commit in log.split():
+                left -= 1
+                try:
+                    revision = await self._at(commit, path)
+                except UserError:
+                    oldest = commit
+                    continue
+                if revision is not None:
+                    oldest = commit
+                    yield revision
+            path, head = oldest and await self._moved_in(oldest, path), f"{oldest}^"
+
+    async def _moved_in(self, commit: str, path: str) -> str | None:
+        # A first commit has no parent to compare with.
+        with suppress(GitTrouble):
+            return await self._repository.moved_from(path, f"{commit}^", commit)
+        return None
+
+    async def _at(self, commit: str, path: str) -> Revision | None:
+        return await Revision.at(self._repository, commit, path, self._private)
+
+    async def _write(self, revision: Revision) -> Skill:
+        return await revision.write_to(Path(mkdtemp(dir=self._scratch)).resolve())
+
+    async def _unchanged_since(self, old: Skill) -> bool:
+        here = Repository(self._skill.directory)
+        visible = await here.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return same_files(old, self._skill, set(visible))
+
+    async def _shallow_hint(self) -> str:
+        shallow = await self._repository.text("rev-parse", "--is-shallow-repository") == "true"
+        return "; this clone is shallow, so fetch its history (fetch-depth: 0)" if shallow else ""

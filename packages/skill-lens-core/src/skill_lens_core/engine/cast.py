@@ -1,0 +1,128 @@
+"""Who takes part in a run: its runners, its judge and its evaluators."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skill_lens_core import plugins
+from skill_lens_core.agent.calling import call_hook
+from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
+from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
+from skill_lens_core.evaluators.assertions import AssertionEvaluator
+from skill_lens_core.evaluators.budget import BudgetEvaluator
+from skill_lens_core.evaluators.judge import JudgeEvaluator
+from skill_lens_core.evaluators.trajectory import TrajectoryEvaluator
+from skill_lens_core.loading.config import blame_setting
+from skill_lens_core.models.settings import Settings
+
+_METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
+
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    runners: dict[str, Runner]
+    judge: Judge | None
+    extra_evaluators: list[Evaluator]
+    complete: bool = True
+    """False if someone who was named could not be made; that mistake is already reported."""
+
+    @property
+    def members(self) -> list[Any]:
+        everyone = [*self.runners.values(), self.judge, *self.extra_evaluators]
+        return list({id(member): member for member in everyone if member is not None}.values())
+
+    @property
+    def private_files(self) -> list[Path]:
+        return [file for member in self.members for file in getattr(member, "private_files", ())]
+
+    def evaluators(self, settings: Settings) -> list[Evaluator]:
+        return [
+            AssertionEvaluator(settings.max_file_bytes),
+            TrajectoryEvaluator(),
+            BudgetEvaluator(),
+            JudgeEvaluator(self.judge, settings.max_file_bytes),
+            *self.extra_evaluators,
+        ]
+
+    async def aclose(self) -> None:
+        for member in self.members:
+            await call_hook(member, "aclose")
+
+
+def is_scripted(member: object) -> bool:
+    return bool(getattr(member, "scripted", False))
+
+
+def make_cast(
+    settings: Settings,
+    runners: Sequence[Runner | str],
+    judge: Judge | str | None,
+    evaluators: Sequence[Evaluator | str],
+    problems: Problems,
+) -> Cast:
+    """Objects and names given here take the place of the settings' runners and judge."""
+    before = len(problems)
+    made = _make_all("runner", runners or settings.default_runner or (), settings, problems)
+    named = judge or settings.judge or _first_real_judge(made)
+    judges = _make_all("judge", [named] if named else [], settings, problems)
+    extra = _make_all("evaluator", [*settings.evaluators, *evaluators], settings, problems)
+    cast = Cast(made, next(iter(judges.values()), None), [*extra.values()], len(problems) == before)
+    _check_idle_tables(settings, made, problems)
+    return cast
+
+
+def _make_all(
+    kind: plugins.Kind, wanted: Sequence[Any], settings: Settings, problems: Problems
+) -> dict[str, Any]:
+    made: dict[str, Any] = {}
+    for entry in wanted:
+        with problems.collect():
+            member = _make(kind, entry, settings)
+            if made.setdefault(member.name, member) is not member or wanted.count(entry) > 1:
+                raise UserError(f"the {kind} {member.name!r} is named twice")
+    return made
+
+
+def _make(kind: plugins.Kind, entry: Any, settings: Settings) -> Any:
+    member = plugins.load(kind, entry)(settings) if isinstance(entry, str) else entry
+    method = _METHODS[kind]
+    if not isinstance(getattr(member, "name", None), str) or not hasattr(member, method):
+        raise UserError(f"the {kind} {entry!r} needs a `name` and a `{method}` method")
+    return member
+
+
+def _first_real_judge(runners: dict[str, Runner]) -> Any:
+    for runner in runners.values():
+        if not is_scripted(runner):
+            if hasattr(runner, "judge"):
+                return runner
+            if runner.name in plugins.names("judge"):
+                return runner.name
+    return None
+
+
+def _check_idle_tables(settings: Settings, runners: dict[str, Runner], problems: Problems) -> None:
+    """A mistake in the config is one whether or not this run uses that runner."""
+    for name in settings.runners:
+        if name in runners:
+            continue
+        if name not in (known := plugins.names("runner")):
+            message = f"no such runner; {did_you_mean(name, known)}"
+            problems.append(blame_setting(settings, ("runners", name), message))
+            continue
+        with problems.collect():
+            _make("runner", name, settings)
+
+
+async def no_runner_named(settings: Settings) -> Problem:
+    lines = ["no runner is named; pass --runner NAME or set default_runner. On this machine:"]
+    for name in plugins.names("runner"):
+        try:
+            runner = _make("runner", name, settings)
+            state = await call_hook(runner, "missing") or "ready"
+            state = "plays a script; no model runs" if is_scripted(runner) else state
+        except UserError as error:
+            state = error.problems[0].message
+        lines.append(f"  {name}: {state}")
+    return Problem("\n".join(lines))

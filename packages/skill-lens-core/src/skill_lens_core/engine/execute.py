@@ -1,0 +1,97 @@
+"""Run work items concurrently, and return their outcomes in plan order."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.meter import Meter
+from skill_lens_core.agent.pacing import Pacer
+from skill_lens_core.agent.scripts import Scripts
+from skill_lens_core.agent.spend import CeilingReached, Spend
+from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
+from skill_lens_core.engine.sessions import play
+from skill_lens_core.models.results import Outcome, RunResult
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.files import Refused
+from skill_lens_core.sandbox.workspace import ScratchDirectory, Workspace
+
+OnOutcome = Callable[[Outcome], object]
+
+
+class Executor:
+    """Holds a run's pace and spend, so that several batches share one ceiling."""
+
+    def __init__(self, cast: Cast, settings: Settings, scripts: Scripts | None) -> None:
+        self.spend = Spend(settings.max_spend_usd)
+        self._pacer = Pacer(settings.concurrency)
+        self._cast, self._settings, self._scripts = cast, settings, scripts
+        self._evaluators = cast.evaluators(settings)
+
+    async def run(
+        self, items: Sequence[WorkItem], on_outcome: OnOutcome | None = None
+    ) -> list[Outcome | None]:
+        """None stands for an item that the spend ceiling stopped."""
+        outcomes: list[Outcome | None] = [None] * len(items)
+        pending = enumerate(items)
+
+        async def work() -> None:
+            for index, item in pending:
+                outcome = outcomes[index] = await self._run_item(item)
+                if outcome is not None and on_outcome is not None:
+                    on_outcome(outcome)
+                # A runner that never waits must not keep an interrupt waiting.
+                await asyncio.sleep(0)
+
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(min(len(items), self._pacer.tuner.ceiling)):
+                    workers.create_task(work())
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from group.exceptions[0].__cause__
+        return outcomes
+
+    async def _run_item(self, item: WorkItem) -> Outcome | None:
+        if item.case.blocked:
+            return outcome_of(item.id, RunResult(error=f"blocked: {item.case.blocked}"))
+        if not item.case.has_checks and not self._cast.extra_evaluators:
+            return outcome_of(item.id, RunResult(error=NO_CHECKS))
+        meter = Meter(self.spend, self._pacer)
+        try:
+            async with meter.item(item.id.runner):
+                outcome = await self._in_workspace(item, meter)
+                notes = (outcome.cost_note, *(score.cost_note for score in outcome.scores))
+                self.spend.unpriced = self.spend.unpriced or next(filter(None, notes), "")
+        except CeilingReached:
+            return None
+        return outcome
+
+    async def _in_workspace(self, item: WorkItem, meter: Meter) -> Outcome:
+        if item.case.workspace is None:
+            return await self._play_and_grade(item, None, meter)
+        with ExitStack() as cleanup:
+            try:
+                workspace = Workspace(cleanup.enter_context(ScratchDirectory()), self._settings)
+                workspace.fill(item.case)
+            except (OSError, Refused) as error:
+                failure = f"the workspace could not be set up: {error}"
+                return outcome_of(item.id, RunResult(error=failure))
+            outcome = await self._play_and_grade(item, workspace, meter)
+            if not self._settings.keep_workspace:
+                return outcome
+            cleanup.pop_all()
+            return replace(outcome, workspace=workspace.root)
+
+    async def _play_and_grade(
+        self, item: WorkItem, workspace: Workspace | None, meter: Meter
+    ) -> Outcome:
+        runner = self._cast.runners[item.id.runner]
+        result = await play(item, runner, self._settings, workspace, self._scripts, meter)
+        if result.error is not None:
+            return outcome_of(item.id, result)
+        if workspace is not None:
+            result = replace(result, workspace=workspace.root)
+        return outcome_of(item.id, result, await grade(self._evaluators, item.case, result, meter))

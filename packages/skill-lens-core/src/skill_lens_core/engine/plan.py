@@ -1,0 +1,114 @@
+"""Which cases run, and the work items they make. Pure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.report import BaselineNote
+from skill_lens_core.models.results import Arm, ItemId
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.text import count
+
+Baselines = Mapping[str, Skill | BaselineNote]
+"""For each suite's label, what to compare with, or why there is nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkItem:
+    id: ItemId
+    skill: Skill
+    case: EvalCase
+
+
+@dataclass(slots=True)
+class Selection:
+    suites: list[Suite] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    tag_filtered: list[str] = field(default_factory=list)
+    case_filtered: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    selection: Selection
+    runners: list[str]
+    repeat: int
+    items: list[WorkItem]
+    baseline_notes: list[BaselineNote]
+
+    def __str__(self) -> str:
+        arms = len({item.id.arm for item in self.items}) or 1
+        cases = sum(len(suite.cases) for suite in self.selection.suites)
+        factors = {"arm": arms, "repeat": self.repeat, "runner": len(self.runners), "case": cases}
+        product = " \N{MULTIPLICATION SIGN} ".join(count(n, noun) for noun, n in factors.items())
+        fewer = arms * self.repeat * len(self.runners) * cases - len(self.items)
+        less = f", less {fewer:,} with no baseline" if fewer else ""
+        return f"Plan: {product}{less} = {count(len(self.items), 'run')}"
+
+
+def select(suites: Sequence[Suite], settings: Settings) -> Selection:
+    selection, tags, text = Selection(), set(settings.tags), (settings.case or "").casefold()
+    for suite in suites:
+        tagged = [case for case in suite.cases if not tags or tags.intersection(case.tags)]
+        named = tuple(case for case in tagged if text in case.name.casefold())
+        if named:
+            selection.suites.append(replace(suite, cases=named))
+        elif tagged:
+            selection.case_filtered.append(suite.label)
+        else:
+            (selection.tag_filtered if suite.cases else selection.skipped).append(suite.label)
+    return selection
+
+
+def make_plan(selection: Selection, runners: list[str], repeat: int, baselines: Baselines) -> Plan:
+    """Items come in the order skill, case, arm, runner, repetition."""
+    items: list[WorkItem] = []
+    notes: list[BaselineNote] = []
+    for suite in selection.suites:
+        baseline = baselines.get(suite.label)
+        if isinstance(baseline, BaselineNote):
+            notes.append(baseline)
+            baseline = None
+        for case in suite.cases:
+            arms: list[tuple[Arm, Skill, EvalCase]] = [("candidate", suite.skill, case)]
+            if baseline and baseline.absent and case.mode == "offered":
+                notes.append(_nothing_to_offer(suite, case))
+            elif baseline and not case.blocked:
+                arms.append(("baseline", baseline, _for_baseline(case, baseline)))
+            items += _items(suite, arms, runners, repeat)
+    return Plan(selection, runners, repeat, items, notes)
+
+
+def _items(
+    suite: Suite, arms: list[tuple[Arm, Skill, EvalCase]], runners: list[str], repeat: int
+) -> Iterator[WorkItem]:
+    for arm, skill, case in arms:
+        for runner in runners:
+            for index in range(repeat):
+                item = ItemId(
+                    skill_name=suite.label,
+                    case_name=case.name,
+                    runner=runner,
+                    arm=arm,
+                    repeat_index=index,
+                )
+                yield WorkItem(item, skill, case)
+
+
+def _nothing_to_offer(suite: Suite, case: EvalCase) -> BaselineNote:
+    reason = "an offered case has no baseline without a skill to offer"
+    return BaselineNote(skill_name=suite.label, case_name=case.name, kind="skipped", reason=reason)
+
+
+def _for_baseline(case: EvalCase, baseline: Skill) -> EvalCase:
+    """An input that is one of the skill's own files comes from the baseline, or not at all."""
+    if not any(file.skill_path for file in case.inputs):
+        return case
+    shipped = () if baseline.absent else (baseline.path.name, *baseline.bundle.files)
+    inputs = tuple(
+        replace(file, source=baseline.directory / file.skill_path) if file.skill_path else file
+        for file in case.inputs
+        if not file.skill_path or file.skill_path in shipped
+    )
+    return case.model_copy(update={"inputs": inputs})

@@ -1,0 +1,68 @@
+"""Grade one result, and settle its outcome."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from skill_lens_core.agent.calling import call
+from skill_lens_core.agent.meter import Meter
+from skill_lens_core.agent.protocols import Evaluator
+from skill_lens_core.agent.spend import CeilingReached
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import EvalScore, ItemId, Outcome, RunResult, Status
+from skill_lens_core.text import encodable
+
+NO_CHECKS = "the case has no checks; add `assertions`, `trajectory`, `budget` or `judge`"
+
+
+async def grade(
+    evaluators: Sequence[Evaluator], case: EvalCase, result: RunResult, meter: Meter
+) -> list[EvalScore]:
+    scores = []
+    for evaluator in evaluators:
+        charged = meter.charged
+        try:
+            score: EvalScore = await call(evaluator.evaluate, case, result)
+            if not isinstance(score, EvalScore):
+                raise TypeError(f"evaluate() must return an EvalScore, not {score!r:.80}")
+        except (UserError, CeilingReached):
+            raise
+        except Exception as error:
+            score = EvalScore.error(evaluator.name, f"{type(error).__name__}: {error}")
+        if score.cost_usd:
+            meter.charge_up_to(charged + score.cost_usd)
+        scores.append(score)
+    return scores
+
+
+def outcome_of(item: ItemId, result: RunResult, scores: Sequence[EvalScore] = ()) -> Outcome:
+    error = result.error if result.error is not None else _scoring_error(scores)
+    status: Status = "errored"
+    if error is None:
+        held = all(score.passed for score in scores) and not result.stop_note
+        status = "passed" if held else "failed"
+    outcome = Outcome(
+        **asdict(item),
+        status=status,
+        scores=list(scores),
+        output=result.output,
+        error=error,
+        tool_calls=result.tool_calls,
+        tokens=result.tokens or 0,
+        latency_ms=result.latency_ms or 0.0,
+        cost_usd=result.cost_usd or 0.0,
+        model=result.model,
+        cost_note=result.cost_note,
+        usage_note=result.usage_note,
+        stop_note=result.stop_note,
+        retry_cost_usd=result.retry_cost_usd,
+        hooks=result.hooks,
+    )
+    return encodable(outcome)
+
+
+def _scoring_error(scores: Sequence[EvalScore]) -> str | None:
+    if broken := [f"{score.evaluator}: {score.detail}" for score in scores if score.errored]:
+        return "; ".join(broken)
+    return None if any(score.checks or not score.passed for score in scores) else NO_CHECKS

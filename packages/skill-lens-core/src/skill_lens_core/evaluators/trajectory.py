@@ -1,0 +1,71 @@
+"""Checks on which tools were called, in what order and with what."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.checks import CallArgs, Trajectory
+from skill_lens_core.models.matching import matches
+from skill_lens_core.models.results import Check, EvalScore, RunResult, ToolCall
+from skill_lens_core.text import count, shorten
+
+
+class TrajectoryEvaluator:
+    name = "trajectory"
+
+    async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
+        if (expected := case.trajectory) is None:
+            return EvalScore.of(self.name, [])
+        checks = list(_name_checks(expected, [call.name for call in result.tool_calls]))
+        if expected.skill_triggered is not None:
+            triggers = result.triggered_by_prompt or [result.skill_triggered]
+            if None in triggers:
+                return EvalScore.error(self.name, "this runner cannot tell if the skill triggered")
+            checks.append(_triggered(expected.skill_triggered, triggers))
+        for index, entry in enumerate(expected.call_args):
+            checks.append(Check(f"call_args[{index}]", *_call_args(entry, result.tool_calls)))
+        return EvalScore.of(self.name, checks)
+
+
+def _name_checks(expected: Trajectory, names: list[str]) -> Iterator[Check]:
+    times = Counter(names)
+    for key, wanted, listed in (
+        ("called", True, expected.called),
+        ("forbidden", False, expected.forbidden),
+    ):
+        for name in dict.fromkeys(listed):
+            how_often = f"called {count(times[name], 'time')}" if times[name] else "never called"
+            yield Check(f"{key}:{name}", (name in times) == wanted, f"{name} was {how_often}")
+    if expected.order:
+        remaining = iter(names)
+        in_order = all(name in remaining for name in expected.order)
+        actual = shorten(", ".join(names), 300) or "none"
+        yield Check("order", in_order, f"expected {', '.join(expected.order)}; calls were {actual}")
+    if (most := expected.max_calls) is not None:
+        yield Check("max_calls", len(names) <= most, f"{count(len(names), 'call')}; limit {most}")
+
+
+def _triggered(expected: bool, triggers: list[bool | None]) -> Check:
+    wrong = [str(n) for n, triggered in enumerate(triggers, 1) if triggered != expected]
+    actual = expected != bool(wrong)
+    where = f" on prompt {', '.join(wrong)}" if wrong and len(triggers) > 1 else ""
+    evidence = f"the skill {'triggered' if actual else 'did not trigger'}{where}"
+    return Check("skill_triggered", not wrong, evidence)
+
+
+def _call_args(entry: CallArgs, calls: list[ToolCall]) -> tuple[bool, str]:
+    sent = [call.arguments for call in calls if call.name == entry.tool]
+    if not sent:
+        return False, f"{entry.tool} was never called"
+    exact = entry.equals is not None
+    expected = entry.equals if exact else entry.contains
+    misses = [arguments for arguments in sent if not matches(expected, arguments, exact=exact)]
+    held = not misses if entry.every else len(misses) < len(sent)
+    evidence = f"{len(sent) - len(misses)} of {count(len(sent), 'call')} to {entry.tool} matched"
+    evidence += f" {_json(expected)}" + ("" if held else f"; one sent {_json(misses[0])}")
+    return held, evidence
+
+
+def _json(value: object) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), 200)
