@@ -63,7 +63,11 @@ def saturated(text):
     notes = {"cost_note": text, "usage_note": text, "stop_note": text, "workspace": text}
     hook = HookRun(name=text, event=text, outcome=f"{text}.", stdout=text, stderr=text)
     judged = EvalScore(
-        evaluator=text, passed=False, score=0, checks=[Check(text, False, text)], cost_note=text
+        evaluator=text,
+        passed=False,
+        score=0,
+        checks=[Check(text, False, text, text)],
+        cost_note=text,
     )
     traffic = {"output": text, "tool_calls": [ToolCall(text, {text: text})], "hooks": [hook]}
     compared = {"candidate": arm(0, 2, 1), "baseline": arm(0, 1, 1), "comparable": False}

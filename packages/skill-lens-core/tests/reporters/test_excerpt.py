@@ -1,7 +1,7 @@
 import pytest
 
 from sample_reports import errored, failed, passed, report_of
-from skill_lens_core.models.results import EvalScore, HookRun, ToolCall
+from skill_lens_core.models.results import Check, EvalScore, HookRun, ToolCall
 from skill_lens_core.reporters import ReportOptions, render_report
 from skill_lens_core.reporters.excerpt import excerpt
 
@@ -75,6 +75,11 @@ def test_an_evaluators_error_is_told_once():
 def test_a_score_without_checks_is_explained_by_its_detail():
     score = EvalScore(evaluator="style", passed=False, score=0.2, detail="too long")
     assert lines_of(failed(scores=[score], output="")) == ["style: too long", "output: (empty)"]
+
+
+def test_a_rubric_check_shows_what_was_asked():
+    score = EvalScore.of("judge", [Check("r1", False, "no time is given", "States the time")])
+    assert lines_of(failed(scores=[score]))[0] == "judge r1 (States the time): no time is given"
 
 
 def test_output_cannot_pass_for_a_tool_call():

@@ -22,7 +22,7 @@ def test_sections_come_in_order():
         *(
             "## skill-lens: ❌ gate failed",
             "0 passed, 1 failed",
-            "> **Scripted:**",
+            "> ⚠️ x",
             "- x\n",
             "Cost ",
         ),

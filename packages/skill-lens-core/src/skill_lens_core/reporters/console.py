@@ -35,7 +35,7 @@ def render(report: RunReport, options: ReportOptions) -> str:
 def _notices(report: RunReport) -> Iterator[str]:
     yield f"skill-lens: {count(len(report.outcomes), 'run')} on {', '.join(report.runners)}"
     if report.scripted:
-        yield f"SCRIPTED: {report.scripted}"
+        yield f"*** {report.scripted} ***"
     yield from (f"Note: {notice}" for notice in report.notices)
     yield from wording.setup_notes(report)
 

@@ -41,7 +41,8 @@ def _causes(outcome: Outcome) -> Iterator[str]:
 def _failed_checks(score: EvalScore, error: str) -> Iterator[str]:
     failed = [check for check in score.checks if not check.passed]
     for check in failed:
-        yield _labelled(f"{score.evaluator} {check.id}", check.evidence or "did not hold")
+        asked = f" ({check.statement.strip()})" if check.statement else ""
+        yield _labelled(f"{score.evaluator} {check.id}{asked}", check.evidence or "did not hold")
     told_by_the_error = score.errored and score.detail in error
     if (score.errored or not failed) and not told_by_the_error:
         yield _labelled(score.evaluator, score.detail or "did not pass")

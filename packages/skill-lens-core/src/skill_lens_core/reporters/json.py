@@ -7,17 +7,13 @@ import msgspec
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.escaping import BEYOND_ASCII_CONTROLS, without_log_commands
-from skill_lens_core.text import well_formed_json
+from skill_lens_core.text import encodable
 
 _CONTROL = re.compile(f"[{BEYOND_ASCII_CONTROLS}]")
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    try:
-        encoded = msgspec.json.encode(report)
-    except UnicodeEncodeError:
-        encoded = msgspec.json.encode(well_formed_json(msgspec.to_builtins(report)))
-    text = msgspec.json.format(encoded, indent=2).decode()
+    text = msgspec.json.format(msgspec.json.encode(encodable(report)), indent=2).decode()
     # These escapes change no value, and make the file safe to print in a terminal or a CI log.
     text = _CONTROL.sub(lambda found: _escape(found[0]), text)
     return without_log_commands(text, _escape) + "\n"

@@ -91,7 +91,7 @@ def _suite(name: str, tests: list[_Test], report: RunReport) -> Element:
             SubElement(parent, "property", name=f"skill-lens.{key}", value=_attribute(value))
     suite.extend(map(_testcase, tests))
     if report.scripted:
-        SubElement(suite, "system-out").text = _text(f"SCRIPTED: {report.scripted}")
+        SubElement(suite, "system-out").text = _text(report.scripted)
     return suite
 
 

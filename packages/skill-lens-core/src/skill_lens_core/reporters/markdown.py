@@ -87,12 +87,12 @@ def _heading(report: RunReport) -> str:
     lines = [f"## skill-lens: {verdict}", inline(wording.counts(report))]
     if report.scripted:
         lines[0] += " (scripted)"
-        lines.append(f"> **Scripted:** {inline(report.scripted)}")
+        lines.append(f"> ⚠️ {inline(report.scripted)}")
     return "".join(f"{line}\n\n" for line in lines)
 
 
 def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
-    yield _Section(_bullets(_Rank.GATE_REASON, report.gate.reasons))
+    yield _Section(_bullets(_Rank.GATE_REASON, report.gate.reasons), opening="**Why**\n\n")
     yield _paragraphs(_Rank.HEADLINE, wording.totals(report))
     yield _table(
         _Rank.SKILL, ["Skill", "Passed", "Failed", "Errored", "Pass rate"], _skills(report)

@@ -73,7 +73,6 @@ def _difference(change: Difference, outcomes: list[Outcome]) -> str:
 
 
 def baseline_notes(report: RunReport) -> Iterator[str]:
-    yield from report.delta.notes if report.delta else ()
     for note in report.baseline_notes:
         subject = f"{note.skill_name} :: {note.case_name}" if note.case_name else note.skill_name
         yield f"Baseline {note.kind} for {subject}: {note.reason}"
