@@ -1,0 +1,69 @@
+"""The process around the commands: its streams, its signals and its exit code."""
+
+import gc
+import signal
+import sys
+from types import FrameType
+
+from skill_lens_cli import streams
+
+USER_ERROR = 2
+
+
+def main() -> None:
+    streams.prepare()
+    code = _exit_code(sys.argv[1:])
+    gc.freeze()  # Spares the interpreter a last walk over every object.
+    sys.exit(code)
+
+
+def _exit_code(arguments: list[str]) -> int:
+    """Never 1 unless a gate failed, since CI reads 1 as a verdict on the skill."""
+    interrupt = _Interrupt()
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 128 + interrupt.signal
+    except BaseException as error:  # SystemExit too: a plugin's exit(0) must not pass the gate.
+        _explain(error)
+        return USER_ERROR
+    return code
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        print(version("skill-lens-cli"))
+        return 0
+    # Start-up makes many objects and next to no garbage, so collecting often only costs time.
+    gc.set_threshold(50_000, 20, 20)
+    from skill_lens_cli.app import invoke
+
+    return invoke(arguments)
+
+
+def _explain(error: BaseException) -> None:
+    from skill_lens_cli import messages
+
+    messages.explain(error)
+
+
+class _Interrupt:
+    """Makes SIGTERM clean up as Ctrl-C does, and remembers which of the two it was."""
+
+    def __init__(self) -> None:
+        self.signal: int = signal.SIGINT
+        signal.signal(signal.SIGTERM, self._terminate)
+
+    def _terminate(self, number: int, frame: FrameType | None) -> None:
+        self.signal = number
+        if not callable(signal.getsignal(signal.SIGINT)):
+            raise KeyboardInterrupt  # A background job ignores SIGINT.
+        signal.raise_signal(signal.SIGINT)
+
+
+if __name__ == "__main__":
+    main()

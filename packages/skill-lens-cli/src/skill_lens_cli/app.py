@@ -1,0 +1,44 @@
+"""The commands. Each returns its exit code, and imports core only once it is called."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from skill_lens_cli.commands.init import init
+from skill_lens_cli.commands.list import list_skills
+from skill_lens_cli.commands.mcp_import import mcp_import
+from skill_lens_cli.commands.run import run
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("run")(run)
+app.command("list")(list_skills)
+app.command("init")(init)
+app.command("mcp-import")(mcp_import)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    # Declared for the help text. `main` answers it before typer is imported.
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Run the evals of Agent Skills, and gate CI on the result."""
+    if context.invoked_subcommand is None:
+        print(context.get_help(), file=sys.stderr)
+        raise typer.Exit(2)
+
+
+def invoke(arguments: list[str]) -> int:
+    # Typer's own handling would exit 1 for some errors, which here means a failed gate.
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("skill-lens", arguments) as context:
+            code: int = command.invoke(context)
+    except typer.Exit as early:
+        return early.exit_code
+    return code

@@ -1,0 +1,30 @@
+"""`skill-lens mcp-import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def mcp_import(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A saved tools/list reply, or - for stdin.")
+    ],
+    tool: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Import only this tool. Repeatable.")
+    ] = None,
+) -> int:
+    """Print mock tools made from an MCP server's tool list."""
+    from skill_lens_core.authoring.mcp_import import import_mcp_tools
+    from skill_lens_core.loading.limits import MAX_FILE_BYTES
+    from skill_lens_core.loading.text import decode, read_text
+
+    if source == "-":
+        path = Path("<stdin>")
+        with open(0, "rb", closefd=False) as stdin:
+            text = decode(stdin.read(MAX_FILE_BYTES + 1), path)
+    else:
+        path = Path(source)
+        text = read_text(path)
+    print(import_mcp_tools(text, tool or (), source=path), end="")
+    return 0

@@ -1,0 +1,97 @@
+"""`skill-lens run`: its flags. A parameter named after a setting overrides that setting."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from skill_lens_cli.commands import Evals, Paths
+
+
+def _number(text: str) -> Any:
+    """Other text passes through, for core to refuse along with every other mistake."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
+
+
+def _flag(spelling: str, help: str) -> Any:
+    name, _, metavar = spelling.partition(" ")
+    parser = _number if metavar in ("N", "RATE", "USD", "N|auto") else None
+    return typer.Option(name, metavar=metavar or None, help=help, parser=parser, readable=False)
+
+
+_Text = str | None
+_Texts = list[str] | None
+_Switch = bool | None
+
+
+def run(
+    context: typer.Context,
+    paths: Paths,
+    evals: Evals = None,
+    config: Annotated[
+        Path | None, _flag("--config FILE", "Use this in place of the nearest skill-lens.toml.")
+    ] = None,
+    tags: Annotated[_Texts, _flag("--tag TAG", "Run cases with this tag. Repeatable.")] = None,
+    case: Annotated[_Text, _flag("--case TEXT", "Run cases whose name holds this text.")] = None,
+    default_runner: Annotated[
+        _Texts, _flag("--runner NAME", "What runs the cases, such as pydantic-ai. Repeatable.")
+    ] = None,
+    model: Annotated[_Text, _flag("--model MODEL", "The model, as provider:model.")] = None,
+    base_url: Annotated[_Text, _flag("--base-url URL", "The model's endpoint.")] = None,
+    judge: Annotated[_Text, _flag("--judge NAME", "What grades rubrics.")] = None,
+    judge_model: Annotated[_Text, _flag("--judge-model MODEL", "The judge's model.")] = None,
+    baseline: Annotated[
+        _Text, _flag("--baseline none|previous", "Compare with no skill, or its last version.")
+    ] = None,
+    baseline_ref: Annotated[
+        _Text, _flag("--baseline-ref REF", "Compare with the merge base of REF and HEAD.")
+    ] = None,
+    repeat: Annotated[_Text, _flag("--repeat N", "Run each case N times.")] = None,
+    min_pass_rate: Annotated[
+        _Text, _flag("--min-pass-rate RATE", "Fail under this pass rate, from 0 to 1.")
+    ] = None,
+    min_delta: Annotated[
+        _Text, _flag("--min-delta RATE", "Fail under this gain on the baseline, from -1 to 1.")
+    ] = None,
+    max_spend_usd: Annotated[
+        _Text, _flag("--max-spend USD", "Stop at this spend, and fail if work is left.")
+    ] = None,
+    concurrency: Annotated[
+        _Text, _flag("--concurrency N|auto", "The most cases to run at once.")
+    ] = None,
+    allow_scripts: Annotated[
+        _Switch, _flag("--allow-scripts/--no-allow-scripts", "Let a skill run its scripts.")
+    ] = None,
+    product_sandbox: Annotated[
+        _Text, _flag("--product-sandbox required|auto|off", "Whether to confine products.")
+    ] = None,
+    keep_workspace: Annotated[
+        _Switch, _flag("--keep-workspace/--no-keep-workspace", "Keep and list the workspaces.")
+    ] = None,
+    full_output: Annotated[
+        _Switch, _flag("--full-output/--no-full-output", "Show the whole output of a failure.")
+    ] = None,
+    json_output: Annotated[_Text, _flag("--json-output FILE", "Write the JSON report.")] = None,
+    junit_output: Annotated[_Text, _flag("--junit-output FILE", "Write JUnit XML.")] = None,
+    markdown_output: Annotated[
+        _Text, _flag("--markdown-output FILE", "Write a Markdown summary.")
+    ] = None,
+    markdown_max_chars: Annotated[
+        _Text, _flag("--markdown-max-chars N", "Fit the Markdown summary in N characters.")
+    ] = None,
+    report: Annotated[
+        _Texts, _flag("--report NAME=FILE", "Write any installed reporter's report. Repeatable.")
+    ] = None,
+) -> int:
+    """Run the evals and gate on the result.
+
+    Exits 0 if the gate passes, 1 if it fails, and 2 for a mistake in files, flags or setup.
+    """
+    from skill_lens_cli.gating import run_and_report
+
+    given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    return run_and_report(given)

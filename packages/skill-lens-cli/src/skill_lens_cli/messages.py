@@ -1,0 +1,33 @@
+"""Errors and notes, on stderr and safe for a terminal."""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterable
+
+from typer import TyperException
+
+from skill_lens_core.errors import Problem, UserError
+from skill_lens_core.reporters.escaping import terminal_safe
+from skill_lens_core.text import shorten
+
+DEBUG_VARIABLE = "SKILL_LENS_DEBUG"
+
+
+def tell(label: str, entries: Iterable[Problem | str]) -> None:
+    for entry in entries:
+        print(terminal_safe(f"{label}: {entry}").replace("\n", "\n  "), file=sys.stderr)
+
+
+def explain(error: BaseException) -> None:
+    if isinstance(error, UserError):
+        tell("error", error.problems)
+    elif isinstance(error, TyperException):
+        tell("error", [f"{error.format_message()}\nAdd --help to see the usage."])
+    elif isinstance(error, OSError) and error.strerror:
+        tell("error", [Problem(error.strerror, error.filename)])
+    else:
+        summary = shorten(f"{type(error).__name__}: {error}", 500)
+        tell("error", [f"skill-lens crashed: {summary}\nSet {DEBUG_VARIABLE}=1 to see where."])
+    if os.environ.get(DEBUG_VARIABLE):
+        tell("debug", ["".join(traceback.format_exception(error)).rstrip()])

@@ -1,0 +1,127 @@
+"""Where reports go. An old report is removed before the run, and nothing else ever is."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from skill_lens_core import plugins
+from skill_lens_core.errors import Problem, Problems, UserError
+
+_INPUT_NAME = re.compile(
+    r"/(skill\.md|skill-lens\.toml|evals\.(json|yaml)|(evals/[^/]*|[^/]*\.eval)\.ya?ml)$", re.I
+)
+# How each of core's reports starts. What another package's reporter writes is not known.
+_OPENINGS = {
+    "json": r'\{\s*("schema_version": *\d+,\s*"runners"|"summary": *\{\s*"total")',
+    "junit": r'(<\?xml[^>]*>\s*)?<testsuites name="skill-lens"',
+    # A tiny --markdown-max-chars leaves only part of the heading.
+    "markdown": r"## skill-lens: [✅❌]|#(#[ a-z:-]{0,13})?\Z",
+    "console": r"skill-lens: [\d,]+ runs? on ",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ReportFile:
+    format: str
+    path: Path
+    stream: TextIO | None = None
+    """Set when the path names stdout or stderr, which reopening would truncate."""
+    max_chars: int | None = None
+
+    def write(self, text: str) -> None:
+        if self.stream:
+            print(text, end="", file=self.stream, flush=True)
+        else:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_bytes(text.encode())
+
+
+def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[ReportFile]:
+    """The reports asked for, each with its place cleared. Mistakes join `problems`."""
+    requests = list(_requests(flags, problems))
+    max_chars = _max_chars(flags, {format for format, _ in requests}, problems)
+    inputs = [*flags["paths"], *(flags[name] for name in ("config", "evals") if name in flags)]
+    files: dict[object, ReportFile] = {}
+    for format, path in requests:
+        file = ReportFile(format, path, _stream(path), max_chars if format == "markdown" else None)
+        with problems.collect():
+            plugins.load("reporter", format)
+            if files.setdefault(file.stream or os.path.realpath(path), file) is not file:
+                raise UserError(Problem("is named for two reports; give each its own file", path))
+            if file.stream is None:
+                _refuse_user_data(file, inputs)
+                _remove(path)
+    return list(files.values())
+
+
+def _requests(flags: dict[str, Any], problems: Problems) -> Iterator[tuple[str, Path]]:
+    for format in ("json", "junit", "markdown"):
+        if path := flags.get(f"{format}_output"):
+            yield format, Path(path)
+        elif path is not None:
+            problems.append(Problem(f"--{format}-output needs a file name"))
+    for request in flags.get("report", ()):
+        format, _, path = request.partition("=")
+        if format and path:
+            yield format, Path(path)
+        else:
+            problems.append(Problem(f"--report {request!r} must be NAME=FILE, as in json=out.json"))
+
+
+def _max_chars(flags: dict[str, Any], formats: set[str], problems: Problems) -> int | None:
+    limit: int | None = flags.get("markdown_max_chars")
+    if limit is not None and "markdown" not in formats:
+        problems.append(Problem("--markdown-max-chars needs --markdown-output"))
+    if limit is not None and not (isinstance(limit, int) and limit >= 1):
+        problems.append(Problem(f"--markdown-max-chars must be 1 or more, not {limit!r}"))
+    return limit
+
+
+def _stream(path: Path) -> TextIO | None:
+    if str(path) in ("-", "/dev/stdout"):
+        return sys.stdout
+    for stream in (sys.stderr, sys.stdout) if "stderr" in path.name else (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            if str(path) != os.devnull and os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+                return stream
+    return None
+
+
+def _refuse_user_data(file: ReportFile, inputs: list[Path]) -> None:
+    real = os.path.realpath(file.path)
+    spellings = (Path(real).as_posix(), file.path.absolute().as_posix())
+    input_files = {os.path.realpath(path) for path in inputs if os.path.isfile(path)}
+    if real in input_files or any(map(_INPUT_NAME.search, spellings)):
+        raise UserError(Problem("is an input of skill-lens; write the report elsewhere", file.path))
+    if file.format in _OPENINGS and _holds_other_data(file):
+        message = f"is not a {file.format} report of skill-lens; delete it or choose another path"
+        raise UserError(Problem(message, file.path))
+
+
+def _holds_other_data(file: ReportFile) -> bool:
+    # `new/../README.md` names nothing yet, but would once `new` is created.
+    real = os.path.realpath(file.path)
+    if not os.path.isfile(real):
+        return False
+    try:
+        with open(real, encoding="utf-8", errors="replace") as existing:
+            start = existing.read(200)
+    except OSError:
+        return True
+    return bool(start) and not re.match(_OPENINGS[file.format], start)
+
+
+def _remove(path: Path) -> None:
+    """A path that resists is reported when its report is written."""
+    if os.path.isfile(path) and not os.path.islink(path):
+        with suppress(OSError):
+            path.unlink()
+    # A link stays a link, and a file in a read-only directory can only be emptied.
+    if os.path.isfile(path):
+        with suppress(OSError):
+            os.truncate(path, 0)

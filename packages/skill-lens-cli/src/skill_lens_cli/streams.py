@@ -1,0 +1,42 @@
+"""Standard streams that write UTF-8 in any locale, and whose loss never changes a verdict."""
+
+import io
+import os
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class _Outlet(io.FileIO):
+    """After one failed write the rest is discarded, so that Python's last flush succeeds."""
+
+    tolerated: type[OSError]
+    _lost = False
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return memoryview(data).nbytes if self._lost else super().write(data)
+        except OSError as error:
+            self._lost = True
+            if not isinstance(error, self.tolerated):
+                raise
+            return memoryview(data).nbytes
+
+
+def prepare() -> None:
+    # A reader that leaves, as `head` does, has what it wanted; a full disk is a lost report.
+    sys.stdout = _reopened(1, tolerated=BrokenPipeError)
+    sys.stderr = _reopened(2, tolerated=OSError)
+
+
+def _reopened(descriptor: int, tolerated: type[OSError]) -> io.TextIOWrapper:
+    try:
+        outlet = _Outlet(descriptor, "w", closefd=False)
+    except OSError:
+        outlet = _Outlet(os.devnull, "w")
+    outlet.tolerated = tolerated
+    return io.TextIOWrapper(
+        io.BufferedWriter(outlet), "utf-8", "backslashreplace", line_buffering=True
+    )
