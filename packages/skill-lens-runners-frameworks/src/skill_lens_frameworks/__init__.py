@@ -1,1 +1,18 @@
 """Run and judge skill evals on any model, through pydantic-ai or LangChain."""
+
+from skill_lens_frameworks.framework import ModelFramework
+
+__all__ = ["LANGCHAIN", "PYDANTIC_AI"]
+
+PYDANTIC_AI = ModelFramework(
+    name="pydantic-ai",
+    opener="skill_lens_frameworks.via_pydantic_ai.providers:open_model",
+    module="pydantic_ai",
+    requirements="'pydantic-ai-slim[openai,anthropic]'",
+)
+LANGCHAIN = ModelFramework(
+    name="langchain",
+    opener="skill_lens_frameworks.via_langchain.providers:open_model",
+    module="langchain_core",
+    requirements="langchain langchain-openai langchain-anthropic",
+)

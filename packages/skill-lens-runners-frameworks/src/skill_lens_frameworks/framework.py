@@ -1,0 +1,81 @@
+"""What the two frameworks share: setup errors, and one kind of failure."""
+
+import pkgutil
+import warnings
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from skill_lens_core.agent.chat import ChatModel, ChatRequest, ModelChoice, ProviderError, Reply
+from skill_lens_core.agent.judge import ModelJudge
+from skill_lens_core.agent.runner import ModelRunner
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.settings import Settings
+from skill_lens_frameworks.failures import provider_error, without_secrets
+from skill_lens_frameworks.target import Target
+
+# These warn about calls that we make and that a user cannot change.
+_NOISY_MODULES = r"(pydantic_ai|langchain\w*|openai|anthropic|skill_lens_frameworks)(\.|$)"
+
+
+@dataclass(kw_only=True)
+class ModelFramework:
+    """A `Framework` that imports nothing of its own until `connect`."""
+
+    name: str
+    opener: str
+    """Names the function that turns a `Target` into a `ChatModel`."""
+    module: str
+    requirements: str
+
+    def runner(self, settings: Settings) -> ModelRunner:
+        return ModelRunner(self, settings)
+
+    def judge(self, settings: Settings) -> ModelJudge:
+        return ModelJudge(self, settings)
+
+    def missing(self, choice: ModelChoice) -> str:
+        try:
+            self._target(choice)
+        except UserError as error:
+            return str(error)
+        return ""
+
+    def connect(self, choice: ModelChoice) -> ChatModel:
+        target = self._target(choice)
+        try:
+            open_model = pkgutil.resolve_name(self.opener)
+            warnings.filterwarnings("ignore", module=_NOISY_MODULES)
+            return _Guarded(open_model(target), target)
+        except UserError:
+            raise
+        except Exception as error:
+            # Each provider has its own exception for a missing package, key or region.
+            reason = without_secrets(str(error))
+            raise UserError(f"{self.name} cannot use model {choice.model!r}: {reason}") from None
+
+    def _target(self, choice: ModelChoice) -> Target:
+        if find_spec(self.module) is None:
+            raise UserError(
+                f"{self.name} is not installed; reinstall skill-lens with its [{self.name}] "
+                f"extra, or run `pip install {self.requirements}` in its environment"
+            )
+        return Target.of(choice)
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    """Lets only `ProviderError`s out of a framework's model."""
+
+    model: ChatModel
+    target: Target
+
+    async def request(self, request: ChatRequest) -> Reply:
+        try:
+            return await self.model.request(request)
+        except ProviderError:
+            raise
+        except Exception as error:
+            raise provider_error(error, self.target) from None
+
+    async def aclose(self) -> None:
+        await self.model.aclose()

@@ -1,0 +1,107 @@
+"""Where a model is and which key opens it, decided alike for both frameworks."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from skill_lens_core.agent.chat import ModelChoice
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.settings import Endpoint
+
+OpenAIApi = Literal["chat", "responses"]
+
+
+class _Variables(NamedTuple):
+    """The first that is set wins. Each SDK or framework knows only some of them."""
+
+    keys: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+
+
+_VARIABLES = {
+    "openai": _Variables(("OPENAI_API_KEY",), ("OPENAI_BASE_URL", "OPENAI_API_BASE")),
+    "anthropic": _Variables(("ANTHROPIC_API_KEY",), ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL")),
+    "google": _Variables(("GOOGLE_API_KEY", "GEMINI_API_KEY"), ("GOOGLE_GEMINI_BASE_URL",)),
+    "groq": _Variables(("GROQ_API_KEY",), ("GROQ_BASE_URL", "GROQ_API_BASE")),
+    "mistral": _Variables(("MISTRAL_API_KEY",), ("MISTRAL_BASE_URL",)),
+    "cohere": _Variables(("CO_API_KEY", "COHERE_API_KEY"), ("CO_API_URL",)),
+    "deepseek": _Variables(("DEEPSEEK_API_KEY",), ("DEEPSEEK_API_BASE",)),
+}
+# CI sets an unused variable to "", which these SDKs would take for the URL.
+_HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+# People write a server's URL with `/v1`, and these SDKs add their own.
+_ADDS_VERSION = ("anthropic", "mistral")
+_OPENAI_APIS: dict[str, OpenAIApi] = {"openai-chat": "chat", "openai-responses": "responses"}
+_NO_KEY = "no-key"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    choice: ModelChoice
+    provider: str
+    """`openai` for each of its three prefixes."""
+    openai_api: OpenAIApi | None
+    """None leaves it to the framework."""
+    base_url: str
+    api_key: str = field(repr=False)
+    """Empty for a provider that finds its own credentials."""
+
+    @classmethod
+    def of(cls, choice: ModelChoice) -> Self:
+        _check_spelling(choice)
+        provider = "openai" if choice.provider in _OPENAI_APIS else choice.provider
+        variables = _VARIABLES.get(provider, _Variables())
+        url = choice.base_url or _url_from(variables.urls)
+        # Most compatible servers have Chat Completions alone.
+        api = _OPENAI_APIS.get(choice.provider, "chat" if url and provider == "openai" else None)
+        key = _key_from(variables.keys, choice, required=not url) if variables.keys else ""
+        if provider in _ADDS_VERSION:
+            url = url.rstrip("/").removesuffix("/v1")
+        url = url or _HOSTED.get(provider, "")
+        return cls(choice=choice, provider=provider, openai_api=api, base_url=url, api_key=key)
+
+    def access(self) -> dict[str, str]:
+        """The URL and key that are known, under the names that most constructors take."""
+        known = {"base_url": self.base_url, "api_key": self.api_key}
+        return {name: value for name, value in known.items() if value}
+
+    def refuse_base_url(self) -> UserError:
+        return UserError(
+            f"provider {self.provider!r} cannot use a base_url; remove it, or reach an "
+            f"OpenAI-compatible server with model 'openai:{self.choice.name}'"
+        )
+
+
+def _check_spelling(choice: ModelChoice) -> None:
+    if not choice.provider or not choice.name or choice.name != choice.name.strip():
+        example = choice.model if choice.model and ":" not in choice.model else "gpt-4o-mini"
+        raise UserError(
+            f"model {choice.model!r} must be written provider:name, such as 'openai:{example}'"
+        )
+
+
+def _first_set(variables: tuple[str, ...]) -> tuple[str, str]:
+    values = ((name, os.environ.get(name, "").strip()) for name in variables)
+    return next(((name, value) for name, value in values if value), ("", ""))
+
+
+def _url_from(variables: tuple[str, ...]) -> str:
+    name, url = _first_set(variables)
+    try:
+        return url and TypeAdapter(Endpoint).validate_python(url)
+    except ValidationError as error:
+        raise UserError(f"{name} {error.errors()[0]['ctx']['error']}") from None
+
+
+def _key_from(variables: tuple[str, ...], choice: ModelChoice, *, required: bool) -> str:
+    name, key = _first_set(variables)
+    if required and not key:
+        raise UserError(
+            f"model {choice.model!r} needs a key: set {variables[0]}, "
+            "or give a base_url for a server that needs none"
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise UserError(f"{name} holds a line break or another character that no key has")
+    return key or _NO_KEY
