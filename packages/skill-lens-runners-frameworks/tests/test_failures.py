@@ -50,7 +50,7 @@ def test_a_broken_connection_or_body_is_transient(ask, server, fault):
 
 def test_a_stall_times_out(connect, server, model):
     server.script = always(Stall())
-    with pytest.raises(ProviderError, match="(?i)timeout|timed out") as raised:
+    with pytest.raises(ProviderError, match=r"(?i)timeout|timed out") as raised:
         connect(model, timeout_seconds=0.2)()
     assert raised.value.retryable
 

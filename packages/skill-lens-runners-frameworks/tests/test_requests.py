@@ -154,6 +154,7 @@ def test_anthropic_cache_writes_split_by_lifetime_are_counted_once(connect, serv
     lifetimes = {"ephemeral_5m_input_tokens": 20, "ephemeral_1h_input_tokens": 10}
     usage = {"input_tokens": 5, "output_tokens": 1, "cache_creation_input_tokens": 30}
     message = {"id": "1", "type": "message", "role": "assistant", "model": "m", "content": []}
+    message["stop_reason"] = "end_turn"
     server.script = always(Status(200, message | {"usage": usage | {"cache_creation": lifetimes}}))
     assert connect("anthropic:m", max_output_tokens=9)().usage == Usage(35, 1, 0, 30)
 

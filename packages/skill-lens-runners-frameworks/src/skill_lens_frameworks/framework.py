@@ -1,5 +1,6 @@
 """What the two frameworks share: setup errors, and one kind of failure."""
 
+import logging
 import pkgutil
 import warnings
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from skill_lens_frameworks.target import Target
 
 # These warn about calls that we make and that a user cannot change.
 _NOISY_MODULES = r"(pydantic_ai|langchain\w*|openai|anthropic|skill_lens_frameworks)(\.|$)"
+_NOISY_LOGGERS = ("google_genai", "langchain_google_genai")
+_SILENCE = logging.NullHandler()
 
 
 @dataclass(kw_only=True)
@@ -44,7 +47,7 @@ class ModelFramework:
         target = self._target(choice)
         try:
             open_model = pkgutil.resolve_name(self.opener)
-            warnings.filterwarnings("ignore", module=_NOISY_MODULES)
+            _quieten()
             return _Guarded(open_model(target), target)
         except UserError:
             raise
@@ -60,6 +63,13 @@ class ModelFramework:
                 f"extra, or run `pip install {self.requirements}` in its environment"
             )
         return Target.of(choice)
+
+
+def _quieten() -> None:
+    warnings.filterwarnings("ignore", module=_NOISY_MODULES)
+    for name in _NOISY_LOGGERS:
+        # Keeps them off stderr, and leaves them to a program that has set up logging.
+        logging.getLogger(name).addHandler(_SILENCE)
 
 
 @dataclass(frozen=True)

@@ -40,11 +40,11 @@ class LangChainModel:
     def _tool_options(self, tools: Sequence[ToolSpec]) -> dict[str, Any]:
         if not tools:
             return {}
-        # `bind_tools` would cost time here, and for Anthropic it drops some tools unasked.
+        # `bind_tools` drops some of Anthropic's tools, rewrites Cohere's and is slow for OpenAI's.
         if self._provider == "anthropic":
             return {"tools": [_described(tool, "input_schema") for tool in tools]}
         functions = [{"type": "function", "function": _described(t, "parameters")} for t in tools]
-        if self._provider == "openai":
+        if self._provider in ("openai", "cohere"):
             return {"tools": functions}
         return dict(cast("RunnableBinding[Any, Any]", self._model.bind_tools(functions)).kwargs)
 

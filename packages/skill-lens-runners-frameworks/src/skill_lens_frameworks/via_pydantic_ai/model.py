@@ -99,10 +99,14 @@ def _messages(request: ChatRequest) -> Iterator[ModelMessage]:
 
 
 def _reply(response: ModelResponse) -> Reply:
+    details = response.provider_details or {}
+    # pydantic-ai streams Anthropic's replies, and takes a stream that just ends for a whole one.
+    if response.provider_name == "anthropic" and "finish_reason" not in details:
+        raise EOFError("the reply ended before the model had finished")
     _make_sendable(response)
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
     return Reply(
-        text=text or (response.provider_details or {}).get("refusal", ""),
+        text=text or details.get("refusal", ""),
         calls=[
             RequestedCall(c.tool_call_id, c.tool_name, c.args or {}) for c in response.tool_calls
         ],
