@@ -1,0 +1,42 @@
+"""Pick a mock's reply. Core has a twin of this, since each package installs alone."""
+
+from __future__ import annotations
+
+import json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skill_lens_mcp_bridge.shapes import ToolSpec
+
+NO_MATCH = "{name} has no reply for the arguments {arguments}"
+
+
+def reply(
+    tool: ToolSpec, arguments: dict[str, object], earlier_calls: int, no_match: str = NO_MATCH
+) -> str:
+    returns = tool["returns"]
+    if isinstance(returns, str):
+        return returns
+    if isinstance(text := returns[min(earlier_calls, len(returns) - 1)], str):
+        return text
+    for entry in returns:
+        if isinstance(entry, dict) and matches(entry.get("when") or {}, arguments):
+            return entry["value"]
+    # Not `str.format`, so that a template may be JSON.
+    shown = json.dumps(arguments, ensure_ascii=False)
+    return no_match.replace("{name}", tool["name"]).replace("{arguments}", shown)
+
+
+def matches(expected: object, actual: object) -> bool:
+    """Whether `actual` has all that `expected` has, at every depth. Nothing is coerced."""
+    if isinstance(expected, dict):
+        return isinstance(actual, dict) and all(
+            key in actual and matches(value, actual[key]) for key, value in expected.items()
+        )
+    if isinstance(expected, list):
+        return (
+            isinstance(actual, list)
+            and len(expected) == len(actual)
+            and all(map(matches, expected, actual))
+        )
+    return isinstance(expected, bool) == isinstance(actual, bool) and expected == actual

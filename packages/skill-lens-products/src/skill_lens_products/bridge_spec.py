@@ -1,0 +1,38 @@
+"""A case's mock tools, as the MCP bridge reads them."""
+
+import json
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from skill_lens_core.models.mocks import NO_MATCH, LookupEntry, MockTool
+from skill_lens_mcp_bridge import Lookup, Spec, ToolSpec
+
+
+def bridge_spec(tools: Iterable[MockTool], record: PurePath | str = "") -> Spec:
+    """`record` is the file for list and call events, by the path that the bridge will see."""
+    return Spec(version="1", record=str(record), no_match=NO_MATCH, tools=list(map(_tool, tools)))
+
+
+def spec_text(spec: Spec) -> str:
+    """The spec's file. It is ASCII, so that no shell or locale can garble it."""
+    return json.dumps(spec, indent=2) + "\n"
+
+
+def _tool(mock: MockTool) -> ToolSpec:
+    return ToolSpec(
+        name=mock.name,
+        description=mock.description,
+        input_schema=mock.arguments_schema,
+        returns=_returns(mock),
+    )
+
+
+def _returns(mock: MockTool) -> str | list[str] | list[Lookup]:
+    if isinstance(mock.returns, str):
+        return mock.returns
+    lookup = [_entry(entry) for entry in mock.returns if isinstance(entry, LookupEntry)]
+    return lookup or list(map(str, mock.returns))
+
+
+def _entry(entry: LookupEntry) -> Lookup:
+    return Lookup(when=entry.when, value=entry.value) if entry.when else Lookup(value=entry.value)
