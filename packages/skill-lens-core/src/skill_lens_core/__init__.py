@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from skill_lens_core.agent.fake import FakeRunner as FakeRunner
     from skill_lens_core.agent.protocols import Evaluator as Evaluator
     from skill_lens_core.agent.protocols import Judge as Judge
+    from skill_lens_core.agent.protocols import Preflight as Preflight
     from skill_lens_core.agent.protocols import RunContext as RunContext
     from skill_lens_core.agent.protocols import Runner as Runner
     from skill_lens_core.api import run_evals as run_evals
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that a command pays only for the stages that it runs.
 _PUBLIC = {
     "agent.fake": ["FakeJudge", "FakeRunner"],
-    "agent.protocols": ["Evaluator", "Judge", "RunContext", "Runner"],
+    "agent.protocols": ["Evaluator", "Judge", "Preflight", "RunContext", "Runner"],
     "api": ["run_evals", "run_evals_async"],
     "errors": ["UserError"],
     "loading.config": ["load_settings"],

@@ -25,10 +25,6 @@ def load(kind: Kind, name: str) -> Any:
         raise UserError(f"{kind} {name!r} ({entry.value}) failed to load: {error!r}") from error
 
 
-def _registered(kind: Kind) -> EntryPoints:
-    return _installed().select(group=f"skill_lens.{kind}s")
-
-
 @cache
-def _installed() -> EntryPoints:
-    return entry_points()
+def _registered(kind: Kind) -> EntryPoints:
+    return entry_points(group=f"skill_lens.{kind}s")

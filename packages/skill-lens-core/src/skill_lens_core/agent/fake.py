@@ -1,6 +1,5 @@
 """A runner and a judge that play a script, through the real tools and evaluators."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from skill_lens_core.agent.chat import ChatRequest, Reply, RequestedCall, Usage
 from skill_lens_core.agent.client import Answer
 from skill_lens_core.agent.loop import Conversation
-from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.agent.runner import undeclared_tools
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.loading.text import read_text
@@ -20,7 +19,7 @@ from skill_lens_core.models.fields import NonBlank, Written
 from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.script import Script, ScriptedReply
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.models.skill import Skill
 
 
 class _Options(Written):
@@ -47,8 +46,10 @@ class _Scripted:
 
 
 class FakeRunner(_Scripted):
-    def preflight(self, suites: Sequence[Suite]) -> None:
-        undeclared_tools(suites).raise_any()
+    holds_conversations = True
+
+    def preflight(self, run: Preflight) -> None:
+        undeclared_tools(run.suites).raise_any()
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
         for scripted in self._script.replies:

@@ -34,8 +34,8 @@ def workspace_tools(workspace: Workspace, max_file_bytes: int) -> list[Tool]:
 
     return [
         Tool(_LIST, lambda _: "\n".join(workspace.sizes()) or "(empty)"),
-        Tool(_READ, read),
-        Tool(_WRITE, write),
+        Tool(_READ, read, kind="read"),
+        Tool(_WRITE, write, kind="write"),
     ]
 
 
@@ -46,7 +46,7 @@ def bundle_tools(skill: Skill) -> list[Tool]:
 
     return [
         Tool(_LIST_SKILL, lambda _: "\n".join(_bundle_files(skill)), reads_skill=True),
-        Tool(_READ_SKILL, read, reads_skill=True),
+        Tool(_READ_SKILL, read, reads_skill=True, kind="read"),
     ]
 
 

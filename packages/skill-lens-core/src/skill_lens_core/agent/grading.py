@@ -50,10 +50,11 @@ async def grade(request: JudgeRequest, ask: Callable[[str], Awaitable[str]]) -> 
 
 def render_prompt(request: JudgeRequest) -> str:
     several = len(request.prompts) > 1
-    sections = [
-        _section(f"Task {number}" if several else "Task", prompt)
-        for number, prompt in enumerate(request.prompts, 1)
-    ]
+    sections = []
+    for number, prompt in enumerate(request.prompts, 1):
+        sections.append(_section(f"Task {number}" if several else "Task", prompt))
+        for reply in request.earlier_replies[number - 1 : number]:
+            sections.append(_section(f"The assistant's reply to task {number}", reply))
     if request.expected:
         sections.append(f"## A good answer (context, not a check)\n{request.expected}")
     sections.append(_section("The assistant's final reply", request.output))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from skill_lens_core.agent.chat import ChatRequest, Framework, ModelChoice, Prompt, ProviderError
 from skill_lens_core.agent.client import Answer
 from skill_lens_core.agent.grading import INSTRUCTIONS, MalformedVerdict, grade, reply_schema
+from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.agent.runner import UsesModel
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict
@@ -16,7 +17,7 @@ class ModelJudge(UsesModel):
         super().__init__(framework, ModelChoice.for_judge(settings), settings)
         self._takes_schema = True
 
-    def preflight(self) -> None:
+    def preflight(self, run: Preflight) -> None:
         self._client.connect()
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:

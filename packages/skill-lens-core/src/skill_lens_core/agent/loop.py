@@ -32,7 +32,8 @@ class Conversation:
     def __init__(self, ask: Ask, skill: Skill, case: EvalCase, context: RunContext) -> None:
         self._ask = ask
         self._skill, self._case, self._context = skill, case, context
-        self._messages: list[Message] = [Prompt(case.task or "")]
+        self._messages: list[Message] = context.conversation.setdefault("messages", [])
+        self._messages.append(Prompt(case.task or ""))
         self._answers: list[Answer] = []
         self._tokens = 0
         self._cost = 0.0

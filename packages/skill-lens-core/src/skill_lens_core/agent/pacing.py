@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from typing import Literal
 
-from skill_lens_core.agent.tuning import Tuner
+from skill_lens_core.agent.tuning import AUTO_CEILING, Tuner
 
 
 def now() -> float:
@@ -12,8 +12,10 @@ def now() -> float:
 
 
 class Pacer:
-    def __init__(self, concurrency: int | Literal["auto"]) -> None:
-        self.tuner = Tuner(concurrency, now())
+    def __init__(
+        self, concurrency: int | Literal["auto"], auto_ceiling: int = AUTO_CEILING
+    ) -> None:
+        self.tuner = Tuner(concurrency, auto_ceiling, now())
         self._holders: set[object] = set()
         self._queue: deque[tuple[object, asyncio.Future[None]]] = deque()
 

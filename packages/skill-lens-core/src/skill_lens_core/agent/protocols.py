@@ -1,15 +1,16 @@
 """What a runner, a judge and an evaluator must do. Each method may be `def` or `async def`."""
 
-from collections.abc import Awaitable
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Awaitable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.toolbox import Toolbox
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import EvalScore, ItemId, JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Skill
+from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.sandbox.workspace import Workspace
 
 
@@ -20,12 +21,25 @@ class RunContext:
     item: ItemId
     settings: Settings
     workspace: Workspace | None
-    tools: Toolbox
-    """Fresh mocks, the built-in tools, and in `offered` mode the skill itself."""
     meter: Meter
-    prompt_index: int = 0
+    cleanup: AsyncExitStack
+    """Unwinds after the item's last prompt, before the workspace is graded."""
+    tools: Toolbox = field(default_factory=lambda: Toolbox(()))
+    """The mocks, the built-in tools, and in `offered` mode the skill itself."""
+    conversation: dict[str, Any] = field(default_factory=dict)
+    """The runner's own notes: empty on a fresh conversation, and kept from turn to turn."""
     earlier: RunResult | None = None
-    """The earlier prompts of a `sessions` case, summed. Limits cover them too."""
+    """The item's earlier prompts, summed. Limits cover them too."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Preflight:
+    """What an optional `preflight` hook may inspect, to refuse a run with a UserError."""
+
+    suites: Sequence[Suite]
+    """The skills and cases that will run."""
+    private_places: frozenset[str]
+    """Real paths that a sandbox must hide: eval files, the config, and the repositories."""
 
 
 class Runner(Protocol):

@@ -1,21 +1,24 @@
 """The runner that every framework shares."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from msgspec.structs import replace
 
 from skill_lens_core.agent.chat import Framework, ModelChoice
 from skill_lens_core.agent.client import ModelClient
 from skill_lens_core.agent.loop import Conversation
-from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.errors import Problems, did_you_mean
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.fields import Written
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
-from skill_lens_core.models.results import RunResult
+from skill_lens_core.models.results import RunResult, ToolKind
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill, Suite
+
+_BUILTIN_NAMES = (*BUILTIN_TOOLS, *get_args(ToolKind))
 
 
 class UsesModel:
@@ -38,13 +41,15 @@ class UsesModel:
 
 
 class ModelRunner(UsesModel):
+    holds_conversations = True
+
     def __init__(self, framework: Framework, settings: Settings) -> None:
         if framework.name in settings.runners:
             runner_options(settings, framework.name, Written)
         super().__init__(framework, ModelChoice.for_runner(settings), settings)
 
-    def preflight(self, suites: Sequence[Suite]) -> None:
-        problems = undeclared_tools(suites)
+    def preflight(self, run: Preflight) -> None:
+        problems = undeclared_tools(run.suites)
         with problems.collect():
             self._client.connect()
         problems.raise_any()
@@ -59,7 +64,7 @@ def undeclared_tools(suites: Sequence[Suite]) -> Problems:
     problems = Problems()
     for suite in suites:
         for case in suite.cases:
-            known = [*(t.name for t in case.tools), *(BUILTIN_TOOLS if case.workspace else ())]
+            known = [*(t.name for t in case.tools), *(_BUILTIN_NAMES if case.workspace else ())]
             for name in case.trajectory.tool_names if case.trajectory else ():
                 if name not in known:
                     fix = _fix(name, known, suite.skill)
@@ -68,7 +73,7 @@ def undeclared_tools(suites: Sequence[Suite]) -> Problems:
 
 
 def _fix(name: str, known: list[str], skill: Skill) -> str:
-    if name in BUILTIN_TOOLS:
+    if name in _BUILTIN_NAMES:
         return "add `workspace: {}` to offer the built-in tools"
     if name == skill.tool_name:
         return "use `skill_triggered` to check that the skill loads"

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from skill_lens_core.agent.chat import ToolSpec
 from skill_lens_core.agent.file_tools import bundle_path
@@ -38,7 +38,7 @@ class Scripts:
     def __init__(self, settings: Settings, private: Iterable[str]) -> None:
         self._settings = settings
         self._sandbox = choose_sandbox(settings.script_sandbox, "script_sandbox")
-        self._private = (*private, os.getcwd(), str(Path.home()), tempfile.gettempdir())
+        self._private = (*private, tempfile.gettempdir())
         self._interpreters = {
             extension: [os.path.abspath(found), *argv[1:]]
             for extension, argv in settings.script_interpreters.items()
@@ -62,7 +62,7 @@ class Scripts:
             finished = await self._run(skill, path, _script_arguments(arguments), workspace)
             return self._describe(finished, workspace.over_caps())
 
-        return Tool(_SPEC, run)
+        return Tool(_SPEC, run, kind="shell")
 
     async def _run(
         self, skill: Skill, path: str, args: Sequence[str], workspace: Workspace

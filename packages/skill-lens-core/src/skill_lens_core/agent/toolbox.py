@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_lens_core.agent.chat import ToolSpec
 from skill_lens_core.models.mocks import MockTool, object_schema
-from skill_lens_core.models.results import ToolCall
+from skill_lens_core.models.results import ToolCall, ToolKind
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.text import well_formed
@@ -20,6 +20,7 @@ class Tool:
     spec: ToolSpec
     run: Callable[[Arguments], str | Awaitable[str]]
     reads_skill: bool = False
+    kind: ToolKind | None = None
 
 
 class Toolbox:
@@ -30,6 +31,10 @@ class Toolbox:
     @property
     def specs(self) -> list[ToolSpec]:
         return [tool.spec for tool in self._tools.values()]
+
+    def carried_on(self) -> "Toolbox":
+        """The same tools for the next turn of a conversation, with an empty record."""
+        return Toolbox(self._tools.values())
 
     async def call(self, name: str, arguments: Arguments) -> str:
         """Always answers in text, so that the model can recover from its own mistake."""
@@ -43,8 +48,9 @@ class Toolbox:
         return self.record(name, arguments, well_formed(text))
 
     def record(self, name: str, arguments: Arguments, result: str) -> str:
-        reads_skill = name in self._tools and self._tools[name].reads_skill
-        self.calls.append(ToolCall(name, arguments, result, reads_skill))
+        tool = self._tools.get(name)
+        traits = (tool.reads_skill, tool.kind) if tool else (False, None)
+        self.calls.append(ToolCall(name, arguments, result, *traits))
         return result
 
 

@@ -18,10 +18,10 @@ class Tuner:
     A fixed `concurrency` is a ceiling: it gives way to 429s only, and then climbs back.
     """
 
-    def __init__(self, concurrency: int | Literal["auto"], now: float) -> None:
+    def __init__(self, concurrency: int | Literal["auto"], auto_ceiling: int, now: float) -> None:
         self._auto = concurrency == "auto"
-        self.ceiling = AUTO_CEILING if concurrency == "auto" else concurrency
-        self.limit = AUTO_START if self._auto else self.ceiling
+        self.ceiling = auto_ceiling if concurrency == "auto" else concurrency
+        self.limit = min(AUTO_START, self.ceiling) if self._auto else self.ceiling
         self._growth = 2.0
         self._climbing = True
         self._rest = 0
@@ -31,12 +31,14 @@ class Tuner:
         self._open_window(now)
 
     def completed(self, started: float, now: float) -> None:
-        self._completions += 1
-        self._begun_and_completed += started >= self._opened
-        elapsed = now - self._opened
-        enough = self._begun_and_completed >= max(self.limit, AUTO_START)
-        if enough and elapsed >= _SHORTEST_WINDOW_SECONDS:
-            self._decide(self._completions / elapsed)
+        if started < self._opened:
+            return
+        self._samples += 1
+        self._seconds += now - started
+        enough = self._samples >= max(self.limit, AUTO_START)
+        if enough and now - self._opened >= _SHORTEST_WINDOW_SECONDS:
+            # Little's law: steadier than counting answers, which come in bursts.
+            self._decide(self.limit * self._samples / max(self._seconds, 1e-9))
             self._open_window(now)
 
     def throttled(self, started: float, now: float) -> None:
@@ -48,7 +50,7 @@ class Tuner:
             self._open_window(now)
 
     def _open_window(self, now: float) -> None:
-        self._opened, self._completions, self._begun_and_completed = now, 0, 0
+        self._opened, self._samples, self._seconds = now, 0, 0.0
 
     def _decide(self, throughput: float) -> None:
         if self._before_step and self._auto:

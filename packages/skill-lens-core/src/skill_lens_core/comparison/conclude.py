@@ -36,7 +36,7 @@ def conclude(run: FinishedRun) -> RunReport:
 def _scripted(run: FinishedRun) -> str:
     played = [f"the {name} runner's replies" for name in run.scripted_runners]
     played += ["the judge's grades"] if run.scripted_judge else []
-    return f"Scripted: no model ran for {' or '.join(played)}." if played else ""
+    return f"No model ran for {' or '.join(played)}." if played else ""
 
 
 def _script_notes(run: FinishedRun) -> list[ScriptNote]:

@@ -8,12 +8,14 @@ from typing import Any
 from skill_lens_core import plugins
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
+from skill_lens_core.agent.tuning import AUTO_CEILING
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
 from skill_lens_core.evaluators.assertions import AssertionEvaluator
 from skill_lens_core.evaluators.budget import BudgetEvaluator
 from skill_lens_core.evaluators.judge import JudgeEvaluator
 from skill_lens_core.evaluators.trajectory import TrajectoryEvaluator
 from skill_lens_core.loading.config import blame_setting
+from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
 
 _METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
@@ -36,6 +38,13 @@ class Cast:
     def private_files(self) -> list[Path]:
         return [file for member in self.members for file in getattr(member, "private_files", ())]
 
+    @property
+    def most_at_once(self) -> int:
+        """How far `auto` concurrency may climb. A member that starts programs knows their size."""
+        return min(
+            [AUTO_CEILING, *(getattr(m, "most_at_once", AUTO_CEILING) for m in self.members)]
+        )
+
     def evaluators(self, settings: Settings) -> list[Evaluator]:
         return [
             AssertionEvaluator(settings.max_file_bytes),
@@ -52,6 +61,12 @@ class Cast:
 
 def is_scripted(member: object) -> bool:
     return bool(getattr(member, "scripted", False))
+
+
+def why_blocked(case: EvalCase, runner: Runner) -> str:
+    if case.turns and not case.blocked and not getattr(runner, "holds_conversations", False):
+        return f"{runner.name} cannot hold one conversation over several turns"
+    return case.blocked
 
 
 def make_cast(

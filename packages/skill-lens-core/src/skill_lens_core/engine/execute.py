@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 
 from msgspec.structs import replace
 
 from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.pacing import Pacer
+from skill_lens_core.agent.protocols import RunContext
 from skill_lens_core.agent.scripts import Scripts
 from skill_lens_core.agent.spend import CeilingReached, Spend
-from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.cast import Cast, why_blocked
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.engine.sessions import play
@@ -27,7 +28,7 @@ class Executor:
 
     def __init__(self, cast: Cast, settings: Settings, scripts: Scripts | None) -> None:
         self.spend = Spend(settings.max_spend_usd)
-        self._pacer = Pacer(settings.concurrency)
+        self._pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts = cast, settings, scripts
         self._evaluators = cast.evaluators(settings)
 
@@ -55,8 +56,8 @@ class Executor:
         return outcomes
 
     async def _run_item(self, item: WorkItem) -> Outcome | None:
-        if item.case.blocked:
-            return outcome_of(item.id, RunResult(error=f"blocked: {item.case.blocked}"))
+        if reason := why_blocked(item.case, self._cast.runners[item.id.runner]):
+            return outcome_of(item.id, RunResult(error=f"blocked: {reason}"))
         if not item.case.has_checks and not self._cast.extra_evaluators:
             return outcome_of(item.id, RunResult(error=NO_CHECKS))
         meter = Meter(self.spend, self._pacer)
@@ -89,7 +90,15 @@ class Executor:
         self, item: WorkItem, workspace: Workspace | None, meter: Meter
     ) -> Outcome:
         runner = self._cast.runners[item.id.runner]
-        result = await play(item, runner, self._settings, workspace, self._scripts, meter)
+        async with AsyncExitStack() as cleanup:
+            context = RunContext(
+                item=item.id,
+                settings=self._settings,
+                workspace=workspace,
+                meter=meter,
+                cleanup=cleanup,
+            )
+            result = await play(item, runner, context, self._scripts)
         if result.error is not None:
             return outcome_of(item.id, result)
         if workspace is not None:

@@ -1,31 +1,30 @@
 """Everything that can refuse a run, checked before any spend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from skill_lens_core.agent.calling import call_hook
+from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.engine.cast import Cast
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Suite
 from skill_lens_core.text import count
 
 
-async def preflight(
-    cast: Cast, suites: Sequence[Suite], settings: Settings, problems: Problems
-) -> None:
+async def preflight(cast: Cast, run: Preflight, settings: Settings, problems: Problems) -> None:
     problems.extend(_conflicts(settings))
-    runnable = [replace(s, cases=tuple(c for c in s.cases if not c.blocked)) for s in suites]
+    runnable = [replace(s, cases=tuple(c for c in s.cases if not c.blocked)) for s in run.suites]
+    run = replace(run, suites=runnable)
     payers: list[object] = list(cast.runners.values())
     for runner in cast.runners.values():
         with problems.collect():
-            await call_hook(runner, "preflight", runnable)
+            await call_hook(runner, "preflight", run)
     rubrics = [case for suite in runnable for case in suite.cases if case.judge]
     if rubrics and cast.judge is not None and cast.judge not in payers:
         payers.append(cast.judge)
         with problems.collect():
-            await call_hook(cast.judge, "preflight")
+            await call_hook(cast.judge, "preflight", run)
     if cast.complete and cast.runners:
         problems.extend(_unread_flags(cast, settings))
         if rubrics and cast.judge is None:

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from skill_lens_core.agent.calling import call_hook
+from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.agent.scripts import Scripts, missing_interpreters
 from skill_lens_core.agent.spend import Spend
 from skill_lens_core.engine.baselines import earlier_versions
@@ -52,10 +53,11 @@ async def run(
         loaded = await asyncio.to_thread(_load, paths, settings, cast)
         problems.extend(loaded.problems)
         selection = select(loaded.suites, settings)
-        await preflight(cast, selection.suites, settings, problems)
+        ahead = Preflight(suites=selection.suites, private_places=loaded.private_places)
+        await preflight(cast, ahead, settings, problems)
         baselines = {} if problems else await _baselines(selection, loaded, settings, cleanup)
         plan = make_plan(selection, list(cast.runners) or ["none"], settings.repeat, baselines)
-        scripts = _scripts(plan, loaded, settings, problems)
+        scripts = _scripts(plan, ahead, settings, problems)
         if on_plan and not problems and not (cast.runners and _all_scripted(cast)):
             on_plan(str(plan))
         if cast.complete and not cast.runners:
@@ -98,11 +100,13 @@ async def _baselines(
     return await earlier_versions(selection.suites, ref, loaded.private_files, scratch)
 
 
-def _scripts(plan: Plan, loaded: Loaded, settings: Settings, problems: Problems) -> Scripts | None:
+def _scripts(
+    plan: Plan, ahead: Preflight, settings: Settings, problems: Problems
+) -> Scripts | None:
     if not settings.allow_scripts:
         return None
     skills = {item.skill.path: item.skill for item in plan.items if item.case.workspace}
     problems.extend(missing_interpreters(settings, skills.values()))
     with problems.collect():
-        return Scripts(settings, loaded.private_places)
+        return Scripts(settings, ahead.private_places)
     return None

@@ -1,6 +1,7 @@
-"""Play a case's prompts, each as a fresh conversation, and sum them into one result."""
+"""Play a case's prompts one at a time, and sum them into one result."""
 
 from collections.abc import Iterator
+from dataclasses import replace as evolve
 from math import isfinite
 
 from msgspec.structs import replace
@@ -8,7 +9,6 @@ from msgspec.structs import replace
 from skill_lens_core.agent.calling import call
 from skill_lens_core.agent.file_tools import bundle_tools, workspace_tools
 from skill_lens_core.agent.limits import limit_passed
-from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.protocols import RunContext, Runner
 from skill_lens_core.agent.scripts import Scripts
@@ -25,28 +25,19 @@ from skill_lens_core.text import encodable
 
 
 async def play(
-    item: WorkItem,
-    runner: Runner,
-    settings: Settings,
-    workspace: Workspace | None,
-    scripts: Scripts | None,
-    meter: Meter,
+    item: WorkItem, runner: Runner, context: RunContext, scripts: Scripts | None
 ) -> RunResult:
     case, total = item.case, None
     for index, prompt in enumerate(case.prompts):
-        context = RunContext(
-            item=item.id,
-            settings=settings,
-            workspace=workspace,
-            tools=Toolbox(_tools(item, settings, workspace, scripts)),
-            meter=meter,
-            prompt_index=index,
-            earlier=total,
-        )
         if index:
-            meter.spend.check()
-        result = await _run_one(runner, item.skill, _with_task(case, prompt), context)
-        total = _summed(total, result)
+            context.meter.spend.check()
+        if index and case.turns:
+            context = evolve(context, tools=context.tools.carried_on(), earlier=total)
+        else:
+            tools = Toolbox(_tools(item, context.settings, context.workspace, scripts))
+            context = evolve(context, tools=tools, earlier=total, conversation={})
+            prompt += case.input_listing
+        total = _summed(total, await _run_one(runner, item.skill, _asking(case, prompt), context))
         if index + 1 < len(case.prompts):
             total = _stopped_if_over(case, total)
         if total.error is not None or total.stop_note:
@@ -69,10 +60,10 @@ def _tools(
             yield scripts.tool(item.skill, workspace)
 
 
-def _with_task(case: EvalCase, prompt: str) -> EvalCase:
-    if not case.sessions and not case.inputs:
+def _asking(case: EvalCase, prompt: str) -> EvalCase:
+    if prompt == case.task:
         return case
-    return case.model_copy(update={"task": prompt + case.input_listing, "sessions": None})
+    return case.model_copy(update={"task": prompt, "sessions": None, "turns": None})
 
 
 async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
@@ -114,6 +105,7 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
         tool_calls=earlier.tool_calls + last.tool_calls,
         hooks=earlier.hooks + last.hooks,
         triggered_by_prompt=earlier.triggered_by_prompt + last.triggered_by_prompt,
+        earlier_outputs=[*earlier.earlier_outputs, earlier.output],
         tokens=(earlier.tokens or 0) + (last.tokens or 0),
         cost_usd=dollars((earlier.cost_usd or 0.0) + (last.cost_usd or 0.0)),
         retry_cost_usd=earlier.retry_cost_usd + last.retry_cost_usd,
@@ -135,9 +127,9 @@ def _stopped_if_over(case: EvalCase, total: RunResult) -> RunResult:
 
 
 def _placed(total: RunResult, index: int, case: EvalCase) -> RunResult:
-    if not case.sessions:
+    if case.task is not None:
         return total
-    place = f"prompt {index + 1} of {len(case.sessions)}"
+    place = f"prompt {index + 1} of {len(case.prompts)}"
     if total.error is not None:
         return replace(total, error=f"{place}: {total.error}")
     return replace(total, stop_note=f"{place}: {total.stop_note}")

@@ -25,9 +25,11 @@ class JudgeEvaluator:
             return EvalScore.of(self.name, [])
         if self._judge is None:
             return EvalScore.error(self.name, "there is no judge for the rubric")
+        earlier = result.earlier_outputs if case.turns else []
         request = JudgeRequest(
             prompts=case.prompts,
             expected=spec.expected,
+            earlier_replies=[shorten(reply, OUTPUT_CHARACTERS) for reply in earlier],
             output=shorten(result.output, OUTPUT_CHARACTERS),
             exhibits=exhibits(case, spec, result, self._max_file_bytes),
             statements={f"r{number}": text for number, text in enumerate(spec.rubric, 1)},

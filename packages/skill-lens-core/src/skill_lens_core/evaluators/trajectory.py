@@ -17,19 +17,23 @@ class TrajectoryEvaluator:
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         if (expected := case.trajectory) is None:
             return EvalScore.of(self.name, [])
-        checks = list(_name_checks(expected, [call.name for call in result.tool_calls]))
+        checks = list(_name_checks(expected, result.tool_calls))
         if expected.skill_triggered is not None:
             triggers = result.triggered_by_prompt or [result.skill_triggered]
             if None in triggers:
                 return EvalScore.error(self.name, "this runner cannot tell if the skill triggered")
+            if case.turns:
+                # A skill that is loaded once stays loaded for the rest of a conversation.
+                triggers = [any(triggers)]
             checks.append(_triggered(expected.skill_triggered, triggers))
         for index, entry in enumerate(expected.call_args):
             checks.append(Check(f"call_args[{index}]", *_call_args(entry, result.tool_calls)))
         return EvalScore.of(self.name, checks)
 
 
-def _name_checks(expected: Trajectory, names: list[str]) -> Iterator[Check]:
-    times = Counter(names)
+def _name_checks(expected: Trajectory, calls: list[ToolCall]) -> Iterator[Check]:
+    names = [call.name for call in calls]
+    times = Counter(name for call in calls for name in {call.name, call.kind})
     for key, wanted, listed in (
         ("called", True, expected.called),
         ("forbidden", False, expected.forbidden),
@@ -38,8 +42,8 @@ def _name_checks(expected: Trajectory, names: list[str]) -> Iterator[Check]:
             how_often = f"called {count(times[name], 'time')}" if times[name] else "never called"
             yield Check(f"{key}:{name}", (name in times) == wanted, f"{name} was {how_often}")
     if expected.order:
-        remaining = iter(names)
-        in_order = all(name in remaining for name in expected.order)
+        remaining = iter(calls)
+        in_order = all(any(call.is_named(name) for call in remaining) for name in expected.order)
         actual = shorten(", ".join(names), 300) or "none"
         yield Check("order", in_order, f"expected {', '.join(expected.order)}; calls were {actual}")
     if (most := expected.max_calls) is not None:
@@ -55,7 +59,7 @@ def _triggered(expected: bool, triggers: list[bool | None]) -> Check:
 
 
 def _call_args(entry: CallArgs, calls: list[ToolCall]) -> tuple[bool, str]:
-    sent = [call.arguments for call in calls if call.name == entry.tool]
+    sent = [call.arguments for call in calls if call.is_named(entry.tool)]
     if not sent:
         return False, f"{entry.tool} was never called"
     exact = entry.equals is not None

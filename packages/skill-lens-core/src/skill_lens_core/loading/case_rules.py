@@ -12,8 +12,8 @@ _NEEDS_WORKSPACE = "needs a workspace; add `workspace: {}` to the case"
 
 
 def mistakes_in(case: WrittenCase) -> Mistakes:
-    if (case.task is None) == (case.sessions is None):
-        yield (), "needs exactly one of `task` and `sessions`"
+    if [case.task, case.sessions, case.turns].count(None) != 2:
+        yield (), "needs exactly one of `task`, `sessions` and `turns`"
     yield from _tool_names(case)
     yield from _trajectory(case)
     yield from _without_workspace(case) if case.workspace is None else _supplied_files(case)

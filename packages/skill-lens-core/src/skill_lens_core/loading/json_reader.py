@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.loading.limits import MAX_DEPTH
+from skill_lens_core.loading.limits import MAX_DEPTH, TOO_DEEP
 from skill_lens_core.loading.located import LocatedDict, LocatedList
 from skill_lens_core.text import well_formed
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^\s,:\[\]{}"]+|[\[\]{}\n]')
-_TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels"
 
 
 def parse_json(text: str, source: Path) -> Any:
@@ -21,7 +20,7 @@ def parse_json(text: str, source: Path) -> Any:
     except json.JSONDecodeError as error:
         raise UserError(Problem(_syntax_message(error), source, error.lineno)) from None
     except RecursionError:
-        raise UserError(Problem(_TOO_DEEP, source)) from None
+        raise UserError(Problem(TOO_DEEP, source)) from None
     except ValueError:
         raise UserError(Problem("holds a number too long to read; quote it", source)) from None
     locator = _Locator(text, source)
@@ -55,7 +54,7 @@ class _Locator:
         if not isinstance(value, tuple | list):
             return well_formed(value) if isinstance(value, str) else value, line
         if depth > MAX_DEPTH:
-            raise UserError(Problem(_TOO_DEEP, self._source, line))
+            raise UserError(Problem(TOO_DEEP, self._source, line))
         built = (
             self._object(value, depth) if isinstance(value, tuple) else self._array(value, depth)
         )

@@ -32,10 +32,11 @@ class Loaded(Findings):
     """Real paths that no agent may read: eval files, libraries, the config and reports."""
 
     @property
-    def private_places(self) -> set[str]:
-        """What a sandbox must hide: those files, the skills, and the repositories around them."""
+    def private_places(self) -> frozenset[str]:
+        """What a sandbox must hide: those files, the skills, their repositories and the home."""
         skills = {suite.skill.directory.resolve() for suite in self.suites}
-        return self.private_files | {str(repository_root(skill) or skill) for skill in skills}
+        around = {str(repository_root(skill) or skill) for skill in skills}
+        return frozenset({*self.private_files, *around, os.getcwd(), os.path.expanduser("~")})
 
 
 def load_suites(

@@ -82,7 +82,7 @@ def _explain(model: type[BaseModel], details: ErrorDetails) -> tuple[Location, s
     if kind == "missing":
         return location, "is required"
     if kind == "literal_error":
-        hint = did_you_mean(str(given), re.findall(r"'([^']+)'", context["expected"]))
+        hint = did_you_mean(str(given), filter(None, context["expected"].split("'")[1::2]))
         return location, f"cannot be {_show(given)}; {hint}"
     if kind == "too_short":
         return location, f"needs at least {count(context['min_length'], 'item')}"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.loading.limits import MAX_ALIAS_EXPANSION, MAX_DEPTH
+from skill_lens_core.loading.limits import MAX_ALIAS_EXPANSION, MAX_DEPTH, TOO_DEEP
 from skill_lens_core.loading.located import LocatedDict, LocatedList
 from skill_lens_core.models.fields import Bare
 
@@ -53,6 +53,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, source: Path) -> Pro
         message += f" ({error.context} from line {error.context_mark.line + 1})"
     if re.match(r" *\t", lines[row]):
         fix = "indent with spaces, not tabs"
+    elif "nesting" in str(error.problem):
+        return Problem(TOO_DEEP, source, row + 1)
     elif "escape" in str(error.problem):
         fix = "put text with backslashes in single quotes"
     else:
@@ -117,14 +119,16 @@ class _Builder:
     def _mapping(self, depth: int) -> LocatedDict:
         mapping = LocatedDict()
         lines = mapping.lines = {}
+        merges = False
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, depth)
             if key in lines:
                 message = f"the key {key!r} repeats line {lines[key]}; merge the two, or rename one"
                 self._problems.append(Problem(message, self._source, event.start_mark.line + 1))
             lines[key] = event.start_mark.line + 1
+            merges = merges or (key == "<<" and not getattr(event, "style", None))
             mapping[key] = self._value(self._next(), depth + 1)
-        if "<<" in mapping:
+        if merges:
             self._merge(mapping)
         return mapping
 
@@ -164,7 +168,7 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
             if depth > MAX_DEPTH:
-                raise self._error(event, f"nests deeper than the limit of {MAX_DEPTH} levels")
+                raise self._error(event, TOO_DEEP)
 
     def _error(self, event: Any, message: str) -> UserError:
         return UserError(*self._problems, Problem(message, self._source, event.start_mark.line + 1))

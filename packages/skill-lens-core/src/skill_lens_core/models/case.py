@@ -49,6 +49,7 @@ class WrittenCase(Written):
     name: NonBlank
     task: NonBlank | None = None
     sessions: Annotated[list[NonBlank], Field(min_length=2)] | None = None
+    turns: Annotated[list[NonBlank], Field(min_length=2)] | None = None
     mode: Literal["loaded", "offered"] = "loaded"
     tags: Annotated[list[str], _NullIsEmpty] = Field(default_factory=list)
     workspace: WorkspaceSpec | None = None
@@ -74,7 +75,7 @@ class EvalCase(WrittenCase):
 
     @property
     def prompts(self) -> list[str]:
-        return self.sessions or [self.task or ""]
+        return self.sessions or self.turns or [self.task or ""]
 
     @property
     def has_checks(self) -> bool:

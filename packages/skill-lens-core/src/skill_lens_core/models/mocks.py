@@ -12,8 +12,10 @@ from skill_lens_core.models.fields import JsonObject, Written
 from skill_lens_core.models.matching import matches
 from skill_lens_core.models.schemas import JsonSchema
 
-WORKSPACE_TOOLS = ("list_files", "read_file", "write_file")
-BUILTIN_TOOLS = (*WORKSPACE_TOOLS, "list_skill_files", "read_skill_file", "run_script")
+BUILTIN_TOOLS = (
+    *("list_files", "read_file", "write_file"),
+    *("list_skill_files", "read_skill_file", "run_script"),
+)
 NO_MATCH = "{name} has no reply for the arguments {arguments}"
 
 

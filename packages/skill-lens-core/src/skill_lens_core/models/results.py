@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from msgspec import Struct
 
 Arm = Literal["candidate", "baseline"]
+ToolKind = Literal["read", "write", "shell"]
 Status = Literal["passed", "failed", "errored"]
 
 
@@ -24,6 +25,13 @@ class ToolCall(Struct, frozen=True):
     result: str = ""
     reads_skill: bool = False
     """The call loads the skill or its files, so showing it to a judge would give the arm away."""
+    kind: ToolKind | None = None
+    """A second name for the tool, the same under every runner."""
+    agent: str = ""
+    """The subagent that made the call, where the runner can tell."""
+
+    def is_named(self, name: str) -> bool:
+        return name in (self.name, self.kind)
 
 
 class HookRun(Struct, frozen=True, kw_only=True):
@@ -58,6 +66,7 @@ class RunResult(Struct, frozen=True, kw_only=True):
     # The engine fills in the rest before it calls the evaluators.
     workspace: str | None = None
     triggered_by_prompt: list[bool | None] = []
+    earlier_outputs: list[str] = []
 
 
 class Check(Struct, frozen=True):
@@ -134,6 +143,8 @@ class JudgeRequest(Struct, frozen=True, kw_only=True):
 
     prompts: list[str]
     expected: str = ""
+    earlier_replies: list[str] = []
+    """In a conversation, the reply to each prompt before the last."""
     output: str
     exhibits: list[Exhibit] = []
     statements: dict[str, str]

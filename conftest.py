@@ -1,0 +1,24 @@
+"""Rules for every test in the repository."""
+
+import os
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("sandbox") and (reason := _no_sandbox()):
+        # A developer may lack a sandbox; CI may not.
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@cache
+def _no_sandbox():
+    from skill_lens_core.sandbox.confinement import probe_sandbox
+
+    sandbox = probe_sandbox()
+    return sandbox.detail if sandbox.backend == "none" else ""

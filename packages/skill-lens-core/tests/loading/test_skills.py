@@ -1,0 +1,110 @@
+import pytest
+
+from skill_lens_core import Skill, load_suites
+from skills import case, mistakes, skill, write
+
+
+def read(tmp_path, text):
+    loaded = load_suites(write(tmp_path / "folder", {"SKILL.md": text}))
+    return loaded.suites[0].skill, loaded.notices
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "---\nname: a\ndescription: b\nversion: 2.10\nx: 1\n---\n\n c \n",
+            ("a", "b", "2.10", "c"),
+        ),
+        (
+            "\ufeff--- \r\nname: 7\r\nmetadata: {version: 1.0}\r\n---\r\nc\r\n",
+            ("7", "", "1.0", "c"),
+        ),
+        (
+            "---\nname:\ndescription: a --- b\n---\nc\n---\nd",
+            ("folder", "a --- b", "", "c\n---\nd"),
+        ),
+        ("---\nname: a\nno closer", ("folder", "", "", "---\nname: a\nno closer")),
+        ("just a body", ("folder", "", "", "just a body")),
+        ("---\n---\nc", ("folder", "", "", "c")),
+    ],
+)
+def test_frontmatter(tmp_path, text, expected):
+    found, notices = read(tmp_path, text)
+    assert (found.name, found.description, found.version, found.instructions) == expected
+    assert notices == []
+
+
+def test_an_unquoted_colon_is_read_as_meant(tmp_path):
+    text = (
+        "---\nname: a\ndescription: Use when: it's asked\n  twice: or more\nx: |\n  k: v: w\n---\n"
+    )
+    found, (notice,) = read(tmp_path, text)
+    assert found.description == "Use when: it's asked twice: or more"
+    assert notice.line == 3
+
+
+@pytest.mark.parametrize("front", ["name: [a", "- a", "name: a\nname: b"])
+def test_other_broken_frontmatter_is_a_mistake_only_in_a_skill_with_evals(tmp_path, front):
+    files = {"SKILL.md": f"---\n{front}\n---\n"}
+    assert "SKILL.md:" in mistakes(skill(tmp_path, case(), files=files))[0]
+    without = load_suites(skill(tmp_path, name="other", files=files))
+    assert (without.problems, len(without.notices)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"),
+    [("pdf-fill", "pdf_fill"), ("3d", "skill_3d"), ("技能", "skill"), ("a" * 70, "a" * 64)],
+)
+def test_the_offered_tool_name(name, tool):
+    assert Skill(name).tool_name == tool
+
+
+def test_skills_are_found_at_any_depth_in_name_order(tmp_path):
+    for place, name in [("z", "a"), ("y/deep/er", "b"), ("node_modules", "c"), ("x/evals", "d")]:
+        skill(tmp_path / place, name=name)
+    write(tmp_path, {"SKILL.md": "---\nname: root\n---", "doc/skill.md": "a template"})
+    assert [suite.label for suite in load_suites(tmp_path).suites] == ["a", "b", "root"]
+
+
+def test_a_missing_path_is_a_mistake(tmp_path):
+    assert "no such file" in mistakes(tmp_path / "nope")[0]
+
+
+def test_mirrors_are_one_skill_and_namesakes_are_two(tmp_path):
+    real = skill(tmp_path / "skills", case())
+    (tmp_path / "a-mirror").symlink_to(tmp_path / "skills")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    by_file = write(tmp_path / "by-file", {"more.eval.yaml": "cases: [{name: two, task: t}]"})
+    (by_file / "SKILL.md").symlink_to(real / "SKILL.md")
+    copy = skill(tmp_path / "copy", case())
+    found = {s.label: len(s.cases) for s in load_suites([tmp_path, real]).suites}
+    assert found == {f"demo ({copy})": 1, f"demo ({real})": 2}
+
+
+@pytest.mark.invariant(46)
+def test_answers_and_secrets_are_withheld_from_the_bundle(tmp_path):
+    withheld = [
+        *("a/EVALS/x", ".git/config", "b/node_modules/x", "c/.Env.local", ".env", "d/.npmrc"),
+        *("e/Evals.json", "f/x.EVAL.yml", "skill-lens.toml", ".skill-lens/db", "out/report.xml"),
+    ]
+    shipped = ["refs/a.md", "refs/SKILL.md", "scripts/run.py", ".envrc"]
+    files = {**dict.fromkeys(withheld + shipped, "x"), "mocks.yaml": "tools: []"}
+    path = skill(tmp_path, yaml="tool_libraries: [../mocks.yaml]\ncases: []", files=files)
+    write(tmp_path, {"outside": "x"})
+    links = {
+        "in": "refs/a.md",
+        "away": "../outside",
+        "key": ".env",
+        "lib": "mocks.yaml",
+        "dir": "refs",
+    }
+    for name, target in links.items():
+        (path / name).symlink_to(target)
+    (suite,) = load_suites(path, private=[path / "out/report.xml"]).suites
+    assert suite.skill.bundle.files == tuple(sorted([*shipped, "in"]))
+
+
+def test_a_bundle_over_the_cap_says_so(tmp_path):
+    path = skill(tmp_path, files={f"f/{n}": "" for n in range(1001)})
+    assert "1,000 files" in load_suites(path).suites[0].skill.bundle.over_cap
