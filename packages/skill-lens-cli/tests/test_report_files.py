@@ -40,8 +40,7 @@ def test_a_truncated_summary_is_replaced_by_the_next_run(cli, limit):
         ("--report tally=", "skills/greet/evals/cases.yaml", "cases: []"),
         ("--config ci.toml --report tally=", "ci.toml", "repeat = 1"),
         ("--junit-output ", "skill-lens.toml", ""),
-        ("--markdown-output ", "README.md", "## skill-lens\n\nHow we use it."),
-        ("--json-output ", "data.json", '{"schema_version": 1, "rows": []}'),
+        ("--json-output ", "mocks/tools.yaml", "tools: []"),
     ],
 )
 def test_a_mistyped_path_destroys_nothing(cli, flags, name, text):
@@ -53,9 +52,15 @@ def test_a_mistyped_path_destroys_nothing(cli, flags, name, text):
 
 
 def test_a_path_through_a_missing_directory_destroys_nothing(cli):
-    cli.write("README.md", "Ours.")
-    assert cli(f"{RUN} --markdown-output new/../README.md").returncode == 2
-    assert cli.read("README.md") == "Ours."
+    cli.write("ci.toml", "repeat = 1")
+    assert cli(f"{RUN} --config ci.toml --markdown-output new/../ci.toml").returncode == 2
+    assert cli.read("ci.toml") == "repeat = 1"
+
+
+def test_a_report_replaces_what_another_tool_left(cli):
+    cli.write("junit.xml", "<testsuites/>")
+    assert cli(f"{RUN} --junit-output junit.xml").returncode == 1
+    assert 'name="skill-lens"' in cli.read("junit.xml")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Where reports go. An old report is removed before the run, and nothing else ever is."""
+"""Where reports go. An old report is removed before the run, and an input never is."""
 
 import os
 import re
@@ -12,17 +12,10 @@ from typing import Any, TextIO
 from skill_lens_core import plugins
 from skill_lens_core.errors import Problem, Problems, UserError
 
+# Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(
-    r"/(skill\.md|skill-lens\.toml|evals\.(json|yaml)|(evals/[^/]*|[^/]*\.eval)\.ya?ml)$", re.I
+    r"/(skill\.md|skill-lens\.toml|evals\.json|evals/[^/]*\.json)$|\.ya?ml$", re.I
 )
-# How each of core's reports starts. What another package's reporter writes is not known.
-_OPENINGS = {
-    "json": r'\{\s*("schema_version": *\d+,\s*"runners"|"summary": *\{\s*"total")',
-    "junit": r'(<\?xml[^>]*>\s*)?<testsuites name="skill-lens"',
-    # A tiny --markdown-max-chars leaves only part of the heading.
-    "markdown": r"## skill-lens: [✅❌]|#(#[ a-z:-]{0,13})?\Z",
-    "console": r"skill-lens: [\d,]+ runs? on ",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,22 +91,6 @@ def _refuse_user_data(file: ReportFile, inputs: list[Path]) -> None:
     input_files = {os.path.realpath(path) for path in inputs if os.path.isfile(path)}
     if real in input_files or any(map(_INPUT_NAME.search, spellings)):
         raise UserError(Problem("is an input of skill-lens; write the report elsewhere", file.path))
-    if file.format in _OPENINGS and _holds_other_data(file):
-        message = f"is not a {file.format} report of skill-lens; delete it or choose another path"
-        raise UserError(Problem(message, file.path))
-
-
-def _holds_other_data(file: ReportFile) -> bool:
-    # `new/../README.md` names nothing yet, but would once `new` is created.
-    real = os.path.realpath(file.path)
-    if not os.path.isfile(real):
-        return False
-    try:
-        with open(real, encoding="utf-8", errors="replace") as existing:
-            start = existing.read(200)
-    except OSError:
-        return True
-    return bool(start) and not re.match(_OPENINGS[file.format], start)
 
 
 def _remove(path: Path) -> None:
