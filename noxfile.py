@@ -1,0 +1,123 @@
+"""Every check and chore. With no session named, all that are free and offline run."""
+
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+
+CORE, BRIDGE = "skill-lens-core", "skill-lens-mcp-bridge"
+FRAMEWORKS = "skill-lens-runners-frameworks"
+EVERY_EXTRA = "[pydantic-ai,langchain]"
+PEER = "skill-lens[pydantic-ai,langchain]==0.25.0"
+
+# Siblings are always named by path: on the public index, these names belong to others.
+NEEDS = {
+    "core": [CORE],
+    "mcp-bridge": [BRIDGE],
+    "runners-frameworks": [CORE, FRAMEWORKS + EVERY_EXTRA],
+    "products": [CORE, BRIDGE, "skill-lens-products"],
+    "cli": [CORE, BRIDGE, FRAMEWORKS, "skill-lens-products", "skill-lens-cli"],
+}
+EVERYTHING = [name + EVERY_EXTRA if name == FRAMEWORKS else name for name in NEEDS["cli"]]
+TEST_GROUPS = {"mcp-bridge": ["mcp"], "runners-frameworks": ["cassette"]}
+
+
+def install(session: nox.Session, packages: list[str], *groups: str, editable: bool = True) -> None:
+    paths = [f"{'--editable=' * editable}./packages/{package}" for package in packages]
+    options = ["--no-sources", "--constraint=constraints.txt", "--compile-bytecode", "--exact"]
+    session.install(*options, *paths, *(f"--group={group}" for group in groups))
+    session.run("uv", "pip", "check", "--quiet", external=True)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, and the arrows between packages and stages."""
+    install(session, NEEDS["cli"], "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports", silent=True)
+
+
+@nox.session
+def typecheck(session: nox.Session) -> None:
+    """mypy --strict on the source."""
+    install(session, EVERYTHING, "typecheck", "bootstrap")
+    session.run("mypy")
+
+
+@nox.session
+@nox.parametrize("package", [nox.param(name, id=name) for name in NEEDS])
+def tests(session: nox.Session, package: str) -> None:
+    """One package's tests, with only that package and its dependencies installed."""
+    install(session, NEEDS[package], "test", *TEST_GROUPS.get(package, []))
+    session.run("pytest", "-q", f"packages/skill-lens-{package}/tests", *session.posargs)
+
+
+@nox.session
+def integration(session: nox.Session) -> None:
+    """The packages together, through the real command."""
+    install(session, EVERYTHING, "test")
+    session.run("pytest", "-q", "tests/integration", *session.posargs)
+
+
+@nox.session
+def build(session: nox.Session) -> None:
+    """Build every package into dist/, and try each way to install them."""
+    install(session, [], "test")
+    shutil.rmtree("dist", ignore_errors=True)
+    session.run("uv", "build", "--quiet", "--all-packages", external=True)
+    for unpublished in Path("dist").glob("skill_lens_monorepo-*"):
+        unpublished.unlink()
+    session.run("pytest", "-q", "tests/packaging", *session.posargs)
+
+
+@nox.session(default=False)
+def demo(session: nox.Session) -> None:
+    """Evaluate examples/ against a baseline: offline, or with the `run` flags given."""
+    install(session, EVERYTHING if session.posargs else NEEDS["cli"])
+    flags = session.posargs or ["--config", "examples/offline.toml"]
+    session.run("skill-lens", "run", "examples/skills", "--baseline", "none", *flags)
+
+
+@nox.session(default=False)
+def live(session: nox.Session) -> None:
+    """Call a real model, which may cost money. The environment gives a key or a base URL."""
+    install(session, EVERYTHING, "test")
+    session.run(
+        "pytest", "-q", "tests/live", "-m", "live", "--force-enable-socket", *session.posargs
+    )
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Time skill-lens beside its peer, each in an environment of its own."""
+    install(session, EVERYTHING, editable=False)
+    peer = session.cache_dir / "peer"
+    session.run("uv", "venv", "--quiet", "--allow-existing", peer, external=True)
+    options = ["--quiet", "--no-sources", "--compile-bytecode", f"--python={peer}"]
+    session.run("uv", "pip", "install", *options, PEER, external=True)
+    ours, theirs = Path(session.bin, "skill-lens"), peer.resolve() / "bin" / "skill-lens"
+    session.run("python", "benchmarks/run.py", "--ours", ours, "--peer", theirs, *session.posargs)
+
+
+@nox.session(default=False, venv_backend="none")
+def release(session: nox.Session) -> None:
+    """Bump, build and tag one package: `nox -s release -- core minor`."""
+    session.run("python", "scripts/release.py", *session.posargs)
+
+
+@nox.session(default=False, venv_backend="none")
+def pin(session: nox.Session) -> None:
+    """Refresh constraints.txt."""
+    groups = ["bootstrap", "cassette", "lint", "mcp", "test", "typecheck"]
+    session.run(
+        *("uv", "pip", "compile", "--quiet", "--universal", "--python-version=3.11"),
+        *("--no-header", "--no-annotate", "--output-file=constraints.txt"),
+        *("packages/skill-lens-cli/pyproject.toml", "--all-extras"),
+        *(f"--group=pyproject.toml:{group}" for group in groups),
+        *(f"--no-emit-package={package}" for package in NEEDS["cli"]),
+        *session.posargs,
+    )
