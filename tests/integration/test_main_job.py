@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
 from model_server import Call, ModelServer, Reply, Status, always
 from skills import case, contains, skill
 

@@ -23,7 +23,12 @@ def case(name="one", **keys):
     """A case that passes when the output holds "ok", unless it is given other checks."""
     checks = {"assertions", "trajectory", "budget", "judge"} & keys.keys()
     default = {} if checks else {"assertions": [contains("ok")]}
-    return {"name": name, **({} if {"sessions", "turns"} & keys.keys() else {"task": "say ok"}), **default, **keys}
+    return {
+        "name": name,
+        **({} if {"sessions", "turns"} & keys.keys() else {"task": "say ok"}),
+        **default,
+        **keys,
+    }
 
 
 def contains(value, **keys):
