@@ -29,6 +29,8 @@ class ToolCall(Struct, frozen=True):
     """A second name for the tool, the same under every runner."""
     agent: str = ""
     """The subagent that made the call, where the runner can tell."""
+    loads_skill: str = ""
+    """The name of the skill that this call loaded successfully."""
 
     def is_named(self, name: str) -> bool:
         return name in (self.name, self.kind)
