@@ -202,6 +202,14 @@ def test_a_reply_schema_is_enforced_natively(ask, server):
     assert (server.requests[0].reply_schema, server.requests[0].tools) == (SCHEMA, {})
 
 
+def test_bounds_in_a_reply_schema_reach_all_but_anthropic(ask, server, wire):
+    checks = {"type": "array", "items": {"type": "string"}, "minItems": 3, "maxItems": 3}
+    schema = SCHEMA | {"properties": {"passed": checks}}
+    ask(ChatRequest("", [Prompt("grade")], reply_schema=schema))
+    sent = server.requests[0].reply_schema["properties"]["passed"]
+    assert ("maxItems" in sent, "minItems" in sent) == (wire != "messages",) * 2
+
+
 @pytest.mark.parametrize("finish", ["stop", "length", "refusal"])
 def test_broken_json_comes_back_with_its_usage(ask, server, finish):
     server.script = always(scripted.Reply('{"pas', finish=finish))

@@ -6,6 +6,7 @@ import pytest
 
 from model_server import Call, CutOff, Reply, Reset, Stall, Status, Usage, always, in_turn
 from skill_lens_core import UserError, run_evals
+from skills import skill
 
 CASE = {
     "task": "Where is order 7?",
@@ -19,13 +20,9 @@ JUDGED = {"task": "Greet me", "judge": {"rubric": ["It greets"]}}
 @pytest.fixture
 def run(tmp_path, framework, server, model):
     def run(case=CASE, count=1, **settings):
-        skill = tmp_path / "orders"
-        skill.mkdir(exist_ok=True)
-        (skill / "SKILL.md").write_text("---\nname: orders\ndescription: Track\n---\nUse track.\n")
-        cases = [{"name": f"case {number}"} | case for number in range(count)]
-        (skill / "orders.eval.yaml").write_text(json.dumps({"cases": cases}))
+        path = skill(tmp_path, *({"name": f"case {number}"} | case for number in range(count)))
         defaults = {"model": model, "base_url": server.base_url, "retry_backoff_seconds": 0}
-        return run_evals(skill, runner=framework.name, **defaults | settings)
+        return run_evals(path, runner=framework.name, **defaults | settings)
 
     return run
 
@@ -41,7 +38,7 @@ def test_a_case_with_a_mock_tool_passes_and_is_priced(run, server):
     [outcome] = run().outcomes
     assert (outcome.status, outcome.output, outcome.tokens) == ("passed", "done in Ghent", 30)
     assert outcome.cost_usd > 0
-    assert "Use track." in server.requests[0].system
+    assert "Always say the magic word." in server.requests[0].system
     assert len(server.requests) == 2
 
 

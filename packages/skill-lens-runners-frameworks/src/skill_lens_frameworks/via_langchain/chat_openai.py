@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 
@@ -14,22 +15,26 @@ _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 
 
 class CompatibleChatOpenAI(ChatOpenAI):
-    def _get_request_payload(self, input_: Any, **kwargs: Any) -> dict[str, Any]:
-        payload = super()._get_request_payload(input_, **kwargs)
-        if "response_format" in payload:
-            # Otherwise the SDK raises on a cut-off reply, and what it cost is lost.
-            payload["extra_body"] = {"response_format": payload.pop("response_format")}
-        for message, sent in zip(input_, payload.get("messages", ()), strict=False):
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        """ChatOpenAI's own hands each reply to a thread, and raises on one cut off in a schema."""
+        payload = self._get_request_payload(messages, stop=stop, **kwargs)
+        if "messages" not in payload:  # Responses
+            return await super()._agenerate(messages, stop, run_manager, **kwargs)
+        for message, sent in zip(messages, payload["messages"], strict=True):
             sent |= _reasoning(message.additional_kwargs)
-        return payload
+        # As `extra_body` they go out as they are, without the SDK's slow walk over every field.
+        bulk = {name: payload.pop(name) for name in ("messages", "tools") if name in payload}
+        return self._read(await self.async_client.create(**payload, messages=[], extra_body=bulk))
 
-    def _create_chat_result(self, response: Any, generation_info: Any = None) -> ChatResult:
+    def _read(self, response: Any) -> ChatResult:
         if not getattr(response, "choices", None):
-            return super()._create_chat_result(response, generation_info)
+            raise ValueError(f"the reply holds no choice: {response}")
         message = response.choices[0].message
         for call in message.tool_calls or ():
             call.function.arguments = _object_text(call.function.arguments)
-        result = super()._create_chat_result(response, generation_info)
+        result = self._create_chat_result(response)
         result.generations[0].message.additional_kwargs |= _reasoning(message.model_extra or {})
         return result
 
