@@ -1,48 +1,54 @@
 """The `skill-lens-mcp-bridge` command."""
 
-import json
 import sys
 
-from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_mcp_bridge.replies import reply
+from skill_lens_mcp_bridge.jsonrpc import serve
+from skill_lens_mcp_bridge.server import Server
+from skill_lens_mcp_bridge.spec import SpecError, Unreadable, load_spec
+
+USAGE = """\
+usage: skill-lens-mcp-bridge [--check] SPEC.json
+
+Serve the mock tools in SPEC.json to an MCP client, over stdin and stdout.
+
+  --check  Print "ok" if the spec can be served, and serve nothing."""
 
 
 def main() -> int:
-    with open(sys.argv[-1], encoding="utf-8-sig") as file:
-        spec = json.load(file)
-    if "--check" in sys.argv:
-        print("ok")
+    # By hand, since importing argparse would use up much of the start-up allowance.
+    arguments = sys.argv[1:]
+    if "-h" in arguments or "--help" in arguments:
+        print(USAGE)
         return 0
-    tools = {tool["name"]: tool for tool in spec["tools"]}
-    calls = dict.fromkeys(tools, 0)
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
-        if "id" not in request:
-            continue
-        method, params = request["method"], request.get("params", {})
-        event: object = None
-        answer: dict[str, object] = {"error": {"code": -32601, "message": "unknown method"}}
-        if method == "initialize":
-            server = {"name": SERVER_NAME, "version": spec["version"]}
-            agreed = {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}}
-            answer = {"result": {**agreed, "serverInfo": server}}
-        elif method == "tools/list":
-            event = {"event": "list"}
-            listed = [
-                {"name": name, "description": t["description"], "inputSchema": t["input_schema"]}
-                for name, t in tools.items()
-            ]
-            answer = {"result": {"tools": listed}}
-        elif method == "tools/call":
-            name, arguments = params["name"], params.get("arguments") or {}
-            event = {"event": "call", "name": name, "arguments": arguments}
-            text = reply(tools[name], arguments, calls[name], spec["no_match"])
-            calls[name] += 1
-            answer = {"result": {"content": [{"type": "text", "text": text}]}}
-        if event and spec["record"]:
-            with open(spec["record"], "a", encoding="utf-8") as record:
-                print(json.dumps(event), file=record)
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+    paths = [argument for argument in arguments if argument != "--check"]
+    if len(paths) != 1 or paths[0].startswith("-"):
+        print(USAGE, file=sys.stderr)
+        return 2
+    try:
+        return _run(paths[0], check="--check" in arguments)
+    except KeyboardInterrupt:
+        return 130
+    except ConnectionError:  # The client has gone, which is how a session ends.
+        return 0
+    except OSError as error:
+        print(f"error: cannot use stdin or stdout: {error.strerror}", file=sys.stderr)
+        return 2
+
+
+def _run(path: str, *, check: bool) -> int:
+    try:
+        spec = load_spec(path)
+    except SpecError as error:
+        for mistake in error.args:
+            print(f"error: {path}: {mistake}", file=sys.stderr)
+        return 1 if check and not isinstance(error, Unreadable) else 2
+    # Not `sys.stdout`, whose last flush would complain of a closed pipe as Python exits.
+    with open(1, "wb", closefd=False) as stdout:
+        if check:
+            stdout.write(b"ok\n")
+        else:
+            with open(0, "rb", closefd=False) as stdin:
+                serve(Server(spec), stdin, stdout)
     return 0
 
 

@@ -30,8 +30,9 @@ def _tool(mock: MockTool) -> ToolSpec:
 def _returns(mock: MockTool) -> str | list[str] | list[Lookup]:
     if isinstance(mock.returns, str):
         return mock.returns
-    lookup = [_entry(entry) for entry in mock.returns if isinstance(entry, LookupEntry)]
-    return lookup or list(map(str, mock.returns))
+    if sequence := [entry for entry in mock.returns if isinstance(entry, str)]:
+        return sequence
+    return [_entry(entry) for entry in mock.returns if isinstance(entry, LookupEntry)]
 
 
 def _entry(entry: LookupEntry) -> Lookup:

@@ -1,0 +1,153 @@
+"""Read and check a spec file."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from skill_lens_mcp_bridge.decoding import NotJson, decode, without_surrogates
+from skill_lens_mcp_bridge.replies import NO_MATCH
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    from skill_lens_mcp_bridge.shapes import Spec, ToolSpec
+
+MAX_SPEC_BYTES = 100_000_000
+
+# The type of each key, as Python and as a message say it.
+_TEXT = (str, "text")
+_SPEC_KEYS = {
+    "version": (str | int | float, "text or a number"),
+    "record": _TEXT,
+    "no_match": _TEXT,
+    "tools": (list, "a list"),
+}
+_TOOL_KEYS = {
+    "name": _TEXT,
+    "description": _TEXT,
+    "input_schema": (dict, "an object"),
+    "returns": (str | list, "text (put JSON in a string) or a list"),
+}
+_LOOKUP_KEYS = {"when": (dict | None, "an object"), "value": (str, "text (put JSON in a string)")}
+
+
+class SpecError(Exception):
+    """Its arguments are the mistakes, one a line."""
+
+
+class Unreadable(SpecError):
+    """The file could not be read as JSON at all."""
+
+
+def load_spec(path: str) -> Spec:
+    """The spec with its defaults filled in, and `record` resolved against the file's directory."""
+    data = _read(path)
+    if mistakes := list(_spec_mistakes(data)):
+        raise SpecError(*mistakes)
+    data = without_surrogates(data)
+    return {
+        "version": str(data.get("version", "1")),
+        "record": _record_path(data.get("record", ""), path),
+        "no_match": data.get("no_match", NO_MATCH),
+        "tools": [_tool(tool) for tool in data["tools"]],
+    }
+
+
+def _tool(data: dict[str, Any]) -> ToolSpec:
+    return {
+        "name": data["name"],
+        "description": data.get("description", ""),
+        "input_schema": data.get("input_schema", {"type": "object", "properties": {}}),
+        "returns": data.get("returns", ""),
+    }
+
+
+def _read(path: str) -> Any:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_SPEC_BYTES + 1)
+        if len(data) > MAX_SPEC_BYTES:
+            raise Unreadable(f"is over the limit of {MAX_SPEC_BYTES:,} bytes")
+        return decode(data, _object_without_repeats)
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror}") from None
+    except NotJson as error:
+        raise Unreadable(str(error)) from None
+
+
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key in _repeats(key for key, _ in pairs):
+        raise SpecError(f"the key {key!r} is repeated in one object")
+    return dict(pairs)
+
+
+def _repeats(names: Iterable[str]) -> Iterator[str]:
+    seen = set()
+    for name in names:
+        if name in seen:
+            yield name
+        seen.add(name)
+
+
+def _record_path(record: str, spec_path: str) -> str:
+    if not record:
+        return ""
+    path = os.path.join(os.path.dirname(spec_path) or os.curdir, record)
+    exists = os.path.exists(path)
+    # Asked, not tried, so that `--check` leaves no file behind.
+    target = path if exists else os.path.join(os.path.dirname(path), "")
+    if "\0" in path or os.path.isdir(path) or not os.access(target, os.W_OK):
+        raise SpecError(f"record: {path!r} is not a writable file in an existing directory")
+    if exists and os.path.samefile(path, spec_path):
+        raise SpecError("record: is the spec itself; name another file")
+    return path
+
+
+def _spec_mistakes(spec: Any) -> Iterator[str]:
+    yield from _key_mistakes(spec, "", _SPEC_KEYS, required="tools")
+    for field in re.findall(r"\{\w+\}", _field(spec, "no_match", "")):
+        if field not in ("{name}", "{arguments}"):
+            yield f"no_match: unknown field {field}; use {{name}} or {{arguments}}"
+    tools = _field(spec, "tools", [])
+    for index, tool in enumerate(tools):
+        yield from _tool_mistakes(tool, f"tools[{index}]")
+    for name in _repeats(filter(None, (_field(tool, "name", "") for tool in tools))):
+        yield f"tools: {name!r} is defined twice"
+
+
+def _tool_mistakes(tool: Any, place: str) -> Iterator[str]:
+    yield from _key_mistakes(tool, place, _TOOL_KEYS, required="name")
+    if not _field(tool, "name", "unchecked").strip():
+        yield f"{place}.name: must not be blank"
+    if _field(tool, "input_schema", {"type": "object"}).get("type") != "object":
+        yield f'{place}.input_schema: needs "type": "object" at its top level'
+    returns = _field(tool, "returns", [""])
+    shapes = set(map(type, returns))
+    if shapes == {dict}:
+        for index, entry in enumerate(returns):
+            yield from _key_mistakes(entry, f"{place}.returns[{index}]", _LOOKUP_KEYS, "value")
+    elif shapes != {str}:
+        yield f"{place}.returns: must list one or more texts, or one or more {{when, value}}"
+
+
+def _key_mistakes(data: Any, place: str, keys: dict[str, Any], required: str) -> Iterator[str]:
+    here, inside = (f"{place}: ", f"{place}.") if place else ("", "")
+    if not isinstance(data, dict):
+        yield f"{here}must be an object with the key {required!r}"
+        return
+    if required not in data:
+        yield f"{here}needs the key {required!r}"
+    for key, value in data.items():
+        if key not in keys:
+            yield f"{here}unknown key {key!r}; use one of: {', '.join(keys)}"
+        elif not isinstance(value, keys[key][0]):
+            yield f"{inside}{key}: must be {keys[key][1]}"
+
+
+def _field(data: Any, key: str, default: Any) -> Any:
+    """The value if it has the default's type. `_key_mistakes` reports any other."""
+    value = data.get(key) if isinstance(data, dict) else None
+    return value if isinstance(value, type(default)) else default
