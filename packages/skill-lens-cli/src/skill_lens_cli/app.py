@@ -8,6 +8,7 @@ import typer
 from skill_lens_cli.commands.init import init
 from skill_lens_cli.commands.list import list_skills
 from skill_lens_cli.commands.mcp_import import mcp_import
+from skill_lens_cli.commands.mcp_spec import mcp_spec
 from skill_lens_cli.commands.run import run
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app.command("run")(run)
 app.command("list")(list_skills)
 app.command("init")(init)
 app.command("mcp-import")(mcp_import)
+app.command("mcp-spec")(mcp_spec)
 
 
 @app.callback(invoke_without_command=True)
