@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_lens_mcp_bridge.decoding import MAX_DEPTH
-from skill_lens_mcp_bridge.jsonrpc import MAX_LINE_BYTES, serve
+from skill_lens_mcp_bridge.jsonrpc import MAX_LINE_BYTES, MAX_LINE_VALUES, serve
 from skill_lens_mcp_bridge.server import Server
 
 PING = b'{"jsonrpc":"2.0","id":"next","method":"ping"}'
@@ -56,11 +56,12 @@ def test_a_bom_crlf_blank_lines_and_no_last_newline_are_all_fine(bridge):
     [
         (b'"%s"' % (b"x" * MAX_LINE_BYTES), "over the limit of 8,388,608 bytes"),
         (nested(MAX_DEPTH - 2), "deeper than the limit of 128"),
-        (nested(1_000_000), "deeper than the limit of 128"),
+        (nested(100_000), "deeper than the limit of 128"),
+        (b"[%s0]" % (b"{}," * MAX_LINE_VALUES), "more than the limit of 250,000 values"),
         (b"1e999", "too large"),
         (b"9" * 100_000, "too large"),
     ],
-    ids=["long", "deep", "very deep", "float", "integer"],
+    ids=["long", "deep", "very deep", "wide", "float", "integer"],
 )
 def test_a_line_past_a_limit_is_refused_under_its_own_id(bridge, template, id, value, reason):
     refusal, after = bridge.send(template % value, PING)
@@ -74,6 +75,12 @@ def test_the_limits_themselves_are_served(bridge):
     assert ["result" in response for response in responses] == [True, True, False, True]
 
 
+def test_json_inside_a_string_is_one_value(bridge):
+    assert bridge.texts(bridge.call("weather", {"city": '{"\\",[' * MAX_LINE_VALUES})) == [
+        "sunny ☀"
+    ]
+
+
 def peak_bytes(server, requests, directory):
     with (directory / "responses").open("wb") as responses:
         tracemalloc.start()
@@ -84,10 +91,13 @@ def peak_bytes(server, requests, directory):
             tracemalloc.stop()
 
 
-def test_an_endless_line_is_not_held_in_memory(tmp_path):
-    requests = io.BytesIO(b"x" * 10 * MAX_LINE_BYTES)
+@pytest.mark.parametrize(
+    ("piece", "count"), [(b"x", 10 * MAX_LINE_BYTES), (b"[[[]]],", 10**6), (b'"",', 10**6)]
+)
+def test_an_endless_or_crowded_line_is_not_held_in_memory(tmp_path, piece, count):
+    requests = io.BytesIO(b"[" + piece * count + b"0]")
     assert peak_bytes(server(), requests, tmp_path) < 2 * MAX_LINE_BYTES
-    assert b"over the limit" in (tmp_path / "responses").read_bytes()
+    assert b"the limit" in (tmp_path / "responses").read_bytes()
 
 
 def test_the_answer_to_a_batch_is_not_held_in_memory(bridge, tmp_path):

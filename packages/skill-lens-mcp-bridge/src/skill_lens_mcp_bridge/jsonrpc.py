@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from itertools import islice
 
 from skill_lens_mcp_bridge.decoding import NotJson, OverLimit, decode, without_surrogates
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from skill_lens_mcp_bridge.server import Server
 
 MAX_LINE_BYTES = 8 * 2**20
+MAX_LINE_VALUES = 250_000
 _END_BYTES = 1024
 
 PARSE_ERROR = -32700
@@ -54,8 +56,7 @@ def _lines(stream: BinaryIO) -> Iterator[tuple[bytes, bool]]:
 def _output(server: Server, line: bytes, whole: bool) -> Iterator[bytes]:
     response: dict[str, Any] | None
     try:
-        if not whole:
-            raise OverLimit(f"is over the limit of {MAX_LINE_BYTES:,} bytes")
+        _check_size(line, whole)
         message = decode(line)
     except OverLimit as error:
         response = RpcError(INVALID_REQUEST, f"The line {error}").response(_outer_id(line))
@@ -68,6 +69,17 @@ def _output(server: Server, line: bytes, whole: bool) -> Iterator[bytes]:
         response = _respond(server, message)
     if response:
         yield _encode(response) + b"\n"
+
+
+def _check_size(line: bytes, whole: bool) -> None:
+    """Values are counted before parsing, since a two-byte `[]` takes sixty bytes as a list."""
+    if not whole:
+        raise OverLimit(f"is over the limit of {MAX_LINE_BYTES:,} bytes")
+    if len(line) > MAX_LINE_VALUES:
+        # A value follows each bracket or comma that is outside a string.
+        tokens = re.finditer(rb'"(?:[^"\\]++|\\.)*+"?|([\[{,])', line)
+        if any(islice((token for token in tokens if token[1]), MAX_LINE_VALUES, None)):
+            raise OverLimit(f"holds more than the limit of {MAX_LINE_VALUES:,} values")
 
 
 def _batch_output(server: Server, messages: list[Any]) -> Iterator[bytes]:
