@@ -64,6 +64,13 @@ def test_a_case_is_chosen_by_its_name_or_a_part_of_it(cli, name, tools):
     assert returns(cli(f"mcp-spec evals/cases.yaml --case {name}")) == tools
 
 
+def test_a_case_may_name_fixtures_from_its_skill(cli):
+    cli.write("skills/greet/assets/names.txt", "Ada")
+    case = "{name: c, task: Go, workspace: {from: assets}, tools: [{name: a}]}"
+    cli.write("skills/greet/evals/cases.yaml", f"cases: [{case}]")
+    assert returns(cli("mcp-spec skills/greet/evals/cases.yaml")) == {"a": ""}
+
+
 def test_an_only_case_needs_no_name_and_other_top_level_keys_hold_anchors(cli):
     cli.write("one.yaml", "tools: &t [{name: a}]\ncases: [{name: c, task: Go, tools: *t}]")
     assert returns(cli("mcp-spec one.yaml")) == {"a": ""}

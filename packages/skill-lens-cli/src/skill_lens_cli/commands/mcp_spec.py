@@ -61,12 +61,18 @@ def _case_tools(file: Path, name: str | None) -> "list[MockTool]":
     from skill_lens_core.loading.libraries import Libraries
 
     findings = Findings()
-    cases = read_yaml_cases(file, Libraries(), findings, named=True)
+    cases = read_yaml_cases(file, _skill_directory(file), Libraries(), findings, named=True) or []
     findings.problems.raise_any()
     case = _choose(cases, name, file)
     if not case.tools:
         raise UserError(case.problem("has no tools"))
     return list(case.tools)
+
+
+def _skill_directory(file: Path) -> Path:
+    """Loading a case also looks for its fixtures, which may be named from the skill."""
+    above = file.absolute().parents
+    return next((directory for directory in above if (directory / "SKILL.md").exists()), above[0])
 
 
 def _choose(cases: "list[EvalCase]", name: str | None, file: Path) -> "EvalCase":
