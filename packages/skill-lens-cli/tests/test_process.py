@@ -95,6 +95,7 @@ def test_output_is_utf8_in_any_locale(cli):
         (signal.SIGINT, signal.SIG_DFL, 130),
         (signal.SIGTERM, signal.SIG_DFL, 143),
         (signal.SIGTERM, signal.SIG_IGN, 143),
+        (signal.SIGHUP, signal.SIG_DFL, 129),
     ],
 )
 def test_a_signal_cleans_up_and_leaves_no_report(cli, number, on_sigint, code):

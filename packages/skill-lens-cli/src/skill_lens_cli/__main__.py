@@ -52,11 +52,14 @@ def _explain(error: BaseException) -> None:
 
 
 class _Interrupt:
-    """Makes SIGTERM clean up as Ctrl-C does, and remembers which of the two it was."""
+    """Makes SIGTERM and SIGHUP clean up as Ctrl-C does, and remembers which it was."""
 
     def __init__(self) -> None:
         self.signal: int = signal.SIGINT
         signal.signal(signal.SIGTERM, self._terminate)
+        # nohup asks for SIGHUP to be ignored.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, self._terminate)
 
     def _terminate(self, number: int, frame: FrameType | None) -> None:
         self.signal = number

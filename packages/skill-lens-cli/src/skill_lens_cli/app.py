@@ -10,6 +10,7 @@ from skill_lens_cli.commands.list import list_skills
 from skill_lens_cli.commands.mcp_import import mcp_import
 from skill_lens_cli.commands.mcp_spec import mcp_spec
 from skill_lens_cli.commands.run import run
+from skill_lens_cli.commands.schema import schema
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +22,7 @@ app.command("list")(list_skills)
 app.command("init")(init)
 app.command("mcp-import")(mcp_import)
 app.command("mcp-spec")(mcp_spec)
+app.command("schema")(schema)
 
 
 @app.callback(invoke_without_command=True)

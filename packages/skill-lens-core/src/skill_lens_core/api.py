@@ -1,8 +1,9 @@
 """Run evals from plain or async code."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any
 
 from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
@@ -47,12 +48,19 @@ def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) ->
         # asyncio takes the repr of its main task, result included, which is slow for a large run.
         reports.append(await run_evals_async(paths, settings, **options))
 
-    if _loop_is_running():
-        with ThreadPoolExecutor(max_workers=1) as thread:
-            thread.submit(asyncio.run, main()).result()
-    else:
-        asyncio.run(main())
+    (_run_on_another_thread if _loop_is_running() else asyncio.run)(main())
     return reports[0]
+
+
+def _run_on_another_thread(main: Coroutine[Any, Any, None]) -> None:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(main)
+    with closing(loop), ThreadPoolExecutor(max_workers=1) as thread:
+        try:
+            thread.submit(loop.run_until_complete, task).result()
+        finally:
+            # An interrupt arrives on this thread, and must stop the spending on the other.
+            loop.call_soon_threadsafe(task.cancel)
 
 
 def _loop_is_running() -> bool:

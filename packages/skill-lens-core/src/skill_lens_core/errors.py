@@ -14,6 +14,8 @@ class Problem:
     message: str
     file: Path | None = None
     line: int | None = None
+    topic: str = ""
+    """Notices on one topic are grouped, so that a large repository stays readable."""
 
     def __str__(self) -> str:
         if self.file is None:

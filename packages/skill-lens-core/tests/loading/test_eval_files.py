@@ -87,7 +87,7 @@ def test_a_slip_in_the_outline_never_loses_a_suite(tmp_path, text, message):
 def test_other_yaml_in_evals_is_named_as_not_read(tmp_path):
     loaded = load_suites(skill(tmp_path, case(), files={"evals/ci.yaml": "timeout: 3"}))
     assert loaded.problems == []
-    assert "ci.yaml: not read" in str(loaded.notices[0])
+    assert "not read, as no suite that skill-lens knows: evals/ci.yaml" in str(loaded.notices[0])
 
 
 def glob(pattern, **keys):
@@ -133,7 +133,7 @@ CLOSED = {"type": "object", "properties": {"a": {}}, "additionalProperties": Fal
         ({"assertions": [contains("x", file="a")]}, "needs a workspace"),
         ({"assertions": [contains("x", file="a", file_glob="*")], "workspace": {}}, "not both"),
         ({"assertions": [{"kind": "regex", "value": "("}]}, "not a valid regex"),
-        ({"assertions": [{"kind": "regex", "value": "^(a|b)*"}]}, "cannot fail"),
+        ({"assertions": [{"kind": "regex", "value": "^(a|b)*"}]}, "matches any text"),
         ({"assertions": [{"kind": "file-produced", "file": "a.txt"}], **SUPPLIED}, "already holds"),
         (glob("*.txt", **SUPPLIED), "already holds"),
         (glob("a.txt"), "no wildcard"),

@@ -87,8 +87,9 @@ def test_answers_and_secrets_are_withheld_from_the_bundle(tmp_path):
     withheld = [
         *("a/EVALS/x", ".git/config", "b/node_modules/x", "c/.Env.local", ".env", "d/.npmrc"),
         *("e/Evals.json", "f/x.EVAL.yml", "skill-lens.toml", ".skill-lens/db", "out/report.xml"),
+        *(".envrc", "g/evals.yml", "g/x.evals.yaml"),
     ]
-    shipped = ["refs/a.md", "refs/SKILL.md", "scripts/run.py", ".envrc"]
+    shipped = ["refs/a.md", "refs/SKILL.md", "scripts/run.py", ".environment"]
     files = {**dict.fromkeys(withheld + shipped, "x"), "mocks.yaml": "tools: []"}
     path = skill(tmp_path, yaml="tool_libraries: [../mocks.yaml]\ncases: []", files=files)
     write(tmp_path, {"outside": "x"})

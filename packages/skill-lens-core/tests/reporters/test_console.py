@@ -6,6 +6,7 @@ from skill_lens_core.models.report import (
     BaselineNote,
     CaseDelta,
     Delta,
+    Notice,
     ProductInfo,
     ProductSandbox,
     RunnerDelta,
@@ -110,7 +111,7 @@ def test_a_partly_known_cost_is_a_lower_bound(format):
 def test_notes_are_shown(format):
     report = report_of(
         failed(arm="baseline", stop_note="too many requests"),
-        notices=["a colon was unquoted"],
+        notices=[Notice("colon", "a colon was unquoted")],
         baseline_notes=[BaselineNote(skill_name="docs", kind="unavailable", reason="untracked")],
         script_notes=[ScriptNote(skill_name="docs", script_count=2)],
     )

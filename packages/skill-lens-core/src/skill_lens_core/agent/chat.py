@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from skill_lens_core.models.results import Attachment
 from skill_lens_core.models.settings import Settings
 
 
@@ -79,6 +80,7 @@ class RequestedCall:
 @dataclass(frozen=True, slots=True)
 class Prompt:
     text: str
+    attachments: Sequence[Attachment] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,8 @@ class Reply:
     """None when the provider reported none."""
     model: str = ""
     """The model that answered, as the provider names it."""
+    cut_by: Literal["length", "filter", "error"] | None = None
+    """Why the provider ended the reply before the model had finished."""
     native: Any = None
     """The framework's own message, sent back as it came so that reasoning blocks survive."""
 

@@ -18,6 +18,7 @@ from skill_lens_core.agent.chat import (
 from skill_lens_core.agent.meter import Meter, current_meter
 from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.prices import PriceList
+from skill_lens_core.agent.spend import Spend
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
 
@@ -27,6 +28,8 @@ PATIENCE_SECONDS = 300.0
 _LONGEST_BACKOFF_SECONDS = 60.0
 # The first request gets this long alone, which is enough for a bad key to be refused once.
 _HEAD_START_SECONDS = 0.3
+_MOST_FALSE_STARTS = 5
+_LONG_REPLY_TOKENS = 8_192
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,14 @@ class ModelClient:
         self._ever_answered = False
         self._throttled_since: float | None = None
         self._refusal: UserError | None = None
+        self._false_starts: list[str] = []
+
+    @property
+    def unreachable(self) -> str:
+        """Set once the endpoint or the model is plainly wrong, so that no more is spent on it."""
+        if self._ever_answered or len(self._false_starts) < _MOST_FALSE_STARTS:
+            return ""
+        return f"not tried, as {self.choice.model} has never answered: {self._false_starts[0]}"
 
     def missing(self) -> str:
         return self._framework.missing(self.choice)
@@ -76,13 +87,21 @@ class ModelClient:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._first_request.wait(), _HEAD_START_SECONDS)
             self._first_request.set()
+        try:
+            return await self._with_retries(request)
+        except ProviderError as error:
+            if error.status in (None, 404) and not self._ever_answered:
+                self._false_starts.append(str(error))
+            raise
+
+    async def _with_retries(self, request: ChatRequest) -> Answer:
         meter, failures, waits = current_meter(), 0, 0
-        while True:
+        while not self.unreachable:
             started = now()
             try:
                 return await self._attempt(request, meter)
             except ProviderError as error:
-                if error.status == 429:
+                if error.status == 429 and error.retryable:
                     await self._wait_out_rate_limit(error, meter, started, waits)
                     waits += 1
                 elif error.retryable and failures < self._settings.retries:
@@ -90,9 +109,13 @@ class ModelClient:
                     failures += 1
                 else:
                     raise
+        raise ProviderError(self.unreachable)
 
     async def _attempt(self, request: ChatRequest, meter: Meter) -> Answer:
-        size = _size(request) if meter.spend.ceiling else 0
+        size = 0
+        if meter.spend.ceiling:
+            size = _size(request)
+            expect_the_worst(meter.spend, self.choice, self._prices)
         async with meter.request(self.choice.model, size) as reservation:
             started = now()
             reply = await self._send(request)
@@ -103,6 +126,8 @@ class ModelClient:
                 cost = self._prices.cost(reply.usage, reply.model)
                 note = self._prices.unknown_note if cost is None else ""
             reservation.cost = cost
+        if reply.cut_by == "error":
+            raise ProviderError("the provider failed in the middle of its reply", transient=True)
         return Answer(reply, cost or 0.0, note, seconds)
 
     async def _send(self, request: ChatRequest) -> Reply:
@@ -149,6 +174,14 @@ class ModelClient:
         if error.retry_after > PATIENCE_SECONDS:
             raise ProviderError(f"asked to wait {error.retry_after:.0f} s, too long: {error}")
         return error.retry_after * random.uniform(1, 1.1)
+
+
+def expect_the_worst(spend: Spend, choice: ModelChoice, prices: PriceList) -> None:
+    """Until a request is answered, it counts as a long reply to a token for each 3 characters."""
+    if not spend.requests.expects(choice.model):
+        reply = prices.cost(Usage(0, choice.max_output_tokens or _LONG_REPLY_TOKENS)) or 0.0
+        per_character = (prices.cost(Usage(1_000, 0)) or 0.0) / 3_000
+        spend.requests.expect(choice.model, reply, per_character)
 
 
 def _size(request: ChatRequest) -> int:

@@ -47,6 +47,7 @@ class _Scripted:
 
 class FakeRunner(_Scripted):
     holds_conversations = True
+    offers_several_skills = True
 
     def preflight(self, run: Preflight) -> None:
         undeclared_tools(run.suites).raise_any()

@@ -21,11 +21,15 @@ from skill_lens_core.agent.protocols import RunContext
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.agent.toolbox import Arguments
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import RunResult
+from skill_lens_core.models.results import RunResult, ToolCall
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.text import well_formed, well_formed_json
 
 Ask = Callable[[ChatRequest], Awaitable[Answer]]
+_CUT_BY = {
+    "length": "the reply was cut off by max_output_tokens or by the model's context window",
+    "filter": "the provider's content filter stopped the reply",
+}
 
 
 class Conversation:
@@ -38,6 +42,7 @@ class Conversation:
         self._tokens = 0
         self._cost = 0.0
         self._seconds = 0.0
+        self._charged_before = context.meter.charged
 
     async def run(self) -> RunResult:
         try:
@@ -50,6 +55,9 @@ class Conversation:
         most = self._context.settings.max_requests
         for _ in range(most):
             reply = self._record(await self._ask(ChatRequest(system, tuple(self._messages), tools)))
+            if reply.cut_by:
+                # A check such as `not_contains` would hold on an answer that was never given.
+                raise ProviderError(_CUT_BY[reply.cut_by])
             if not reply.calls:
                 return self._limit_passed(pending_calls=0)
             if stop := await self._run_calls(reply):
@@ -89,14 +97,15 @@ class Conversation:
     def _result(self, stop: Stop | None, error: str | None) -> RunResult:
         last = self._answers[-1].reply if self._answers else Reply()
         calls = self._context.tools.calls
-        loaded = any(call.reads_skill and call.name == self._skill.tool_name for call in calls)
+        charged = self._context.meter.charged - self._charged_before
         return RunResult(
             output=last.text,
             error=error,
             tool_calls=calls,
-            skill_triggered=loaded if self._case.mode == "offered" else None,
+            skill_triggered=triggered(self._skill, calls),
             tokens=self._tokens,
             cost_usd=dollars(self._cost),
+            retry_cost_usd=dollars(max(0.0, charged - self._cost)),
             latency_ms=self._seconds * 1000,
             model=last.model,
             usage_note=NO_USAGE if any(a.reply.usage is None for a in self._answers) else "",
@@ -107,6 +116,11 @@ class Conversation:
 
 
 _NOTHING_YET = RunResult()
+
+
+def triggered(skill: Skill, calls: list[ToolCall]) -> bool:
+    """Whether a call loaded the skill or, where the case is a plugin's, any skill."""
+    return any(call.loads_skill and skill.name in ("", call.loads_skill) for call in calls)
 
 
 def _arguments(call: RequestedCall) -> Arguments:

@@ -24,6 +24,8 @@ class RunContext:
     meter: Meter
     cleanup: AsyncExitStack
     """Unwinds after the item's last prompt, before the workspace is graded."""
+    neighbours: tuple[Skill, ...] = ()
+    """Other skills to offer. Only a runner with `offers_several_skills` is given any."""
     tools: Toolbox = field(default_factory=lambda: Toolbox(()))
     """The mocks, the built-in tools, and in `offered` mode the skill itself."""
     conversation: dict[str, Any] = field(default_factory=dict)

@@ -30,6 +30,10 @@ class UsesModel:
         self.name = framework.name
         self._client = ModelClient(framework, choice, settings)
 
+    @property
+    def unreachable(self) -> str:
+        return self._client.unreachable
+
     def missing(self) -> str:
         return self._client.missing()
 
@@ -42,6 +46,7 @@ class UsesModel:
 
 class ModelRunner(UsesModel):
     holds_conversations = True
+    offers_several_skills = True
 
     def __init__(self, framework: Framework, settings: Settings) -> None:
         if framework.name in settings.runners:

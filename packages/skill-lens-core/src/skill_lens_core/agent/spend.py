@@ -49,7 +49,16 @@ class Reservations:
         self._spend = spend
         self._in_flight: dict[int, Reservation] = {}
         self._dearest: dict[Hashable, tuple[float, float]] = {}
+        self._expected: dict[Hashable, tuple[float, float]] = {}
+        self._settled = 0
         self._changed = asyncio.Event()
+
+    def expects(self, kind: Hashable) -> bool:
+        return kind in self._expected
+
+    def expect(self, kind: Hashable, fixed: float, per_unit: float) -> None:
+        """Count work of this kind at no less than this, however cheap it has been so far."""
+        self._expected[kind] = fixed, per_unit
 
     @asynccontextmanager
     async def hold(self, kind: Hashable, size: int = 1) -> AsyncIterator[Reservation]:
@@ -58,7 +67,7 @@ class Reservations:
             yield reservation
             return
         self._spend.check()
-        while self._spend.spent + sum(map(self._estimate, self._in_flight.values())) >= ceiling:
+        while self._is_full(ceiling):
             await self._changed.wait()
             self._spend.check()
         self._in_flight[id(reservation)] = reservation
@@ -67,13 +76,21 @@ class Reservations:
         finally:
             self._settle(reservation)
 
+    def _is_full(self, ceiling: float) -> bool:
+        # A few cheap samples prove little, so no more is in flight than has been seen to finish.
+        unproven = not self._expected and len(self._in_flight) > self._settled
+        reserved = sum(map(self._estimate, self._in_flight.values()))
+        return unproven or self._spend.spent + reserved >= ceiling
+
     def _estimate(self, reservation: Reservation) -> float:
         """Work of a kind never seen could cost anything, so nothing starts beside it."""
         cost, per_unit = self._dearest.get(reservation.kind, (inf, inf))
-        return max(cost, per_unit * reservation.size)
+        fixed, expected_per_unit = self._expected.get(reservation.kind, (0.0, 0.0))
+        return max(cost, per_unit * reservation.size, fixed + expected_per_unit * reservation.size)
 
     def _settle(self, reservation: Reservation) -> None:
         del self._in_flight[id(reservation)]
+        self._settled += 1
         if (paid := reservation.cost) is not None:
             cost, per_unit = self._dearest.get(reservation.kind, (0.0, 0.0))
             self._dearest[reservation.kind] = (

@@ -21,6 +21,7 @@ class Tool:
     run: Callable[[Arguments], str | Awaitable[str]]
     reads_skill: bool = False
     kind: ToolKind | None = None
+    loads_skill: str = ""
 
 
 class Toolbox:
@@ -45,13 +46,19 @@ class Toolbox:
             text = reply if isinstance(reply, str) else await reply
         except Refused as refusal:
             text = f"refused: {refusal}"
-        return self.record(name, arguments, well_formed(text))
+        tool, text = self._tools.get(name, _UNKNOWN), well_formed(text)
+        self.calls.append(
+            ToolCall(name, arguments, text, tool.reads_skill, tool.kind, "", tool.loads_skill)
+        )
+        return text
 
-    def record(self, name: str, arguments: Arguments, result: str) -> str:
-        tool = self._tools.get(name)
-        traits = (tool.reads_skill, tool.kind) if tool else (False, None)
-        self.calls.append(ToolCall(name, arguments, result, *traits))
-        return result
+    def record(self, name: str, arguments: Arguments, result: str) -> None:
+        """Note a call that was asked for and not run."""
+        tool = self._tools.get(name, _UNKNOWN)
+        self.calls.append(ToolCall(name, arguments, result, tool.reads_skill, tool.kind))
+
+
+_UNKNOWN = Tool(ToolSpec("", "", {}), str)
 
 
 def mock_tool(mock: MockTool) -> Tool:
@@ -60,9 +67,13 @@ def mock_tool(mock: MockTool) -> Tool:
     return Tool(spec, lambda arguments: mock.reply(arguments, next(calls)))
 
 
-def skill_tool(skill: Skill) -> Tool:
+def skill_tool(skill: Skill, on_load: Callable[[Skill], object]) -> Tool:
+    def load(_: Arguments) -> str:
+        on_load(skill)
+        return skill.instructions
+
     spec = ToolSpec(skill.tool_name, skill.description, object_schema({}))
-    return Tool(spec, lambda _: skill.instructions, reads_skill=True)
+    return Tool(spec, load, reads_skill=True, loads_skill=skill.name)
 
 
 def text_argument(arguments: Arguments, name: str) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.discovery import find_skill_files
-from skill_lens_core.loading.eval_files import SUITE_SUFFIXES, files_named, find_eval_files
+from skill_lens_core.loading.eval_files import files_named, find_eval_files
+from skill_lens_core.loading.names import SUITE_FILE
 from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.fields import PLACEHOLDER
 
@@ -91,7 +92,7 @@ def _target(skill_file: Path) -> Path:
     skill, _ = read_skill(skill_file)
     stem = re.sub(r"[^A-Za-z0-9._-]+", "-", skill.name).strip("-.")[:_STEM_CHARS] or "skill"
     directory = skill.directory / "evals"
-    if not os.path.isdir(directory) and files_named(skill.directory, *SUITE_SUFFIXES):
+    if not os.path.isdir(directory) and files_named(skill.directory, SUITE_FILE):
         directory = skill.directory
     return directory / f"{stem}.eval.yaml"
 

@@ -4,7 +4,7 @@ from skill_lens_core.comparison.delta import compare, pair_up
 from skill_lens_core.comparison.gate import decide
 from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.engine.run import FinishedRun
-from skill_lens_core.models.report import RunReport, ScriptNote, SpendCeiling
+from skill_lens_core.models.report import Notice, RunReport, ScriptNote, SpendCeiling
 from skill_lens_core.text import well_formed
 
 
@@ -16,7 +16,7 @@ def conclude(run: FinishedRun) -> RunReport:
         runners=plan.runners,
         repeat=plan.repeat,
         scripted=_scripted(run),
-        notices=[well_formed(str(notice)) for notice in run.notices],
+        notices=[Notice(notice.topic, well_formed(str(notice))) for notice in run.notices],
         summary=summary,
         skipped_skills=plan.selection.skipped,
         tag_filtered_skills=plan.selection.tag_filtered,

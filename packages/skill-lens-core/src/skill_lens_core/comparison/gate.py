@@ -73,6 +73,8 @@ def _per_skill(run: FinishedRun) -> Iterator[str]:
 def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
     if (least := run.settings.min_delta) is None:
         return
+    if least <= 0 and _nothing_changed(run):
+        return
     comparable = [pair for pair in pairs if not pair.exclusion_reason]
     if not any(pair.runs["baseline"] for pair in pairs):
         yield "min_delta is set, but no baseline arm ran"
@@ -88,3 +90,9 @@ def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
     for note in run.plan.baseline_notes:
         if note.kind == "unavailable":
             yield f"min_delta is set, but {note.skill_name} has no baseline: {note.reason}"
+
+
+def _nothing_changed(run: FinishedRun) -> bool:
+    """A pull request that edits no skill cannot have made one worse."""
+    skipped = [note for note in run.plan.baseline_notes if note.kind == "skipped"]
+    return bool(run.settings.baseline_ref) and len(skipped) == len(run.plan.selection.suites)

@@ -5,6 +5,7 @@ import os
 import posixpath
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -20,8 +21,16 @@ MOST_COMMITS = 50
 _SKILLS_AT_ONCE = 8
 
 
-class _NothingToCompare(Exception):
+class _NoBaseline(Exception):
     pass
+
+
+class _New(_NoBaseline):
+    """The skill did not exist."""
+
+
+class _Unchanged(_NoBaseline):
+    """The skill was as it is now."""
 
 
 async def earlier_versions(
@@ -30,20 +39,47 @@ async def earlier_versions(
     """Each skill at the merge base with `ref` or, with no `ref`, before its last change."""
     turn = asyncio.Semaphore(_SKILLS_AT_ONCE)
 
-    async def find(suite: Suite) -> Skill | BaselineNote:
+    async def find(skill: Skill) -> Skill | Exception:
         try:
             async with turn:
-                history = await _History.of(suite.skill, private, scratch)
+                history = await _History.of(skill, private, scratch)
                 return await (history.at_merge_base(ref) if ref else history.previous())
-        except _NothingToCompare as reason:
-            return BaselineNote(skill_name=suite.label, kind="skipped", reason=str(reason))
-        except (GitTrouble, UserError, OSError) as trouble:
-            reason_text = well_formed(str(trouble))
-            return BaselineNote(skill_name=suite.label, kind="unavailable", reason=reason_text)
+        except (_NoBaseline, GitTrouble, UserError, OSError) as reason:
+            return reason
 
+    skills = {skill.path: skill for suite in suites for skill in suite.members or [suite.skill]}
     async with asyncio.TaskGroup() as group:
-        tasks = {suite.label: group.create_task(find(suite)) for suite in suites}
-    return {label: task.result() for label, task in tasks.items()}
+        tasks = {path: group.create_task(find(skill)) for path, skill in skills.items()}
+    found = {path: task.result() for path, task in tasks.items()}
+    return {suite.label: _as_it_was(suite, found, bool(ref)) for suite in suites}
+
+
+def _as_it_was(
+    suite: Suite, found: dict[Path, Skill | Exception], by_ref: bool
+) -> Suite | BaselineNote:
+    """A plugin's earlier self lacks its new skills, and keeps its unchanged ones."""
+    earlier, reasons = [], []
+    for skill in suite.members or [suite.skill]:
+        if isinstance(old := found[skill.path], Skill):
+            earlier.append(old)
+        elif not suite.members or not isinstance(old, _NoBaseline):
+            return _note(suite, old, skipped=by_ref and isinstance(old, _NoBaseline))
+        elif isinstance(old, _Unchanged):
+            earlier.append(skill)
+            reasons.append(old)
+    if not suite.members:
+        return replace(suite, skill=earlier[0])
+    if len(reasons) == len(suite.members):
+        return _note(suite, reasons[0], skipped=by_ref)
+    return replace(suite, members=tuple(earlier))
+
+
+def _note(suite: Suite, reason: Exception, *, skipped: bool) -> BaselineNote:
+    return BaselineNote(
+        skill_name=suite.label,
+        kind="skipped" if skipped else "unavailable",
+        reason=well_formed(str(reason)),
+    )
 
 
 class _History:
@@ -75,9 +111,10 @@ class _History:
                 if self._skill.version or not await self._unchanged_since(old):
                     return old
         if not seen:
-            raise GitTrouble(f"{self._path} is not committed")
+            raise _New(f"{self._path} is not committed")
         what = f"a version other than {self._skill.version}" if self._skill.version else "a change"
-        raise GitTrouble(f"no earlier commit has {what}{await self._shallow_hint()}")
+        hint = await self._shallow_hint()
+        raise (GitTrouble if hint else _Unchanged)(f"no earlier commit has {what}{hint}")
 
     async def at_merge_base(self, ref: str) -> Skill:
         try:
@@ -89,10 +126,10 @@ class _History:
         if revision is None and (path := await self._path_at(base)):
             revision = await self._at(base, path)
         if revision is None:
-            raise _NothingToCompare(f"the skill is new since {ref}")
+            raise _New(f"the skill is new since {ref}")
         old = await self._write(revision)
         if await self._unchanged_since(old):
-            raise _NothingToCompare(f"the skill is unchanged since {ref}")
+            raise _Unchanged(f"the skill is unchanged since {ref}")
         return old
 
     async def _path_at(self, base: str) -> str | None:
@@ -146,7 +183,7 @@ class _History:
         return await Revision.at(self._repository, commit, path, self._private)
 
     async def _write(self, revision: Revision) -> Skill:
-        return await revision.write_to(Path(mkdtemp(dir=self._scratch)).resolve())
+        return await revision.write_to(Path(mkdtemp(dir=self._scratch)), self._skill.bundle)
 
     async def _unchanged_since(self, old: Skill) -> bool:
         here = Repository(self._skill.directory)

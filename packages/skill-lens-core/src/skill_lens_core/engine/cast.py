@@ -9,13 +9,13 @@ from skill_lens_core import plugins
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
 from skill_lens_core.agent.tuning import AUTO_CEILING
+from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
 from skill_lens_core.evaluators.assertions import AssertionEvaluator
 from skill_lens_core.evaluators.budget import BudgetEvaluator
 from skill_lens_core.evaluators.judge import JudgeEvaluator
 from skill_lens_core.evaluators.trajectory import TrajectoryEvaluator
 from skill_lens_core.loading.config import blame_setting
-from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
 
 _METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
@@ -63,10 +63,14 @@ def is_scripted(member: object) -> bool:
     return bool(getattr(member, "scripted", False))
 
 
-def why_blocked(case: EvalCase, runner: Runner) -> str:
-    if case.turns and not case.blocked and not getattr(runner, "holds_conversations", False):
+def why_blocked(item: WorkItem, runner: Runner) -> str:
+    if item.case.blocked:
+        return item.case.blocked
+    if item.case.turns and not getattr(runner, "holds_conversations", False):
         return f"{runner.name} cannot hold one conversation over several turns"
-    return case.blocked
+    if item.neighbours and not getattr(runner, "offers_several_skills", False):
+        return f"{runner.name} cannot offer several skills at once"
+    return ""
 
 
 def make_cast(

@@ -21,6 +21,7 @@ from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.workspace import ScratchDirectory, Workspace
 
 OnOutcome = Callable[[Outcome], object]
+_SLOW_ALONE_SETTLES_IT = 3
 
 
 class Executor:
@@ -37,13 +38,20 @@ class Executor:
     ) -> list[Outcome | None]:
         """None stands for an item that the spend ceiling stopped."""
         outcomes: list[Outcome | None] = [None] * len(items)
-        pending = enumerate(items)
+        pending, maybe_queued = enumerate(items), {}
+
+        def finish(index: int, outcome: Outcome | None) -> None:
+            outcomes[index] = outcome
+            if outcome is not None and on_outcome is not None:
+                on_outcome(outcome)
 
         async def work() -> None:
             for index, item in pending:
-                outcome = outcomes[index] = await self._run_item(item)
-                if outcome is not None and on_outcome is not None:
-                    on_outcome(outcome)
+                outcome = await self._run_item(item)
+                if outcome and len(items) > 1 and self._may_have_queued(outcome):
+                    maybe_queued[index] = outcome
+                else:
+                    finish(index, outcome)
                 # A runner that never waits must not keep an interrupt waiting.
                 await asyncio.sleep(0)
 
@@ -53,10 +61,31 @@ class Executor:
                     workers.create_task(work())
         except ExceptionGroup as group:
             raise group.exceptions[0] from group.exceptions[0].__cause__
+        slow_alone = 0
+        for index, outcome in sorted(maybe_queued.items()):
+            if slow_alone < _SLOW_ALONE_SETTLES_IT:
+                outcome = await self._again_alone(items[index], outcome)
+                slow_alone = slow_alone + 1 if outcome.status != "passed" else 0
+            finish(index, outcome)
         return outcomes
 
+    def _may_have_queued(self, outcome: Outcome) -> bool:
+        """On a user's own server, concurrency that we chose can be all that made a case slow."""
+        if outcome.status != "failed" or self._settings.concurrency != "auto":
+            return False
+        failed = [
+            check.id for score in outcome.scores for check in score.checks if not check.passed
+        ]
+        return failed == ["max_latency_ms"] and bool(self._settings.base_url)
+
+    async def _again_alone(self, item: WorkItem, first: Outcome) -> Outcome:
+        if (again := await self._run_item(item)) is None:
+            return first
+        discarded = first.cost_usd + first.retry_cost_usd + sum(s.cost_usd for s in first.scores)
+        return replace(again, retry_cost_usd=again.retry_cost_usd + discarded)
+
     async def _run_item(self, item: WorkItem) -> Outcome | None:
-        if reason := why_blocked(item.case, self._cast.runners[item.id.runner]):
+        if reason := why_blocked(item, self._cast.runners[item.id.runner]):
             return outcome_of(item.id, RunResult(error=f"blocked: {reason}"))
         if not item.case.has_checks and not self._cast.extra_evaluators:
             return outcome_of(item.id, RunResult(error=NO_CHECKS))
@@ -71,6 +100,8 @@ class Executor:
         return outcome
 
     async def _in_workspace(self, item: WorkItem, meter: Meter) -> Outcome:
+        if item.case.judge and (reason := getattr(self._cast.judge, "unreachable", "")):
+            return outcome_of(item.id, RunResult(error=f"judge: {reason}"))
         if item.case.workspace is None:
             return await self._play_and_grade(item, None, meter)
         with ExitStack() as cleanup:
@@ -97,6 +128,7 @@ class Executor:
                 workspace=workspace,
                 meter=meter,
                 cleanup=cleanup,
+                neighbours=item.neighbours,
             )
             result = await play(item, runner, context, self._scripts)
         if result.error is not None:

@@ -7,11 +7,11 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import BaselineNote
 from skill_lens_core.models.results import Arm, ItemId
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.models.skill import NO_SKILL, Skill, Suite
 from skill_lens_core.text import count
 
-Baselines = Mapping[str, Skill | BaselineNote]
-"""For each suite's label, what to compare with, or why there is nothing."""
+Baselines = Mapping[str, Suite | BaselineNote]
+"""For each label, the suite with its baseline skills, or why there is nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,7 @@ class WorkItem:
     id: ItemId
     skill: Skill
     case: EvalCase
+    neighbours: tuple[Skill, ...] = ()
 
 
 @dataclass(slots=True)
@@ -71,29 +72,38 @@ def make_plan(selection: Selection, runners: list[str], repeat: int, baselines: 
             notes.append(baseline)
             baseline = None
         for case in suite.cases:
-            arms: list[tuple[Arm, Skill, EvalCase]] = [("candidate", suite.skill, case)]
-            if baseline and baseline.absent and case.mode == "offered":
+            items += _items("candidate", suite, case, runners, repeat)
+            if baseline and _has_nothing_to_offer(baseline, case):
                 notes.append(_nothing_to_offer(suite, case))
             elif baseline and not case.blocked:
-                arms.append(("baseline", baseline, _for_baseline(case, baseline)))
-            items += _items(suite, arms, runners, repeat)
+                plain = _for_baseline(case, baseline.skill)
+                items += _items("baseline", baseline, plain, runners, repeat)
     return Plan(selection, runners, repeat, items, notes)
 
 
+def without_its_skills(suite: Suite) -> Suite:
+    """The `none` baseline. Neighbours stay, so that the arms differ in nothing else."""
+    return replace(suite, skill=NO_SKILL, members=())
+
+
 def _items(
-    suite: Suite, arms: list[tuple[Arm, Skill, EvalCase]], runners: list[str], repeat: int
+    arm: Arm, suite: Suite, case: EvalCase, runners: list[str], repeat: int
 ) -> Iterator[WorkItem]:
-    for arm, skill, case in arms:
-        for runner in runners:
-            for index in range(repeat):
-                item = ItemId(
-                    skill_name=suite.label,
-                    case_name=case.name,
-                    runner=runner,
-                    arm=arm,
-                    repeat_index=index,
-                )
-                yield WorkItem(item, skill, case)
+    neighbours = suite.offered_beside(case)
+    for runner in runners:
+        for index in range(repeat):
+            item = ItemId(
+                skill_name=suite.label,
+                case_name=case.name,
+                runner=runner,
+                arm=arm,
+                repeat_index=index,
+            )
+            yield WorkItem(item, suite.skill, case, neighbours)
+
+
+def _has_nothing_to_offer(baseline: Suite, case: EvalCase) -> bool:
+    return case.mode == "offered" and baseline.skill.absent and not baseline.members
 
 
 def _nothing_to_offer(suite: Suite, case: EvalCase) -> BaselineNote:

@@ -2,16 +2,18 @@
 
 import os
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_lens_core.engine.git import Blob, GitTrouble, Repository
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.bundle import bundle_cap_passed, is_withheld, scan_bundle
+from skill_lens_core.loading.names import YAML_FILE
 from skill_lens_core.loading.skills import parse_skill
 from skill_lens_core.loading.text import decode
 from skill_lens_core.models.paths import safe_path
-from skill_lens_core.models.skill import Skill
+from skill_lens_core.models.skill import Bundle, Skill
 
 _LINK, _EXECUTABLE = "120000", "100755"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -48,12 +50,16 @@ class Revision:
         ]
         return cls(repository, skill, main + shipped)
 
-    async def write_to(self, directory: Path) -> Skill:
+    async def write_to(self, directory: Path, today: Bundle) -> Skill:
         shipped = self.blobs[1:]
         if over_cap := bundle_cap_passed(len(shipped), sum(blob.size for blob in shipped)):
             raise GitTrouble(over_cap)
         contents = await self.repository.contents(self.blobs)
-        files = zip(self.blobs, contents, strict=True)
+        files = [
+            (blob, content)
+            for blob, content in zip(self.blobs, contents, strict=True)
+            if blob.path in today.files or not _held_answers(blob, content)
+        ]
         try:
             # Links come last, so that no file is written through one.
             for blob, content in sorted(files, key=lambda file: file[0].mode == _LINK):
@@ -62,6 +68,11 @@ class Revision:
             raise GitTrouble(f"its files could not be written out: {error}") from None
         path = directory / self.skill.path.name
         return replace(self.skill, path=path, bundle=scan_bundle(directory, {str(path)}))
+
+
+def _held_answers(blob: Blob, content: bytes) -> bool:
+    """A library or suite that has since been renamed is not among today's private files."""
+    return bool(YAML_FILE.fullmatch(blob.path) and re.search(rb"(?m)^(tools|cases):", content))
 
 
 def _write(directory: Path, blob: Blob, content: bytes) -> None:

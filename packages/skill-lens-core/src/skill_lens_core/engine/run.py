@@ -12,14 +12,20 @@ from skill_lens_core.agent.spend import Spend
 from skill_lens_core.engine.baselines import earlier_versions
 from skill_lens_core.engine.cast import Cast, is_scripted, no_runner_named
 from skill_lens_core.engine.execute import Executor, OnOutcome
-from skill_lens_core.engine.plan import Baselines, Plan, Selection, make_plan, select
+from skill_lens_core.engine.plan import (
+    Baselines,
+    Plan,
+    Selection,
+    make_plan,
+    select,
+    without_its_skills,
+)
 from skill_lens_core.engine.preflight import preflight
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.suites import Loaded, Paths, load_suites
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import NO_SKILL
 from skill_lens_core.sandbox.workspace import ScratchDirectory
 
 OnPlan = Callable[[str], object]
@@ -94,7 +100,7 @@ async def _baselines(
     selection: Selection, loaded: Loaded, settings: Settings, cleanup: AsyncExitStack
 ) -> Baselines:
     if settings.baseline_kind != "previous":
-        return {suite.label: NO_SKILL for suite in selection.suites if settings.baseline_kind}
+        return {s.label: without_its_skills(s) for s in selection.suites if settings.baseline_kind}
     scratch = cleanup.enter_context(ScratchDirectory())
     ref = settings.baseline_ref
     return await earlier_versions(selection.suites, ref, loaded.private_files, scratch)
@@ -105,7 +111,7 @@ def _scripts(
 ) -> Scripts | None:
     if not settings.allow_scripts:
         return None
-    skills = {item.skill.path: item.skill for item in plan.items if item.case.workspace}
+    skills = {s.path: s for i in plan.items if i.case.workspace for s in (i.skill, *i.neighbours)}
     problems.extend(missing_interpreters(settings, skills.values()))
     with problems.collect():
         return Scripts(settings, ahead.private_places)

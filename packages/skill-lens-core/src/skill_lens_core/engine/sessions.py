@@ -1,26 +1,23 @@
 """Play a case's prompts one at a time, and sum them into one result."""
 
-from collections.abc import Iterator
 from dataclasses import replace as evolve
 from math import isfinite
 
 from msgspec.structs import replace
 
 from skill_lens_core.agent.calling import call
-from skill_lens_core.agent.file_tools import bundle_tools, workspace_tools
+from skill_lens_core.agent.equipment import tools_for
 from skill_lens_core.agent.limits import limit_passed
 from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.protocols import RunContext, Runner
 from skill_lens_core.agent.scripts import Scripts
 from skill_lens_core.agent.spend import CeilingReached, dollars
-from skill_lens_core.agent.toolbox import Tool, Toolbox, mock_tool, skill_tool
+from skill_lens_core.agent.toolbox import Toolbox
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import RunResult
-from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
-from skill_lens_core.sandbox.workspace import Workspace
 from skill_lens_core.text import encodable
 
 
@@ -34,7 +31,7 @@ async def play(
         if index and case.turns:
             context = evolve(context, tools=context.tools.carried_on(), earlier=total)
         else:
-            tools = Toolbox(_tools(item, context.settings, context.workspace, scripts))
+            tools = Toolbox(tools_for(item.skill, case, context, scripts))
             context = evolve(context, tools=tools, earlier=total, conversation={})
             prompt += case.input_listing
         total = _summed(total, await _run_one(runner, item.skill, _asking(case, prompt), context))
@@ -44,20 +41,6 @@ async def play(
             return _placed(total, index, case)
     assert total is not None
     return total
-
-
-def _tools(
-    item: WorkItem, settings: Settings, workspace: Workspace | None, scripts: Scripts | None
-) -> Iterator[Tool]:
-    if item.case.mode == "offered" and not item.skill.absent:
-        yield skill_tool(item.skill)
-    yield from map(mock_tool, item.case.tools)
-    if workspace is not None:
-        yield from workspace_tools(workspace, settings.max_file_bytes)
-        if item.skill.bundle:
-            yield from bundle_tools(item.skill)
-        if scripts and item.skill.bundle.scripts:
-            yield scripts.tool(item.skill, workspace)
 
 
 def _asking(case: EvalCase, prompt: str) -> EvalCase:

@@ -1,6 +1,8 @@
 """Deterministic checks on the final reply or on a file."""
 
 import asyncio
+import re
+from contextlib import suppress
 
 import msgspec
 
@@ -15,6 +17,11 @@ REGEX_SECONDS = 2.0
 # A search that outlasts this moves to a thread, so that it holds up no other work item.
 _REGEX_INLINE_SECONDS = 0.01
 _FILES_LISTED = 20
+# The `regex` package, used for its time limit, gives `{e}` and `[[:digit:]]` meanings of its own.
+_EXTENDED = re.compile(
+    r"\\[NpP]\{[^}]*\}|\\.|(?P<set>\[\^?+\]?+(?:\\.|[^\]\\])*\])|(?P<brace>\{(?!(\d+|\d*,\d*)\}))",
+    re.DOTALL | re.ASCII,
+)
 
 
 class AssertionEvaluator:
@@ -28,10 +35,11 @@ class AssertionEvaluator:
         for index, assertion in enumerate(case.assertions):
             check_id = f"{assertion.kind}[{index}]"
             try:
-                checks.append(Check(check_id, *await self._check(assertion, result)))
+                held, evidence = await self._check(assertion, result)
             except TimeoutError:
                 reason = f"{check_id} ran past {REGEX_SECONDS:g} s; simplify the pattern"
                 return EvalScore.error(self.name, reason)
+            checks.append(Check(check_id, held, evidence, getattr(assertion, "label", "")))
         return EvalScore.of(self.name, checks)
 
     async def _check(self, assertion: Assertion, result: RunResult) -> tuple[bool, str]:
@@ -64,11 +72,12 @@ async def _check_text(assertion: Assertion, subject: str, text: str) -> tuple[bo
         hint = _hint(text.strip().lower() == value.lower(), "only letter case differs")
         hint += _hint(value != value.strip(), "the value's outer whitespace can never match")
         return False, f"{subject} is {_quote(text.strip())}, not {_quote(value)}{hint}"
-    if assertion.kind == "regex":
-        found = await search(value, text)
-        if found is None:
-            return False, f"{subject} has no match for {_quote(value)}"
-        return True, f"{subject} has the match {_quote(found)}"
+    if assertion.kind in ("regex", "not_regex"):
+        wanted = assertion.kind == "regex"
+        if (found := await search(value, text)) is not None:
+            return wanted, f"{subject} has the match {_quote(found)}"
+        hint = _hint(wanted and await _matches_in_any_case(value, text), "only letter case differs")
+        return not wanted, f"{subject} has no match for {_quote(value)}{hint}"
     if value in text:
         return assertion.kind == "contains", f"{subject} contains {_quote(value)}"
     hint = _hint(value.lower() in text.lower(), "only letter case differs")
@@ -80,6 +89,7 @@ async def search(pattern: str, text: str) -> str | None:
     # Imported late: many suites have no regex.
     import regex
 
+    pattern = _EXTENDED.sub(_as_re_reads_it, pattern)
     try:
         found = regex.search(pattern, text, timeout=_REGEX_INLINE_SECONDS)
     except TimeoutError:
@@ -87,6 +97,18 @@ async def search(pattern: str, text: str) -> str | None:
             regex.search, pattern, text, timeout=REGEX_SECONDS, concurrent=True
         )
     return found[0] if found else None
+
+
+def _as_re_reads_it(token: re.Match[str]) -> str:
+    if token["set"]:
+        return "[" + re.sub(r"(\\.)|\[", lambda part: part[1] or r"\[", token[0][1:], flags=re.S)
+    return r"\{" if token["brace"] else token[0]
+
+
+async def _matches_in_any_case(pattern: str, text: str) -> bool:
+    with suppress(TimeoutError):
+        return await search(f"(?i){pattern}", text) is not None
+    return False
 
 
 def _schema_fault(assertion: Assertion, text: str) -> str:

@@ -1,17 +1,33 @@
 """What a judge is shown besides the reply: artifacts, written files and tool calls, all capped."""
 
 import json
+import mimetypes
+import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import GlobArtifact, JudgeSpec, artifact_label
-from skill_lens_core.models.results import Exhibit, RunResult, ToolCall
+from skill_lens_core.models.results import Attachment, Exhibit, RunResult, ToolCall
 from skill_lens_core.sandbox.files import FileTree, Refused
 from skill_lens_core.text import count, shorten
 
 FILE_BYTES = 20_000
 TOTAL_BYTES = 60_000
+# In base64 this is 5 MB, the most that Anthropic takes for an image.
+ATTACHMENT_BYTES = 3_750_000
+MOST_ATTACHMENTS = 5
+_VIEWABLE = {
+    "application/pdf": rb"%PDF-",
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+_OFFICE = {".docx": "Word document", ".xlsx": "Excel workbook", ".pptx": "PowerPoint deck"}
 _CALL_CHARACTERS = 2_000
 _MOST_FILES = 50
 
@@ -39,15 +55,31 @@ def _file(files: FileTree, artifact: str | GlobArtifact, max_bytes: int) -> Exhi
     path = name
     try:
         path = name if isinstance(artifact, str) else files.only_match(artifact.glob)
-        return Exhibit(f"File {name}", files.read_text(path, max_bytes))
+        data = files.read_bytes(path, max(max_bytes, ATTACHMENT_BYTES))
+        return _by_kind(f"File {name}", path, data, max_bytes)
     except Refused as refusal:
         # A glob's match stays unnamed, since a name can give the arm away.
         return Exhibit(f"File {name}", note=str(refusal).replace(repr(path), "the file"))
 
 
+def _by_kind(label: str, path: str, data: bytes, max_bytes: int) -> Exhibit:
+    viewable = next((kind for kind, start in _VIEWABLE.items() if re.match(start, data)), None)
+    if not viewable and len(data) <= max_bytes and b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return Exhibit(label, data.decode("utf-8-sig"))
+    extension = os.path.splitext(path)[1].lower()
+    kind = viewable or _OFFICE.get(extension) or mimetypes.types_map.get(extension, "unknown")
+    note = f"the file exists (kind: {kind}; {len(data):,} bytes), but its content cannot be shown"
+    fits = viewable and len(data) <= ATTACHMENT_BYTES
+    return Exhibit(label, note=note, attachment=Attachment(kind, data) if fits else None)
+
+
 def _within_total(files: Iterable[Exhibit]) -> Iterator[Exhibit]:
-    left = TOTAL_BYTES
+    left, attachments = TOTAL_BYTES, 0
     for file in files:
+        attachments += file.attachment is not None
+        if attachments > MOST_ATTACHMENTS:
+            file = replace(file, attachment=None)
         data, limit = file.text.encode(), min(FILE_BYTES, left)
         if len(data) <= limit:
             yield file

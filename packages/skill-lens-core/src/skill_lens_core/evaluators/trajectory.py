@@ -26,6 +26,10 @@ class TrajectoryEvaluator:
                 # A skill that is loaded once stays loaded for the rest of a conversation.
                 triggers = [any(triggers)]
             checks.append(_triggered(expected.skill_triggered, triggers))
+        if expected.skills_loaded or expected.skills_not_loaded:
+            if None in (result.triggered_by_prompt or [result.skill_triggered]):
+                return EvalScore.error(self.name, "this runner cannot tell which skills loaded")
+            checks += _loads(expected, [c.loads_skill for c in result.tool_calls if c.loads_skill])
         for index, entry in enumerate(expected.call_args):
             checks.append(Check(f"call_args[{index}]", *_call_args(entry, result.tool_calls)))
         return EvalScore.of(self.name, checks)
@@ -56,6 +60,15 @@ def _triggered(expected: bool, triggers: list[bool | None]) -> Check:
     where = f" on prompt {', '.join(wrong)}" if wrong and len(triggers) > 1 else ""
     evidence = f"the skill {'triggered' if actual else 'did not trigger'}{where}"
     return Check("skill_triggered", not wrong, evidence)
+
+
+def _loads(expected: Trajectory, loaded: list[str]) -> Iterator[Check]:
+    evidence = f"loaded {shorten(', '.join(loaded), 300) or 'no skill'}"
+    if expected.skills_loaded:
+        remaining = iter(loaded)
+        yield Check("skills_loaded", all(n in remaining for n in expected.skills_loaded), evidence)
+    for name in dict.fromkeys(expected.skills_not_loaded):
+        yield Check(f"skills_not_loaded:{name}", name not in loaded, evidence)
 
 
 def _call_args(entry: CallArgs, calls: list[ToolCall]) -> tuple[bool, str]:

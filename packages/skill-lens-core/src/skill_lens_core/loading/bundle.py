@@ -1,20 +1,15 @@
 """Which of a skill's files an agent may see. Answers and secrets are withheld."""
 
 import os
-import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
 from skill_lens_core.loading.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
+from skill_lens_core.loading.names import OWN_FILE, SECRET_FILE, SUITE_BESIDE_A_SKILL
 from skill_lens_core.models.skill import Bundle
 
 WITHHELD_DIRECTORIES = frozenset(
     {"evals", ".git", ".hg", ".svn", "node_modules", ".venv", "__pycache__", ".skill-lens"}
-)
-_WITHHELD_FILE = re.compile(
-    r"evals\.(json|yaml)|.*\.eval\.ya?ml|\.env(\..*)?|\.(npm|net|pypi)rc"
-    r"|skill-lens(\.toml|-report\.json|-junit\.xml|-summary\.md)",
-    re.DOTALL,
 )
 
 
@@ -24,7 +19,7 @@ def is_withheld(relative_path: str) -> bool:
     return (
         segments == ["skill.md"]
         or not WITHHELD_DIRECTORIES.isdisjoint(segments)
-        or _WITHHELD_FILE.fullmatch(segments[-1]) is not None
+        or any(n.fullmatch(segments[-1]) for n in (SUITE_BESIDE_A_SKILL, SECRET_FILE, OWN_FILE))
     )
 
 

@@ -40,6 +40,18 @@ def group_mirrors(files: Iterable[Path]) -> dict[Path, list[Path]]:
     return groups
 
 
+def plugin_directories(root: Path, skill_files: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each directory of skills that has evals of its own, with the skills under it."""
+    members: dict[Path, list[Path]] = {}
+    for file in skill_files:
+        for parent in file.relative_to(root).parents[1:] if file != root else ():
+            members.setdefault(root / parent, []).append(file)
+    for directory, files in members.items():
+        has_evals = any(os.path.exists(directory / name) for name in ("evals", "evals.yaml"))
+        if has_evals and not os.path.lexists(directory / SKILL_FILE):
+            yield directory, files
+
+
 def list_directory(directory: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(directory) as entries:

@@ -1,40 +1,65 @@
-"""Find a skill's eval files. No suite hides another."""
+"""Find a skill's eval files. No suite hides another, and none goes unread in silence."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
+from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.discovery import list_directory
+from skill_lens_core.loading.names import SUITE_BESIDE_A_SKILL, SUITE_IN_EVALS
+from skill_lens_core.loading.plugin_eval import find_case_directories
+from skill_lens_core.loading.skills import SKILL_FILE
 
-YAML_SUFFIXES = (".yaml", ".yml")
-SUITE_SUFFIXES = (".eval.yaml", ".eval.yml")
+_NAMED_LIKE_A_SUITE = re.compile(r"(.*[-_.])?(evals?|triggers?)([-_.].*)?\.(jsonl?|ya?ml)", re.I)
+_MAY_HOLD_CASES = re.compile(r".*\.(jsonl?|ya?ml|md|csv|toml)", re.I)
 
 
 def find_eval_files(skill_directory: Path) -> list[Path]:
-    found = []
-    for entry in list_directory(skill_directory):
-        name = entry.name.lower()
-        if name == "evals" and os.path.isdir(entry):
-            found += eval_files_in(skill_directory / entry.name)
-        elif _is_file(entry) and (name.endswith(SUITE_SUFFIXES) or name in _SUITE_NAMES):
-            found.append(skill_directory / entry.name)
+    """A case of `claude plugin eval` is a directory; the rest are files."""
+    found = files_named(skill_directory, SUITE_BESIDE_A_SKILL)
+    for directory in _subdirectories(skill_directory):
+        if directory.name.lower() == "evals":
+            found += eval_files_in(directory)
     return sorted(found, key=lambda path: path.name)
 
 
 def eval_files_in(directory: Path) -> list[Path]:
-    return files_named(directory, *YAML_SUFFIXES, also="evals.json")
+    return [*files_named(directory, SUITE_IN_EVALS), *find_case_directories(directory)]
 
 
-def files_named(directory: Path, *suffixes: str, also: str = "") -> list[Path]:
+def possible_suites(skill_directory: Path, *, has_cases: bool) -> Iterator[Path]:
+    """Files that an author might expect to be run. With no cases, the net is wider."""
+    yield from files_named(skill_directory, _NAMED_LIKE_A_SUITE)
+    for directory in _subdirectories(skill_directory):
+        name = directory.name.lower()
+        if name == "evals":
+            yield from files_named(directory, re.compile(r".*\.jsonl?", re.I))
+            for inner in _subdirectories(directory):
+                yield from files_named(inner, _NAMED_LIKE_A_SUITE)
+        if name.startswith("eval") and not has_cases:
+            for inner in (directory, *_subdirectories(directory)):
+                yield from files_named(inner, _MAY_HOLD_CASES)
+        elif name not in WITHHELD_DIRECTORIES and not os.path.lexists(directory / SKILL_FILE):
+            yield from files_named(directory, _NAMED_LIKE_A_SUITE)
+
+
+def files_named(directory: Path, pattern: re.Pattern[str]) -> list[Path]:
+    """A broken link counts, so that it is reported; an editor's hidden side file does not."""
     return [
         directory / entry.name
         for entry in list_directory(directory)
-        if (entry.name.lower().endswith(suffixes) or entry.name.lower() == also) and _is_file(entry)
+        if pattern.fullmatch(entry.name)
+        and not entry.name.startswith(("._", ".#"))
+        and not os.path.isdir(entry)
     ]
 
 
-_SUITE_NAMES = ("evals.yaml", "evals.json")
-
-
-def _is_file(entry: os.DirEntry[str]) -> bool:
-    """A broken link counts, so that it is reported; an editor's hidden side file does not."""
-    return not entry.name.startswith(("._", ".#")) and not os.path.isdir(entry)
+def _subdirectories(directory: Path) -> list[Path]:
+    return [
+        directory / entry.name
+        for entry in list_directory(directory)
+        if (entry.is_symlink() or entry.is_dir())
+        and os.path.isdir(entry)
+        and (entry.name == "evals" or os.access(entry, os.R_OK | os.X_OK))
+    ]

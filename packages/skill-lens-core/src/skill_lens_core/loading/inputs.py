@@ -4,11 +4,16 @@ import os
 import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
+from skill_lens_core.loading.limits import MAX_INPUT_FILES
+from skill_lens_core.loading.names import SECRET_FILE
 from skill_lens_core.models.case import InputFile
 from skill_lens_core.models.paths import safe_path
+
+_SAMPLE = (".example", ".sample", ".template")
 
 
 class InputFinder:
@@ -16,36 +21,56 @@ class InputFinder:
 
     def __init__(self, skill_directory: Path, eval_file: Path) -> None:
         self._skill = Path(os.path.realpath(skill_directory))
-        self._evals = Path(os.path.realpath(eval_file.parent))
+        self._eval_file = Path(os.path.realpath(eval_file))
+        self._evals = self._eval_file.parent
         self._repository = repository_root(self._skill)
+        self._boundary = self._repository or _unversioned_root(self._skill)
 
     def find(self, written: str) -> list[InputFile]:
-        path = posixpath.normpath(written.strip().replace("\\", "/"))
-        if path.startswith(("/", "~")) or path[1:3] == ":/":
-            raise ValueError(f"{written!r} is outside the repository; commit it beside the evals")
-        target = safe_path("/".join(part for part in path.split("/") if part != ".."))
+        """As `evals.json` means it: the input lands at its own path, and the task lists it."""
+        path = _relative(written)
         roots = [self._skill, self._evals]
         if "/" in path and self._repository:
             # A bare name such as AGENTS.md would match at the root by accident.
             roots.append(self._repository)
-        tried = [root / path for root in dict.fromkeys(roots)]
-        for source in tried:
-            if os.path.exists(source):
-                return [replace(file, listed_as=target) for file in self._files(source, target)]
-        places = ", ".join(os.path.relpath(place) for place in tried)
-        raise ValueError(f"{written!r} was not found; add the file (tried {places})")
+        target = safe_path("/".join(part for part in path.split("/") if part != ".."))
+        files = self._all_files(_first_existing(written, roots), target)
+        return [replace(file, listed_as=target) for file in files]
+
+    def copy(self, written: str, target: str | None = None) -> list[InputFile]:
+        """As `workspace.from` means it: by default a file, or a directory's content, at the top."""
+        source = _first_existing(written, [self._evals, self._skill])
+        return self._all_files(source, target or ("" if source.is_dir() else source.name))
+
+    def _all_files(self, source: Path, target: str) -> list[InputFile]:
+        files = list(islice(self._files(source, target), MAX_INPUT_FILES + 1))
+        if len(files) > MAX_INPUT_FILES:
+            raise ValueError(f"{source.name!r} holds over {MAX_INPUT_FILES:,} files; name fewer")
+        if not files and source.is_file():
+            raise ValueError(f"{source.name!r} may hold answers or secrets; use a copy in evals/")
+        return files
 
     def _files(self, source: Path, target: str) -> Iterator[InputFile]:
         real = Path(os.path.realpath(source))
-        if not any(map(real.is_relative_to, (self._repository or self._skill, self._evals))):
-            raise ValueError(f"{target!r} leads outside the repository; commit it beside the evals")
-        if real.is_file():
+        if not any(map(real.is_relative_to, (self._boundary, self._evals))):
+            raise ValueError(f"{source.name!r} is outside the repository; keep a copy in evals/")
+        if real.is_file() and not self._is_private(real):
             yield InputFile(target, real, self._skill_path(real))
         elif real.is_dir():
+            if self._evals.is_relative_to(real):
+                raise ValueError(f"{source.name!r} holds the eval files; name what is inside it")
             for child in sorted(real.iterdir()):
-                linked_directory = child.is_symlink() and child.is_dir()
-                if child.name not in WITHHELD_DIRECTORIES and not linked_directory:
-                    yield from self._files(child, f"{target}/{child.name}")
+                skipped = child.name in WITHHELD_DIRECTORIES
+                if not skipped and not (child.is_symlink() and child.is_dir()):
+                    yield from self._files(child, posixpath.join(target, child.name))
+
+    def _is_private(self, file: Path) -> bool:
+        """A `.env` among the fixtures is a fixture; one anywhere else is real."""
+        if file == self._eval_file or file == self._skill / "evals" / "evals.json":
+            return True
+        is_fixture = file.is_relative_to(self._evals) and self._evals != self._skill
+        is_secret = bool(SECRET_FILE.fullmatch(file.name)) and file.suffix not in _SAMPLE
+        return not is_fixture and (is_secret or ".git" in file.parts)
 
     def _skill_path(self, file: Path) -> str:
         if not file.is_relative_to(self._skill):
@@ -56,3 +81,25 @@ class InputFinder:
 
 def repository_root(directory: Path) -> Path | None:
     return next((d for d in (directory, *directory.parents) if os.path.exists(d / ".git")), None)
+
+
+def _unversioned_root(skill: Path) -> Path:
+    """Without git, the directory that the user works in stands for the repository."""
+    here = Path.cwd()
+    return here if skill.is_relative_to(here) and not Path.home().is_relative_to(here) else skill
+
+
+def _relative(written: str) -> str:
+    path = posixpath.normpath(written.strip().replace("\\", "/"))
+    if path.startswith(("/", "~")) or path[1:3] == ":/":
+        raise ValueError(f"{written!r} is an absolute path, never read; keep a copy in evals/")
+    return path
+
+
+def _first_existing(written: str, roots: list[Path]) -> Path:
+    tried = [root / _relative(written) for root in dict.fromkeys(roots)]
+    for source in tried:
+        if os.path.exists(source):
+            return source
+    places = ", ".join(os.path.relpath(root) for root in dict.fromkeys(roots))
+    raise ValueError(f"{written!r} was not found; add the file (looked in {places})")

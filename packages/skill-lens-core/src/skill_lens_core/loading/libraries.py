@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
-from skill_lens_core.loading.eval_files import YAML_SUFFIXES, files_named
+from skill_lens_core.loading.eval_files import files_named
+from skill_lens_core.loading.names import YAML_FILE
 from skill_lens_core.loading.text import read_text
 from skill_lens_core.loading.validation import Part, validate
 from skill_lens_core.loading.yaml_reader import parse_yaml
@@ -76,7 +77,7 @@ def _files_at(entry: Part, name: str) -> list[Path]:
     path = entry.file.parent / name
     if not os.path.exists(path):
         raise UserError(entry.blame((), f"not found at {path}"))
-    files = files_named(path, *YAML_SUFFIXES) if path.is_dir() else [path]
+    files = files_named(path, YAML_FILE) if path.is_dir() else [path]
     if not files:
         raise UserError(entry.blame((), "the directory holds no .yaml or .yml file"))
     return files

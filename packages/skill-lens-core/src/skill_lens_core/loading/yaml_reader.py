@@ -45,6 +45,16 @@ def parse_yaml(text: str, source: Path) -> Any:
         parser.dispose()
 
 
+def holds_anchor(text: str, key: str) -> bool:
+    """Whether an anchor is defined under this top-level key of a valid file."""
+    root = next(node for node in yaml.compose_all(text, Loader=yaml.CSafeLoader) if node.value)
+    tokens = yaml.scan(text, yaml.CSafeLoader)
+    marks = [token.start_mark for token in tokens if isinstance(token, yaml.AnchorToken)]
+    starts = [mark.index for mark in marks if mark]
+    values = [value for name, value in root.value if name.value == key]
+    return any(v.start_mark.index <= start < v.end_mark.index for v in values for start in starts)
+
+
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str, source: Path) -> Problem:
     lines = text.split("\n")
     row = min(error.problem_mark.line, len(lines) - 1) if error.problem_mark else 0

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from skill_lens_core.errors import Problem
 from skill_lens_core.models.checks import Assertion, Budget, JudgeSpec, Trajectory
-from skill_lens_core.models.fields import NonBlank, Written
+from skill_lens_core.models.fields import NonBlank, SafePath, Written, either
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.paths import safe_path
 
@@ -17,6 +17,18 @@ _NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
 
 class WorkspaceSpec(Written):
     files: dict[str, str] = Field(default_factory=dict)
+    sources: Annotated[
+        NonBlank | list[NonBlank] | dict[SafePath, NonBlank] | None,
+        either("a path, a list of paths, or safe workspace paths mapped to their sources"),
+    ] = Field(default=None, alias="from")
+
+    @property
+    def copies(self) -> list[tuple[str | None, str]]:
+        """Each source, with its place in the workspace if one was given."""
+        if isinstance(self.sources, dict):
+            return list(self.sources.items())
+        sources = [self.sources] if isinstance(self.sources, str) else self.sources or []
+        return [(None, source) for source in sources]
 
     @field_validator("files")
     @classmethod
@@ -46,12 +58,15 @@ class InputFile:
 class WrittenCase(Written):
     """A case as an eval file spells it."""
 
+    CHECK_KEYS: ClassVar[tuple[str, ...]] = ("assertions", "trajectory", "budget", "judge")
+
     name: NonBlank
     task: NonBlank | None = None
     sessions: Annotated[list[NonBlank], Field(min_length=2)] | None = None
     turns: Annotated[list[NonBlank], Field(min_length=2)] | None = None
     mode: Literal["loaded", "offered"] = "loaded"
     tags: Annotated[list[str], _NullIsEmpty] = Field(default_factory=list)
+    skills: Annotated[list[NonBlank], _NullIsEmpty] = Field(default_factory=list)
     workspace: WorkspaceSpec | None = None
     tools: Annotated[list[MockTool], _NullIsEmpty] = Field(default_factory=list)
     assertions: Annotated[list[Assertion], _NullIsEmpty] = Field(default_factory=list)
@@ -66,6 +81,8 @@ class EvalCase(WrittenCase):
     file: Path | None = None
     line: int | None = None
     inputs: tuple[InputFile, ...] = ()
+    listed_files: tuple[str, ...] = ()
+    """Those of `workspace.files` that the task message lists, as it does the inputs."""
     blocked: str = ""
     """Why it cannot run faithfully. A blocked case spends nothing and counts as errored."""
 
@@ -89,7 +106,8 @@ class EvalCase(WrittenCase):
     @property
     def input_listing(self) -> str:
         """Ends the task message, since prompts often leave out where their inputs are."""
-        paths = dict.fromkeys(file.listed_as for file in self.inputs if file.listed_as)
+        listed = (file.listed_as for file in self.inputs if file.listed_as)
+        paths = dict.fromkeys((*listed, *self.listed_files))
         return "\n- ".join(["\n\nInput files in the working directory:", *paths]) if paths else ""
 
     def problem(self, message: str) -> Problem:

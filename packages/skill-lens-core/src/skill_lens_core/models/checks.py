@@ -23,9 +23,7 @@ _CAN_REFUSE = re.compile(r"\$|\\[ZzB]|\(\?<?!|\(\?\(")
 
 
 def _globs(written: Any) -> list[str]:
-    if isinstance(written, str):
-        return safe_globs(written)
-    if isinstance(written, list) and all(isinstance(entry, str) for entry in written):
+    if isinstance(written, str | list) and all(isinstance(entry, str) for entry in written):
         return safe_globs(written)
     raise ValueError("must be a pattern or a list of patterns")
 
@@ -42,7 +40,9 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 
 class Assertion(Written):
-    kind: Literal["contains", "not_contains", "regex", "equals", "file-produced", "json-schema"]
+    kind: Literal[
+        "contains", "not_contains", "regex", "not_regex", "equals", "file-produced", "json-schema"
+    ]
     value: str | None = None
     file: SafePath | None = None
     file_glob: Globs | None = None
@@ -70,11 +70,17 @@ class Assertion(Written):
     def _can_go_either_way(self) -> Self:
         if self.value == "" and self.kind != "equals":
             raise ValueError(f"{self.kind} with an empty `value` checks nothing")
-        if self.kind == "regex" and self.value:
+        if self.kind in ("regex", "not_regex") and self.value:
             matches_nothing_at_all = compile_pattern(self.value).match("")
             if matches_nothing_at_all and not _CAN_REFUSE.search(self.value):
-                raise ValueError(f"the regex {self.value!r} matches any text, so it cannot fail")
+                raise ValueError(f"the regex {self.value!r} matches any text, so it checks nothing")
         return self
+
+
+class LabelledAssertion(Assertion):
+    """One read from a format that describes its checks in words."""
+
+    label: str = ""
 
 
 class _Checks(Written):
@@ -108,6 +114,8 @@ class Trajectory(_Checks):
     order: list[NonBlank] = Field(default_factory=list)
     max_calls: Count | None = None
     skill_triggered: Flag | None = None
+    skills_loaded: list[NonBlank] = Field(default_factory=list)
+    skills_not_loaded: list[NonBlank] = Field(default_factory=list)
     call_args: list[CallArgs] = Field(default_factory=list)
 
     @property
@@ -117,7 +125,8 @@ class Trajectory(_Checks):
 
     @property
     def has_checks(self) -> bool:
-        return bool(self.tool_names) or (self.max_calls, self.skill_triggered) != (None, None)
+        named = self.tool_names or self.skills_loaded or self.skills_not_loaded
+        return bool(named) or (self.max_calls, self.skill_triggered) != (None, None)
 
 
 class Budget(_Checks):

@@ -3,7 +3,17 @@
 import math
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, Strict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Strict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from skill_lens_core.models.paths import safe_path
 
@@ -42,6 +52,18 @@ def plain_json(value: Any) -> Any:
     if isinstance(typed, float) and not math.isfinite(typed):
         raise ValueError(f"{value} is not a JSON number; quote it if it is text")
     return typed
+
+
+def either(expected: str) -> WrapValidator:
+    """One message for a union, in place of one for each of its members."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"must be {expected}, not {value!r}") from None
+
+    return WrapValidator(validate)
 
 
 def _not_blank(text: str) -> str:

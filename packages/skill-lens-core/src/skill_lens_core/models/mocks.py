@@ -112,15 +112,21 @@ class MockTool(Written):
         schema = self.arguments_schema
         closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
         known = schema.get("properties", {})
-        conditions = [entry.when or {} for entry in self._lookup()]
-        for index, when in enumerate(conditions):
+        # An entry can cover only those that share its plain values, so it is filed under them.
+        earlier: dict[frozenset[tuple[str, Any]], list[dict[str, Any]]] = {}
+        key_sets: set[frozenset[str]] = set()
+        for index, when in enumerate(entry.when or {} for entry in self._lookup()):
+            plain = {k: v for k, v in when.items() if not isinstance(v, dict | list)}
             for key in when:
                 if closed and key not in known:
                     yield f"returns[{index}] tests {key!r}, no parameter of the tool; " + (
                         did_you_mean(key, known)
                     )
-            if any(matches(earlier, when) for earlier in conditions[:index]):
+            shared = (frozenset(i for i in plain.items() if i[0] in keys) for keys in key_sets)
+            if any(matches(other, when) for values in shared for other in earlier.get(values, ())):
                 yield f"returns[{index}] is never reached: move it above the entry that covers it"
+            earlier.setdefault(frozenset(plain.items()), []).append(when)
+            key_sets.add(frozenset(plain))
 
 
 def object_schema(properties: dict[str, Any], *, optional: tuple[str, ...] = ()) -> dict[str, Any]:

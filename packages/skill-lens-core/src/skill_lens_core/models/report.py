@@ -133,6 +133,11 @@ class SpendCeiling(Struct, frozen=True, kw_only=True):
     spent_usd: float
 
 
+class Notice(Struct, frozen=True):
+    topic: str
+    text: str
+
+
 class Gate(Struct, frozen=True, kw_only=True):
     passed: bool
     exit_code: int
@@ -145,7 +150,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     repeat: int = 1
     scripted: str = ""
     """Says which runner or judge played a script in place of a model. Every report shows it."""
-    notices: list[str] = []
+    notices: list[Notice] = []
     summary: Summary
     skipped_skills: list[str] = []
     tag_filtered_skills: list[str] = []

@@ -132,12 +132,19 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     workspace: str | None = None
 
 
+class Attachment(Struct, frozen=True):
+    media_type: str
+    data: bytes
+
+
 class Exhibit(Struct, frozen=True):
     """Something the agent produced, or a note that says why it cannot be shown."""
 
     label: str
     text: str = ""
     note: str = ""
+    attachment: Attachment | None = None
+    """An image or PDF, for a judge that can look at one. Any other judge gets the note."""
 
 
 class JudgeRequest(Struct, frozen=True, kw_only=True):

@@ -10,24 +10,9 @@ from pydantic import (
     Field,
     Strict,
     StrictBool,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
 )
 
-from skill_lens_core.models.fields import Amount, Count, NonBlank, Written
-
-
-def _either(expected: str) -> WrapValidator:
-    """One message for a union, in place of one for each of its members."""
-
-    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return handler(value)
-        except ValidationError:
-            raise ValueError(f"must be {expected}, not {value!r}") from None
-
-    return WrapValidator(validate)
+from skill_lens_core.models.fields import Amount, Count, NonBlank, Written, either
 
 
 def _endpoint(url: str) -> str:
@@ -61,7 +46,7 @@ Fraction = Annotated[float, Strict(), Field(ge=0, le=1)]
 Positive = Annotated[float, Strict(), Field(gt=0)]
 Size = Annotated[int, Strict(), Field(gt=0)]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
-Temperature = Annotated[Amount | Literal["unset"], _either('a number from 0 up, or "unset"')]
+Temperature = Annotated[Amount | Literal["unset"], either('a number from 0 up, or "unset"')]
 SandboxMode = Literal["required", "auto", "off"]
 Names = Annotated[
     list[NonBlank],
@@ -110,7 +95,7 @@ class Config(Written):
     baseline_ref: str = ""
     repeat: Size = 1
     min_delta: Annotated[float, Strict(), Field(ge=-1, le=1)] | None = None
-    concurrency: Annotated[Size | Literal["auto"], _either('"auto" or a number from 1 up')] = "auto"
+    concurrency: Annotated[Size | Literal["auto"], either('"auto" or a number from 1 up')] = "auto"
     max_spend_usd: Positive | None = None
 
     keep_workspace: StrictBool = False

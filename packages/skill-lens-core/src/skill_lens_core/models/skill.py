@@ -60,3 +60,12 @@ class Suite:
     """The skill's name in reports; its path is added where two skills share a name."""
     skill: Skill
     cases: tuple[EvalCase, ...]
+    members: tuple[Skill, ...] = ()
+    """A plugin's skills, offered in each of its cases. Its own `skill` is then absent."""
+    neighbours: tuple[Skill, ...] = ()
+    """The other skills that its cases name under `skills`."""
+
+    def offered_beside(self, case: EvalCase) -> tuple[Skill, ...]:
+        if not case.skills:
+            return self.members
+        return (*self.members, *(s for s in self.neighbours if s.name in case.skills))

@@ -6,6 +6,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.reporters import ReportOptions, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
+from skill_lens_core.reporters.notices import grouped
 from skill_lens_core.reporters.rows import (
     VERDICTS,
     CaseRow,
@@ -36,7 +37,7 @@ def _notices(report: RunReport) -> Iterator[str]:
     yield f"skill-lens: {count(len(report.outcomes), 'run')} on {', '.join(report.runners)}"
     if report.scripted:
         yield f"*** {report.scripted} ***"
-    yield from (f"Note: {notice}" for notice in report.notices)
+    yield from (f"Note: {notice}" for notice in grouped(report.notices))
     yield from wording.setup_notes(report)
 
 

@@ -10,6 +10,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.reporters import ReportOptions, wording
 from skill_lens_core.reporters.figures import percent
 from skill_lens_core.reporters.markdown_text import fenced, inline
+from skill_lens_core.reporters.notices import grouped
 from skill_lens_core.reporters.rows import candidates, case_rows, fraction, title
 from skill_lens_core.text import count
 
@@ -135,7 +136,7 @@ def _footnotes(report: RunReport) -> Iterator[str]:
     yield from wording.baseline_notes(report)
     yield from wording.skipped_notes(report)
     yield from wording.setup_notes(report)
-    yield from report.notices
+    yield from grouped(report.notices)
 
 
 def _paragraphs(rank: _Rank, sentences: Iterable[str]) -> _Section:

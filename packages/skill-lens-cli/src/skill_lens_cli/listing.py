@@ -1,0 +1,98 @@
+"""What `list` prints."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from skill_lens_cli.messages import tell
+from skill_lens_core.errors import Problem
+from skill_lens_core.loading.conformance import departures
+from skill_lens_core.loading.suites import Loaded, load_suites
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.report import Notice
+from skill_lens_core.models.skill import Suite
+from skill_lens_core.reporters.escaping import one_line
+from skill_lens_core.reporters.notices import grouped
+from skill_lens_core.text import count, shorten
+
+# Loading forgives these, although the specification does not.
+_DEPARTURE_TOPICS = ("colon", "frontmatter")
+
+
+def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json: bool) -> int:
+    loaded = load_suites(paths, evals=evals)
+    found = [n for n in loaded.notices if n.topic in _DEPARTURE_TOPICS]
+    found += [
+        d for suite in loaded.suites if not suite.skill.absent for d in departures(suite.skill)
+    ]
+    loaded.notices[:] = [n for n in loaded.notices if n.topic not in _DEPARTURE_TOPICS]
+    (loaded.problems if strict else loaded.notices).extend(dict.fromkeys(found))
+    if as_json:
+        print(json.dumps(_everything(loaded), indent=2, default=str))
+        return 2 if loaded.problems else 0
+    for suite in loaded.suites:
+        fields = (suite.label, f"{len(suite.cases)} case(s)", str(suite.skill.directory))
+        print(*map(one_line, fields), sep="\t")
+    if not loaded.suites and not loaded.problems:
+        tell("note", [f"found no SKILL.md in {', '.join(map(str, paths))}"])
+    tell("note", grouped(Notice(notice.topic, str(notice)) for notice in loaded.notices))
+    tell("blocked", (problem for suite in loaded.suites for problem in _blocked(suite)))
+    loaded.problems.raise_any()
+    return 0
+
+
+def _why_blocked(case: EvalCase) -> str:
+    return case.blocked or ("" if case.has_checks else "it has no checks")
+
+
+def _blocked(suite: Suite) -> Iterator[Problem]:
+    """One line for the cases of a file that share a reason."""
+    alike: dict[tuple[Path | None, str], list[EvalCase]] = {}
+    for case in suite.cases:
+        if reason := _why_blocked(case):
+            alike.setdefault((case.file, reason), []).append(case)
+    for (file, reason), cases in alike.items():
+        names = shorten(", ".join(repr(case.name) for case in cases), 300)
+        subject = f"{count(len(cases), 'case')} ({names})" if cases[1:] else f"case {names}"
+        yield Problem(f"{subject}: {shorten(reason, 500)}", file, cases[0].line)
+
+
+def _everything(loaded: Loaded) -> dict[str, Any]:
+    return {
+        "skills": [
+            {
+                "name": suite.label,
+                "description": suite.skill.description,
+                "version": suite.skill.version,
+                "path": suite.skill.directory,
+                "cases": [_case(case) for case in suite.cases],
+            }
+            for suite in loaded.suites
+        ],
+        "notices": [_problem(notice) for notice in loaded.notices],
+        "errors": [_problem(problem) for problem in loaded.problems],
+    }
+
+
+def _case(case: EvalCase) -> dict[str, Any]:
+    return {
+        "name": case.name,
+        "file": case.file,
+        "line": case.line,
+        "mode": case.mode,
+        "tags": case.tags,
+        "prompts": case.prompts,
+        "inputs": [
+            *(case.workspace.files if case.workspace else ()),
+            *(f.target for f in case.inputs),
+        ],
+        "blocked": _why_blocked(case) or None,
+        **case.model_dump(
+            include=set(case.CHECK_KEYS), exclude_defaults=True, serialize_as_any=True
+        ),
+    }
+
+
+def _problem(problem: Problem) -> dict[str, Any]:
+    return {key: getattr(problem, key) for key in ("topic", "file", "line", "message")}

@@ -1,0 +1,38 @@
+"""The tools that one conversation is offered."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from skill_lens_core.agent.file_tools import bundle_tools, workspace_tools
+from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.agent.scripts import Scripts
+from skill_lens_core.agent.toolbox import Tool, mock_tool, skill_tool
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.skill import Skill
+
+
+def tools_for(
+    skill: Skill, case: EvalCase, context: RunContext, scripts: Scripts | None
+) -> Iterator[Tool]:
+    loaded, others, workspace = [skill], context.neighbours, context.workspace
+    if case.mode == "offered" and not skill.absent:
+        yield skill_tool(skill, loaded.append)
+    for other in others:
+        yield skill_tool(other, loaded.append)
+    yield from map(mock_tool, case.tools)
+    if workspace is None:
+        return
+    yield from workspace_tools(workspace, context.settings.max_file_bytes)
+    if any(one.bundle for one in (skill, *others)):
+        yield from _following(loaded, bundle_tools)
+    if scripts and any(one.bundle.scripts for one in (skill, *others)):
+        yield from _following(loaded, lambda active: [scripts.tool(active, workspace)])
+
+
+def _following(loaded: list[Skill], make: Callable[[Skill], list[Tool]]) -> Iterator[Tool]:
+    """Tools on a skill's files act on whichever skill loaded last."""
+
+    def follow(index: int, tool: Tool) -> Tool:
+        return replace(tool, run=lambda arguments: make(loaded[-1])[index].run(arguments))
+
+    return (follow(index, tool) for index, tool in enumerate(make(loaded[0])))

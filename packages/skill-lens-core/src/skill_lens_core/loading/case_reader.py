@@ -1,0 +1,99 @@
+"""Read all the cases of one skill or plugin, whichever formats they are in."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from skill_lens_core.errors import Problem
+from skill_lens_core.loading.eval_files import eval_files_in, find_eval_files, possible_suites
+from skill_lens_core.loading.evals_json import read_json_cases
+from skill_lens_core.loading.evals_yaml import read_yaml_cases
+from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.libraries import Libraries
+from skill_lens_core.loading.plugin_eval import read_plugin_case
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.skill import Skill
+
+
+class CaseReader:
+    """`evals`, if given, replaces each skill's own eval files."""
+
+    def __init__(self, findings: Findings, evals: Path | None) -> None:
+        self._findings, self._evals = findings, evals
+        self._libraries = Libraries()
+        self._files: set[str] = set()
+        if evals is not None and not os.path.exists(evals):
+            findings.problems.append(Problem("no such eval file or directory", evals))
+
+    @property
+    def files_read(self) -> set[str]:
+        return self._files | self._libraries.by_real_path.keys()
+
+    def files_for(self, directories: list[Path]) -> list[Path]:
+        if self._evals is None:
+            found = [file for directory in directories for file in find_eval_files(directory)]
+        elif os.path.isdir(self._evals):
+            found = eval_files_in(self._evals)
+        else:
+            found = [self._evals] if os.path.exists(self._evals) else []
+        return list({os.path.realpath(file): file for file in reversed(found)}.values())[::-1]
+
+    def read(self, files: list[Path], skill: Skill) -> list[EvalCase]:
+        cases: list[EvalCase] = []
+        unread = []
+        for file in files:
+            self._files.add(os.path.realpath(file))
+            with self._findings.problems.collect():
+                found = self._read_one(file, skill)
+                cases += found or []
+                unread += [file] if found is None else []
+        if self._evals is None:
+            others = possible_suites(skill.directory, has_cases=bool(cases))
+            unread += [file for file in others if file not in files]
+        self._name_unread(unread, skill.directory)
+        return cases
+
+    def with_distinct_names(self, cases: list[EvalCase]) -> Iterator[EvalCase]:
+        """In YAML a repeated name is a mistake; an id repeated in JSON gets a suffix."""
+        own_names: dict[str, EvalCase] = {}
+        for case in cases:
+            if not _is_json(case) and (other := own_names.setdefault(case.name, case)) is not case:
+                message = f"the name is taken at {other.file}:{other.line}; rename one"
+                self._findings.problems.append(case.problem(message))
+        seen = Counter(own_names.keys())
+        for case in cases:
+            name = case.name
+            while _is_json(case) and seen[name]:
+                seen[case.name] += 1
+                name = f"{case.name} ({seen[case.name]})"
+            seen[name] += 1
+            if name != case.name and case.file:
+                message = f"{case.name} is repeated; this one is {name!r}"
+                self._findings.notice("id", message, case.file, case.line)
+            yield case if name == case.name else case.model_copy(update={"name": name})
+
+    def _read_one(self, file: Path, skill: Skill) -> list[EvalCase] | None:
+        named = file == self._evals
+        if os.path.isdir(file):
+            self._files.update(os.path.realpath(inner) for inner in file.rglob("*"))
+            return [read_plugin_case(file, self._findings)]
+        if file.suffix.lower() == ".json":
+            return read_json_cases(file, skill, self._findings, named=named)
+        return read_yaml_cases(file, skill.directory, self._libraries, self._findings, named=named)
+
+    def _name_unread(self, files: list[Path], directory: Path) -> None:
+        names = sorted(
+            {
+                os.path.relpath(file, directory)
+                for file in files
+                if os.path.realpath(file) not in self._libraries.by_real_path
+            }
+        )
+        if names:
+            message = f"not read, as no suite that skill-lens knows: {', '.join(names)}"
+            self._findings.notice("unread", message, directory)
+
+
+def _is_json(case: EvalCase) -> bool:
+    return case.file is not None and case.file.suffix.lower() == ".json"

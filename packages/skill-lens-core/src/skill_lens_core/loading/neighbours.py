@@ -1,0 +1,71 @@
+"""Resolve the other skills that a case offers beside its own."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
+from skill_lens_core.loading.bundle import scan_bundle
+from skill_lens_core.loading.discovery import list_directory
+from skill_lens_core.loading.skills import SKILL_FILE, read_skill
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.mocks import BUILTIN_TOOLS
+from skill_lens_core.models.skill import Skill, Suite
+
+
+def with_neighbours(
+    suite: Suite, loaded: Sequence[Skill], private: set[str], problems: Problems
+) -> Suite:
+    wanted = {name for case in suite.cases for name in case.skills}
+    if wanted := wanted and wanted - {skill.name for skill in (suite.skill, *suite.members)}:
+        known = {skill.name: skill for skill in _by_distance(suite.skill, loaded)}
+        if not wanted <= known.keys():
+            known = {**{s.name: s for s in _siblings(suite.skill, wanted, private)}, **known}
+        suite = replace(suite, neighbours=tuple(known[n] for n in sorted(wanted & known.keys())))
+        problems.extend(
+            case.problem(f"skills: no skill is named {name!r}; {did_you_mean(name, known)}")
+            for case in suite.cases
+            for name in case.skills
+            if name in wanted and name not in known
+        )
+    for case in suite.cases:
+        problems.extend(_mistakes(suite, case))
+    return suite
+
+
+def _by_distance(skill: Skill, others: Sequence[Skill]) -> list[Skill]:
+    """Nearest last, so that it wins among skills of one name."""
+    here = os.path.abspath(skill.directory)
+    return sorted(others, key=lambda s: len(os.path.commonpath([here, os.path.abspath(s.path)])))
+
+
+def _siblings(skill: Skill, wanted: set[str], private: set[str]) -> Iterator[Skill]:
+    """A skill run by itself still finds those in the directories beside it."""
+    for entry in list_directory(Path(os.path.abspath(skill.directory)).parent):
+        with suppress(UserError):
+            sibling, _ = read_skill(Path(entry, SKILL_FILE))
+            if sibling.name in wanted:
+                yield replace(sibling, bundle=scan_bundle(sibling.directory, private))
+
+
+def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
+    offered = suite.offered_beside(case)
+    if case.mode == "offered" and not suite.skill.absent:
+        offered = (suite.skill, *offered)
+    if offered:
+        taken = {*(tool.name for tool in case.tools), *(BUILTIN_TOOLS if case.workspace else ())}
+        for skill in offered:
+            if skill.tool_name in taken:
+                yield case.problem(
+                    f"a skill is offered as {skill.tool_name!r}, another tool's name"
+                )
+            taken.add(skill.tool_name)
+    if trajectory := case.trajectory:
+        names = [skill.name for skill in (suite.skill, *offered) if not skill.absent]
+        for name in (*trajectory.skills_loaded, *trajectory.skills_not_loaded):
+            if name not in names and name not in case.skills:
+                yield case.problem(
+                    f"the skill {name!r} is not offered; {did_you_mean(name, names)}"
+                )
