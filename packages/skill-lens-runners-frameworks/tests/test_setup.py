@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from skill_lens_core.errors import UserError
-from skill_lens_frameworks import PYDANTIC_AI
+from skill_lens_frameworks import LANGCHAIN, PYDANTIC_AI
 from skill_lens_frameworks.target import Target
 
 
@@ -106,6 +106,12 @@ def test_an_unknown_provider_gets_a_suggestion(framework, choose):
 def test_a_missing_extra_names_the_fix(framework, choose, monkeypatch):
     monkeypatch.setitem(sys.modules, framework.module, None)
     assert f"[{framework.name}] extra" in framework.missing(choose())
+
+
+def test_half_an_extra_names_the_fix(choose, monkeypatch):
+    monkeypatch.setitem(sys.modules, "langchain_anthropic", None)
+    with pytest.raises(UserError, match=r"needs langchain_anthropic.*\[langchain\] extra"):
+        LANGCHAIN.connect(choose("anthropic:m"))
 
 
 def test_a_missing_provider_package_names_the_fix(framework, choose, monkeypatch):

@@ -51,6 +51,8 @@ class ModelFramework:
             return _Guarded(open_model(target), target)
         except UserError:
             raise
+        except ModuleNotFoundError as error:
+            raise self._not_installed(error.name) from None
         except Exception as error:
             # Each provider has its own exception for a missing package, key or region.
             reason = without_secrets(str(error))
@@ -58,11 +60,14 @@ class ModelFramework:
 
     def _target(self, choice: ModelChoice) -> Target:
         if find_spec(self.module) is None:
-            raise UserError(
-                f"{self.name} is not installed; reinstall skill-lens with its [{self.name}] "
-                f"extra, or run `pip install {self.requirements}` in its environment"
-            )
+            raise self._not_installed(self.module)
         return Target.of(choice)
+
+    def _not_installed(self, module: str | None) -> UserError:
+        return UserError(
+            f"{self.name} needs {module}, which is not installed; reinstall skill-lens with its "
+            f"[{self.name}] extra, or run `pip install {self.requirements}` in its environment"
+        )
 
 
 def _quieten() -> None:
