@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from skill_lens_core.errors import Problem
 from skill_lens_core.models.checks import Assertion, Budget, JudgeSpec, Trajectory
 from skill_lens_core.models.fields import NonBlank, SafePath, Written, either
+from skill_lens_core.models.graders import Graders
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.paths import safe_path
 
@@ -83,6 +84,9 @@ class EvalCase(WrittenCase):
     inputs: tuple[InputFile, ...] = ()
     listed_files: tuple[str, ...] = ()
     """Those of `workspace.files` that the task message lists, as it does the inputs."""
+    graders: Graders | None = None
+    max_turns: int | None = None
+    """After so many replies the run ends, and is graded on what it has done."""
     blocked: str = ""
     """Why it cannot run faithfully. A blocked case spends nothing and counts as errored."""
 
@@ -99,6 +103,7 @@ class EvalCase(WrittenCase):
         return bool(
             self.assertions
             or self.judge
+            or (self.graders and self.graders.items)
             or (self.trajectory and self.trajectory.has_checks)
             or (self.budget and self.budget.has_checks)
         )

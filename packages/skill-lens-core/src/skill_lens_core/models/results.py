@@ -65,6 +65,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     """The limit that ended the run early, such as `max_tokens`; `stop_note` explains it."""
     stop_note: str = ""
     hooks: list[HookRun] = []
+    remarks: dict[int, str] | None = None
+    """What the agent said before a tool call, by the call's index, if the runner records it."""
     # The engine fills in the rest before it calls the evaluators.
     workspace: str | None = None
     triggered_by_prompt: list[bool | None] = []
