@@ -1,0 +1,141 @@
+"""Any runner's tool calls, as Claude Code would have named and spelt them."""
+
+import json
+import posixpath
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from skill_lens_core.models.results import RunResult, ToolCall
+
+_ALIASES = {
+    "file_path": ("file_path", "path", "filePath", "absolute_path"),
+    "content": ("content", "file_text"),
+    "old_string": ("old_string", "old_str", "oldString"),
+    "new_string": ("new_string", "new_str", "newString"),
+    "command": ("command", "cmd"),
+}
+_TAKES = {
+    "Skill": ("skill", "args"),
+    "Read": ("file_path", "offset", "limit"),
+    "Write": ("file_path", "content"),
+    "Edit": ("file_path", "old_string", "new_string", "replace_all"),
+    "Bash": ("command", "description", "timeout", "run_in_background"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One call, seen as a call to one of Claude Code's tools."""
+
+    position: int
+    tool: str
+    inputs: list[dict[str, Any]]
+    """Each way in which Claude could have spelt it, the likeliest first."""
+    unknown: tuple[str, ...] = ()
+    """The tool's arguments that this runner's call says nothing about."""
+
+
+def compact(value: object) -> str:
+    """As JavaScript's JSON.stringify writes it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator[Use]:
+    root = result.workspace or "/"
+    present = {posixpath.join(root, path) for path in supplied}
+    for position, call in enumerate(result.tool_calls):
+        if call.loads_skill:
+            yield _skill_use(position, call, plugin)
+        elif call.kind is None or call.name[:1].isupper():
+            # Of the tools that have a kind, only Claude Code's own are capitalised.
+            yield Use(position, call.name, [call.arguments])
+        else:
+            for tool, sent in _translated(call, root, present):
+                unknown = tuple(key for key in _TAKES[tool] if key not in sent)
+                yield Use(position, tool, _spellings(sent, root), unknown)
+
+
+def _skill_use(position: int, call: ToolCall, plugin: str) -> Use:
+    native = call.name == "Skill"
+    names = (f"{plugin}:{call.loads_skill}", call.loads_skill)
+    inputs = [(call.arguments if native else {}) | {"skill": name} for name in names]
+    return Use(position, "Skill", inputs, () if native else ("args",))
+
+
+def _translated(
+    call: ToolCall, root: str, present: set[str]
+) -> Iterator[tuple[str, dict[str, str]]]:
+    changes = call.arguments.get("changes")
+    for arguments in changes if isinstance(changes, list) else [call.arguments]:
+        sent = _renamed(arguments if isinstance(arguments, dict) else {})
+        if call.kind == "shell":
+            yield "Bash", {"command": _unwrapped(sent["command"])} if "command" in sent else {}
+        elif call.kind == "read":
+            yield "Read", sent
+        else:
+            path = _absolute(sent.get("file_path", ""), root)
+            yield from _writes(sent, replaces=path in present)
+            present.add(path)
+
+
+def _writes(sent: dict[str, str], *, replaces: bool) -> Iterator[tuple[str, dict[str, str]]]:
+    """Writing a whole file over an old one is both, since some agents have no other way to edit."""
+    edits = replaces or "old_string" in sent
+    if "content" in sent or not edits:
+        yield "Write", sent
+    if edits:
+        yield "Edit", {"new_string" if key == "content" else key: sent[key] for key in sent}
+
+
+def _renamed(arguments: dict[str, Any]) -> dict[str, str]:
+    return {
+        key: arguments[alias]
+        for key, aliases in _ALIASES.items()
+        for alias in aliases
+        if isinstance(arguments.get(alias), str)
+    }
+
+
+def _unwrapped(command: str) -> str:
+    """Some products report `bash -lc 'COMMAND'` where the model wrote COMMAND."""
+    with suppress(ValueError):
+        match shlex.split(command):
+            case [shell, "-lc" | "-c", inner] if shell.endswith("sh"):
+                return inner
+    return command
+
+
+def _spellings(sent: dict[str, str], root: str) -> list[dict[str, Any]]:
+    if "file_path" not in sent:
+        return [sent]
+    return [sent | {"file_path": _absolute(sent["file_path"], root)}, sent]
+
+
+def _absolute(path: str, root: str) -> str:
+    return posixpath.normpath(posixpath.join(root, path))
+
+
+def trace_of(result: RunResult, uses: Iterable[Use]) -> str:
+    """The session's messages in Claude Code's shape, one JSON object a line."""
+    first_use = {use.position: use for use in reversed(list(uses))}
+    lines = []
+    for position, call in enumerate(result.tool_calls):
+        if remark := (result.remarks or {}).get(position):
+            lines.append(_message("assistant", type="text", text=remark))
+        use = first_use.get(position) or Use(position, call.name, [call.arguments])
+        link = f"toolu_{position}"
+        lines += [
+            _message("assistant", type="tool_use", id=link, name=use.tool, input=use.inputs[0]),
+            _message("user", tool_use_id=link, type="tool_result", content=call.result),
+        ]
+    lines.append(_message("assistant", type="text", text=result.output))
+    # Claude Code repeats the final reply, and `count:N` sees both.
+    lines.append(compact({"type": "result", "result": result.output}))
+    return "\n".join(lines)
+
+
+def _message(role: str, **block: object) -> str:
+    return compact({"type": role, "message": {"role": role, "content": [block]}})
