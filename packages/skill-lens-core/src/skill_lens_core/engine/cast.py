@@ -13,9 +13,11 @@ from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
 from skill_lens_core.evaluators.assertions import AssertionEvaluator
 from skill_lens_core.evaluators.budget import BudgetEvaluator
+from skill_lens_core.evaluators.graders import GraderEvaluator, why_ungradable
 from skill_lens_core.evaluators.judge import JudgeEvaluator
 from skill_lens_core.evaluators.trajectory import TrajectoryEvaluator
 from skill_lens_core.loading.config import blame_setting
+from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
 
 _METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
@@ -45,12 +47,13 @@ class Cast:
             [AUTO_CEILING, *(getattr(m, "most_at_once", AUTO_CEILING) for m in self.members)]
         )
 
-    def evaluators(self, settings: Settings) -> list[Evaluator]:
+    def evaluators(self, settings: Settings, case: EvalCase) -> list[Evaluator]:
         return [
             AssertionEvaluator(settings.max_file_bytes),
             TrajectoryEvaluator(),
             BudgetEvaluator(),
             JudgeEvaluator(self.judge, settings.max_file_bytes),
+            *([GraderEvaluator(settings.max_file_bytes)] if case.graders else []),
             *self.extra_evaluators,
         ]
 
@@ -70,7 +73,7 @@ def why_blocked(item: WorkItem, runner: Runner) -> str:
         return f"{runner.name} cannot hold one conversation over several turns"
     if item.neighbours and not getattr(runner, "offers_several_skills", False):
         return f"{runner.name} cannot offer several skills at once"
-    return ""
+    return why_ungradable(item.case, runner)
 
 
 def make_cast(

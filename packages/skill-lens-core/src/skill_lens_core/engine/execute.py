@@ -31,7 +31,6 @@ class Executor:
         self.spend = Spend(settings.max_spend_usd)
         self._pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts = cast, settings, scripts
-        self._evaluators = cast.evaluators(settings)
 
     async def run(
         self, items: Sequence[WorkItem], on_outcome: OnOutcome | None = None
@@ -135,4 +134,5 @@ class Executor:
             return outcome_of(item.id, result)
         if workspace is not None:
             result = replace(result, workspace=workspace.root)
-        return outcome_of(item.id, result, await grade(self._evaluators, item.case, result, meter))
+        evaluators = self._cast.evaluators(self._settings, item.case)
+        return outcome_of(item.id, result, await grade(evaluators, item.case, result, meter))
