@@ -76,7 +76,7 @@ def make_plan(selection: Selection, runners: list[str], repeat: int, baselines: 
             if baseline and _has_nothing_to_offer(baseline, case):
                 notes.append(_nothing_to_offer(suite, case))
             elif baseline and not case.blocked:
-                plain = _for_baseline(case, baseline.skill)
+                plain = _for_baseline(_graded_for(baseline, case), baseline.skill)
                 items += _items("baseline", baseline, plain, runners, repeat)
     return Plan(selection, runners, repeat, items, notes)
 
@@ -103,7 +103,19 @@ def _items(
 
 
 def _has_nothing_to_offer(baseline: Suite, case: EvalCase) -> bool:
-    return case.mode == "offered" and baseline.skill.absent and not baseline.members
+    comparable = case.graders and case.graders.without_skill().items
+    return case.mode == "offered" and _is_empty(baseline) and not comparable
+
+
+def _is_empty(baseline: Suite) -> bool:
+    return baseline.skill.absent and not baseline.members
+
+
+def _graded_for(baseline: Suite, case: EvalCase) -> EvalCase:
+    if case.graders is None or not _is_empty(baseline):
+        return case
+    graders = case.graders.without_skill()
+    return case.model_copy(update={"graders": graders, "judge": graders.rubric})
 
 
 def _nothing_to_offer(suite: Suite, case: EvalCase) -> BaselineNote:
