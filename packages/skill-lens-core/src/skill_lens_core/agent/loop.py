@@ -39,6 +39,7 @@ class Conversation:
         self._messages: list[Message] = context.conversation.setdefault("messages", [])
         self._messages.append(Prompt(case.task or ""))
         self._answers: list[Answer] = []
+        self._remarks: dict[int, str] = {}
         self._tokens = 0
         self._cost = 0.0
         self._seconds = 0.0
@@ -53,14 +54,15 @@ class Conversation:
     async def _until_done(self) -> Stop | None:
         system, tools = system_prompt(self._skill, self._case), self._context.tools.specs
         most = self._context.settings.max_requests
-        for _ in range(most):
+        for turn in range(1, most + 1):
             reply = self._record(await self._ask(ChatRequest(system, tuple(self._messages), tools)))
             if reply.cut_by:
                 # A check such as `not_contains` would hold on an answer that was never given.
                 raise ProviderError(_CUT_BY[reply.cut_by])
             if not reply.calls:
                 return self._limit_passed(pending_calls=0)
-            if stop := await self._run_calls(reply):
+            self._remarks[len(self._context.tools.calls)] = reply.text
+            if (stop := await self._run_calls(reply)) or turn == self._case.max_turns:
                 return stop
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
 
@@ -102,6 +104,7 @@ class Conversation:
             output=last.text,
             error=error,
             tool_calls=calls,
+            remarks=self._remarks,
             skill_triggered=triggered(self._skill, calls),
             tokens=self._tokens,
             cost_usd=dollars(self._cost),
