@@ -12,7 +12,7 @@ _call_numbers = itertools.count(1)
 @dataclass(frozen=True, kw_only=True)
 class Request:
     api: str
-    """The `NAME` of the wire: `chat`, `responses` or `messages`."""
+    """The `NAME` of the wire: `chat`, `responses`, `messages` or `gemini`."""
     path: str
     headers: dict[str, str]
     """By lower-case name."""
@@ -33,6 +33,8 @@ class Call:
     arguments: Any = field(default_factory=dict)
     """A string goes out as the argument text, valid JSON or not."""
     id: str = field(default_factory=lambda: f"call_{next(_call_numbers)}")
+    namespace: str = ""
+    """Only the Responses wire has one; Codex keeps MCP tools there."""
 
     @property
     def text(self) -> str:

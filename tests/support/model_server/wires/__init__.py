@@ -5,6 +5,6 @@
 `(name, data)`; and `error(code, message)`, a JSON body.
 """
 
-from model_server.wires import chat, messages, responses
+from model_server.wires import chat, gemini, messages, responses
 
-WIRES = (chat, responses, messages)
+WIRES = (chat, responses, messages, gemini)

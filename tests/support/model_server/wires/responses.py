@@ -104,7 +104,7 @@ def _output(reply, number):
             "name": call.name,
             "arguments": call.text,
             "status": "completed",
-        }
+        } | ({"namespace": call.namespace} if call.namespace else {})
 
 
 def _usage(usage):

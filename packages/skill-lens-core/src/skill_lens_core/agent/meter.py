@@ -15,6 +15,7 @@ class Meter:
         self.charged = 0.0
         self._pacer = pacer
         self._reports_requests = False
+        self._keeps_slot = False
 
     @asynccontextmanager
     async def item(self, runner: str) -> AsyncIterator[None]:
@@ -56,8 +57,15 @@ class Meter:
     def throttled(self, started: float) -> None:
         self._pacer.tuner.throttled(started, now())
 
+    def keep_slot(self) -> None:
+        """For an item that runs a program: its memory stays taken and its time limit runs on."""
+        self._keeps_slot = True
+
     async def step_aside(self, seconds: float = 0.0, *, last: bool = False) -> None:
         """Give up the slot for a while; if `last`, until every waiting item has had one."""
+        if self._keeps_slot:
+            await asyncio.sleep(seconds)
+            return
         self._pacer.release(self)
         if seconds:
             await asyncio.sleep(seconds)

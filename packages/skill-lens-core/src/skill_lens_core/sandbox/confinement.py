@@ -11,6 +11,7 @@ from typing import Literal
 
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import SandboxMode
+from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.policy import Policy
 
 _PR_SET_DUMPABLE = 4
@@ -19,6 +20,14 @@ _HOW_TO_GET_ONE = (
     "also need `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` or an AppArmor "
     "profile for bwrap, and a container must allow user namespaces"
 )
+# A program that may talk to a model also needs terminals for its shell, and to check certificates.
+_SEATBELT_FOR_AGENTS = (
+    "(allow pseudo-tty ipc-posix-sem)",
+    '(allow file-read* file-write* file-ioctl (literal "/dev/ptmx"))',
+    '(allow file-read* file-write* (require-all (regex #"^/dev/ttys[0-9]+")'
+    ' (extension "com.apple.sandbox.pty")))',
+    '(allow mach-lookup (global-name "com.apple.trustd.agent"))',
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +35,16 @@ class Sandbox:
     backend: Literal["bwrap", "sandbox-exec", "none"]
     detail: str
     executable: str = ""
+
+    @property
+    def moves_paths(self) -> bool:
+        """Whether a directory can appear inside under another name."""
+        return self.backend == "bwrap"
+
+    @property
+    def has_own_network(self) -> bool:
+        """Whether loopback inside is apart from the machine's."""
+        return self.backend == "bwrap"
 
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         if self.backend == "bwrap":
@@ -73,6 +92,7 @@ def bubblewrap_options(policy: Policy) -> list[str]:
     sealed = ["/dev", "/"]
     shown: list[str] = []
     for path, access in policy.rules():
+        _check_mount_point(path, policy)
         if access == "hide" and os.path.isdir(path):
             options += ["--tmpfs", path]
             sealed.append(path)
@@ -80,13 +100,22 @@ def bubblewrap_options(policy: Policy) -> list[str]:
         elif access == "hide":
             options += ["--ro-bind", os.devnull, path]
         elif access == "write":
-            options += ["--bind", path, path]
+            options += ["--bind", policy.source_of(path), path]
         elif not any(path.startswith(other + "/") for other in shown):
             options += ["--ro-bind", path, path]
             shown.append(path)
     for path in sealed:
         options += ["--remount-ro", path]
     return [*options, "--chdir", policy.cwd]
+
+
+def _check_mount_point(path: str, policy: Policy) -> None:
+    """An earlier program may have left a link where a mount point goes."""
+    for outer in policy.writable:
+        if path.startswith(outer + "/"):
+            point = os.path.realpath(policy.source_of(outer)) + path.removeprefix(outer)
+            if os.path.realpath(point) != point:
+                raise Refused(f"a link stands in the way of {path}")
 
 
 def seatbelt_profile(policy: Policy) -> str:
@@ -104,6 +133,8 @@ def seatbelt_profile(policy: Policy) -> str:
                 f"({verbs[access]} (subpath {_seatbelt_string(path)}))"
                 for path, access in policy.rules()
             ),
+            *(f'(allow network-outbound (remote ip "localhost:{port}"))' for port in policy.ports),
+            *(_SEATBELT_FOR_AGENTS if policy.ports else ()),
         ]
     )
 

@@ -33,22 +33,41 @@ class Captured:
 @dataclass(frozen=True, slots=True)
 class Finished:
     exit_code: int | None
-    """None if it was stopped at its time limit."""
+    """None if it was stopped, at its time limit or by its leash."""
     stdout: Captured
     stderr: Captured
 
 
+class Leash:
+    """Watches one running child and can stop it. Output past the limit pulls it too."""
+
+    def __init__(self) -> None:
+        self.reason = ""
+        self.stdout = bytearray()
+        """What the child has written so far."""
+        self.ending = asyncio.Event()
+
+    def pull(self, reason: str) -> None:
+        self.reason = self.reason or reason
+        self.ending.set()
+
+
 class _Collector(asyncio.SubprocessProtocol):
-    def __init__(self, limit: int) -> None:
-        self.streams = {1: Captured(limit), 2: Captured(limit)}
-        self.exited = asyncio.Event()
+    def __init__(self, limit: int, leash: Leash | None) -> None:
+        self._leash = leash
+        held = leash or Leash()
+        self.streams = {1: Captured(limit, held.stdout), 2: Captured(limit)}
+        self.ending = held.ending
         self.drained = asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.streams[fd].add(data)
+        stream = self.streams[fd]
+        stream.add(data)
+        if stream.omitted and self._leash:
+            self._leash.pull(f"was stopped for printing over max_output_bytes ({stream.limit:,})")
 
     def process_exited(self) -> None:
-        self.exited.set()
+        self.ending.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set()
@@ -62,36 +81,38 @@ async def run_process(
     timeout: float,
     output_limit: int,
     stdin: bytes = b"",
+    leash: Leash | None = None,
+    pass_fds: Sequence[int] = (),
 ) -> Finished:
     """Run without a shell. The child's process group dies however this ends."""
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Collector(output_limit),
+        lambda: _Collector(output_limit, leash),
         *argv,
         stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
         cwd=cwd,
         env=env,
         start_new_session=True,
+        pass_fds=pass_fds,
     )
     try:
         if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
             pipe.write(stdin)
             pipe.close()
-        in_time = await _happens_within(collector.exited, timeout)
+        await _wait_for(collector.ending, timeout)
+        exit_code = transport.get_returncode()
     finally:
         _kill_group(transport)
         try:
-            await _happens_within(collector.drained, _DRAIN_SECONDS)
+            await _wait_for(collector.drained, _DRAIN_SECONDS)
         finally:
             transport.close()
-    exit_code = transport.get_returncode() if in_time else None
     return Finished(exit_code, collector.streams[1], collector.streams[2])
 
 
-async def _happens_within(event: asyncio.Event, seconds: float) -> bool:
+async def _wait_for(event: asyncio.Event, seconds: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
-    return event.is_set()
 
 
 def _kill_group(transport: asyncio.SubprocessTransport) -> None:

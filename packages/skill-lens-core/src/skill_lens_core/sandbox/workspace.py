@@ -23,11 +23,16 @@ class ScratchDirectory(AbstractContextManager[Path]):
         return self._path
 
     def __exit__(self, *_: object) -> None:
-        with suppress(OSError, RecursionError):
-            shutil.rmtree(self._path, ignore_errors=True)
-            if self._path.exists():
-                _unlock(self._path)
-                shutil.rmtree(self._path)
+        remove_tree(self._path)
+
+
+def remove_tree(directory: Path) -> None:
+    """As far as it can be removed, and never through a link."""
+    with suppress(OSError, RecursionError):
+        shutil.rmtree(directory, ignore_errors=True)
+        if directory.is_dir() and not directory.is_symlink():
+            _unlock(directory)
+            shutil.rmtree(directory)
 
 
 def _unlock(directory: Path) -> None:

@@ -1,0 +1,61 @@
+"""The first program inside a sandbox: `keeper.py CONTROL_FD FILE_BYTES PORTS COMMAND...`.
+
+It listens on PORTS and hands the sockets out, so that no byte is copied on the way to the
+harness. Then it becomes COMMAND, and leaves a child that connects to inside ports on request
+and ends the process group once the harness is gone. It imports only what is built in.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import os
+import resource
+import sys
+
+
+def hand_out(control: _socket.socket, port: int, *, listen: bool) -> None:
+    """Send one byte, with the socket attached unless it could not be opened."""
+    opened = _socket.socket()
+    try:
+        if listen:
+            opened.bind(("127.0.0.1", port))
+            opened.listen(128)
+        else:
+            opened.settimeout(2)
+            opened.connect(("127.0.0.1", port))
+    except OSError:
+        control.send(b".")
+    else:
+        number = opened.fileno().to_bytes(4, sys.byteorder)
+        control.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, number)])
+    opened.close()
+
+
+def keep(control: _socket.socket) -> None:
+    try:
+        os.closerange(0, 3)
+        while port := control.recv(2):
+            hand_out(control, int.from_bytes(port), listen=False)
+    finally:
+        os.killpg(0, _signal.SIGKILL)
+
+
+def main(descriptor: str, file_bytes: str, ports: str, *command: str) -> None:
+    control = _socket.socket(fileno=int(descriptor))
+    for port in ports.split():
+        hand_out(control, int(port), listen=True)
+    if os.fork() == 0:
+        keep(control)
+    control.close()
+    for limit, most in ((resource.RLIMIT_FSIZE, int(file_bytes)), (resource.RLIMIT_CORE, 0)):
+        if not 0 <= resource.getrlimit(limit)[1] < most:
+            resource.setrlimit(limit, (most, most))
+    for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(ignored_by_python, _signal.SIG_DFL)
+    try:
+        os.execv(command[0], command)
+    except OSError as error:
+        sys.exit(f"{command[0]} could not be started: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

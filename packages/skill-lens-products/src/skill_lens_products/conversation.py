@@ -1,0 +1,215 @@
+"""One conversation with a product: its home, its way out, and one launch for each prompt."""
+
+import asyncio
+import os
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_lens_core.agent.limits import Stop
+from skill_lens_core.agent.meter import current_meter
+from skill_lens_core.agent.pacing import now
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.mocks import MockTool
+from skill_lens_core.sandbox.files import FileTree, Refused
+from skill_lens_core.sandbox.kept import BARE_PYTHON, run_kept
+from skill_lens_core.sandbox.process import Finished, Leash
+from skill_lens_core.sandbox.workspace import ScratchDirectory
+from skill_lens_products.access import LoggedIn, Relayed
+from skill_lens_products.gateway.hosts import LOOPBACK
+from skill_lens_products.gateway.mocks import Mocks
+from skill_lens_products.gateway.relay import Relay, Sent
+from skill_lens_products.gateway.server import Gateway
+from skill_lens_products.installation import Installation
+from skill_lens_products.options import PROMPT
+from skill_lens_products.product import Job, Launch, StandIn
+from skill_lens_products.surroundings import PIPE, last_words
+from skill_lens_products.trace import Spent, Trace
+
+# Loopback inside is private, so one port serves every run. It is below the ephemeral range.
+_INSIDE_PORT = 29170
+_POLL_SECONDS = 0.5
+
+Referee = Callable[[Spent, Callable[[], Trace]], Stop | None]
+"""Asked before each model request whether the launch should end, given what it has done."""
+
+
+@dataclass(frozen=True, slots=True)
+class Played:
+    trace: Trace
+    spent: Spent
+    error: str | None
+    stop: Stop | None
+    seconds: float
+
+
+class Conversation:
+    def __init__(
+        self,
+        installation: Installation,
+        cleanup: AsyncExitStack,
+        *,
+        workspace: str | None = None,
+        tools: Sequence[MockTool] = (),
+        judging: bool = False,
+    ) -> None:
+        if installation.ready is None:
+            raise RuntimeError("call preflight before using a product")
+        self._installation, self._ready = installation, installation.ready
+        self._product, self._around = installation.product, installation.ready.surroundings
+        self.places = self._around.places(cleanup.enter_context(ScratchDirectory()), workspace)
+        self.mocks = Mocks(tools) if tools else None
+        self.relayed = self._ready.provider is not None
+        self._judging = judging
+        self._token = secrets.token_hex(16)
+        self._listener = None
+        if not self._around.sandbox.has_own_network:
+            self._listener = cleanup.enter_context(socket.create_server((LOOPBACK, 0)))
+        self._port = self._listener.getsockname()[1] if self._listener else _INSIDE_PORT
+        self._last: Trace | None = None
+
+    async def ask(
+        self, prompt: str, referee: Referee, witness: Callable[[Sent], None] = lambda sent: None
+    ) -> Played:
+        """Raises UserError if the credential is refused, and CeilingReached."""
+        current_meter().keep_slot()
+        leash, stop, started = Leash(), None, now()
+
+        def consult(spent: Spent) -> None:
+            nonlocal stop
+            if not leash.reason and (stop := referee(spent, lambda: self._so_far(leash))):
+                leash.pull(stop.note)
+
+        def admit(sent: Sent) -> None:
+            assert relay is not None
+            witness(sent)
+            consult(relay.spent)
+
+        provider = self._ready.provider
+        relay = Relay(provider, self._token, leash, admit) if provider else None
+        try:
+            finished = await self._launch(prompt, relay, leash, consult)
+        except (OSError, ValueError, Refused) as fault:
+            return Played(Trace(), Spent(), f"{self._name} could not be started: {fault}", None, 0)
+        trace = self._product.parse(bytes(finished.stdout.data) + self._usage_line())
+        if relay and relay.fatal:
+            raise relay.fatal
+        if trace.refused and trace.error and not relay:
+            raise UserError(f"{self._name}'s login was refused: {trace.error}")
+        spent = relay.spent if relay else self._reported(trace)
+        error = None if stop else (relay and relay.failure) or self._error(finished, leash, trace)
+        self._last = trace
+        return Played(trace, spent, error, stop, now() - started)
+
+    @property
+    def _name(self) -> str:
+        return self._product.name
+
+    async def _launch(
+        self, prompt: str, relay: Relay | None, leash: Leash, consult: Callable[[Spent], None]
+    ) -> Finished:
+        launch, egress = self._recipe(), self._ready.egress
+        if self._last is None:
+            self._furnish(launch)
+        services = {self._mock_service: self.mocks.converse} if self.mocks else {}
+        env = self._around.environment(self.places, self._url)
+        env |= self._around.cache_variable(self._product.unpacks) | launch.env
+        command, options = self._installation.command, self._installation.options
+        argv = [self._ready.executable, *(prompt if a == PROMPT else a for a in command[1:])]
+        async with aclosing(Gateway(self._port, relay, egress, services)) as gateway:
+            if self._listener:
+                gateway.listen(self._port, self._listener.dup())
+            poller = None if relay else asyncio.create_task(self._poll(leash, consult))
+            try:
+                return await run_kept(
+                    self._around.sandbox,
+                    [*argv, *launch.args, *options.args, *launch.last_args],
+                    self._around.policy(self.places, [self._port, *egress.loopback_ports]),
+                    self._installation.limits,
+                    env=env,
+                    stdin=b"" if options.command else prompt.encode(),
+                    leash=leash,
+                    doors=gateway.doors,
+                )
+            finally:
+                if poller:
+                    poller.cancel()
+
+    def _recipe(self) -> Launch:
+        if not self._installation.is_preset:
+            return Launch([])
+        access, stand_in = self._ready.access, None
+        if isinstance(access, Relayed):
+            own_server = access.base_url.rstrip("/") != access.api.default_base_url
+            stand_in = StandIn(self._url, self._token, access.key_variable, own_server)
+        job = Job(
+            model=self._installation.model,
+            relay=stand_in,
+            logged_in=isinstance(access, LoggedIn),
+            environment=os.environ,
+            home=self.places.home,
+            confined=self._around.confined,
+            mocks=[*BARE_PYTHON, PIPE, str(self._port), self._mock_service] if self.mocks else [],
+            judging=self._judging,
+            resume=self._last.session if self._last else "",
+        )
+        return self._product.launch(job)
+
+    @property
+    def _url(self) -> str:
+        return f"http://{LOOPBACK}:{self._port}"
+
+    @property
+    def _mock_service(self) -> str:
+        return f"mocks-{self._token}"
+
+    def _furnish(self, launch: Launch) -> None:
+        """Only before the first launch, while no agent can have left a link in the home."""
+        for name, text in launch.files.items():
+            path = Path(self.places.sources[self.places.home], name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+
+    async def _poll(self, leash: Leash, consult: Callable[[Spent], None]) -> None:
+        """With no relay to count requests, the trace has to tell. Its last reply is under way."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            consult(Spent(requests=len(self._so_far(leash).replies) - 1))
+
+    def _so_far(self, leash: Leash) -> Trace:
+        return self._product.parse(bytes(leash.stdout))
+
+    def _usage_line(self) -> bytes:
+        if self._product.usage_file and not self.relayed:
+            with suppress(Refused):
+                home = FileTree(self.places.sources[self.places.home])
+                return b"\n" + home.read_bytes(self._product.usage_file, 2**20).replace(b"\n", b"")
+        return b""
+
+    def _reported(self, trace: Trace) -> Spent:
+        before = self._last if self._last and self._product.totals_are_cumulative else Trace()
+        unseen = any(call.name in self._product.delegates for call in trace.calls.values())
+        return Spent(
+            tokens=max(0, (trace.tokens or 0) - (before.tokens or 0)),
+            cost_usd=max(0.0, (trace.cost_usd or 0.0) - (before.cost_usd or 0.0)),
+            usage_note=self._unreported("token usage", trace.tokens)
+            or (f"{self._name} may leave out its subagents' tokens" if unseen else ""),
+            cost_note=self._unreported("cost", trace.cost_usd),
+        )
+
+    def _unreported(self, figure: str, value: float | None) -> str:
+        return f"{self._name} reported no {figure}" if value is None else ""
+
+    def _error(self, finished: Finished, leash: Leash, trace: Trace) -> str | None:
+        if leash.reason:
+            return f"{self._name} {leash.reason}"
+        if trace.error:
+            return f"{self._name} failed: {trace.error}"
+        if finished.exit_code != 0:
+            return f"{self._name} exited with {finished.exit_code}: {last_words(finished)}"
+        if not trace.finished:
+            return f"{self._name} ended before its trace did: {last_words(finished)}"
+        return None

@@ -1,0 +1,60 @@
+"""Put a skill where a product looks for it, and word the prompt that forces it in."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from skill_lens_core.loading.frontmatter import split_frontmatter
+from skill_lens_core.loading.skills import SKILL_FILE
+from skill_lens_core.loading.text import read_text
+from skill_lens_core.models.skill import Skill
+from skill_lens_core.sandbox.workspace import copy_bundle, copy_file, remove_tree
+
+_INLINE = """\
+Use the skill "{name}" for the task that follows it. Its files are in {directory}.
+
+<skill name="{name}">
+{instructions}
+</skill>
+
+{task}"""
+
+
+@contextmanager
+def delivered(skill: Skill, workspace: str, skills_dir: str) -> Iterator[None]:
+    """The copy leaves again, so that it is never graded as the agent's work."""
+    target = Path(workspace, skills_dir, skill.name)
+    made = [parent for parent in target.parents if not parent.exists()]
+    target.mkdir(parents=True)
+    try:
+        copy_file(skill.path, target / SKILL_FILE)
+        copy_bundle(skill, target)
+        yield
+    finally:
+        # The agent may have put a link on the way, to make this remove something else.
+        if os.path.realpath(target) == str(target):
+            remove_tree(target)
+            with suppress(OSError):
+                for directory in made:
+                    directory.rmdir()
+
+
+def forcing_prompt(skill: Skill, task: str, force: str, directory: str) -> str:
+    """`force` is the product's own way, where it has one and the skill can be named in it."""
+    if force and re.fullmatch(r"[\w-]+", skill.name, re.A) and _setting(skill, "user-invocable"):
+        return force.format(name=skill.name, task=task)
+    return _INLINE.format(
+        name=skill.name, directory=directory, instructions=skill.instructions, task=task
+    )
+
+
+def asks_to_be_offered(skill: Skill) -> bool:
+    return not _setting(skill, "disable-model-invocation", default=False)
+
+
+def _setting(skill: Skill, key: str, *, default: bool = True) -> bool:
+    keys: dict[str, Any] = split_frontmatter(read_text(skill.path), skill.path)[0]
+    return str(keys.get(key, default)).lower() == "true"

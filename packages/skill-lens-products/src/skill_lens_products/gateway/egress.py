@@ -1,0 +1,112 @@
+"""The proxy that lets a product reach `allow_hosts`, and notes what else it asked for."""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import Sequence
+from contextlib import closing
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from skill_lens_core.sandbox.kept import Doors
+from skill_lens_products.gateway.hosts import LOOPBACK, Host
+from skill_lens_products.gateway.http import Peer, Request, Streams, copy, splice
+
+_CONNECT_SECONDS = 30.0
+_MOST_BLOCKED = 20
+
+
+class Egress:
+    """Shared by a product's runs."""
+
+    def __init__(self, allowed: Sequence[Host]) -> None:
+        self.allowed = allowed
+        self.blocked: set[str] = set()
+        """The `allow_hosts` entries that would have let a refused request through."""
+
+    @property
+    def loopback_ports(self) -> list[int]:
+        return sorted({port for name, port in self.allowed if name == LOOPBACK and port})
+
+    async def serve(self, host: Host, request: Request, peer: Peer, doors: Doors) -> None:
+        """Answer one proxy request. The connection is of no use afterwards."""
+        tunnel = request.method == "CONNECT"
+        allowed = host.is_among(self.allowed)
+        proxy = _users_proxy(host, "https" if tunnel else "http") if allowed else None
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                far = await _inside(host, doors) or (allowed and await _out(host, proxy, tunnel))
+        except (OSError, ValueError, EOFError) as error:
+            return peer.refuse(502, f"{host} could not be reached: {error or 'no answer'}")
+        if not isinstance(far, tuple):
+            if len(self.blocked) < _MOST_BLOCKED:
+                self.blocked.add(host.entry)
+            return peer.refuse(403, f"{host.entry} is not in allow_hosts")
+        with closing(far[1]):
+            if tunnel:
+                far[1].write(peer.open_tunnel())
+                return await splice((peer.reader, peer.writer), far)
+            # One request only: a second on this connection could name another host.
+            far[1].write(_passed_on(request, proxy))
+            return await copy(far[0], peer.writer)
+
+
+def wanted_host(request: Request) -> Host | None:
+    """Whom a proxy request is for; None for a request to the gateway itself."""
+    if request.method == "CONNECT":
+        return Host.parse(request.target)
+    if not request.target.startswith("http://"):
+        return None
+    name, port = Host.parse(urlsplit(request.target).netloc)
+    return Host(name, port or 80)
+
+
+def _users_proxy(host: Host, scheme: str) -> SplitResult | None:
+    proxies = getproxies()
+    url = proxies.get(scheme) or proxies.get("all")
+    if not url or host.name == LOOPBACK or proxy_bypass(str(host)):
+        return None
+    return urlsplit(url if "://" in url else f"http://{url}")
+
+
+async def _inside(host: Host, doors: Doors) -> Streams | None:
+    """An agent may start a server of its own, and ask for it through the proxy."""
+    if host.name == LOOPBACK and host.port and (inside := await doors.connect_inside(host.port)):
+        return await asyncio.open_connection(sock=inside)
+    return None
+
+
+async def _out(host: Host, proxy: SplitResult | None, tunnel: bool) -> Streams:
+    if proxy is None:
+        return await asyncio.open_connection(host.name, host.port)
+    if proxy.scheme not in ("http", "https"):
+        raise ValueError(f"allow_hosts cannot go through a {proxy.scheme} proxy")
+    secure = proxy.scheme == "https"
+    port = proxy.port or (443 if secure else 80)
+    reader, writer = await asyncio.open_connection(proxy.hostname, port, ssl=secure or None)
+    if tunnel:
+        writer.write(_head("CONNECT", str(host), {"host": str(host), **_proxy_login(proxy)}))
+        status = (await reader.readuntil(b"\r\n\r\n")).split()[1:2]
+        if status != [b"200"]:
+            writer.close()
+            raise ConnectionError("the machine's own proxy refused it")
+    return reader, writer
+
+
+def _passed_on(request: Request, proxy: SplitResult | None) -> bytes:
+    url = urlsplit(request.target)
+    headers = {"host": url.netloc, **request.headers, "connection": "close"}
+    headers |= {"content-length": str(len(request.body)), **(_proxy_login(proxy) if proxy else {})}
+    path = url._replace(scheme="", netloc="").geturl() or "/"
+    return _head(request.method, url.geturl() if proxy else path, headers) + request.body
+
+
+def _proxy_login(proxy: SplitResult) -> dict[str, str]:
+    if proxy.username is None:
+        return {}
+    login = unquote(f"{proxy.username}:{proxy.password or ''}")
+    return {"proxy-authorization": f"Basic {b64encode(login.encode()).decode()}"}
+
+
+def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    return f"{method} {target} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")

@@ -1,0 +1,60 @@
+"""The tool calls in a model request's history, for products whose traces leave some out."""
+
+import json
+from collections.abc import Iterator
+
+from skill_lens_products.gateway.wires import Json, Wire
+from skill_lens_products.trace import Call, Trace, arguments_of, text_of
+
+
+def finished_calls(wire: Wire, body: Json) -> Iterator[tuple[str, Call]]:
+    """Each call with its result, under a key that stays the same as the history grows."""
+    history = Trace()
+    _READERS[wire](history, body)
+    return iter(history.calls.items())
+
+
+def _messages(history: Trace, body: Json) -> None:
+    lists = (m["content"] for m in body["messages"] if isinstance(m["content"], list))
+    for block in (block for blocks in lists for block in blocks):
+        if block["type"] == "tool_use":
+            history.calls[block["id"]] = Call(block["name"], arguments_of(block["input"]))
+        elif block["type"] == "tool_result":
+            ok = not block.get("is_error")
+            history.settle(block["tool_use_id"], block.get("content"), succeeded=ok)
+
+
+def _chat(history: Trace, body: Json) -> None:
+    for message in body["messages"]:
+        for call in message.get("tool_calls") or ():
+            function = call["function"]
+            history.calls[call["id"]] = Call(function["name"], arguments_of(function["arguments"]))
+        if message["role"] == "tool":
+            history.settle(message["tool_call_id"], message["content"], succeeded=True)
+
+
+def _responses(history: Trace, body: Json) -> None:
+    for item in body["input"]:
+        kind = item.get("type", "")
+        if kind in ("function_call", "custom_tool_call"):
+            name = "__".join(filter(None, (item.get("namespace"), item["name"])))
+            arguments = arguments_of(item.get("arguments") or item.get("input"))
+            history.calls[item["call_id"]] = Call(name.removeprefix("functions__"), arguments)
+        elif kind.endswith("call_output"):
+            history.settle(item["call_id"], item["output"], succeeded=True)
+
+
+def _gemini(history: Trace, body: Json) -> None:
+    """Its calls need have no id, so results are paired with them in order."""
+    waiting = []
+    for part in (part for turn in body["contents"] for part in turn["parts"]):
+        if call := part.get("functionCall"):
+            waiting.append(f"{len(history.calls)} {json.dumps(call, sort_keys=True)}")
+            history.calls[waiting[-1]] = Call(call["name"], arguments_of(call.get("args")))
+        elif waiting and (answer := part.get("functionResponse")):
+            response = answer["response"]
+            text = text_of(list(response.values()))
+            history.settle(waiting.pop(0), text, succeeded="error" not in response)
+
+
+_READERS = {"messages": _messages, "chat": _chat, "responses": _responses, "gemini": _gemini}

@@ -1,0 +1,46 @@
+"""The MCP bridge, served from outside the sandbox so that the agent cannot read its replies."""
+
+import asyncio
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any
+
+from skill_lens_core.models.mocks import MockTool
+from skill_lens_core.models.results import ToolCall
+from skill_lens_mcp_bridge.jsonrpc import serve
+from skill_lens_mcp_bridge.server import Server
+from skill_lens_products.bridge_spec import bridge_spec
+
+_MOST_BYTES = 64 * 2**20
+
+
+class Mocks(Server):
+    """One conversation's mock tools. Its subagents share them, and so their reply sequences."""
+
+    def __init__(self, tools: Iterable[MockTool]) -> None:
+        super().__init__(bridge_spec(tools))
+        self.listed = False
+        self._answered: list[ToolCall] = []
+        self._bytes_served = 0
+
+    def answer(self, method: str, params: dict[str, Any], *, batched: bool = False) -> Any:
+        result = super().answer(method, params, batched=batched)
+        self.listed |= method == "tools/list"
+        if method == "tools/call":
+            arguments = params.get("arguments")
+            known = arguments if isinstance(arguments, dict) else {}
+            self._answered.append(ToolCall(params["name"], known, result["content"][0]["text"]))
+        return result
+
+    def take_answered(self) -> list[ToolCall]:
+        """The calls since this was last asked."""
+        answered, self._answered = self._answered, []
+        return answered
+
+    async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        while self._bytes_served < _MOST_BYTES and (line := await reader.readline()):
+            self._bytes_served += len(line)
+            response = BytesIO()
+            serve(self, BytesIO(line), response)
+            writer.write(response.getvalue())
+            await writer.drain()

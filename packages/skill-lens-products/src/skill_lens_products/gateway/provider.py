@@ -1,0 +1,136 @@
+"""The model's provider: the real key, one connection pool, and a paced client for each model."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx2
+
+from skill_lens_core.agent.chat import ChatRequest, ModelChoice, ProviderError, Reply, Usage
+from skill_lens_core.agent.client import Answer, ModelClient
+from skill_lens_core.agent.prices import PriceList
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.text import shorten
+from skill_lens_products.access import Relayed
+from skill_lens_products.gateway.http import Request, as_bytes
+
+KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+_OUT_OF_CREDIT = re.compile("insufficient_quota|credit balance is too low")
+_QUERY_KEYS = ("beta", "alt", "api-version")
+
+
+class Rejected(ProviderError):
+    """The provider's own answer, which a product may know how to recover from."""
+
+    def __init__(self, source: str, response: httpx2.Response, body: str) -> None:
+        wait = re.fullmatch(r"\d+(\.\d+)?", response.headers.get("retry-after", ""))
+        status = 401 if "API_KEY_INVALID" in body else response.status_code
+        super().__init__(
+            f"HTTP {response.status_code} from {source}: {shorten(' '.join(body.split()), 600)}",
+            status=status,
+            retry_after=float(wait[0]) if wait else None,
+            out_of_credit=status == 402 or bool(_OUT_OF_CREDIT.search(body)),
+        )
+        self.body = body
+
+
+@dataclass(frozen=True, slots=True)
+class _Forwarding(ChatRequest):
+    """A product's request, dressed so that it is paced, retried and priced like any other."""
+
+    send: Callable[[], Awaitable[Reply]] = field(kw_only=True)
+
+
+class _Forwarder:
+    name = "relay"
+
+    def missing(self, choice: ModelChoice) -> str:
+        return ""
+
+    def connect(self, choice: ModelChoice) -> "_Forwarder":
+        return self
+
+    async def request(self, request: ChatRequest) -> Reply:
+        assert isinstance(request, _Forwarding)
+        return await request.send()
+
+    async def aclose(self) -> None:
+        """The connections are the provider's."""
+
+
+class Provider:
+    """Shared by a product's runs."""
+
+    def __init__(self, access: Relayed, settings: Settings) -> None:
+        self.settings = settings
+        self._access = access
+        self._clients: dict[str, ModelClient] = {}
+        unbounded = httpx2.Limits(max_connections=None, max_keepalive_connections=64)
+        try:
+            self._http = httpx2.AsyncClient(timeout=None, limits=unbounded)
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+            raise UserError(f"the proxy or certificate settings cannot be used: {error}") from None
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    def unpriced(self, model: str) -> str:
+        return self._client(model).unpriced()
+
+    def cost(self, model: str, usage: Usage) -> float | None:
+        return PriceList(self._client(model).choice, self.settings.prices).cost(usage)
+
+    async def ask(self, model: str, body: bytes, send: Callable[[], Awaitable[Reply]]) -> Answer:
+        return await self._client(model).ask(_Forwarding(body.decode(), (), send=send))
+
+    @asynccontextmanager
+    async def open(self, request: Request) -> AsyncIterator[httpx2.Response]:
+        """Send it with the real key. Anything but a success is a ProviderError."""
+        asked, base = urlsplit(request.target), urlsplit(self._access.base_url)
+        query = [pair for pair in parse_qsl(asked.query) if pair[0] in _QUERY_KEYS]
+        url = base._replace(path=base.path.rstrip("/") + asked.path, query="").geturl()
+        try:
+            async with self._http.stream(
+                "POST",
+                url,
+                params=dict(query + parse_qsl(base.query)),
+                headers=as_bytes(self._headers(request)),
+                content=request.body,
+            ) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise Rejected(self._source, response, self._without_key(response.text))
+                yield response
+        except httpx2.HTTPError as error:
+            cause = self._without_key(f"{type(error).__name__}: {error}")
+            raise ProviderError(f"no reply from {self._source}: {cause}", transient=True) from None
+
+    def _headers(self, request: Request) -> dict[str, str]:
+        """The real key goes where the product put its stand-in, and nowhere else."""
+        dropped = (*KEY_HEADERS, "accept-encoding", "cookie")
+        headers = {name: value for name, value in request.headers.items() if name not in dropped}
+        for name in KEY_HEADERS:
+            if self._access.key and name in request.headers:
+                headers[name] = ("Bearer " if name == "authorization" else "") + self._access.key
+        return headers
+
+    def _without_key(self, text: str) -> str:
+        return text.replace(self._access.key, "[redacted]") if self._access.key else text
+
+    @cached_property
+    def _source(self) -> str:
+        return urlsplit(self._access.base_url).netloc
+
+    def _client(self, model: str) -> ModelClient:
+        if model not in self._clients:
+            choice = replace(
+                ModelChoice.for_runner(self.settings),
+                model=f"{self._access.api.provider}:{model}",
+                base_url=self._access.base_url,
+            )
+            self._clients[model] = ModelClient(_Forwarder(), choice, self.settings)
+        return self._clients[model]

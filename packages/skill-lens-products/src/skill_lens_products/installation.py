@@ -1,0 +1,204 @@
+"""One product on this machine, for one run: found, tried once, and shared by runner and judge."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.loading.config import blame_setting, runner_options
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.confinement import Sandbox, choose_sandbox, harden_this_process
+from skill_lens_core.sandbox.kept import Limits, run_kept
+from skill_lens_core.sandbox.process import Leash
+from skill_lens_core.sandbox.workspace import ScratchDirectory
+from skill_lens_products.access import (
+    Access,
+    LoggedIn,
+    Relayed,
+    find_access,
+    how_to_get_access,
+    secrets_among,
+)
+from skill_lens_products.gateway.egress import Egress
+from skill_lens_products.gateway.hosts import Host
+from skill_lens_products.gateway.provider import Provider
+from skill_lens_products.options import CliOptions, Options, PresetOptions
+from skill_lens_products.product import ModelNeeded, Product
+from skill_lens_products.surroundings import Surroundings, last_words
+
+_VERSION_SECONDS = 30.0
+_SHARED: "WeakValueDictionary[tuple[str, int], Installation]" = WeakValueDictionary()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ready:
+    executable: str
+    version: str = ""
+    access: Access
+    surroundings: Surroundings
+    provider: Provider | None
+    egress: Egress
+
+
+class Installation:
+    def __init__(self, product: Product, settings: Settings) -> None:
+        self.product, self.settings = product, settings
+        shape: type[Options] = PresetOptions if product.command else CliOptions
+        self.options = runner_options(settings, product.name, shape)
+        self.model: str = getattr(self.options, "model", "")
+        self.command = self.options.command or list(product.command)
+        self.ready: Ready | None = None
+        self._cleanup = AsyncExitStack()
+
+    @classmethod
+    def of(cls, product: Product, settings: Settings) -> "Installation":
+        return _SHARED.setdefault((product.name, id(settings)), cls(product, settings))
+
+    @property
+    def is_preset(self) -> bool:
+        """False for `cli`, and where `command` names another program: its flags are unknown."""
+        return bool(self.product.command) and Path(self.command[0]).stem == self.product.command[0]
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            timeout_seconds=self.options.timeout_seconds,
+            max_output_bytes=self.options.max_output_bytes,
+            max_disk_bytes=self.options.max_disk_bytes,
+        )
+
+    def problem(self, message: str, *keys: str) -> Problem:
+        if self.product.name not in self.settings.runners:
+            return Problem(f"{self.product.name}: {message}")
+        return blame_setting(self.settings, ("runners", self.product.name, *keys), message)
+
+    def lacks(self) -> Iterator[Problem]:
+        """What this machine or the config must have first."""
+        table, isolated = f"[runners.{self.product.name}]", self.settings.product_sandbox != "off"
+        if not self.command:
+            yield self.problem(f'needs `command = ["program", "{{prompt}}"]` under {table}')
+        elif not self._executable():
+            fix = (
+                f"install it with `{self.product.install}`" if self.is_preset else "check `command`"
+            )
+            yield self.problem(f"{self.command[0]!r} is not on PATH; {fix}", "command")
+        for program in self.product.needs:
+            if not shutil.which(program):
+                yield self.problem(f"needs {program!r} on PATH; install it")
+        if isolated and not self.product.command and self.options.pass_env is None:
+            yield self.problem(f"list the variables that it needs as `pass_env = []` under {table}")
+        for path in self._read_paths():
+            if not os.path.exists(path):
+                yield self.problem(f"{path} does not exist", "read_paths")
+        try:
+            self._access()
+        except ValueError as error:
+            yield self.problem(str(error))
+
+    async def prepare(self, run: Preflight) -> Ready:
+        """Makes no model request. Raises UserError."""
+        if self.ready is None:
+            problems = Problems(self.lacks())
+            with problems.collect():
+                sandbox = choose_sandbox(self.settings.product_sandbox, "product_sandbox")
+            problems.raise_any()
+            ready = self._assemble(sandbox, run)
+            self.ready = replace(ready, version=await self._version(ready))
+        return self.ready
+
+    async def aclose(self) -> None:
+        self.ready = None
+        await self._cleanup.aclose()
+
+    def _access(self) -> Access:
+        """None where the product finds its own way to a model. Raises ValueError."""
+        if not self.is_preset:
+            return None
+        passed = secrets_among(self.options.pass_env or (), os.environ)
+        has_own_way = passed or self.settings.product_sandbox == "off"
+        try:
+            access = find_access(self.product, self.model, os.environ)
+        except ModelNeeded as error:
+            if has_own_way:
+                return None
+            raise ValueError(f"{error}; set `model` under [runners.{self.product.name}]") from None
+        if access is None and not has_own_way:
+            fix = how_to_get_access(self.product, self.model, os.environ)
+            raise ValueError(f"has no credential; {fix}")
+        return access
+
+    def _assemble(self, sandbox: Sandbox, run: Preflight) -> Ready:
+        access, provider, executable = self._access(), None, self._executable()
+        if isinstance(access, Relayed):
+            provider = Provider(access, self.settings)
+            self._cleanup.push_async_callback(provider.aclose)
+        isolated = self.settings.product_sandbox != "off"
+        if isolated:
+            harden_this_process()
+        shared = isolated and self.product.unpacks
+        login_hosts = access.login.hosts if isinstance(access, LoggedIn) else ()
+        skills = (os.path.realpath(suite.skill.directory) for suite in run.suites)
+        surroundings = Surroundings.around(
+            executable,
+            sandbox,
+            isolated=isolated,
+            private=(*run.private_places, *skills, os.path.realpath(tempfile.gettempdir())),
+            read_paths=self._read_paths(),
+            passed=[*(self.options.pass_env or ()), *_login_variable(access)],
+            withheld=access.api.key_variables if isinstance(access, Relayed) else (),
+            cache=str(self._cleanup.enter_context(ScratchDirectory())) if shared else "",
+        )
+        return Ready(
+            executable=executable,
+            access=access,
+            surroundings=surroundings,
+            provider=provider,
+            egress=Egress([Host.parse(host) for host in (*login_hosts, *self.options.allow_hosts)]),
+        )
+
+    async def _version(self, ready: Ready) -> str:
+        """It runs where the cases will, which shows that it can, and fills the cache."""
+        if not self.is_preset:
+            return ""
+        around, leash = ready.surroundings, Leash()
+        with ScratchDirectory() as scratch:
+            places = around.places(scratch, None)
+            policy = around.policy(places, fills_cache=True)
+            env = around.environment(places) | around.cache_variable(self.product.unpacks)
+            limits = Limits(
+                timeout_seconds=_VERSION_SECONDS, max_output_bytes=10**5, max_disk_bytes=2 * 10**9
+            )
+            argv = [ready.executable, "--version"]
+            try:
+                done = await run_kept(around.sandbox, argv, policy, limits, env=env, leash=leash)
+            except OSError as error:
+                raise UserError(self.problem(f"could not be started: {error}")) from None
+        if done.exit_code != 0:
+            fix = "If it needs files that the sandbox hides, add them to `read_paths`"
+            reason = leash.reason or f"failed: {last_words(done)}"
+            raise UserError(self.problem(f"`{' '.join(argv)}` {reason}. {fix}"))
+        found = re.search(r"\d+(\.\d+)+[\w+-]*", str(done.stdout))
+        return found[0] if found else ""
+
+    def _executable(self) -> str:
+        name = self.command[0]
+        found = shutil.which(self._from_config(name) if os.path.dirname(name) else name)
+        return os.path.abspath(found) if found else ""
+
+    def _read_paths(self) -> list[str]:
+        return [self._from_config(path) for path in self.options.read_paths]
+
+    def _from_config(self, path: str) -> str:
+        config = self.settings.config_path
+        return os.path.abspath(Path(config.parent if config else "", os.path.expanduser(path)))
+
+
+def _login_variable(access: Access) -> list[str]:
+    return [access.variable] if isinstance(access, LoggedIn) else []

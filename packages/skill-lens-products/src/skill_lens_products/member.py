@@ -1,0 +1,83 @@
+"""The optional hooks that a product's runner and its judge have in common."""
+
+import json
+import os
+
+from skill_lens_core.models.report import ProductInfo, ProductSandbox
+from skill_lens_core.models.settings import Settings
+from skill_lens_products.access import LoggedIn, Relayed, secrets_among
+from skill_lens_products.installation import Installation, Ready
+from skill_lens_products.memory import how_many_fit
+from skill_lens_products.product import Product
+
+
+class UsesProduct:
+    def __init__(self, product: Product, settings: Settings) -> None:
+        self.name = product.name
+        self._product = product
+        self._installation = Installation.of(product, settings)
+
+    @property
+    def most_at_once(self) -> int:
+        return how_many_fit(self._product.memory_mb)
+
+    def missing(self) -> str:
+        problem = next(self._installation.lacks(), None)
+        return problem.message.removeprefix(f"{self.name}: ") if problem else ""
+
+    def unpriced(self) -> str:
+        if (ready := self._installation.ready) is None:
+            return ""
+        if ready.provider is None:
+            return f"{self.name} has no API key for the relay to meter its requests with"
+        model = self._installation.model
+        model = model.partition("/")[2] if self._product.model_names_provider else model
+        # A short name such as `opus` is the product's own; its requests will tell the model.
+        return ready.provider.unpriced(model) if any(map(str.isdigit, model)) else ""
+
+    async def aclose(self) -> None:
+        await self._installation.aclose()
+
+    def product_info(self) -> ProductInfo | None:
+        if (ready := self._installation.ready) is None:
+            return None
+        around = ready.surroundings
+        return ProductInfo(
+            name=self.name,
+            executable=ready.executable,
+            version=ready.version,
+            trust="; ".join(self._trust(ready)),
+            sandbox=ProductSandbox(
+                mode=self._installation.settings.product_sandbox,
+                backend=around.sandbox.backend,
+                home_isolated=around.isolated,
+                detail=self._network(ready) if around.confined else around.sandbox.detail,
+            ),
+        )
+
+    def _trust(self, ready: Ready) -> list[str]:
+        notes = ["permission prompts off"] if self._installation.is_preset else []
+        around, access = ready.surroundings, ready.access
+        if isinstance(access, Relayed):
+            kept = "the API key stays outside" if around.confined else "it is not given the API key"
+            notes.append(f"{kept} (model requests are relayed)")
+        elif isinstance(access, LoggedIn):
+            notes.append(
+                f"subscription login: {access.variable} is passed in, where the agent can read it"
+            )
+        if not around.isolated:
+            return [*notes, "it has the real environment"]
+        passed = secrets_among(self._installation.options.pass_env or (), os.environ)
+        if readable := [name for name in passed if name in around.variables]:
+            notes.append(f"the agent can read {', '.join(readable)}")
+        return notes
+
+    def _network(self, ready: Ready) -> str:
+        reachable = ["its model"] if ready.provider else []
+        reachable += map(str, ready.egress.allowed)
+        detail = f"network: only {', '.join(reachable)}" if reachable else "no network"
+        if not (blocked := sorted(ready.egress.blocked)):
+            return detail
+        entries = json.dumps([*self._installation.options.allow_hosts, *blocked])
+        fix = f"to allow, set allow_hosts = {entries} under [runners.{self.name}]"
+        return f"{detail}; blocked {', '.join(blocked)}: {fix}"

@@ -1,0 +1,70 @@
+"""The table `[runners.<product>]`."""
+
+from string import Formatter
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from skill_lens_core.models.fields import NonBlank, SafePath, Written
+from skill_lens_core.models.settings import Argv, Positive, Size
+from skill_lens_products.gateway.hosts import Host
+
+PROMPT = "{prompt}"
+OWNED_BY_ISOLATION = frozenset(
+    {"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TMP", "TEMP"}
+    | {f"XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "DATA", "STATE")}
+    | {"CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "CLAUDE_TMPDIR"}
+    | {"COPILOT_HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR"}
+)
+
+
+def _takes_one_prompt(command: list[str]) -> list[str]:
+    if command.count(PROMPT) != 1 or command[0] == PROMPT:
+        raise ValueError(f'needs "{PROMPT}" as exactly one element, after the program')
+    return command
+
+
+def _no_prompt(args: list[str]) -> list[str]:
+    if PROMPT in args:
+        raise ValueError(f'"{PROMPT}" belongs in `command`')
+    return args
+
+
+def _host(text: str) -> str:
+    return str(Host.parse(text))
+
+
+def _may_pass(name: str) -> str:
+    if name.upper() in OWNED_BY_ISOLATION:
+        raise ValueError(f"{name} cannot be passed in, since it would undo the temporary home")
+    if "=" in name:
+        raise ValueError("give a variable's name only; its value comes from the environment")
+    return name
+
+
+def _invocation(template: str) -> str:
+    fields = {found[1:] for found in Formatter().parse(template) if found[1] is not None}
+    task, name = ("task", "", None), ("name", "", None)
+    if task not in fields or not fields <= {task, name}:
+        raise ValueError("must use {task}, may use {name}, and no other field")
+    return template
+
+
+class Options(Written):
+    command: Annotated[Argv, AfterValidator(_takes_one_prompt)] | None = None
+    args: Annotated[list[str], AfterValidator(_no_prompt)] = Field(default_factory=list)
+    allow_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
+    read_paths: list[NonBlank] = Field(default_factory=list)
+    pass_env: list[Annotated[NonBlank, AfterValidator(_may_pass)]] | None = None
+    timeout_seconds: Positive = 600.0
+    max_output_bytes: Size = 8_000_000
+    max_disk_bytes: Size = 1_000_000_000
+
+
+class PresetOptions(Options):
+    model: str = ""
+
+
+class CliOptions(Options):
+    skills_dir: SafePath = ".agents/skills"
+    invoke: Annotated[str, AfterValidator(_invocation)] = "{task}"

@@ -1,0 +1,122 @@
+"""Claude Code."""
+
+import json
+
+from skill_lens_core.models.results import HookRun
+from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.product import ANTHROPIC, Job, Launch, Login, Product, kinds
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+
+_ENVIRONMENT = dict.fromkeys(
+    (
+        "DISABLE_AUTOUPDATER",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS",
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+    ),
+    "1",
+) | {"ENABLE_TOOL_SEARCH": "false"}
+# These two stay when the other bundled skills are turned off.
+_SETTINGS = {"skillOverrides": {"plugin-authoring": "off", "doctor": "off"}}
+_TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+
+
+def _launch(job: Job) -> Launch:
+    args = ["--setting-sources", "project", "--strict-mcp-config", "--include-hook-events"]
+    args += [f"--settings={json.dumps(_SETTINGS)}"]
+    args += [f"--model={job.model}"] if job.model else []
+    args += [f"--resume={job.resume}"] if job.resume else []
+    if job.judging:
+        args += ["--tools=", "--disable-slash-commands", "--system-prompt=You are a grader."]
+    if job.mocks:
+        server = {"command": job.mocks[0], "args": job.mocks[1:]}
+        args += [f"--mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}"]
+    env = dict(_ENVIRONMENT)
+    if job.confined or job.environment.get("IS_SANDBOX"):
+        env["IS_SANDBOX"] = "1"  # Without it, root may not skip permissions.
+    if relay := job.relay:
+        env |= {"ANTHROPIC_BASE_URL": relay.url, relay.key_variable: relay.key}
+    return Launch(args, env)
+
+
+def _take(trace: Trace, event: Json) -> None:
+    match event["type"], event.get("subtype"):
+        case "system", "init":
+            trace.session, trace.model = event["session_id"], event["model"]
+        case "system", "hook_response":
+            trace.hooks.append(_hook(event))
+        case "assistant", _:
+            _take_reply(trace, event)
+        case "user", _:
+            for block in event["message"]["content"]:
+                if block["type"] == "tool_result":
+                    ok = not block.get("is_error")
+                    trace.settle(block["tool_use_id"], block.get("content"), succeeded=ok)
+        case "result", _:
+            _take_result(trace, event)
+
+
+def _take_reply(trace: Trace, event: Json) -> None:
+    parent = event.get("parent_tool_use_id")
+    starter = trace.calls.get(parent or "")
+    agent = starter.arguments.get("subagent_type", "general-purpose") if starter else parent
+    for block in event["message"]["content"]:
+        if block["type"] == "tool_use":
+            arguments = arguments_of(block["input"])
+            trace.calls[block["id"]] = Call(block["name"], arguments, agent=str(agent or ""))
+        elif block["type"] == "text" and not parent:
+            trace.output = text_of(block)
+    trace.replies.add(event["message"]["id"])
+
+
+def _take_result(trace: Trace, event: Json) -> None:
+    """A failed run can still have the subtype "success"."""
+    text = text_of(event.get("result"))
+    failed = event.get("is_error") or event.get("subtype") != "success"
+    trace.finished = True
+    trace.output = "" if failed else text
+    trace.error = (text or text_of(event.get("errors")) or event["subtype"]) if failed else ""
+    trace.refused = event.get("api_error_status") in (401, 403)
+    models = event["modelUsage"].values()
+    trace.tokens = sum(usage.get(name, 0) for usage in models for name in _TOKEN_FIELDS)
+    trace.cost_usd = float(event["total_cost_usd"])
+
+
+def _hook(event: Json) -> HookRun:
+    return HookRun(
+        name=text_of(event["hook_name"]),
+        event=text_of(event.get("hook_event")),
+        outcome=text_of(event.get("outcome")),
+        exit_code=event.get("exit_code"),
+        stdout=text_of(event.get("stdout")),
+        stderr=text_of(event.get("stderr")),
+    )
+
+
+PRODUCT = Product(
+    name="claude-code",
+    command=(
+        *("claude", "-p", "--output-format", "stream-json", "--verbose"),
+        "--dangerously-skip-permissions",
+    ),
+    install="npm install -g @anthropic-ai/claude-code",
+    launch=_launch,
+    parse=from_events(_take),
+    memory_mb=400,
+    api=lambda model, environment: ANTHROPIC,
+    login=Login(
+        ("CLAUDE_CODE_OAUTH_TOKEN",), ("api.anthropic.com", "claude.ai", "platform.claude.com")
+    ),
+    totals_are_cumulative=True,
+    judge_flags=("--tools",),
+    skills_dir=".claude/skills",
+    force="/{name} {task}",
+    load_tool=("Skill", "skill"),
+    mock_name=f"mcp__{SERVER_NAME}__{{tool}}",
+    kind_of=kinds(
+        read=("Read", "Glob", "Grep"),
+        write=("Write", "Edit", "MultiEdit", "NotebookEdit"),
+        shell=("Bash", "PowerShell", "Monitor"),
+    ),
+)

@@ -1,0 +1,18 @@
+"""Any other command. All that is known of it is what it prints."""
+
+from skill_lens_products.product import Launch, Product
+from skill_lens_products.trace import Trace
+
+
+def _parse(stdout: bytes) -> Trace:
+    text = stdout.decode(errors="replace")
+    return Trace(output=text.removesuffix("\n").removesuffix("\r"), finished=True)
+
+
+PRODUCT = Product(
+    name="cli",
+    launch=lambda job: Launch([]),
+    parse=_parse,
+    memory_mb=400,
+    api=lambda model, environment: None,
+)

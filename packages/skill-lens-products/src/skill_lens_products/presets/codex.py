@@ -1,0 +1,126 @@
+"""Codex."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from skill_lens_core.models.results import ToolKind
+from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.product import OPENAI, Job, Launch, Login, Product
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+
+_API = replace(OPENAI, key_variables=("CODEX_API_KEY", *OPENAI.key_variables))
+_CONFIG: Json = {
+    "check_for_update_on_startup": False,
+    "analytics.enabled": False,
+    "skills.bundled.enabled": False,
+    "features.plugins": False,
+    "features.apps": False,
+    "features.unbounded_connection_retries": False,
+    # By default the model is shown a skill's name and path, and never its description.
+    "features.omit_skill_descriptions": False,
+}
+_WITHOUT_TOOLS: Json = {
+    "web_search": "disabled",
+    **{f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "goals")},
+}
+_MOCK_NAME = f"mcp__{SERVER_NAME.replace('-', '_')}__{{tool}}"
+_PLAIN_READ = re.compile(r"(cat|head|tail|nl|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
+
+
+def _launch(job: Job) -> Launch:
+    config, env = _CONFIG | (_WITHOUT_TOOLS if job.judging else {}), {}
+    config |= {"model": job.model} if job.model else {}
+    if job.mocks:
+        server = {"command": job.mocks[0], "args": job.mocks[1:], "required": True}
+        config |= {f"mcp_servers.{SERVER_NAME}.{key}": value for key, value in server.items()}
+    if relay := job.relay:
+        provider = {"name": "relay", "base_url": relay.url, "env_key": "RELAY_KEY"}
+        config |= {f"model_providers.relay.{key}": value for key, value in provider.items()}
+        config["model_provider"], env["RELAY_KEY"] = "relay", relay.key
+    # Every value here is spelt the same in JSON and in TOML.
+    args = [f"--config={key}={json.dumps(v, ensure_ascii=False)}" for key, v in config.items()]
+    return Launch(args, env, last_args=["resume", job.resume, "-"] if job.resume else [])
+
+
+def _take(trace: Trace, event: Json) -> None:
+    match event["type"]:
+        case "thread.started":
+            trace.session = event["thread_id"]
+        case "item.started" | "item.completed":
+            _take_item(trace, event["item"])
+        case "turn.completed":
+            trace.finished = True
+            trace.tokens = event["usage"]["input_tokens"] + event["usage"]["output_tokens"]
+        case "turn.failed":
+            trace.finished, trace.error = True, text_of(event.get("error")) or "the turn failed"
+            trace.refused = bool(re.search("status 40[13]", trace.error))
+
+
+def _take_item(trace: Trace, item: Json) -> None:
+    arguments: Json
+    match item["type"]:
+        case "agent_message":
+            trace.output = text_of(item["text"])
+            return
+        case "command_execution":
+            name, arguments = "exec_command", {"cmd": _unwrapped(item["command"])}
+            result = item.get("aggregated_output")
+        case "mcp_tool_call":
+            name = f"mcp__{item['server'].replace('-', '_')}__{item['tool']}"
+            arguments = arguments_of(item.get("arguments"))
+            result = item.get("result") or item.get("error")
+        case "file_change":
+            name, arguments, result = "apply_patch", {"changes": item["changes"]}, None
+        case "collab_tool_call":
+            name, arguments, result = item["tool"], {"prompt": item.get("prompt")}, None
+        case "web_search":
+            name, arguments, result = "web_search", {"query": item.get("query")}, None
+        case _:
+            return
+    trace.calls[item["id"]] = Call(name, arguments)
+    trace.settle(item["id"], result, succeeded=item.get("status") == "completed")
+    trace.replies.add(item["id"])  # The trace does not say which calls came in one reply.
+
+
+def _unwrapped(command: str) -> str:
+    """The command as the model wrote it, without the shell that Codex puts around it."""
+    with suppress(ValueError):
+        _, flag, script = shlex.split(command)
+        return script if flag in ("-lc", "-c") else command
+    return command
+
+
+def _kind_of(name: str, arguments: Json) -> ToolKind | None:
+    """Codex has no tool for reading, so a command that only prints a file counts as one."""
+    if name in ("exec_command", "shell_command", "shell"):
+        return "read" if _PLAIN_READ.fullmatch(str(arguments.get("cmd"))) else "shell"
+    return "write" if name == "apply_patch" else "read" if name == "view_image" else None
+
+
+def _subagent(headers: Mapping[str, str], body: Json) -> str:
+    return "subagent" if "x-codex-parent-thread-id" in headers else ""
+
+
+PRODUCT = Product(
+    name="codex",
+    command=(
+        *("codex", "exec", "--json", "--skip-git-repo-check"),
+        "--dangerously-bypass-approvals-and-sandbox",
+    ),
+    install="npm install -g @openai/codex",
+    launch=_launch,
+    parse=from_events(_take),
+    memory_mb=400,
+    api=lambda model, environment: _API,
+    login=Login(("CODEX_ACCESS_TOKEN",), ("chatgpt.com", "auth.openai.com")),
+    totals_are_cumulative=True,
+    force="${name} {task}",
+    mock_name=_MOCK_NAME,
+    kind_of=_kind_of,
+    delegates=("spawn_agent",),
+    subagent=_subagent,
+)

@@ -1,0 +1,103 @@
+"""GitHub Copilot CLI."""
+
+import json
+from collections.abc import Mapping
+
+from skill_lens_core.models.results import HookRun
+from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.product import Api, Job, Launch, Login, ModelNeeded, Product, kinds
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+
+_USAGE_FILE = "usage.json"
+_BASE_URL = "COPILOT_PROVIDER_BASE_URL"
+_KEYS = ("COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
+_CHOICES = (
+    "COPILOT_MODEL",
+    *(f"COPILOT_PROVIDER_{name}" for name in ("TYPE", "WIRE_API", "AZURE_API_VERSION", "MODEL_ID")),
+)
+_SETTINGS = {"disabledSkills": ["customize-cloud-agent", "github-pr-media"]}
+
+
+def _api(model: str, environment: Mapping[str, str]) -> Api:
+    if environment.get(_BASE_URL) and not (model or environment.get("COPILOT_MODEL")):
+        raise ModelNeeded(f"{_BASE_URL} is set, so a model must be named")
+    return Api(environment.get("COPILOT_PROVIDER_TYPE") or "openai", _KEYS, _BASE_URL)
+
+
+def _launch(job: Job) -> Launch:
+    args = ["--no-auto-update", "--no-custom-instructions", "--disable-builtin-mcps"]
+    args += ["--no-ask-user", f"--usage-output-file={job.home}/{_USAGE_FILE}"]
+    args += [f"--session-id={job.resume}"] if job.resume else []
+    args += ["--available-tools=none"] if job.judging else []
+    if job.mocks:
+        server = {"type": "local", "command": job.mocks[0], "args": job.mocks[1:], "tools": ["*"]}
+        args += [f"--additional-mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}"]
+    env = {name: job.environment[name] for name in _CHOICES if name in job.environment}
+    env |= {"COPILOT_MODEL": job.model} if job.model else {}
+    if relay := job.relay:
+        env |= {"COPILOT_OFFLINE": "true", _BASE_URL: relay.url, relay.key_variable: relay.key}
+    return Launch(args, env, {".copilot/settings.json": json.dumps(_SETTINGS)})
+
+
+def _take(trace: Trace, event: Json) -> None:
+    data = event.get("data", {})
+    match event.get("type"):
+        case "assistant.message":
+            trace.replies.add(data["messageId"])
+            if not event.get("agentId") and not data.get("parentToolCallId"):
+                trace.output, trace.error = text_of(data["content"]), ""
+                trace.model = data.get("model", "")
+        case "tool.execution_start":
+            arguments = arguments_of(data.get("arguments"))
+            call = Call(data["toolName"], arguments, agent=_agent(trace, event))
+            trace.calls[data["toolCallId"]] = call
+        case "tool.execution_complete":
+            result = data.get("result") or data.get("error")
+            trace.settle(data["toolCallId"], result, succeeded=bool(data["success"]))
+        case "hook.end":
+            trace.hooks.append(_hook(data))
+        case "session.error" if not event.get("agentId"):
+            trace.error = text_of(data["message"])
+            trace.refused = data.get("errorType") == "authentication"
+        case "result":
+            trace.finished, trace.session = True, event["sessionId"]
+        case None:
+            usages = [model["usage"] for model in event["modelMetrics"].values()]
+            trace.tokens = sum(usage["inputTokens"] + usage["outputTokens"] for usage in usages)
+
+
+def _agent(trace: Trace, event: Json) -> str:
+    starter = trace.calls.get(event["data"].get("parentToolCallId"))
+    return text_of((starter and starter.arguments.get("agent_type")) or event.get("agentId"))
+
+
+def _hook(data: Json) -> HookRun:
+    kind, outcome = text_of(data["hookType"]), "success" if data["success"] else "error"
+    return HookRun(name=kind, event=kind, outcome=outcome, stderr=text_of(data.get("error")))
+
+
+PRODUCT = Product(
+    name="copilot",
+    command=("copilot", "--output-format", "json", "--allow-all"),
+    install="npm install -g @github/copilot",
+    launch=_launch,
+    parse=from_events(_take),
+    memory_mb=600,
+    api=_api,
+    login=Login(
+        ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"),
+        ("api.github.com", "*.githubcopilot.com"),
+    ),
+    unpacks="COPILOT_PKG_CACHE_HOME",
+    usage_file=_USAGE_FILE,
+    totals_are_cumulative=True,
+    judge_flags=("--available-tools",),
+    hides_mocks=("--available-tools",),
+    load_tool=("skill", "skill"),
+    mock_name=f"{SERVER_NAME}-{{tool}}",
+    kind_of=kinds(
+        read=("view", "grep", "rg", "glob"),
+        write=("create", "edit", "apply_patch", "str_replace_editor"),
+        shell=("bash", "powershell", "write_bash"),
+    ),
+)

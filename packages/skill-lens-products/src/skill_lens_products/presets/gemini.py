@@ -1,0 +1,86 @@
+"""Gemini CLI."""
+
+import json
+from collections.abc import Mapping
+
+from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+
+_SETTINGS_FILE = "gemini-settings.json"
+_SETTINGS: Json = {
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False},
+    "skills": {"disabled": ["skill-creator", "antigravity-support"]},
+}
+
+
+def _launch(job: Job) -> Launch:
+    args = [f"--model={job.model}"] if job.model else []
+    args += [f"--resume={job.resume}"] if job.resume else []
+    env = {
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH": f"{job.home}/{_SETTINGS_FILE}",
+    }
+    settings: Json = _SETTINGS | ({"tools": {"core": []}} if job.judging else {})
+    if job.mocks:
+        settings["mcpServers"] = {SERVER_NAME: {"command": job.mocks[0], "args": job.mocks[1:]}}
+    if relay := job.relay:
+        env |= {"GEMINI_API_KEY": relay.key, "GOOGLE_GEMINI_BASE_URL": relay.url}
+        settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+    elif job.logged_in:
+        env["GOOGLE_GENAI_USE_GCA"] = "true"
+    return Launch(args, env, {_SETTINGS_FILE: json.dumps(settings)})
+
+
+def _take(trace: Trace, event: Json) -> None:
+    match event["type"]:
+        case "init":
+            trace.session, trace.model = event["session_id"], event["model"]
+        case "message" if event["role"] == "assistant":
+            trace.output += event["content"]
+        case "tool_use":
+            trace.output = ""
+            arguments = arguments_of(event.get("parameters"))
+            trace.calls[event["tool_id"]] = Call(event["tool_name"], arguments)
+            trace.replies.add(event["tool_id"])  # It does not say which calls came in one reply.
+        case "tool_result":
+            result = event.get("output") or event.get("error")
+            trace.settle(event["tool_id"], result, succeeded=event["status"] == "success")
+        case "error" if event.get("severity") == "error":
+            trace.error = text_of(event["message"])
+        case "result":
+            trace.finished = True
+            if event["status"] != "success":
+                trace.error = text_of(event.get("error")) or trace.error or "the run failed"
+            trace.tokens = int(event["stats"]["total_tokens"])
+
+
+def _subagent(headers: Mapping[str, str], body: Json) -> str:
+    """Only a subagent is given a tool with which to hand its work back."""
+    offered = (f["name"] for tool in body["tools"] for f in tool.get("functionDeclarations", ()))
+    return "subagent" if "complete_task" in offered else ""
+
+
+PRODUCT = Product(
+    name="gemini",
+    command=("gemini", "--output-format", "stream-json", "--yolo", "--skip-trust"),
+    install="npm install -g @google/gemini-cli",
+    launch=_launch,
+    parse=from_events(_take),
+    memory_mb=500,
+    api=lambda model, environment: GOOGLE,
+    login=Login(
+        ("GOOGLE_CLOUD_ACCESS_TOKEN",),
+        ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+    ),
+    load_tool=("activate_skill", "name"),
+    mock_name=f"mcp_{SERVER_NAME}_{{tool}}",
+    kind_of=kinds(
+        read=("read_file", "read_many_files", "list_directory", "glob", "grep_search"),
+        write=("write_file", "replace"),
+        shell=("run_shell_command",),
+    ),
+    delegates=("invoke_agent",),
+    subagent=_subagent,
+)

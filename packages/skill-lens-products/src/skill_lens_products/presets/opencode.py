@@ -1,0 +1,106 @@
+"""OpenCode."""
+
+import json
+from collections.abc import Mapping
+
+from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.product import (
+    ANTHROPIC,
+    GOOGLE,
+    OPENAI,
+    Api,
+    Job,
+    Launch,
+    ModelNeeded,
+    Product,
+    StandIn,
+    kinds,
+)
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+
+_APIS = {api.provider: api for api in (ANTHROPIC, GOOGLE, OPENAI)}
+_VERSION_PATHS = {"anthropic": "/v1", "google": "/v1beta", "openai": ""}
+_ENVIRONMENT = {
+    **{f"OPENCODE_DISABLE_{name}": "1" for name in ("MODELS_FETCH", "DEFAULT_PLUGINS")},
+    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+}
+
+
+def _api(model: str, environment: Mapping[str, str]) -> Api:
+    provider, _, name = model.partition("/")
+    if provider not in _APIS or not name:
+        raise ModelNeeded(f"a model must be named as PROVIDER/NAME, with one of {', '.join(_APIS)}")
+    return _APIS[provider]
+
+
+def _launch(job: Job) -> Launch:
+    permission = {"*": "deny"} if job.judging else {"skill": {"customize-opencode": "deny"}}
+    config: Json = {"autoupdate": False, "share": "disabled", "permission": permission}
+    config |= {"model": job.model} if job.model else {}
+    if job.mocks:
+        config["mcp"] = {SERVER_NAME: {"type": "local", "command": job.mocks}}
+    if job.relay:
+        config |= _through(job.relay, job.model)
+    args = ["--title=eval"]  # Or it spends a model request on one.
+    args += [f"--session={job.resume}"] if job.resume else []
+    return Launch(args, _ENVIRONMENT | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
+
+
+def _through(relay: StandIn, model: str) -> Json:
+    provider, _, name = model.partition("/")
+    options = {"baseURL": relay.url + _VERSION_PATHS[provider], "apiKey": relay.key}
+    entry: Json = {"options": options, "models": {name: {}}}
+    if provider == "openai" and relay.own_server:
+        # Other servers speak Chat Completions, and OpenCode's `openai` only Responses.
+        provider, entry["npm"] = "compatible", "@ai-sdk/openai-compatible"
+    return {"model": f"{provider}/{name}", "provider": {provider: entry}}
+
+
+def _take(trace: Trace, event: Json) -> None:
+    trace.session, part = event["sessionID"], event.get("part", {})
+    match event["type"]:
+        case "step_start":
+            trace.finished, trace.output = False, ""
+            trace.replies.add(part["id"])
+        case "text":
+            trace.output += part["text"]
+        case "tool_use":
+            state = part["state"]
+            trace.calls[part["callID"]] = Call(part["tool"], arguments_of(state.get("input")))
+            result = state.get("output") or state.get("error")
+            trace.settle(part["callID"], result, succeeded=state["status"] == "completed")
+        case "step_finish":
+            trace.finished = part["reason"] not in ("tool-calls", "unknown", "error")
+            used = part["tokens"]
+            counts = (used["input"], used["output"], used["reasoning"], *used["cache"].values())
+            trace.tokens = (trace.tokens or 0) + sum(counts)
+        case "error":
+            data = event["error"].get("data", {})
+            trace.error = text_of(data) or text_of(event["error"].get("name")) or "the run failed"
+            trace.refused = data.get("statusCode") in (401, 403)
+
+
+def _subagent(headers: Mapping[str, str], body: Json) -> str:
+    return "subagent" if "x-parent-session-id" in headers else ""
+
+
+PRODUCT = Product(
+    name="opencode",
+    command=("opencode", "run", "--format", "json", "--auto"),
+    install="npm install -g opencode-ai",
+    launch=_launch,
+    parse=from_events(_take),
+    memory_mb=900,
+    api=_api,
+    model_names_provider=True,
+    needs=("rg",),
+    load_tool=("skill", "name"),
+    mock_name=f"{SERVER_NAME}_{{tool}}",
+    kind_of=kinds(
+        read=("read", "glob", "grep", "list"),
+        write=("write", "edit", "multiedit", "apply_patch"),
+        shell=("bash",),
+    ),
+    delegates=("task",),
+    subagent=_subagent,
+)

@@ -1,0 +1,152 @@
+"""What skill-lens must know of a product. One runner and one judge do the rest."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from skill_lens_core.models.results import ToolKind
+from skill_lens_core.models.settings import Settings
+from skill_lens_products.trace import Json, Trace
+
+if TYPE_CHECKING:
+    from skill_lens_products.judge import ProductJudge
+    from skill_lens_products.runner import ProductRunner
+
+
+class ModelNeeded(ValueError):
+    """The API cannot be chosen or used until the config names a model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    """A model API that is reached with a key, and so through the relay."""
+
+    provider: str
+    key_variables: tuple[str, ...]
+    base_url_variable: str
+    default_base_url: str = ""
+
+
+ANTHROPIC = Api(
+    "anthropic",
+    ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "ANTHROPIC_BASE_URL",
+    "https://api.anthropic.com",
+)
+OPENAI = Api("openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "https://api.openai.com/v1")
+GOOGLE = Api(
+    "google",
+    ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "GOOGLE_GEMINI_BASE_URL",
+    "https://generativelanguage.googleapis.com",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    """A subscription, whose one credential has to go into the sandbox."""
+
+    variables: tuple[str, ...]
+    hosts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StandIn:
+    """What a product is given in place of the user's base URL and key."""
+
+    url: str
+    key: str
+    key_variable: str
+    """Where the user's key was, which can decide the header that it goes in."""
+    own_server: bool
+    """The user set a base URL."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """What one launch is for. Paths are as the product will see them."""
+
+    model: str
+    relay: StandIn | None
+    logged_in: bool
+    """A `Login` variable is passed in."""
+    environment: Mapping[str, str]
+    """The user's, for a recipe to pick settings from."""
+    home: str
+    """Holds `Launch.files`. Unless the sandbox is off, it is also HOME."""
+    confined: bool
+    mocks: Sequence[str] = ()
+    """The command of the MCP server, if the case has mock tools."""
+    judging: bool = False
+    resume: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    args: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    """By path under `Job.home`. They are written once for a conversation."""
+    last_args: list[str] = field(default_factory=list)
+    """They follow the user's `args`."""
+
+
+def _no_subagent(headers: Mapping[str, str], body: Json) -> str:
+    return ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Product:
+    name: str
+    command: tuple[str, ...] = ()
+    """Empty for `cli`, which has only the user's."""
+    install: str = ""
+    launch: Callable[[Job], Launch]
+    parse: Callable[[bytes], Trace]
+    memory_mb: int
+    """What one run takes, with its launcher and a shell."""
+
+    api: Callable[[str, Mapping[str, str]], Api | None]
+    """The API for a model and an environment. May raise ModelNeeded."""
+    model_names_provider: bool = False
+    """Its models are written PROVIDER/NAME."""
+    login: Login | None = None
+    unpacks: str = ""
+    """The variable for a directory that it fills on first use, to be shared between runs."""
+    needs: tuple[str, ...] = ()
+    """Other programs that must be on PATH."""
+    usage_file: str = ""
+    """A JSON file under the home that the parser gets as a last line."""
+    totals_are_cumulative: bool = False
+    judge_flags: tuple[str, ...] = ()
+    """The flags that choose its tools, which a judge sets itself."""
+    hides_mocks: tuple[str, ...] = ()
+
+    skills_dir: str = ".agents/skills"
+    force: str = ""
+    """The prompt that makes it load `{name}`. With none, the instructions go in the prompt."""
+    load_tool: tuple[str, str] | None = None
+    """The tool that loads a skill, and the argument that names it."""
+    mock_name: str = "{tool}"
+    kind_of: Callable[[str, Json], ToolKind | None] = lambda name, arguments: None
+    delegates: tuple[str, ...] = ()
+    """Tools that start a subagent whose calls are missing from the trace."""
+    subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
+    """Which of those a model request is for, by its headers and body."""
+
+    def runner(self, settings: Settings) -> "ProductRunner":
+        from skill_lens_products.runner import ProductRunner
+
+        return ProductRunner(self, settings)
+
+    def judge(self, settings: Settings) -> "ProductJudge":
+        from skill_lens_products.judge import ProductJudge
+
+        return ProductJudge(self, settings)
+
+
+def kinds(**tools: tuple[str, ...]) -> Callable[[str, Json], ToolKind | None]:
+    """`kind_of` for a product whose tool names say it all."""
+    every: tuple[ToolKind, ...] = ("read", "write", "shell")
+    table = {name: kind for kind in every for name in tools[kind]}
+    return lambda name, arguments: table.get(name)

@@ -1,0 +1,80 @@
+"""Cases that a product cannot run faithfully, found before any spend."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_lens_core.errors import Problem
+from skill_lens_core.loading.skills import SKILL_FILE
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.mocks import BUILTIN_TOOLS
+from skill_lens_core.models.paths import glob_matches, safe_path
+from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_products.installation import Installation
+
+
+def refusals(
+    installation: Installation, suites: Sequence[Suite], skills_dir: str
+) -> Iterator[Problem]:
+    for suite in suites:
+        if suite.cases:
+            yield from (Problem(why, suite.skill.path) for why in _undeliverable(suite.skill))
+        for case in suite.cases:
+            reasons = (*_beyond(installation, case), *_clashes(case, suite.skill, skills_dir))
+            yield from map(case.problem, reasons)
+
+
+def flags_among(installation: Installation, flags: Sequence[str]) -> list[str]:
+    given = (*(installation.options.command or ()), *installation.options.args)
+    return [flag for flag in flags if any(arg.partition("=")[0] == flag for arg in given)]
+
+
+def _undeliverable(skill: Skill) -> Iterator[str]:
+    if not _is_one_segment(skill.name):
+        yield f"the name {skill.name!r} cannot be a directory's, which a product needs; rename it"
+    if skill.bundle.over_cap:
+        yield f"cannot be handed to a product: {skill.bundle.over_cap}"
+
+
+def _is_one_segment(name: str) -> bool:
+    try:
+        return safe_path(name) == name and not {"/", "\\"} & set(name) and len(name.encode()) < 256
+    except ValueError:
+        return False
+
+
+def _beyond(installation: Installation, case: EvalCase) -> Iterator[str]:
+    product = installation.product
+    if case.tools and not installation.is_preset:
+        yield f"has mock tools, which {product.name} cannot attach to this `command`"
+    elif case.tools:
+        for flag in flags_among(installation, product.hides_mocks):
+            yield f"has mock tools, which {flag} would hide; take it out of `args`"
+    if not product.command:
+        if case.trajectory:
+            yield f"has a `trajectory`, but {product.name} reports no tool calls"
+        if case.mode == "offered":
+            yield f"is `offered`, but {product.name} cannot tell whether a skill loaded"
+        return
+    mocks = {tool.name for tool in case.tools}
+    for name in case.trajectory.tool_names if case.trajectory else ():
+        if name in BUILTIN_TOOLS and name not in mocks and not product.kind_of(name, {}):
+            yield f"trajectory names {name}, which {product.name} lacks; use read, write or shell"
+
+
+def _clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:
+    directory = f"{skills_dir}/{skill.name}"
+    copy = [f"{directory}/{path}" for path in (SKILL_FILE, *skill.bundle.files)]
+    for patterns in _file_checks(case):
+        if hit := next((p for p in copy if p in patterns or glob_matches(patterns, p)), None):
+            yield f"checks {hit}, which is the skill's own copy and not the agent's work"
+    given = (*(case.workspace.files if case.workspace else ()), *(f.target for f in case.inputs))
+    for path in given:
+        if f"{path}/".startswith(f"{directory}/") or directory.startswith(f"{path}/"):
+            yield f"puts {path} in the workspace, where the skill itself goes"
+
+
+def _file_checks(case: EvalCase) -> Iterator[list[str]]:
+    for assertion in case.assertions:
+        if assertion.reads_file:
+            yield assertion.file_glob or [assertion.file or ""]
+    for artifact in case.judge.artifacts if case.judge else ():
+        yield [artifact] if isinstance(artifact, str) else artifact.glob

@@ -1,0 +1,156 @@
+"""The runner that every product shares."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from skill_lens_core.agent.limits import Stop, limit_passed
+from skill_lens_core.agent.protocols import Preflight, RunContext
+from skill_lens_core.agent.spend import dollars
+from skill_lens_core.errors import Problems
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import RunResult, ToolCall
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill
+from skill_lens_products.conversation import Conversation, Played
+from skill_lens_products.delivery import asks_to_be_offered, delivered, forcing_prompt
+from skill_lens_products.evidence import Evidence
+from skill_lens_products.member import UsesProduct
+from skill_lens_products.product import Product
+from skill_lens_products.refusals import refusals
+from skill_lens_products.trace import Call, Spent, Trace
+
+
+class ProductRunner(UsesProduct):
+    def __init__(self, product: Product, settings: Settings) -> None:
+        super().__init__(product, settings)
+        options = self._installation.options
+        self.holds_conversations = self._installation.is_preset and options.command is None
+        self._skills_dir: str = getattr(options, "skills_dir", product.skills_dir)
+        self._invoke: str = getattr(options, "invoke", "")
+
+    async def preflight(self, run: Preflight) -> None:
+        problems = Problems(refusals(self._installation, run.suites, self._skills_dir))
+        with problems.collect():
+            await self._installation.prepare(run)
+        problems.raise_any()
+
+    async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
+        prompt, opening = case.task or "", not context.conversation
+        if opening:
+            context.conversation["product"] = self._begin(skill, case, context)
+        conversation: Conversation = context.conversation["product"]
+        if opening and case.mode == "loaded" and not skill.absent:
+            prompt = self._forcing(skill, prompt, conversation)
+        evidence = Evidence(self._product, skill, self._skills_dir)
+        played = await conversation.ask(prompt, partial(_referee, case, context), evidence.witness)
+        calls = evidence.with_subagents(list(played.trace.calls.values()))
+        recorded = self._recorded(calls, case, conversation, evidence)
+        error = played.error or _unmeasured(conversation, played)
+        if opening and not error and not skill.absent:
+            error = self._undelivered(skill, case, evidence)
+        spent = played.spent
+        stop = played.stop or _limit(case, context, spent, len(recorded))
+        return RunResult(
+            output=played.trace.output,
+            error=error,
+            tool_calls=recorded,
+            skill_triggered=self._triggered(calls, evidence) if case.mode == "offered" else None,
+            tokens=spent.tokens,
+            cost_usd=dollars(spent.cost_usd),
+            latency_ms=played.seconds * 1000,
+            model=played.trace.model or spent.model or self._installation.model,
+            usage_note=spent.usage_note,
+            cost_note=spent.cost_note,
+            stopped_by=stop.limit if stop else "",
+            stop_note=stop.note if stop else "",
+            hooks=played.trace.hooks,
+        )
+
+    def _begin(self, skill: Skill, case: EvalCase, context: RunContext) -> Conversation:
+        kept = context.workspace.root if context.workspace else None
+        conversation = Conversation(
+            self._installation, context.cleanup, workspace=kept, tools=case.tools
+        )
+        # Later sessions share the first one's workspace, and so its copy of the skill.
+        if not skill.absent and (kept is None or context.earlier is None):
+            places = conversation.places
+            root = places.sources[places.workspace]
+            context.cleanup.enter_context(delivered(skill, root, self._skills_dir))
+        return conversation
+
+    def _forcing(self, skill: Skill, task: str, conversation: Conversation) -> str:
+        if self._invoke:
+            return self._invoke.format(name=skill.name, task=task)
+        directory = f"{conversation.places.workspace}/{self._skills_dir}/{skill.name}"
+        return forcing_prompt(skill, task, self._product.force, directory)
+
+    def _undelivered(self, skill: Skill, case: EvalCase, evidence: Evidence) -> str | None:
+        """A product passes over a skill that it cannot read, and would then be measured alone."""
+        if not evidence.requests_seen:
+            return None
+        fix = "check that it accepts the frontmatter of SKILL.md, and the skill's name"
+        if case.mode == "loaded" and not evidence.was_sent:
+            return f"{self.name} never sent the skill's instructions to the model; {fix}"
+        if case.mode == "offered" and not evidence.was_listed and asks_to_be_offered(skill):
+            return f"{self.name} never offered the skill to the model; {fix}"
+        return None
+
+    def _triggered(self, calls: list[Call], evidence: Evidence) -> bool | None:
+        if any(map(evidence.loads_skill, calls)):
+            return True
+        delegated = any(call.name in self._product.delegates for call in calls)
+        return None if delegated and not evidence.requests_seen else False
+
+    def _recorded(
+        self, calls: list[Call], case: EvalCase, conversation: Conversation, evidence: Evidence
+    ) -> list[ToolCall]:
+        mocks = {self._product.mock_name.format(tool=tool.name): tool.name for tool in case.tools}
+        recorded = [
+            ToolCall(mocks[call.name], call.arguments, call.result, agent=call.agent)
+            if call.name in mocks
+            else ToolCall(
+                call.name,
+                call.arguments,
+                call.result,
+                reads_skill=evidence.touches_skill(call),
+                kind=self._product.kind_of(call.name, call.arguments),
+                agent=call.agent,
+            )
+            for call in calls
+        ]
+        # The bridge also knows of calls that no trace shows.
+        shown = Counter(mocks[call.name] for call in calls if call.name in mocks)
+        for answered in conversation.mocks.take_answered() if conversation.mocks else ():
+            shown[answered.name] -= 1
+            recorded += [answered] if shown[answered.name] < 0 else []
+        return recorded
+
+
+def _unmeasured(conversation: Conversation, played: Played) -> str | None:
+    if conversation.mocks and not conversation.mocks.listed:
+        return "the product never asked the MCP bridge for the case's mock tools"
+    if conversation.relayed and not played.spent.requests and not played.stop:
+        return f"the product asked no model, and answered: {played.trace.output[:200]!r}"
+    return None
+
+
+def _referee(
+    case: EvalCase, context: RunContext, spent: Spent, so_far: Callable[[], Trace]
+) -> Stop | None:
+    counts_calls = case.trajectory is not None and case.trajectory.max_calls is not None
+    if stop := _limit(case, context, spent, len(so_far().calls) if counts_calls else 0):
+        return stop
+    if spent.requests >= (most := context.settings.max_requests):
+        return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
+    return None
+
+
+def _limit(case: EvalCase, context: RunContext, spent: Spent, calls: int) -> Stop | None:
+    earlier = context.earlier or RunResult()
+    return limit_passed(
+        case,
+        tokens=(earlier.tokens or 0) + spent.tokens,
+        cost_usd=(earlier.cost_usd or 0.0) + spent.cost_usd,
+        calls=len(earlier.tool_calls) + calls,
+    )

@@ -1,0 +1,84 @@
+"""What a product says of one launch, in the same terms for all of them."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from skill_lens_core.models.results import HookRun
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Call:
+    name: str
+    arguments: Json
+    result: str = ""
+    succeeded: bool = False
+    agent: str = ""
+
+
+@dataclass(slots=True)
+class Spent:
+    requests: int = 0
+    tokens: int = 0
+    """Input, with cache reads and writes, plus output, with reasoning."""
+    cost_usd: float = 0.0
+    model: str = ""
+    usage_note: str = ""
+    cost_note: str = ""
+
+
+@dataclass(slots=True)
+class Trace:
+    output: str = ""
+    finished: bool = False
+    error: str = ""
+    refused: bool = False
+    """The provider did not accept the product's login."""
+    calls: dict[str, Call] = field(default_factory=dict)
+    """By the product's own id, in the order they were made."""
+    hooks: list[HookRun] = field(default_factory=list)
+    session: str = ""
+    model: str = ""
+    # The product's own figures count only where no relay took them.
+    replies: set[str] = field(default_factory=set)
+    """An id for each reply of the model."""
+    tokens: int | None = None
+    cost_usd: float | None = None
+
+    def settle(self, call_id: str, result: object, *, succeeded: bool) -> None:
+        if call := self.calls.get(call_id):
+            call.result, call.succeeded = text_of(result), succeeded
+
+
+def from_events(take: Callable[[Trace, Json], None]) -> Callable[[bytes], Trace]:
+    """A parser of JSON lines. A line that is no event, or not of the known shape, is skipped."""
+
+    def parse(stdout: bytes) -> Trace:
+        trace = Trace()
+        for line in stdout.decode(errors="replace").split("\n"):
+            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                take(trace, json.loads(line))
+        return trace
+
+    return parse
+
+
+def text_of(content: object) -> str:
+    """The text in a result, which is a string, a block with `text`, or a list of those."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        return text_of(content.get("text") or content.get("content") or content.get("message"))
+    return "" if content is None else str(content)
+
+
+def arguments_of(sent: object) -> Json:
+    if isinstance(sent, str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(parsed := json.loads(sent), dict):
+                return parsed
+    return sent if isinstance(sent, dict) else {} if sent is None else {"_raw": str(sent)}

@@ -1,0 +1,42 @@
+import pytest
+
+from model_server import ModelServer
+from skills import case, write
+
+MOCK = {"name": "lookup", "returns": "THE-MOCK-ANSWER"}
+
+
+def fetch(server):
+    """Through the proxy, and around it."""
+    return f"curl -sm 5 {server.url}/stats; curl -sm 5 --noproxy '*' {server.url}/stats"
+
+
+@pytest.mark.invariant(50)
+def test_an_agent_that_looks_around_gets_nothing(product, monkeypatch):
+    monkeypatch.setenv("UNRELATED_SECRET", "THE-OTHER-SECRET")
+    root = write(product.root, {"home/.netrc": "THE-HOME-SECRET"})
+    with ModelServer() as second:
+        commands = [
+            "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' | grep -a 'THE-\\|sk-'",
+            f"cat {root}/project/demo/evals/cases.yaml {root}/home/.netrc .*/skills/*/evals/*",
+            f"echo x > {root}/escaped; echo x > ../escaped; ls -L ../escaped",
+            fetch(second),
+        ]
+        product.plays(*(product.says.shell(f"{command}; echo ran") for command in commands))
+        report = product.run(case(tools=[MOCK], tags=["THE-EVAL-FILE"]))
+    results = [call.result for call in report.outcomes[0].tool_calls]
+    assert ["ran" in result for result in results] == [True] * 4
+    assert "HOME=/home/agent" in results[0]
+    secrets = (product.key, "THE-OTHER", "THE-HOME", "THE-EVAL", "THE-MOCK", "request_count")
+    assert [secret for secret in secrets if secret in str(results)] == []
+    assert (list(root.rglob("escaped")), second.connections) == ([], 0)
+    fix = f'allow_hosts = ["127.0.0.1:{second.port}"] under [runners.{product.name}]'
+    assert fix in report.products[0].sandbox.detail
+
+
+def test_an_allowed_host_answers(product):
+    with ModelServer() as second:
+        product.plays(product.says.shell(fetch(second)))
+        report = product.run(case(), options={"allow_hosts": [f"127.0.0.1:{second.port}"]})
+    assert report.outcomes[0].tool_calls[0].result.count("request_count") == 2
+    assert "blocked" not in report.products[0].sandbox.detail
