@@ -140,8 +140,8 @@ class _Run:
 
     async def _positions(self, call: CallPattern) -> list[int]:
         uses = [use for use in self._uses if use.tool == call.tool]
-        if call.tool == "Skill" and not uses and self._result.skill_triggered is None:
-            raise _CannotTell("whether a skill was loaded")
+        if call.tool == "Skill" and not uses and self._result.skill_triggered is not False:
+            raise _CannotTell("which skills were loaded")
         return [use.position for use in uses if await _input_matches(call.input_match, use)]
 
     async def _file_exists(self, grader: FileExistsGrader) -> Verdict:

@@ -2,9 +2,8 @@
 
 import json
 import posixpath
-import shlex
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +23,9 @@ _TAKES = {
     "Edit": ("file_path", "old_string", "new_string", "replace_all"),
     "Bash": ("command", "description", "timeout", "run_in_background"),
 }
+# These have the kind `read`, but they search: Claude Code would not call them Read.
+_SEARCHES = {"grep", "rg", "grep_search", "glob", "list", "list_directory"}
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update) File: (.+)", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +49,9 @@ def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator
     root = result.workspace or "/"
     present = {posixpath.join(root, path) for path in supplied}
     for position, call in enumerate(result.tool_calls):
-        if call.loads_skill:
+        if call.loads_skill or call.name == "Skill":
             yield _skill_use(position, call, plugin)
-        elif call.kind is None or call.name[:1].isupper():
+        elif call.kind is None or call.name in _SEARCHES or call.name[:1].isupper():
             # Of the tools that have a kind, only Claude Code's own are capitalised.
             yield Use(position, call.name, [call.arguments])
         else:
@@ -60,7 +62,8 @@ def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator
 
 def _skill_use(position: int, call: ToolCall, plugin: str) -> Use:
     native = call.name == "Skill"
-    names = (f"{plugin}:{call.loads_skill}", call.loads_skill)
+    skill = call.loads_skill or str(call.arguments.get("skill")).removeprefix(f"{plugin}:")
+    names = (f"{plugin}:{skill}", skill)
     inputs = [(call.arguments if native else {}) | {"skill": name} for name in names]
     return Use(position, "Skill", inputs, () if native else ("args",))
 
@@ -68,17 +71,30 @@ def _skill_use(position: int, call: ToolCall, plugin: str) -> Use:
 def _translated(
     call: ToolCall, root: str, present: set[str]
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    changes = call.arguments.get("changes")
-    for arguments in changes if isinstance(changes, list) else [call.arguments]:
-        sent = _renamed(arguments if isinstance(arguments, dict) else {})
-        if call.kind == "shell":
-            yield "Bash", {"command": _unwrapped(sent["command"])} if "command" in sent else {}
-        elif call.kind == "read":
-            yield "Read", sent
-        else:
-            path = _absolute(sent.get("file_path", ""), root)
-            yield from _writes(sent, replaces=path in present)
+    sent = _renamed(call.arguments)
+    if call.kind == "write":
+        for change in _changes(call.arguments) or [sent]:
+            path = _absolute(change.get("file_path", ""), root)
+            yield from _writes(change, replaces=path in present)
             present.add(path)
+    elif call.kind == "shell":
+        yield "Bash", sent
+    elif command := sent.get("command"):
+        # An agent with no tool for reading prints the file from its shell.
+        yield "Bash", sent
+        yield "Read", {"file_path": command.rpartition(" ")[2].strip("'\"")}
+    else:
+        yield "Read", sent
+
+
+def _changes(arguments: dict[str, Any]) -> list[dict[str, str]]:
+    """The files of a patch, which comes as a list or as text."""
+    if isinstance(changes := arguments.get("changes"), list):
+        return [_renamed(change) for change in changes if isinstance(change, dict)]
+    if "file_path" in _renamed(arguments):
+        return []
+    patch = "\n".join(map(str, arguments.values()))
+    return [{"file_path": path} for path in _PATCHED_FILE.findall(patch)]
 
 
 def _writes(sent: dict[str, str], *, replaces: bool) -> Iterator[tuple[str, dict[str, str]]]:
@@ -97,15 +113,6 @@ def _renamed(arguments: dict[str, Any]) -> dict[str, str]:
         for alias in aliases
         if isinstance(arguments.get(alias), str)
     }
-
-
-def _unwrapped(command: str) -> str:
-    """Some products report `bash -lc 'COMMAND'` where the model wrote COMMAND."""
-    with suppress(ValueError):
-        match shlex.split(command):
-            case [shell, "-lc" | "-c", inner] if shell.endswith("sh"):
-                return inner
-    return command
 
 
 def _spellings(sent: dict[str, str], root: str) -> list[dict[str, Any]]:
