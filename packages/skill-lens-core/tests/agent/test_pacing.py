@@ -193,3 +193,29 @@ def test_unpriced_spend_halts_the_run(path):
     report = run_on(in_turn(say(tokens=None)), path, repeat=9, max_spend_usd=1)
     assert (len(report.outcomes), len(report.not_run)) == (1, 8)
     assert "could not price" in report.gate.reasons[0]
+
+
+@pytest.mark.invariant(33)
+@pytest.mark.parametrize("cheap", [1, 40])
+def test_cheap_first_replies_do_not_let_a_wave_of_dear_ones_through(path, cheap):
+    model = slow(1, lambda _: say(tokens=(1, 10 if len(model.requests) <= cheap else 4000)))
+    prices = {"gpt-4o-mini": {"input": 1, "output": 10}}
+    report = run_on(model, path, repeat=99, concurrency=32, prices=prices, max_spend_usd=0.1)
+    assert 0.1 <= report.spend_ceiling.spent_usd <= 0.141
+
+
+@pytest.mark.parametrize(("limit", "passed", "most_requests"), [(2500, 12, 24), (1500, 0, 15)])
+def test_our_own_queue_on_a_local_server_fails_no_latency_budget(
+    tmp_path, limit, passed, most_requests
+):
+    server = asyncio.Lock()
+
+    async def reply(request):
+        async with server:
+            await asyncio.sleep(2)
+        return say()
+
+    model, path = Model(reply), skill(tmp_path, case(budget={"max_latency_ms": limit}))
+    report = run_on(model, path, repeat=12, base_url="http://127.0.0.1")
+    assert (report.summary.passed, len(model.requests) <= most_requests) == (passed, True)
+    assert report.summary.total_cost_usd == pytest.approx(len(model.requests) * 4.5e-6)

@@ -151,3 +151,18 @@ def test_a_shallow_clone_is_named_as_the_cause(tmp_path, path, tmp_path_factory)
     clone = tmp_path_factory.mktemp("clone")
     git(clone, "clone", "--depth=1", tmp_path.as_uri(), ".")
     assert "shallow" in baseline(clone)
+
+
+@pytest.mark.invariant(46)
+def test_a_renamed_library_stays_out_of_the_baseline(tmp_path, path):
+    commit(tmp_path, {"odd [dir]/demo/old.yaml": "tools: []"})
+    (path / "old.yaml").unlink()
+    write(path, {"ref": "2"})
+    assert baseline(path, baseline_ref="HEAD") == ("one", {"ref": "1"})
+
+
+@pytest.mark.parametrize(("least", "passes"), [(0, True), (0.1, False)])
+def test_a_change_that_edits_no_skill_is_not_worse_nor_better(path, least, passes):
+    assert (
+        run_evals(path, runner="fake", baseline_ref="HEAD", min_delta=least).gate.passed == passes
+    )

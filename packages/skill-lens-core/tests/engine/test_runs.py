@@ -1,7 +1,10 @@
 import asyncio
 import random
+import signal
 import subprocess
 import sys
+import threading
+from contextlib import closing
 
 import pytest
 
@@ -181,3 +184,19 @@ def test_an_offline_run_imports_no_framework_and_no_price_list(tmp_path):
     )
     command = [sys.executable, "-c", code, skill(tmp_path, case())]
     assert subprocess.check_output(command, text=True) == "set()\n"
+
+
+def test_an_interrupt_inside_a_running_loop_stops_the_run(tmp_path):
+    started = []
+
+    async def run(skill, case, context):
+        started.append(1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        await asyncio.sleep(30)
+
+    async def notebook_cell():
+        run_evals(skill(tmp_path, case()), runner=Plain(run), repeat=5, concurrency=1)
+
+    with closing(asyncio.new_event_loop()) as loop, pytest.raises(KeyboardInterrupt):
+        loop.run_until_complete(notebook_cell())
+    assert started == [1]

@@ -1,3 +1,4 @@
+import asyncio
 import os
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from skill_lens_core import EvalScore, RunResult, run_evals
 from skill_lens_core.evaluators import assertions
+from skill_lens_core.models.checks import compile_pattern
 from skill_lens_core.models.matching import matches
 from skill_lens_core.models.mocks import MockTool
 from skills import Plain, case, checks_of, contains, held, play, skill, write
@@ -24,6 +26,8 @@ OBJECT = {"type": "object", "required": ["a"], "properties": {"a": {"format": "e
         ("regex", "^b", "a\nb", False),
         ("regex", "(?mi)^B", "a\nb", True),
         ("regex", "^$", "", True),
+        ("regex", 'f"{e}"', 'f"error"', False),
+        ("not_regex", "a.c", "abc", False),
         ("equals", "ok", " ok\n", True),
         ("equals", "ok ", "ok ", False),
         ("json-schema", OBJECT, '{"a": "not an address"}', True),
@@ -215,3 +219,33 @@ def test_budgets_are_inclusive_and_an_unknown_figure_never_holds(
 def test_no_score_is_both_errored_and_passed():
     with pytest.raises(ValueError, match="cannot pass"):
         EvalScore(evaluator="x", passed=True, score=1, errored=True)
+
+
+PIECES = [
+    "a",
+    "e",
+    "{",
+    "}",
+    "{e}",
+    "{1}",
+    "{,2}",
+    "[",
+    "]",
+    "[[:digit:]]",
+    "^",
+    "\\",
+    "-",
+    "1",
+    "*",
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=6).map("".join), st.text("ae1{}[]:d-", max_size=6)
+)
+def test_a_regex_means_what_pythons_own_does(pattern, text):
+    try:
+        expected = compile_pattern(pattern).search(text)
+    except ValueError:
+        return
+    assert asyncio.run(assertions.search(pattern, text)) == (expected and expected[0])

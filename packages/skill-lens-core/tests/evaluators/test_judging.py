@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from simulated import in_turn, run_on, say, use
+from simulated import Model, in_turn, run_on, say, use
 from skill_lens_core import Check, JudgeRequest, JudgeVerdict, Settings, run_evals
 from skill_lens_core.agent.chat import ModelChoice, ProviderError
 from skill_lens_core.agent.grading import render_prompt
@@ -154,3 +154,33 @@ def test_output_cannot_close_its_own_section():
 def test_the_judge_inherits_the_endpoint_only_with_the_model(keys, expected):
     choice = ModelChoice.for_judge(Settings(model="a:run", base_url="http://run", **keys))
     assert (choice.model, choice.base_url) == expected
+
+
+PNG, PDF = b"\x89PNG\r\n\x1a\n", b"%PDF-1.4 plain"
+
+
+@pytest.mark.parametrize("takes", [["image/png", "application/pdf"], ["image/png"], []])
+def test_the_judge_sees_the_files_that_it_can_and_is_told_of_the_rest(tmp_path, takes):
+    def answer(request):
+        if any(file.media_type not in takes for file in request.messages[0].attachments):
+            raise ProviderError("unsupported", status=400)
+        return say(verdict("r1"))
+
+    files = {"evals/in/a.png": PNG, "evals/in/b.pdf": PDF, "evals/in/c.xlsx": b"PK\0"}
+    spec = {"rubric": ["x"], "artifacts": ["a.png", "b.pdf", "c.xlsx"]}
+    path, judge = (
+        skill(tmp_path, case(judge=spec, workspace={"from": "in"}), files=files),
+        Model(answer),
+    )
+    assert run_on(in_turn(say()), path, judge).gate.passed
+    (prompt,) = judge.requests[-1].messages
+    assert [file.data for file in prompt.attachments] == [PNG, PDF][: len(takes)]
+    assert prompt.text.count("cannot be shown") == 3 - len(takes)
+    assert "kind: Excel workbook; 3 bytes" in prompt.text
+
+
+def test_once_the_judge_is_plainly_unreachable_no_more_cases_are_paid_for(tmp_path):
+    model, judge = in_turn(say()), in_turn(ProviderError("no such model", status=404))
+    report = run_on(model, skill(tmp_path, case(judge=RUBRIC)), judge, repeat=40, concurrency=1)
+    assert (report.summary.errored, len(model.requests), len(judge.requests)) == (40, 5, 5)
+    assert "no such model" in report.outcomes[-1].error

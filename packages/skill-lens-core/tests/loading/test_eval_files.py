@@ -270,3 +270,40 @@ def test_a_misspelt_key_in_evals_json_is_a_mistake(tmp_path):
     (found,) = mistakes(skill(tmp_path, files={"evals/evals.json": text}))
     assert "evals.json:7:" in found
     assert "did you mean 'assertions'" in found
+
+
+def test_an_ampersand_in_a_task_does_not_excuse_a_misplaced_check(tmp_path):
+    slip = "cases: [{name: a, task: a Q&A}]\nbudget: {max_tokens: 1}"
+    assert "belongs to no case" in mistakes(skill(tmp_path, yaml=slip))[0]
+    shared = "budget: &b {max_tokens: 1}\ncases: [{name: a, task: t, budget: *b}]"
+    assert mistakes(skill(tmp_path, yaml=shared)) == []
+
+
+@pytest.mark.parametrize(
+    ("sources", "targets"),
+    [
+        ("fixtures/app", ["src/a.py"]),
+        (["fixtures/app", "../refs/b.pdf", "refs/c"], ["src/a.py", "b.pdf", "c"]),
+        ({"old": "fixtures/app", "in/x.pdf": "refs/b.pdf"}, ["old/src/a.py", "in/x.pdf"]),
+    ],
+)
+def test_a_workspace_copies_fixtures(tmp_path, sources, targets):
+    files = dict.fromkeys(["evals/fixtures/app/src/a.py", "refs/b.pdf", "refs/c"], "")
+    (found,) = cases_of(skill(tmp_path, case(workspace={"from": sources}), files=files))
+    assert ([file.target for file in found.inputs], found.input_listing) == (targets, "")
+
+
+@pytest.mark.parametrize(
+    ("workspace", "message"),
+    [
+        ({"from": "gone"}, "workspace.from: 'gone' was not found"),
+        ({"from": "."}, "holds the eval files"),
+        ({"from": {"../up": "a"}}, "safe workspace paths"),
+        ({"from": "a"}, "already holds 'a'"),
+        ({"form": "a"}, "did you mean 'from'"),
+    ],
+)
+def test_a_bad_fixture_is_a_mistake(tmp_path, workspace, message):
+    produced = case(workspace=workspace, assertions=[{"kind": "file-produced", "file": "a"}])
+    (found,) = mistakes(skill(tmp_path, produced, files={"evals/a": ""}))
+    assert message in found

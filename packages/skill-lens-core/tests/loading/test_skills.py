@@ -109,3 +109,17 @@ def test_answers_and_secrets_are_withheld_from_the_bundle(tmp_path):
 def test_a_bundle_over_the_cap_says_so(tmp_path):
     path = skill(tmp_path, files={f"f/{n}": "" for n in range(1001)})
     assert "1,000 files" in load_suites(path).suites[0].skill.bundle.over_cap
+
+
+@pytest.mark.parametrize(
+    ("front", "description"),
+    [
+        ("description:\n  Plans: a role.\n  Use it.\nx: 1", "Plans: a role. Use it."),
+        ("description:\n  Trigger: plan", "Trigger: plan"),
+        ("description: [Beta] Plans\nargument-hint: [file] [flags]", "[Beta] Plans"),
+        ('description: "Plans" well\nmetadata:\n  a: b: c', '"Plans" well'),
+    ],
+)
+def test_other_unquoted_prose_is_read_as_meant(tmp_path, front, description):
+    found, notices = read(tmp_path, f"---\n{front}\n---\n")
+    assert (found.description, len(notices)) == (description, 1)
