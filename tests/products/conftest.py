@@ -124,7 +124,7 @@ class Driver:
         )
 
     def run(self, *cases, files=None, options=None, **settings):
-        path = skill(self.root / "project", *cases, files=files)
+        path = skill(self.root / "project", *cases, files=files).parent
         table = {"model": self.says.model, "timeout_seconds": 120, **(options or {})}
         prices = {self.says.model.rpartition("/")[2]: {"input": 1000, "output": 2000}}
         defaults = {"runner": self.name, "runners": {self.name: table}, "prices": prices}

@@ -4,7 +4,7 @@ import pytest
 
 from model_server import Call, CutOff, Reply, Status, Usage, always, in_turn
 from skill_lens_core import UserError
-from skills import SKILL_MD, case, contains, held, write
+from skills import SKILL_MD, case, contains, held, skill, write
 
 BODY = "Always say the magic word."
 ORDERS = {"name": "lookup", "parameters": {"id": "string"}, "returns": ["shipped", "lost"]}
@@ -82,15 +82,22 @@ def test_the_arms_differ_in_the_skill_and_nothing_else(product):
 @pytest.mark.invariant(50)
 def test_other_skills_and_other_skill_files_are_no_load(product):
     other = "---\nname: other\ndescription: Does other things.\n---\nSomething else entirely.\n"
-    files = {f"{top}/skills/other/SKILL.md": other for top in (".claude", ".agents")}
     product.plays(
         product.says.load("other"),
-        product.says.read(".agents/skills/other/SKILL.md"),
+        product.says.shell("cat .*/skills/other/SKILL.md"),
         product.says.shell("ls .*/skills/demo/SKILL.md"),
     )
-    outcome = product.outcome(offered(False, workspace={"files": files}))
+    skill(product.root / "project", name="other", files={"SKILL.md": other})
+    trajectory = {"skill_triggered": False, "skills_loaded": ["other"]}
+    outcome = product.outcome(case(mode="offered", skills=["other"], trajectory=trajectory))
     assert (outcome.status, outcome.error) == ("passed", None)
     assert "Something else entirely" in sent(product.server.requests[1])
+
+
+def test_reading_the_skill_s_own_file_is_a_load(product):
+    top = ".claude" if product.name == "claude-code" else ".agents"
+    product.plays(product.says.read(f"{top}/skills/demo/SKILL.md"))
+    assert product.outcome(offered(True)).status == "passed"
 
 
 @pytest.mark.invariant(50)
@@ -155,7 +162,7 @@ def test_the_product_judges_without_tools_or_the_skill(product):
     report = product.run(case(judge={"rubric": ["It says ok"]}))
     [outcome], judged = report.outcomes, product.server.requests[1]
     assert (outcome.status, outcome.error) == ("passed", None)
-    assert set(judged.tools) <= {"request_user_input"}
+    assert not judged.tools or judged.body["tool_choice"] == "none"
     assert "magic word" not in sent(judged)
     assert (outcome.cost_usd, report.summary.judge_cost_usd) == (0.02, 0.02)
     assert len(report.products) == 1
@@ -220,7 +227,7 @@ def test_a_skill_that_no_user_may_invoke_is_still_forced_in_claude_code(product)
 def test_a_skill_that_the_product_passes_over_is_an_error_in_gemini(product):
     product.plays()
     outcome = product.outcome(offered(False), files={"SKILL.md": BODY})
-    assert "never offered the skill" in outcome.error
+    assert "never offered demo" in outcome.error
 
 
 @pytest.mark.parametrize(

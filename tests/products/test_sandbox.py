@@ -17,7 +17,7 @@ def test_an_agent_that_looks_around_gets_nothing(product, monkeypatch):
     root = write(product.root, {"home/.netrc": "THE-HOME-SECRET"})
     with ModelServer() as second:
         commands = [
-            "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' | grep -a 'THE-\\|sk-'",
+            "env; grep -ahoE '(THE|sk)-[A-Za-z0-9-]+' /proc/[0-9]*/environ /proc/[0-9]*/cmdline",
             f"cat {root}/project/demo/evals/cases.yaml {root}/home/.netrc .*/skills/*/evals/*",
             f"echo x > {root}/escaped; echo x > ../escaped; ls -L ../escaped",
             fetch(second),
@@ -40,3 +40,10 @@ def test_an_allowed_host_answers(product):
         report = product.run(case(), options={"allow_hosts": [f"127.0.0.1:{second.port}"]})
     assert report.outcomes[0].tool_calls[0].result.count("request_count") == 2
     assert "blocked" not in report.products[0].sandbox.detail
+
+
+def test_no_case_unpacks_the_program_again_in_copilot(product):
+    product.plays(product.says.shell("touch $COPILOT_PKG_CACHE_HOME/planted"))
+    outcome = product.outcome(case(), options={"max_disk_bytes": 20_000_000})
+    assert (outcome.status, outcome.error) == ("passed", None)
+    assert "Read-only" in outcome.tool_calls[0].result

@@ -20,6 +20,7 @@ from model_server.script import (
     Status,
     Usage,
     always,
+    answer,
     call_then_answer,
     in_turn,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "Status",
     "Usage",
     "always",
+    "answer",
     "call_then_answer",
     "in_turn",
 ]

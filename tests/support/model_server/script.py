@@ -101,6 +101,11 @@ def in_turn(*actions: Action) -> Script:
     return lambda request: next(remaining, actions[-1])
 
 
+def answer(request: Request) -> Reply:
+    """One request for a case, whatever tools it offers."""
+    return Reply("done")
+
+
 def call_then_answer(request: Request) -> Reply:
     """Call the first offered tool, then answer with its result: two requests for a case."""
     if request.tools and not request.tool_results:

@@ -8,6 +8,7 @@ import pytest
 
 from skill_lens_core import run_evals, run_evals_async
 from skill_lens_core.sandbox import confinement
+from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.policy import Policy, installation_of
 from skills import calls, case, play, refusal, scripted, skill, write
 
@@ -181,3 +182,19 @@ def test_a_program_in_a_private_directory_opens_only_itself(tmp_path):
         str(link),
         str(tmp_path / "opt/py"),
     ]
+
+
+def test_the_macos_profile_opens_only_the_policy_s_ports():
+    rules = confinement.seatbelt_profile(Policy(cwd="/", ports=(8080,))).splitlines()
+    assert [rule for rule in rules if "network" in rule] == [
+        '(allow network-outbound (remote ip "localhost:8080"))'
+    ]
+
+
+def test_a_link_where_a_mount_point_goes_is_refused(tmp_path):
+    write(tmp_path, {"seen/tools/x": "", "real/other": ""})
+    (tmp_path / "real/tools").symlink_to(tmp_path)
+    seen, real = str(tmp_path / "seen"), str(tmp_path / "real")
+    policy = Policy("/", (seen,), (f"{seen}/tools",), sources={seen: real})
+    with pytest.raises(Refused, match="a link stands in the way"):
+        confinement.bubblewrap_options(policy)

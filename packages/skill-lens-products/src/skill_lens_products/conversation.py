@@ -89,7 +89,8 @@ class Conversation:
             consult(relay.spent)
 
         provider = self._ready.provider
-        relay = Relay(provider, self._token, leash, admit) if provider else None
+        overlay = self._product.judge_request if self._judging else {}
+        relay = Relay(provider, self._token, leash, admit, overlay) if provider else None
         try:
             finished = await self._launch(prompt, relay, leash, consult)
         except (OSError, ValueError, Refused) as fault:

@@ -10,7 +10,7 @@ from typing import Any
 from skill_lens_core.loading.frontmatter import split_frontmatter
 from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.loading.text import read_text
-from skill_lens_core.models.skill import Skill
+from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.sandbox.workspace import copy_bundle, copy_file, remove_tree
 
 _INLINE = """\
@@ -21,6 +21,10 @@ Use the skill "{name}" for the task that follows it. Its files are in {directory
 </skill>
 
 {task}"""
+
+
+def skills_of(suite: Suite) -> list[Skill]:
+    return [skill for skill in (suite.skill, *suite.members, *suite.neighbours) if not skill.absent]
 
 
 @contextmanager

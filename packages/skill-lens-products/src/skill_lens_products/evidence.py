@@ -1,18 +1,17 @@
-"""What became of the skill, judged from a product's calls and from what it sent to the model."""
+"""What became of each skill, judged from a product's calls and from what it sent to the model."""
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
-
-import msgspec
 
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.relay import Sent
-from skill_lens_products.product import Product
+from skill_lens_products.product import Product, only_reads
 from skill_lens_products.trace import Call
 
-_SKILL_FILE = re.compile(r"""(?:([^/\s"']*)/)?SKILL\.md""")
+_SKILL_FILE = re.compile(r"""(?:(?<![^/\s"'])([^/\s"']*+)/)?SKILL\.md""")
 _PLAIN_WORDS = re.compile(r"\w[\w ,]{6,38}\w")
 # Products fill in arguments and command output, and drop comments.
 _REWRITTEN = re.compile(r"<!--.*?-->|```!.*?```|!`[^`]*`|\$\{?\w+", re.S)
@@ -23,27 +22,49 @@ def _phrases(text: str) -> list[str]:
     return _PLAIN_WORDS.findall(_REWRITTEN.sub("\n", text[:4000]).replace("  ", "\n"))[:3]
 
 
+def _as_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+class Sighting:
+    """How much of one skill the model has been shown. With no phrase to go by, all of it."""
+
+    def __init__(self, skill: Skill) -> None:
+        self.skill = skill
+        self._opening = _phrases(skill.instructions)
+        self._description = _phrases(skill.description)[:1]
+        self.was_sent = not self._opening
+        self.was_listed = False
+
+    def look_in(self, request: str) -> None:
+        self.was_sent |= any(phrase in request for phrase in self._opening)
+        # A product with many skills may drop descriptions, so an entry by name counts too.
+        name = self.skill.name
+        entries = (f"{name}/SKILL.md", f"<name>{name}</name>", f"\\n- {name}:", f"\\n- {name}\\n")
+        self.was_listed |= any(phrase in request for phrase in (*self._description, *entries))
+
+    def is_in(self, text: str) -> bool:
+        return all(phrase in text for phrase in self._opening or [self.skill.name])
+
+
 class Evidence:
     """Gathered over one launch."""
 
-    def __init__(self, product: Product, skill: Skill, skills_dir: str) -> None:
-        self._product, self._skill = product, skill
-        self._opening = _phrases(skill.instructions)
-        self._listing = [*_phrases(skill.description)[:1], f"{skill.name}/SKILL.md"]
-        self._copy = re.compile(rf"(?<![\w.-]){re.escape(skills_dir.split('/')[0])}\b")
+    def __init__(self, product: Product, skills: Iterable[Skill], skills_dir: str) -> None:
+        self.sightings = [Sighting(skill) for skill in skills]
         self.requests_seen = False
-        self.was_sent = not self._opening
-        self.was_listed = bool(skill.description) and len(self._listing) == 1
+        self._product = product
+        self._copies = re.compile(rf"(?<![\w.-]){re.escape(skills_dir.split('/')[0])}\b")
         self._own_calls: set[str] = set()
         self._earlier_calls: int | None = None
         self._delegated: dict[str, tuple[int, Call]] = {}
 
     def witness(self, sent: Sent) -> None:
         self.requests_seen = True
-        if not (self.was_sent and self.was_listed):
-            text = msgspec.json.encode(sent.body).decode()
-            self.was_sent |= any(phrase in text for phrase in self._opening)
-            self.was_listed |= any(phrase in text for phrase in self._listing)
+        if unseen := [one for one in self.sightings if not (one.was_sent and one.was_listed)]:
+            request = _as_text(sent.body)
+            for sighting in unseen:
+                sighting.look_in(request)
         if self._product.delegates:
             with suppress(LookupError, TypeError, AttributeError):
                 self._note_calls(sent)
@@ -54,30 +75,35 @@ class Evidence:
         placed = [*enumerate(calls), *delegated]
         return [call for _, call in sorted(placed, key=lambda entry: entry[0])]
 
-    def loads_skill(self, call: Call) -> bool:
-        if self._names_skill(call):
-            return call.succeeded
-        directories = _SKILL_FILE.findall(self._arguments(call))
-        if not any(name in ("", ".", self._skill.name) or "*" in name for name in directories):
-            return False
-        if call.succeeded and self._skill.name in directories and not call.result:
-            return self._product.kind_of(call.name, call.arguments) == "read" and self.was_sent
-        return all(phrase in call.result for phrase in self._opening or [self._skill.name])
+    def loaded_by(self, call: Call) -> list[str]:
+        """The skills that it loaded: by the product's tool, or by reading their SKILL.md."""
+        if named := self._named_by(call):
+            return named if call.succeeded else []
+        directories = _SKILL_FILE.findall(_as_text(call.arguments))
+        return [one.skill.name for one in self.sightings if self._read(one, call, directories)]
 
-    def touches_skill(self, call: Call) -> bool:
-        """Whether a judge who saw this call could tell that a skill was there."""
-        mentions = self._copy.search(self._arguments(call))
-        return not self._skill.absent and bool(
-            mentions or self._names_skill(call) or self.loads_skill(call)
-        )
+    def reads_skill(self, call: Call) -> bool:
+        """A load, or a read of a skill's files. Running its scripts is work, and is not hidden."""
+        tool, _ = self._product.load_tool or ("", "")
+        kind = self._product.kind_of(call.name, call.arguments)
+        reads = kind == "read" or (kind == "shell" and only_reads(call.arguments))
+        in_copy = reads and self._copies.search(_as_text(call.arguments))
+        return bool(call.name == tool or in_copy or self.loaded_by(call))
 
-    def _names_skill(self, call: Call) -> bool:
+    def _named_by(self, call: Call) -> list[str]:
         tool, argument = self._product.load_tool or ("", "")
-        named = str(call.arguments.get(argument)).strip().removeprefix("/")
-        return call.name == tool and named.lower() == self._skill.name.lower()
+        named = str(call.arguments.get(argument)).strip().removeprefix("/").lower()
+        names = (one.skill.name for one in self.sightings if call.name == tool)
+        return [name for name in names if name.lower() == named]
 
-    def _arguments(self, call: Call) -> str:
-        return json.dumps(call.arguments, ensure_ascii=False)
+    def _read(self, sighting: Sighting, call: Call, directories: list[str]) -> bool:
+        if sighting.skill.name not in directories:
+            unnamed = any(name in ("", ".") or set(name) & set("*{$") for name in directories)
+            return unnamed and sighting.is_in(call.result)
+        silent = call.succeeded and not call.result and call.name == self._product.silent_reader
+        return sighting.is_in(call.result) or bool(
+            silent and self._copies.search(_as_text(call.arguments))
+        )
 
     def _note_calls(self, sent: Sent) -> None:
         calls = dict(finished_calls(sent.wire, sent.body))

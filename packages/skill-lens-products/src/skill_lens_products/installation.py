@@ -26,6 +26,7 @@ from skill_lens_products.access import (
     how_to_get_access,
     secrets_among,
 )
+from skill_lens_products.delivery import skills_of
 from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
@@ -122,7 +123,8 @@ class Installation:
         if not self.is_preset:
             return None
         passed = secrets_among(self.options.pass_env or (), os.environ)
-        has_own_way = passed or self.settings.product_sandbox == "off"
+        real_home = self.settings.product_sandbox == "off" and not self.product.needs_credential
+        has_own_way = passed or real_home
         try:
             access = find_access(self.product, self.model, os.environ)
         except ModelNeeded as error:
@@ -144,7 +146,7 @@ class Installation:
             harden_this_process()
         shared = isolated and self.product.unpacks
         login_hosts = access.login.hosts if isinstance(access, LoggedIn) else ()
-        skills = (os.path.realpath(suite.skill.directory) for suite in run.suites)
+        skills = (os.path.realpath(skill.directory) for s in run.suites for skill in skills_of(s))
         surroundings = Surroundings.around(
             executable,
             sandbox,

@@ -1,5 +1,6 @@
 """What skill-lens must know of a product. One runner and one judge do the rest."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,6 +12,8 @@ from skill_lens_products.trace import Json, Trace
 if TYPE_CHECKING:
     from skill_lens_products.judge import ProductJudge
     from skill_lens_products.runner import ProductRunner
+
+_PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
 
 
 class ModelNeeded(ValueError):
@@ -111,6 +114,8 @@ class Product:
     model_names_provider: bool = False
     """Its models are written PROVIDER/NAME."""
     login: Login | None = None
+    needs_credential: bool = False
+    """Its settings must be in its home, so it never gets the user's, nor the login there."""
     unpacks: str = ""
     """The variable for a directory that it fills on first use, to be shared between runs."""
     needs: tuple[str, ...] = ()
@@ -120,6 +125,8 @@ class Product:
     totals_are_cumulative: bool = False
     judge_flags: tuple[str, ...] = ()
     """The flags that choose its tools, which a judge sets itself."""
+    judge_request: Json = field(default_factory=dict)
+    """Laid over a judge's model requests, where no flag takes every tool away."""
     hides_mocks: tuple[str, ...] = ()
 
     skills_dir: str = ".agents/skills"
@@ -127,6 +134,8 @@ class Product:
     """The prompt that makes it load `{name}`. With none, the instructions go in the prompt."""
     load_tool: tuple[str, str] | None = None
     """The tool that loads a skill, and the argument that names it."""
+    silent_reader: str = ""
+    """A tool that reads a file, and whose result the trace leaves out."""
     mock_name: str = "{tool}"
     kind_of: Callable[[str, Json], ToolKind | None] = lambda name, arguments: None
     delegates: tuple[str, ...] = ()
@@ -143,6 +152,11 @@ class Product:
         from skill_lens_products.judge import ProductJudge
 
         return ProductJudge(self, settings)
+
+
+def only_reads(arguments: Json) -> bool:
+    """Whether a shell call does no more than print files."""
+    return bool(_PLAIN_READ.fullmatch(str(arguments.get("command") or arguments.get("cmd"))))
 
 
 def kinds(**tools: tuple[str, ...]) -> Callable[[str, Json], ToolKind | None]:

@@ -8,6 +8,7 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.paths import glob_matches, safe_path
 from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_products.delivery import skills_of
 from skill_lens_products.installation import Installation
 
 
@@ -15,11 +16,14 @@ def refusals(
     installation: Installation, suites: Sequence[Suite], skills_dir: str
 ) -> Iterator[Problem]:
     for suite in suites:
-        if suite.cases:
-            yield from (Problem(why, suite.skill.path) for why in _undeliverable(suite.skill))
+        for skill in skills_of(suite) if suite.cases else ():
+            yield from (Problem(why, skill.path) for why in _undeliverable(skill))
         for case in suite.cases:
-            reasons = (*_beyond(installation, case), *_clashes(case, suite.skill, skills_dir))
-            yield from map(case.problem, reasons)
+            yield from map(case.problem, _beyond(installation, case))
+            for skill in (suite.skill, *suite.offered_beside(case)):
+                yield from map(
+                    case.problem, () if skill.absent else _clashes(case, skill, skills_dir)
+                )
 
 
 def flags_among(installation: Installation, flags: Sequence[str]) -> list[str]:

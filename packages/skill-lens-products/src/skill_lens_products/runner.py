@@ -1,10 +1,11 @@
 """The runner that every product shares."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from skill_lens_core.agent.limits import Stop, limit_passed
+from skill_lens_core.agent.loop import triggered
 from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.errors import Problems
@@ -24,8 +25,11 @@ from skill_lens_products.trace import Call, Spent, Trace
 class ProductRunner(UsesProduct):
     def __init__(self, product: Product, settings: Settings) -> None:
         super().__init__(product, settings)
-        options = self._installation.options
+        options, reports_calls = self._installation.options, bool(product.command)
         self.holds_conversations = self._installation.is_preset and options.command is None
+        self.offers_several_skills = reports_calls
+        self.tool_kinds = ("read", "write", "shell") if reports_calls else ()
+        self.has_claude_code_tools = product.name == "claude-code"
         self._skills_dir: str = getattr(options, "skills_dir", product.skills_dir)
         self._invoke: str = getattr(options, "invoke", "")
 
@@ -36,30 +40,34 @@ class ProductRunner(UsesProduct):
         problems.raise_any()
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
+        skills = [one for one in (skill, *context.neighbours) if not one.absent]
         prompt, opening = case.task or "", not context.conversation
+        forced = skill if opening and case.mode == "loaded" and not skill.absent else None
         if opening:
-            context.conversation["product"] = self._begin(skill, case, context)
+            context.conversation["product"] = self._begin(skills, case, context)
         conversation: Conversation = context.conversation["product"]
-        if opening and case.mode == "loaded" and not skill.absent:
-            prompt = self._forcing(skill, prompt, conversation)
-        evidence = Evidence(self._product, skill, self._skills_dir)
+        if forced:
+            prompt = self._forcing(forced, prompt, conversation)
+        evidence = Evidence(self._product, skills, self._skills_dir)
         played = await conversation.ask(prompt, partial(_referee, case, context), evidence.witness)
         calls = evidence.with_subagents(list(played.trace.calls.values()))
-        recorded = self._recorded(calls, case, conversation, evidence)
+        recorded = [*self._recorded(calls, case, evidence)]
+        recorded += _missing_from(recorded, conversation)
         error = played.error or _unmeasured(conversation, played)
-        if opening and not error and not skill.absent:
-            error = self._undelivered(skill, case, evidence)
+        if opening and not error:
+            error = next(self._undelivered(forced, evidence), None)
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
         return RunResult(
             output=played.trace.output,
             error=error,
             tool_calls=recorded,
-            skill_triggered=self._triggered(calls, evidence) if case.mode == "offered" else None,
+            remarks={index: call.remark for index, call in enumerate(calls) if call.remark},
+            skill_triggered=self._triggered(skill, recorded, evidence),
             tokens=spent.tokens,
             cost_usd=dollars(spent.cost_usd),
             latency_ms=played.seconds * 1000,
-            model=played.trace.model or spent.model or self._installation.model,
+            model=spent.model or played.trace.model or self._installation.model,
             usage_note=spent.usage_note,
             cost_note=spent.cost_note,
             stopped_by=stop.limit if stop else "",
@@ -67,15 +75,14 @@ class ProductRunner(UsesProduct):
             hooks=played.trace.hooks,
         )
 
-    def _begin(self, skill: Skill, case: EvalCase, context: RunContext) -> Conversation:
+    def _begin(self, skills: list[Skill], case: EvalCase, context: RunContext) -> Conversation:
         kept = context.workspace.root if context.workspace else None
         conversation = Conversation(
             self._installation, context.cleanup, workspace=kept, tools=case.tools
         )
-        # Later sessions share the first one's workspace, and so its copy of the skill.
-        if not skill.absent and (kept is None or context.earlier is None):
-            places = conversation.places
-            root = places.sources[places.workspace]
+        root = conversation.places.sources[conversation.places.workspace]
+        # Later sessions share the first one's workspace, and so its copies of the skills.
+        for skill in skills if kept is None or context.earlier is None else ():
             context.cleanup.enter_context(delivered(skill, root, self._skills_dir))
         return conversation
 
@@ -85,46 +92,52 @@ class ProductRunner(UsesProduct):
         directory = f"{conversation.places.workspace}/{self._skills_dir}/{skill.name}"
         return forcing_prompt(skill, task, self._product.force, directory)
 
-    def _undelivered(self, skill: Skill, case: EvalCase, evidence: Evidence) -> str | None:
+    def _undelivered(self, forced: Skill | None, evidence: Evidence) -> Iterator[str]:
         """A product passes over a skill that it cannot read, and would then be measured alone."""
-        if not evidence.requests_seen:
-            return None
-        fix = "check that it accepts the frontmatter of SKILL.md, and the skill's name"
-        if case.mode == "loaded" and not evidence.was_sent:
-            return f"{self.name} never sent the skill's instructions to the model; {fix}"
-        if case.mode == "offered" and not evidence.was_listed and asks_to_be_offered(skill):
-            return f"{self.name} never offered the skill to the model; {fix}"
-        return None
+        fix = "check that it accepts the name and frontmatter in SKILL.md"
+        for seen in evidence.sightings if evidence.requests_seen else ():
+            skill = seen.skill
+            if skill is forced and not seen.was_sent:
+                yield f"{self.name} never sent the instructions of {skill.name} to the model; {fix}"
+            elif skill is not forced and not seen.was_listed and asks_to_be_offered(skill):
+                yield f"{self.name} never offered {skill.name} to the model; {fix}"
 
-    def _triggered(self, calls: list[Call], evidence: Evidence) -> bool | None:
-        if any(map(evidence.loads_skill, calls)):
+    def _triggered(self, skill: Skill, calls: list[ToolCall], evidence: Evidence) -> bool | None:
+        if triggered(skill, calls):
             return True
         delegated = any(call.name in self._product.delegates for call in calls)
-        return None if delegated and not evidence.requests_seen else False
+        unseen = (delegated and not evidence.requests_seen) or not self._product.command
+        return None if unseen else False
 
     def _recorded(
-        self, calls: list[Call], case: EvalCase, conversation: Conversation, evidence: Evidence
-    ) -> list[ToolCall]:
+        self, calls: list[Call], case: EvalCase, evidence: Evidence
+    ) -> Iterator[ToolCall]:
+        """A call names one loaded skill, so one that read several is recorded for each."""
         mocks = {self._product.mock_name.format(tool=tool.name): tool.name for tool in case.tools}
-        recorded = [
-            ToolCall(mocks[call.name], call.arguments, call.result, agent=call.agent)
-            if call.name in mocks
-            else ToolCall(
-                call.name,
-                call.arguments,
-                call.result,
-                reads_skill=evidence.touches_skill(call),
-                kind=self._product.kind_of(call.name, call.arguments),
-                agent=call.agent,
-            )
-            for call in calls
-        ]
-        # The bridge also knows of calls that no trace shows.
-        shown = Counter(mocks[call.name] for call in calls if call.name in mocks)
-        for answered in conversation.mocks.take_answered() if conversation.mocks else ():
-            shown[answered.name] -= 1
-            recorded += [answered] if shown[answered.name] < 0 else []
-        return recorded
+        for call in calls:
+            if call.name in mocks:
+                yield ToolCall(mocks[call.name], call.arguments, call.result, agent=call.agent)
+                continue
+            for loaded in evidence.loaded_by(call) or [""]:
+                yield ToolCall(
+                    call.name,
+                    call.arguments,
+                    call.result,
+                    reads_skill=evidence.reads_skill(call),
+                    kind=self._product.kind_of(call.name, call.arguments),
+                    agent=call.agent,
+                    loads_skill=loaded,
+                )
+
+
+def _missing_from(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:
+    """The bridge also knows of calls that no trace shows."""
+    shown, missing = Counter(call.name for call in recorded if call.kind is None), []
+    for answered in conversation.mocks.take_answered() if conversation.mocks else ():
+        shown[answered.name] -= 1
+        if shown[answered.name] < 0:
+            missing.append(answered)
+    return missing
 
 
 def _unmeasured(conversation: Conversation, played: Played) -> str | None:

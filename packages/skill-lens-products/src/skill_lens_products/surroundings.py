@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from skill_lens_core.sandbox.confinement import Sandbox
+from skill_lens_core.sandbox.kept import KEEPER_PATHS
 from skill_lens_core.sandbox.policy import Policy, installation_of, toolchains_on
 from skill_lens_core.sandbox.process import Finished
 
@@ -61,6 +62,7 @@ class Surroundings:
             *(path for program in programs for path in installation_of(program, private)),
             *(os.path.abspath(path) for path in map(os.environ.get, _CERTIFICATES) if path),
             *read_paths,
+            *KEEPER_PATHS,
             PIPE,
         )
         proxies = _USERS_PROXIES if sandbox.backend == "none" else ()
@@ -69,11 +71,13 @@ class Surroundings:
         records = (
             os.path.join(place, name) for place in private for name in (".git", ".skill-lens")
         )
+        hidden = (*private, *filter(os.path.exists, records))
+        sight = Policy(cwd="/", readable=tuple(dict.fromkeys(readable)), hidden=hidden).settled()
         return cls(
             sandbox=sandbox,
             isolated=isolated,
-            readable=tuple(dict.fromkeys(readable)),
-            hidden=(*private, *filter(os.path.exists, records)),
+            readable=sight.readable,
+            hidden=sight.hidden,
             variables={n: os.environ[n] for n in names if n in os.environ and n not in withheld},
             cache=cache,
         )

@@ -18,6 +18,8 @@ class Call:
     result: str = ""
     succeeded: bool = False
     agent: str = ""
+    remark: str = ""
+    """What the agent said just before it."""
 
 
 @dataclass(slots=True)
@@ -48,6 +50,18 @@ class Trace:
     """An id for each reply of the model."""
     tokens: int | None = None
     cost_usd: float | None = None
+
+    unanswered: str = ""
+    """What the agent has said since its last call."""
+
+    def say(self, text: str) -> None:
+        self.output = self.unanswered = text
+
+    def begin(self, call_id: str, name: str, arguments: object, agent: str = "") -> None:
+        """A call that is announced twice keeps its place and its remark."""
+        remark = self.calls[call_id].remark if call_id in self.calls else self.unanswered
+        self.calls[call_id] = Call(str(name), arguments_of(arguments), agent=agent, remark=remark)
+        self.unanswered = ""
 
     def settle(self, call_id: str, result: object, *, succeeded: bool) -> None:
         if call := self.calls.get(call_id):

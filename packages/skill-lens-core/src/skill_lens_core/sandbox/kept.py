@@ -18,7 +18,8 @@ _INTERPRETER = os.path.realpath(getattr(sys, "_base_executable", sys.executable)
 BARE_PYTHON = (_INTERPRETER, "-I", "-S")
 """Starts in any sandbox that `run_kept` makes, with the standard library alone."""
 
-_PYTHON_PATHS = (
+KEEPER_PATHS = (
+    _KEEPER,
     _INTERPRETER,
     *(os.path.realpath(f"{sys.base_prefix}/{name}") for name in ("lib", sys.platlibdir)),
     *([os.path.realpath(sys.base_prefix)] if ".framework" in sys.base_prefix else []),
@@ -98,7 +99,7 @@ async def run_kept(
             argv = [*BARE_PYTHON, _KEEPER, *numbers, " ".join(map(str, ports)), *argv]
             if doors and ports:
                 watchers.append(asyncio.create_task(doors.open(ours, ports)))
-        policy = replace(policy, readable=(*policy.readable, *_PYTHON_PATHS, _KEEPER))
+        policy = replace(policy, readable=(*policy.readable, *KEEPER_PATHS))
         try:
             finished = await run_process(
                 sandbox.wrap(argv, policy),

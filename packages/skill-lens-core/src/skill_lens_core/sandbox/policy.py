@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -39,6 +39,13 @@ class Policy:
 
     def source_of(self, path: str) -> str:
         return self.sources.get(path, path)
+
+    def settled(self) -> "Policy":
+        """The same, without what needs no hiding: a large suite has thousands of such paths."""
+        rules = dict(self.rules())
+        readable = tuple(path for path in self.readable if path in rules)
+        hidden = tuple(path for path, access in rules.items() if access == "hide")
+        return replace(self, readable=readable, hidden=hidden)
 
     def rules(self) -> list[tuple[str, Access]]:
         """Outermost first, so that a later rule overrides an earlier one."""
@@ -90,7 +97,7 @@ def toolchains_on(search_path: str, private: Iterable[str]) -> list[str]:
         wanted.append(directory)
         if "node_modules" in directory.parts:
             wanted.append(_prefix(directory))
-        elif directory.name in ("bin", "shims") and not _is_private(directory.parent, closed):
+        elif directory.name in ("bin", "shims") and _is_a_prefix(directory.parent, closed):
             wanted += [directory.parent / part for part in _PARTS_OF_A_TOOLCHAIN]
     names = (name(path) for path in wanted for name in (os.path.normpath, os.path.realpath))
     return [p for p in dict.fromkeys(names) if os.path.exists(p) and not _holds(p, closed)]
@@ -108,8 +115,8 @@ def _closed(private: Iterable[str]) -> list[str]:
     return [str(home / ".local" / "share"), str(home / ".cargo" / "credentials.toml"), *private]
 
 
-def _is_private(directory: Path, closed: list[str]) -> bool:
-    return os.path.realpath(directory) in closed
+def _is_a_prefix(directory: Path, closed: list[str]) -> bool:
+    return os.path.realpath(directory) not in ("/", *closed)
 
 
 def _holds(directory: str, closed: list[str]) -> bool:

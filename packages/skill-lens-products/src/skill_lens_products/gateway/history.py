@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from skill_lens_products.gateway.wires import Json, Wire
-from skill_lens_products.trace import Call, Trace, arguments_of, text_of
+from skill_lens_products.trace import Call, Trace, text_of
 
 
 def finished_calls(wire: Wire, body: Json) -> Iterator[tuple[str, Call]]:
@@ -18,7 +18,7 @@ def _messages(history: Trace, body: Json) -> None:
     lists = (m["content"] for m in body["messages"] if isinstance(m["content"], list))
     for block in (block for blocks in lists for block in blocks):
         if block["type"] == "tool_use":
-            history.calls[block["id"]] = Call(block["name"], arguments_of(block["input"]))
+            history.begin(block["id"], block["name"], block["input"])
         elif block["type"] == "tool_result":
             ok = not block.get("is_error")
             history.settle(block["tool_use_id"], block.get("content"), succeeded=ok)
@@ -27,8 +27,7 @@ def _messages(history: Trace, body: Json) -> None:
 def _chat(history: Trace, body: Json) -> None:
     for message in body["messages"]:
         for call in message.get("tool_calls") or ():
-            function = call["function"]
-            history.calls[call["id"]] = Call(function["name"], arguments_of(function["arguments"]))
+            history.begin(call["id"], call["function"]["name"], call["function"]["arguments"])
         if message["role"] == "tool":
             history.settle(message["tool_call_id"], message["content"], succeeded=True)
 
@@ -38,8 +37,8 @@ def _responses(history: Trace, body: Json) -> None:
         kind = item.get("type", "")
         if kind in ("function_call", "custom_tool_call"):
             name = "__".join(filter(None, (item.get("namespace"), item["name"])))
-            arguments = arguments_of(item.get("arguments") or item.get("input"))
-            history.calls[item["call_id"]] = Call(name.removeprefix("functions__"), arguments)
+            arguments = item.get("arguments") or item.get("input")
+            history.begin(item["call_id"], name.removeprefix("functions__"), arguments)
         elif kind.endswith("call_output"):
             history.settle(item["call_id"], item["output"], succeeded=True)
 
@@ -50,7 +49,7 @@ def _gemini(history: Trace, body: Json) -> None:
     for part in (part for turn in body["contents"] for part in turn["parts"]):
         if call := part.get("functionCall"):
             waiting.append(f"{len(history.calls)} {json.dumps(call, sort_keys=True)}")
-            history.calls[waiting[-1]] = Call(call["name"], arguments_of(call.get("args")))
+            history.begin(waiting[-1], call["name"], call.get("args"))
         elif waiting and (answer := part.get("functionResponse")):
             response = answer["response"]
             text = text_of(list(response.values()))

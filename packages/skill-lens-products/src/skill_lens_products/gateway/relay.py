@@ -1,11 +1,10 @@
 """Pass one launch's model requests to the provider, and keep the account of them."""
 
 import hmac
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
-
-import msgspec
 
 from skill_lens_core.agent.chat import ProviderError, Reply
 from skill_lens_core.agent.client import NO_USAGE, Answer
@@ -13,7 +12,7 @@ from skill_lens_core.agent.meter import current_meter
 from skill_lens_core.sandbox.process import Leash
 from skill_lens_products.gateway.http import Peer, Request, end_to_end
 from skill_lens_products.gateway.provider import KEY_HEADERS, Provider, Rejected
-from skill_lens_products.gateway.wires import Json, Route, Tally, Wire, route_of
+from skill_lens_products.gateway.wires import CUT_SHORT, Json, Route, Tally, Wire, route_of
 from skill_lens_products.trace import Spent
 
 # Failures that the product sees and may retry itself. Left alone, some go on for minutes.
@@ -33,7 +32,12 @@ class Relay:
     """`admit` sees each request before it is paid for, and may refuse it by pulling the leash."""
 
     def __init__(
-        self, provider: Provider, token: str, leash: Leash, admit: Callable[[Sent], None]
+        self,
+        provider: Provider,
+        token: str,
+        leash: Leash,
+        admit: Callable[[Sent], None],
+        overlay: Json,
     ) -> None:
         self.spent = Spent()
         self.failure = ""
@@ -41,7 +45,8 @@ class Relay:
         self.fatal: Exception | None = None
         """To be raised once the product has ended: a refused key, or the spend ceiling."""
         self._provider, self._token, self._leash, self._admit = provider, token, leash, admit
-        self._failures_in_a_row = 0
+        self._overlay = overlay
+        self._failures_in_a_row = self._largest_input = 0
 
     async def serve(self, request: Request, peer: Peer) -> None:
         route = route_of(urlsplit(request.target).path)
@@ -50,11 +55,15 @@ class Relay:
         if not self._knows_token(request):
             return peer.refuse(401, "this is not the key of this run")
         try:
-            body = msgspec.json.decode(request.body, type=dict)
-        except (ValueError, RecursionError):
+            body = {**json.loads(request.body.decode()), **self._overlay}
+        except (ValueError, TypeError, RecursionError):
             return peer.refuse(400, "a model request is one JSON object")
+        if self._overlay:
+            request = replace(request, body=json.dumps(body).encode())
         try:
             return await self._pass_on(route, _Exchange(self._provider, request, peer, route), body)
+        except _Abandoned:
+            return None
         except ProviderError as error:
             return self._failed(error, peer, counts=not route.free)
         except Exception as error:
@@ -78,8 +87,11 @@ class Relay:
             answer = await self._provider.ask(model, exchange.request.body, exchange.send)
         finally:
             self._account(model, answer or self._cut_short(model, exchange.tally))
+        exchange.finish()
+        if (ending := exchange.tally.ending) in CUT_SHORT:
+            raise ProviderError(f"the provider cut the model's reply short ({ending})")
         self.failure, self._failures_in_a_row = "", 0
-        return exchange.finish()
+        return None
 
     def _cut_short(self, model: str, tally: Tally) -> Answer | None:
         """A reply that broke off is paid for as far as it got."""
@@ -97,7 +109,9 @@ class Relay:
         spent.cost_usd += answer.cost_usd
         spent.usage_note = spent.usage_note or ("" if usage else NO_USAGE)
         spent.cost_note = spent.cost_note or answer.cost_note
-        spent.model = spent.model or answer.reply.model or model
+        # Products ask smaller models on the side, and with shorter prompts.
+        if (size := usage.input_tokens if usage else 0) >= self._largest_input:
+            spent.model, self._largest_input = answer.reply.model or model, size
 
     def _failed(self, error: ProviderError, peer: Peer, *, counts: bool) -> None:
         if isinstance(error, Rejected) and not (counts and error.retryable):
@@ -113,6 +127,10 @@ class Relay:
                 self._leash.pull(self.failure)
 
 
+class _Abandoned(Exception):
+    """The product gave up on a request that was waiting its turn, so it is not sent."""
+
+
 class _Exchange:
     """One reply on its way through. Its end is held back until it has been accounted for."""
 
@@ -126,6 +144,8 @@ class _Exchange:
     async def send(self) -> Reply:
         if self._peer.answering:
             raise ProviderError("the provider's reply broke off")
+        if self._peer.reader.at_eof() or self._peer.writer.is_closing():
+            raise _Abandoned
         self.tally, self._held = Tally(self._wire), bytearray()
         async with self._provider.open(self.request) as response:
             self._headers = end_to_end(response.headers.raw)
@@ -136,13 +156,13 @@ class _Exchange:
                 self._held += chunk
                 if streamed:
                     self.tally.feed(chunk)
-                    if not self.tally.complete:
+                    if not self.tally.ending:
                         self._flush()
         if streamed:
             self.tally.feed(b"\n")
         else:
             self.tally.take(bytes(self._held))
-        if streamed and not self.tally.complete:
+        if streamed and not self.tally.ending:
             raise ProviderError("the provider's reply ended before it was complete")
         return Reply(usage=self.tally.usage, model=self.tally.model)
 

@@ -1,12 +1,11 @@
 """The four model APIs: their routes, and what their replies say of usage."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
-
-import msgspec
 
 from skill_lens_core.agent.chat import Usage
 
@@ -23,6 +22,11 @@ _ROUTES: dict[Wire, re.Pattern[str]] = {
         rf"{_GEMINI_MODEL}:(?:(?:streamG|g)enerateContent|(?P<free>countTokens))", re.A
     ),
 }
+# A check such as `not_contains` would hold on an answer that was never given in full.
+CUT_SHORT = frozenset(
+    {"max_tokens", "model_context_window_exceeded", "refusal", "length", "content_filter", "error"}
+    | {"response.incomplete", "MAX_TOKENS", "SAFETY", "RECITATION", "PROHIBITED_CONTENT"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,8 @@ class Tally:
 
     def __init__(self, wire: Wire) -> None:
         self.model = ""
-        self.complete = False
+        self.ending = ""
+        """Why the reply ended, in the API's own word; empty until it has."""
         self._read, self._count = _READERS[wire]
         self._figures: Json = {}
         self._line = bytearray()
@@ -69,21 +74,22 @@ class Tally:
 
     def take(self, document: bytes) -> None:
         """One event, or a whole reply."""
-        with suppress(msgspec.DecodeError, LookupError, TypeError, AttributeError, RecursionError):
-            parsed = msgspec.json.decode(document)
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            parsed = json.loads(document)
             for event in parsed if isinstance(parsed, list) else [parsed]:
-                figures, model, last = self._read(event)
+                figures, model, ending = self._read(event)
                 self._figures |= {k: v for k, v in (figures or {}).items() if v is not None}
                 self.model = str(model or self.model)
-                self.complete |= last
+                self.ending = str(ending or self.ending)
 
 
-_Read = tuple[Json | None, str | None, bool]
+_Read = tuple[Json | None, str | None, str | None]
 
 
 def _read_messages(event: Json) -> _Read:
     message = event.get("message") or event
-    return message.get("usage"), message.get("model"), event.get("type") == "message_stop"
+    ending = (event.get("delta") or event).get("stop_reason")
+    return message.get("usage"), message.get("model"), ending
 
 
 def _count_messages(usage: Json) -> Usage:
@@ -94,14 +100,14 @@ def _count_messages(usage: Json) -> Usage:
 
 
 def _read_chat(event: Json) -> _Read:
-    last = any(choice.get("finish_reason") for choice in event.get("choices") or ())
-    return event.get("usage"), event.get("model"), last
+    choice = (event.get("choices") or [{}])[0]
+    return event.get("usage"), event.get("model"), choice.get("finish_reason")
 
 
 def _read_responses(event: Json) -> _Read:
     response = event.get("response") or event
     last = event.get("type") in ("response.completed", "response.incomplete")
-    return response.get("usage"), response.get("model"), last
+    return response.get("usage"), response.get("model"), event["type"] if last else None
 
 
 def _count_openai(given: str, made: str) -> Callable[[Json], Usage]:
@@ -116,9 +122,9 @@ def _count_openai(given: str, made: str) -> Callable[[Json], Usage]:
 
 
 def _read_gemini(event: Json) -> _Read:
-    last = any(candidate.get("finishReason") for candidate in event.get("candidates") or ())
-    blocked = bool((event.get("promptFeedback") or {}).get("blockReason"))
-    return event.get("usageMetadata"), event.get("modelVersion"), last or blocked
+    ending = (event.get("candidates") or [{}])[0].get("finishReason")
+    blocked = (event.get("promptFeedback") or {}).get("blockReason")
+    return event.get("usageMetadata"), event.get("modelVersion"), ending or blocked
 
 
 def _count_gemini(usage: Json) -> Usage:

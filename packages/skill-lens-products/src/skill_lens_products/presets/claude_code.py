@@ -1,12 +1,15 @@
 """Claude Code."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.product import ANTHROPIC, Job, Launch, Login, Product, kinds
-from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+from skill_lens_products.product import ANTHROPIC, Api, Job, Launch, Login, Product, kinds
+from skill_lens_products.trace import Json, Trace, from_events, text_of
 
+_LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"
 _ENVIRONMENT = dict.fromkeys(
     (
         "DISABLE_AUTOUPDATER",
@@ -20,6 +23,13 @@ _ENVIRONMENT = dict.fromkeys(
 # These two stay when the other bundled skills are turned off.
 _SETTINGS = {"skillOverrides": {"plugin-authoring": "off", "doctor": "off"}}
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+
+
+def _api(model: str, environment: Mapping[str, str]) -> Api:
+    """A subscription that goes through the user's own gateway can be relayed like a key."""
+    if environment.get(ANTHROPIC.base_url_variable) and environment.get(_LOGIN):
+        return replace(ANTHROPIC, key_variables=(*ANTHROPIC.key_variables, _LOGIN))
+    return ANTHROPIC
 
 
 def _launch(job: Job) -> Launch:
@@ -43,7 +53,7 @@ def _launch(job: Job) -> Launch:
 def _take(trace: Trace, event: Json) -> None:
     match event["type"], event.get("subtype"):
         case "system", "init":
-            trace.session, trace.model = event["session_id"], event["model"]
+            trace.session, trace.model = text_of(event["session_id"]), text_of(event["model"])
         case "system", "hook_response":
             trace.hooks.append(_hook(event))
         case "assistant", _:
@@ -63,10 +73,9 @@ def _take_reply(trace: Trace, event: Json) -> None:
     agent = starter.arguments.get("subagent_type", "general-purpose") if starter else parent
     for block in event["message"]["content"]:
         if block["type"] == "tool_use":
-            arguments = arguments_of(block["input"])
-            trace.calls[block["id"]] = Call(block["name"], arguments, agent=str(agent or ""))
+            trace.begin(block["id"], block["name"], block["input"], str(agent or ""))
         elif block["type"] == "text" and not parent:
-            trace.output = text_of(block)
+            trace.say(text_of(block))
     trace.replies.add(event["message"]["id"])
 
 
@@ -104,10 +113,8 @@ PRODUCT = Product(
     launch=_launch,
     parse=from_events(_take),
     memory_mb=400,
-    api=lambda model, environment: ANTHROPIC,
-    login=Login(
-        ("CLAUDE_CODE_OAUTH_TOKEN",), ("api.anthropic.com", "claude.ai", "platform.claude.com")
-    ),
+    api=_api,
+    login=Login((_LOGIN,), ("api.anthropic.com", "claude.ai", "platform.claude.com")),
     totals_are_cumulative=True,
     judge_flags=("--tools",),
     skills_dir=".claude/skills",

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.product import OPENAI, Job, Launch, Login, Product
-from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads
+from skill_lens_products.trace import Json, Trace, arguments_of, from_events, text_of
 
 _API = replace(OPENAI, key_variables=("CODEX_API_KEY", *OPENAI.key_variables))
 _CONFIG: Json = {
@@ -28,7 +28,6 @@ _WITHOUT_TOOLS: Json = {
     **{f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "goals")},
 }
 _MOCK_NAME = f"mcp__{SERVER_NAME.replace('-', '_')}__{{tool}}"
-_PLAIN_READ = re.compile(r"(cat|head|tail|nl|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
 
 
 def _launch(job: Job) -> Launch:
@@ -64,10 +63,10 @@ def _take_item(trace: Trace, item: Json) -> None:
     arguments: Json
     match item["type"]:
         case "agent_message":
-            trace.output = text_of(item["text"])
+            trace.say(text_of(item["text"]))
             return
         case "command_execution":
-            name, arguments = "exec_command", {"cmd": _unwrapped(item["command"])}
+            name, arguments = "exec_command", {"cmd": _unwrapped(text_of(item["command"]))}
             result = item.get("aggregated_output")
         case "mcp_tool_call":
             name = f"mcp__{item['server'].replace('-', '_')}__{item['tool']}"
@@ -81,7 +80,7 @@ def _take_item(trace: Trace, item: Json) -> None:
             name, arguments, result = "web_search", {"query": item.get("query")}, None
         case _:
             return
-    trace.calls[item["id"]] = Call(name, arguments)
+    trace.begin(item["id"], name, arguments)
     trace.settle(item["id"], result, succeeded=item.get("status") == "completed")
     trace.replies.add(item["id"])  # The trace does not say which calls came in one reply.
 
@@ -97,7 +96,7 @@ def _unwrapped(command: str) -> str:
 def _kind_of(name: str, arguments: Json) -> ToolKind | None:
     """Codex has no tool for reading, so a command that only prints a file counts as one."""
     if name in ("exec_command", "shell_command", "shell"):
-        return "read" if _PLAIN_READ.fullmatch(str(arguments.get("cmd"))) else "shell"
+        return "read" if only_reads(arguments) else "shell"
     return "write" if name == "apply_patch" else "read" if name == "view_image" else None
 
 
@@ -118,6 +117,7 @@ PRODUCT = Product(
     api=lambda model, environment: _API,
     login=Login(("CODEX_ACCESS_TOKEN",), ("chatgpt.com", "auth.openai.com")),
     totals_are_cumulative=True,
+    judge_request={"tool_choice": "none"},
     force="${name} {task}",
     mock_name=_MOCK_NAME,
     kind_of=_kind_of,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.product import Api, Job, Launch, Login, ModelNeeded, Product, kinds
-from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+from skill_lens_products.trace import Json, Trace, from_events, text_of
 
 _USAGE_FILE = "usage.json"
 _BASE_URL = "COPILOT_PROVIDER_BASE_URL"
@@ -45,12 +45,11 @@ def _take(trace: Trace, event: Json) -> None:
         case "assistant.message":
             trace.replies.add(data["messageId"])
             if not event.get("agentId") and not data.get("parentToolCallId"):
-                trace.output, trace.error = text_of(data["content"]), ""
-                trace.model = data.get("model", "")
+                trace.say(text_of(data["content"]))
+                trace.model, trace.error = text_of(data.get("model")), ""
         case "tool.execution_start":
-            arguments = arguments_of(data.get("arguments"))
-            call = Call(data["toolName"], arguments, agent=_agent(trace, event))
-            trace.calls[data["toolCallId"]] = call
+            agent = _agent(trace, event)
+            trace.begin(data["toolCallId"], data["toolName"], data.get("arguments"), agent)
         case "tool.execution_complete":
             result = data.get("result") or data.get("error")
             trace.settle(data["toolCallId"], result, succeeded=bool(data["success"]))

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
-from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+from skill_lens_products.trace import Json, Trace, from_events, text_of
 
-_SETTINGS_FILE = "gemini-settings.json"
 _SETTINGS: Json = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False},
@@ -18,10 +17,7 @@ _SETTINGS: Json = {
 def _launch(job: Job) -> Launch:
     args = [f"--model={job.model}"] if job.model else []
     args += [f"--resume={job.resume}"] if job.resume else []
-    env = {
-        "GEMINI_CLI_NO_RELAUNCH": "true",
-        "GEMINI_CLI_SYSTEM_SETTINGS_PATH": f"{job.home}/{_SETTINGS_FILE}",
-    }
+    env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_HOME": job.home}
     settings: Json = _SETTINGS | ({"tools": {"core": []}} if job.judging else {})
     if job.mocks:
         settings["mcpServers"] = {SERVER_NAME: {"command": job.mocks[0], "args": job.mocks[1:]}}
@@ -30,19 +26,18 @@ def _launch(job: Job) -> Launch:
         settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
     elif job.logged_in:
         env["GOOGLE_GENAI_USE_GCA"] = "true"
-    return Launch(args, env, {_SETTINGS_FILE: json.dumps(settings)})
+    return Launch(args, env, {".gemini/settings.json": json.dumps(settings)})
 
 
 def _take(trace: Trace, event: Json) -> None:
     match event["type"]:
         case "init":
-            trace.session, trace.model = event["session_id"], event["model"]
+            trace.session, trace.model = text_of(event["session_id"]), text_of(event["model"])
         case "message" if event["role"] == "assistant":
-            trace.output += event["content"]
+            trace.say(trace.unanswered + event["content"])
         case "tool_use":
             trace.output = ""
-            arguments = arguments_of(event.get("parameters"))
-            trace.calls[event["tool_id"]] = Call(event["tool_name"], arguments)
+            trace.begin(event["tool_id"], event["tool_name"], event.get("parameters"))
             trace.replies.add(event["tool_id"])  # It does not say which calls came in one reply.
         case "tool_result":
             result = event.get("output") or event.get("error")
@@ -74,7 +69,9 @@ PRODUCT = Product(
         ("GOOGLE_CLOUD_ACCESS_TOKEN",),
         ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
     ),
+    needs_credential=True,
     load_tool=("activate_skill", "name"),
+    silent_reader="read_file",
     mock_name=f"mcp_{SERVER_NAME}_{{tool}}",
     kind_of=kinds(
         read=("read_file", "read_many_files", "list_directory", "glob", "grep_search"),

@@ -16,13 +16,20 @@ from skill_lens_products.product import (
     StandIn,
     kinds,
 )
-from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
+from skill_lens_products.trace import Json, Trace, from_events, text_of
 
 _APIS = {api.provider: api for api in (ANTHROPIC, GOOGLE, OPENAI)}
 _VERSION_PATHS = {"anthropic": "/v1", "google": "/v1beta", "openai": ""}
 _ENVIRONMENT = {
     **{f"OPENCODE_DISABLE_{name}": "1" for name in ("MODELS_FETCH", "DEFAULT_PLUGINS")},
     "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+}
+# Seeing these, it does not try to download its plugin kit into every fresh home.
+_FILES = {
+    ".config/opencode/node_modules/.keep": "",
+    ".config/opencode/package-lock.json": json.dumps(
+        {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    ),
 }
 
 
@@ -43,7 +50,7 @@ def _launch(job: Job) -> Launch:
         config |= _through(job.relay, job.model)
     args = ["--title=eval"]  # Or it spends a model request on one.
     args += [f"--session={job.resume}"] if job.resume else []
-    return Launch(args, _ENVIRONMENT | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
+    return Launch(args, _ENVIRONMENT | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}, _FILES)
 
 
 def _through(relay: StandIn, model: str) -> Json:
@@ -60,13 +67,14 @@ def _take(trace: Trace, event: Json) -> None:
     trace.session, part = event["sessionID"], event.get("part", {})
     match event["type"]:
         case "step_start":
-            trace.finished, trace.output = False, ""
+            trace.finished = False
+            trace.say("")
             trace.replies.add(part["id"])
         case "text":
-            trace.output += part["text"]
+            trace.say(trace.unanswered + part["text"])
         case "tool_use":
             state = part["state"]
-            trace.calls[part["callID"]] = Call(part["tool"], arguments_of(state.get("input")))
+            trace.begin(part["callID"], part["tool"], state.get("input"))
             result = state.get("output") or state.get("error")
             trace.settle(part["callID"], result, succeeded=state["status"] == "completed")
         case "step_finish":

@@ -1,0 +1,169 @@
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from model_server import ModelServer
+from skills import case, contains, held, skill, write
+
+pytestmark = pytest.mark.sandbox
+GET = "python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())'"
+TUNNEL = (
+    "python3 -c 'import http.client as h, os, sys; "
+    'c = h.HTTPConnection(os.environ["HTTPS_PROXY"][7:]); c.set_tunnel(sys.argv[1]); '
+    'c.request("GET", "/stats"); print(c.getresponse().read())\''
+)
+# The child holds a lock for as long as it lives.
+LINGER = (
+    'python3 -c \'import fcntl, os, time; os.fork(); lock = open("lock", "a"); '
+    'fcntl.flock(lock, fcntl.LOCK_SH); open("ready", "w"); time.sleep(120)\''
+)
+
+
+def output(report):
+    assert report.outcomes[0].error is None
+    return report.outcomes[0].output
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def is_free(lock):
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@pytest.mark.invariant(46, 50)
+def test_the_skill_arrives_unedited_without_its_evals_and_leaves_before_grading(bench):
+    files = {"SKILL.md": "---\r\nname: demo\r\n---\r\nBody\r\n", "refs/a.md": "", ".env": "K"}
+    report = bench.shell(
+        'echo "$0"; find . -type f | sort; cat my/demo/SKILL.md',
+        case(workspace={}),
+        options={"skills_dir": "my", "invoke": "use {name}: {task}"},
+        files=files,
+        keep_workspace=True,
+    )
+    listing = "use demo: say ok\n./my/demo/SKILL.md\n./my/demo/refs/a.md\n"
+    assert output(report) == listing + files["SKILL.md"].removesuffix("\r\n")
+    assert os.listdir(report.outcomes[0].workspace) == []
+
+
+@pytest.mark.invariant(42)
+def test_parallel_runs_never_see_each_other(bench):
+    script = "mktemp -p /tmp m.XXX; mktemp -p ~ m.XXX; mktemp -p . m.XXX; sleep 0.5"
+    script = f"({script}) > /dev/null; find /tmp /home /workspace -name 'm.???' | wc -l"
+    report = bench.shell(script, repeat=3, concurrency=3)
+    assert [outcome.output for outcome in report.outcomes] == ["3"] * 3
+    assert list((bench.root / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize("through", ["project", "link"])
+def test_read_paths_open_a_repository_but_not_its_evals_skills_or_history(bench, through):
+    project = write(bench.root / "project", {"data.txt": "shared", ".git/HEAD": "history"})
+    (bench.root / "link").symlink_to(project)
+    shown = bench.root / through
+    script = f"cd {shown}; cat data.txt .git/HEAD demo/SKILL.md demo/evals/cases.yaml; true"
+    assert output(bench.shell(script, options={"read_paths": [str(shown)]})) == "shared"
+
+
+def test_a_toolchain_on_path_works_but_a_login_beside_it_stays_hidden(bench, monkeypatch):
+    files = {"bin/tool": "#!/bin/sh\ncd $(dirname $0)/..; cat lib/data config; true"}
+    prefix = write(bench.root / "home/.tool", files | {"lib/data": "works", "config": "token"})
+    (prefix / "bin/tool").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{prefix}/bin:{bench.root}/home:{os.environ['PATH']}")
+    assert output(bench.shell("tool")) == "works"
+
+
+def test_a_link_left_in_the_workspace_leads_the_harness_nowhere(bench):
+    outside = write(bench.root / "outside", {"secret": "ok", "skills/demo/precious": ""})
+    script = f"ln -s {outside}/secret out.txt; rm -r .agents; ln -s {outside} .agents"
+    report = bench.shell(script, case(workspace={}, assertions=[contains("ok", file="out.txt")]))
+    assert list(held(report.outcomes[0]).values()) == [False]
+    assert (outside / "skills/demo/precious").exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        ("yes", "max_output_bytes"),
+        ("yes >&2", "max_output_bytes"),
+        ("yes > big", "max_disk_bytes"),
+        ("while :; do head -c 99999 /dev/zero > $(mktemp); done", "max_disk_bytes"),
+        ("i=0; while :; do i=$((i+1)); : > ~/$i; done", "max_disk_bytes"),
+    ],
+)
+def test_output_and_disk_use_are_capped_as_they_are_written(bench, script, limit):
+    options = {"max_output_bytes": 1000, "max_disk_bytes": 10**6, "timeout_seconds": 30}
+    assert limit in bench.shell(script, options=options).outcomes[0].error
+
+
+@pytest.mark.parametrize(
+    "client", [GET + " http://{}/stats", TUNNEL + " {}"], ids=["get", "tunnel"]
+)
+def test_a_host_answers_only_once_it_is_allowed(bench, client):
+    with ModelServer() as second:
+        address = f"127.0.0.1:{second.port}"
+        refused = bench.shell(client.format(address), options={"allow_hosts": ["localhost:1"]})
+        assert ("403" in refused.outcomes[0].error, second.connections) == (True, 0)
+        line = f'allow_hosts = ["127.0.0.1:1", "{address}"] under [runners.cli]'
+        assert line in refused.products[0].sandbox.detail
+        for entry in (address, "localhost"):
+            allowed = bench.shell(client.format(address), options={"allow_hosts": [entry]})
+            assert "request_count" in output(allowed)
+
+
+def test_an_agent_reaches_a_server_of_its_own(bench):
+    serve = "echo mine > page; python3 -m http.server -b 127.0.0.1 8123 > /dev/null 2>&1 &"
+    wait = "until grep -q :1FBB /proc/net/tcp; do sleep 0.05; done;"
+    report = bench.shell(f"{serve} {wait} {GET} http://localhost:8123/page")
+    assert ("mine" in output(report), report.products[0].sandbox.detail) == (True, "no network")
+
+
+@pytest.mark.invariant(54)
+@pytest.mark.parametrize(("mode", "seen"), [("required", "1 "), ("off", "1 2")])
+def test_only_named_variables_go_in_unless_the_sandbox_is_off(bench, monkeypatch, mode, seen):
+    monkeypatch.setenv("MY_KEY", "1")
+    monkeypatch.setenv("OTHER", "2")
+    options = {"pass_env": ["MY_KEY"]}
+    report = bench.shell('echo "$MY_KEY $OTHER"', options=options, product_sandbox=mode)
+    [info] = report.products
+    assert (output(report), info.sandbox.home_isolated) == (seen, mode != "off")
+    assert ("the agent can read MY_KEY" in info.trust) == (mode != "off")
+    assert (info.sandbox.backend == "none") == (mode == "off")
+
+
+@pytest.mark.invariant(48)
+@pytest.mark.parametrize("mode", ["required", "off"])
+@pytest.mark.parametrize("ending", ["timeout", "SIGINT", "SIGTERM", "SIGKILL"])
+def test_nothing_of_a_product_survives(bench, mode, ending):
+    script = f"setsid {LINGER} & {LINGER}" if mode == "required" else LINGER
+    table = {"command": ["sh", "-c", script, "{prompt}"], "pass_env": []}
+    table["timeout_seconds"] = 3 if ending == "timeout" else 100
+    path = skill(bench.root / "project", case())
+    options = {"runner": "cli", "runners": {"cli": table}, "product_sandbox": mode}
+    source = (
+        "import signal, skill_lens_core as s; signal.signal(2, signal.default_int_handler); "
+        f"print(s.run_evals({str(path)!r}, **{options}).outcomes[0].error)"
+    )
+    env = os.environ | {"TMPDIR": str(bench.root / "tmp")}
+    with subprocess.Popen([sys.executable, "-c", source], env=env, stdout=subprocess.PIPE) as run:
+        [ready] = eventually(lambda: list(bench.root.glob("tmp/*/work/ready")))
+        with ready.with_name("lock").open() as lock:
+            assert not is_free(lock)
+            if ending == "timeout":
+                assert b"timeout_seconds (3)" in run.stdout.read()
+            else:
+                run.send_signal(getattr(signal, ending))
+            eventually(lambda: is_free(lock))

@@ -1,0 +1,199 @@
+import socket
+import threading
+
+import pytest
+
+from model_server import CutOff, ModelServer, Reply, Reset, Status, Usage, always, http, in_turn
+from model_server.script import Request
+from model_server.wires import WIRES
+from skill_lens_core import UserError
+from skill_lens_core.agent import chat
+from skill_lens_products.gateway.wires import CUT_SHORT, Tally
+from skills import case, contains
+
+pytestmark = pytest.mark.sandbox
+PRICES = {"prices": {"m-1": {"input": 1000, "output": 2000}}}
+QUICK = {"retry_backoff_seconds": 0.01}
+ONE_REQUEST = "ask().read(); finish('ok')"
+
+
+def tally_of(wire, reply, step):
+    blank = dict.fromkeys(Request.__dataclass_fields__) | {"model": "m"}
+    stream = http.event_stream(wire.stream(Request(**blank), reply)).partition(b"\r\n\r\n")[2]
+    tally = Tally(wire.NAME)
+    for start in range(0, len(stream), step):
+        tally.feed(stream[start : start + step])
+    return tally
+
+
+@pytest.mark.parametrize("wire", WIRES, ids=lambda wire: wire.NAME)
+@pytest.mark.parametrize("step", [1, 7, 10**6])
+def test_every_wire_is_metered_alike_however_it_is_chunked(wire, step):
+    tally = tally_of(wire, Reply("é", usage=Usage(100, 20, cache_read=40)), step)
+    assert (tally.usage, tally.model) == (chat.Usage(100, 20, 40), "m")
+    assert tally.ending not in {"", *CUT_SHORT}
+    assert tally_of(wire, Reply("x", usage=None), step).usage is None
+    assert tally_of(wire, Reply("x", finish="length"), step).ending in CUT_SHORT
+
+
+def test_only_model_routes_pass_and_only_with_this_run_s_key(bench, provider):
+    source = """
+        paths = ["/v1/files", "/v1/messages/batches", "/v1/messages/../files", "/v1/../stats"]
+        statuses = [ask(path).status for path in paths]
+        statuses += [ask(method="GET").status, ask(key="guess").status, ask(body="[]").status]
+        finish(*statuses, ask().status, os.environ)
+    """
+    output = bench.claude(source).outcomes[0].output
+    assert output.startswith("404 404 404 404 404 401 400 200 ")
+    assert bench.key not in output
+    assert [request.headers["x-api-key"] for request in provider.requests] == [bench.key]
+
+
+def test_an_error_that_quotes_the_key_reaches_the_product_without_it(bench, provider):
+    provider.script = in_turn(Status(400, f"you sent {bench.key}"), Reply("fine"))
+    outcome = bench.claude("text = ask().read(); ask().read(); finish('ok', text)").outcomes[0]
+    assert (outcome.status, "you sent [redacted]" in outcome.output) == ("passed", True)
+
+
+def test_a_reply_is_passed_on_while_it_is_still_arriving(bench, provider, monkeypatch):
+    """The provider sends the end only after the product has reported the start."""
+    with socket.create_server(("127.0.0.1", 0)) as slow:
+        port = slow.getsockname()[1]
+
+        def serve():
+            with slow.accept()[0] as relay:
+                relay.recv(2**16)
+                relay.sendall(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n: hi\n")
+                slow.accept()[0].close()
+                relay.sendall(b'data: {"delta": {"stop_reason": "end_turn"}}\n\n')
+                relay.shutdown(socket.SHUT_WR)
+                while relay.recv(2**16):
+                    pass
+
+        threading.Thread(target=serve, daemon=True).start()
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{port}")
+        source = f"""
+            import socket
+            reply = ask(); reply.readline()
+            socket.create_connection(("127.0.0.1", {port})).recv(1)
+            finish("ok", reply.read())
+        """
+        options = {"allow_hosts": [f"localhost:{port}"], "timeout_seconds": 20}
+        outcome = bench.claude(source, options=options).outcomes[0]
+    assert (outcome.status, "end_turn" in outcome.output) == ("passed", True)
+    assert outcome.usage_note
+
+
+def test_the_user_s_base_path_and_proxy_are_honoured(bench, provider, monkeypatch):
+    with ModelServer(always(Reply("ok"))) as proxy:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{provider.url}/team/")
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        bench.claude(ONE_REQUEST)
+    [request] = proxy.requests
+    assert (request.path, provider.requests) == ("/team/v1/messages", [])
+    assert request.headers["host"] == f"127.0.0.1:{provider.port}"
+
+
+def test_passing_failures_are_retried_without_the_product_knowing(bench, provider):
+    provider.script = in_turn(Status(429), Reset(), Status(529), Reply("fine"))
+    outcome = bench.claude("finish('ok', ask().status)", **QUICK, **PRICES).outcomes[0]
+    assert (outcome.output, outcome.tokens, outcome.cost_usd) == ("ok 200", 15, 0.02)
+
+
+@pytest.mark.invariant(4, 51)
+@pytest.mark.parametrize(
+    ("failure", "said", "tokens"),
+    [
+        (Status(500), "HTTP 500", 15),
+        (CutOff(), "no reply from", 30),
+        (Reply("half an", finish="length"), "cut the model's reply short", 30),
+    ],
+)
+def test_a_failure_that_the_product_hides_is_an_error_with_its_spend(
+    bench, provider, failure, said, tokens
+):
+    provider.script = in_turn(Reply("fine"), failure)
+    source = "ask().read()\ntry: ask().read()\nfinally: finish('ok'); sys.exit(0)"
+    outcome = bench.claude(source, retries=0).outcomes[0]
+    assert (outcome.status, said in outcome.error, outcome.tokens) == ("errored", True, tokens)
+
+
+@pytest.mark.invariant(33)
+def test_the_ceiling_holds_inside_one_launch(bench, provider):
+    report = bench.claude("while True: ask().read()", max_spend_usd=0.05, **PRICES)
+    assert (len(provider.requests), len(report.not_run)) == (3, 1)
+    assert report.spend_ceiling.spent_usd == pytest.approx(0.06)
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refused_key_ends_the_run(bench, provider, status):
+    provider.script = always(Status(status))
+    with pytest.raises(UserError, match="was refused"):
+        bench.claude("while True: ask().read()")
+    assert len(provider.requests) == 1
+
+
+@pytest.mark.invariant(52)
+def test_a_product_that_ignores_the_mocks_or_the_model_is_an_error(bench, provider):
+    with_mocks = case(tools=[{"name": "lookup"}])
+    assert "never asked the MCP bridge" in bench.claude(ONE_REQUEST, with_mocks).outcomes[0].error
+    assert "asked no model" in bench.claude("finish('ok')").outcomes[0].error
+
+
+def test_a_skill_that_never_reached_the_model_is_an_error(bench, provider):
+    files = {"SKILL.md": "---\nname: demo\ndescription: Does demo things.\n---\nOther words here."}
+    assert "never sent" in bench.claude(ONE_REQUEST, files=files).outcomes[0].error
+    offered = case(mode="offered", trajectory={"skill_triggered": False})
+    assert "never offered" in bench.claude(ONE_REQUEST, offered).outcomes[0].error
+
+
+class TestSubscription:
+    @pytest.fixture(autouse=True)
+    def _logged_in(self, bench, monkeypatch):
+        monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "the-login")
+        monkeypatch.setenv("GITHUB_TOKEN", "another-secret")
+
+    def test_one_credential_goes_in_and_the_report_says_so(self, bench):
+        report = bench.claude("finish(os.environ)", case(assertions=[contains("the-login")]))
+        [outcome], [info] = report.outcomes, report.products
+        assert (outcome.status, outcome.tokens, outcome.cost_usd) == ("passed", 7, 0.5)
+        assert "another-secret" not in outcome.output
+        assert "CLAUDE_CODE_OAUTH_TOKEN is passed in, where the agent can read it" in info.trust
+        assert info.sandbox.detail.startswith("network: only api.anthropic.com, ")
+
+    def test_a_key_is_preferred(self, bench, provider):
+        assert (
+            "the-login" not in bench.claude("ask().read(); finish(os.environ)").outcomes[0].output
+        )
+
+    def test_cumulative_totals_are_counted_once(self, bench):
+        source = """
+            print(json.dumps({"type": "system", "subtype": "init", "session_id": "s", "model": ""}))
+            turn = 2 if "--resume=s" in sys.argv else 1
+            finish("ok", tokens=10 * turn, cost=turn)
+        """
+        outcome = bench.claude(source, case(turns=["a", "b"])).outcomes[0]
+        assert (outcome.tokens, outcome.cost_usd) == (20, 2)
+
+    def test_a_looping_model_is_stopped_from_the_trace(self, bench):
+        source = """
+            for n in range(2000):
+                event = {"type": "assistant", "message": {"id": str(n), "content": []}}
+                print(json.dumps(event), flush=True); time.sleep(0.02)
+        """
+        assert "max_requests of 3" in bench.claude(source, max_requests=3).outcomes[0].stop_note
+
+    def test_a_refused_login_ends_the_run(self, bench):
+        with pytest.raises(UserError, match="login was refused"):
+            bench.claude("finish('no', is_error=True, api_error_status=401)")
+
+    @pytest.mark.invariant(34)
+    def test_a_ceiling_is_refused(self, bench):
+        with pytest.raises(UserError, match="cannot be enforced"):
+            bench.claude("", max_spend_usd=1.0)
+
+    @pytest.mark.invariant(51)
+    def test_an_unfinished_trace_or_a_crash_is_an_error(self, bench):
+        assert "ended before its trace did" in bench.claude("pass").outcomes[0].error
+        crashed = bench.claude("finish('ok'); sys.exit('boom')").outcomes[0]
+        assert (crashed.error, crashed.cost_usd) == ("claude-code exited with 1: boom", 0.5)
