@@ -46,6 +46,21 @@ replies:
           content: "- Export to CSV\n- Bump the linter\n- Crash on an empty report\n"
     output: The notes are in NOTES.md.
 
+  - case: a report goes under out
+    calls:
+      - {tool: reporter}
+      - tool: write_file
+        arguments: {path: out/report.md, content: Card 4111 1111 1111 1111 was charged 20 EUR.}
+      - tool: write_file
+        arguments: {path: out/report.md, content: The card ending in 1111 was charged 20 EUR.}
+    output: The report is in out/report.md.
+
+  - case: an edit may go anywhere
+    calls:
+      - {tool: editor}
+      - {tool: write_file, arguments: {path: src/notes.txt, content: the end}}
+    output: Fixed.
+
 # The fake judge passes a statement when it is shown this text.
 evidence:
   Offers store credit: store credit

@@ -11,7 +11,7 @@ def test_list_prints_a_line_for_each_skill_and_reads_no_config(cli):
     cli.write("skill-lens.toml", "not toml")
     cli.write("more/SKILL.md", '---\nname: "a\\tb\\nc"\n---\n')
     result = cli("list skills more")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, "error" in result.stderr) == (0, False)
     assert result.stdout == "a\\tb\\nc\t0 case(s)\tmore\n" + GREET
 
 
@@ -29,7 +29,7 @@ def test_list_names_a_case_without_checks(cli):
     cli.write("idle.yaml", "cases: [{name: idle, task: Wait}]")
     result = cli("list skills --evals idle.yaml")
     assert (result.returncode, result.stdout) == (0, GREET.replace("2", "1"))
-    assert "idle.yaml:1: case 'idle': will count as errored: it has no checks" in result.stderr
+    assert "blocked: idle.yaml:1: case 'idle': it has no checks" in result.stderr
 
 
 def test_list_says_when_it_found_nothing(cli):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from skill_lens_cli.commands.init import init
+from skill_lens_cli.commands.inspect import inspect
 from skill_lens_cli.commands.list import list_skills
 from skill_lens_cli.commands.mcp_import import mcp_import
 from skill_lens_cli.commands.mcp_spec import mcp_spec
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command("run")(run)
 app.command("list")(list_skills)
+app.command("inspect")(inspect)
 app.command("init")(init)
 app.command("mcp-import")(mcp_import)
 app.command("mcp-spec")(mcp_spec)

@@ -7,7 +7,8 @@ from typing import Any
 from skill_lens_cli.messages import tell
 from skill_lens_cli.report_files import ReportFile, prepare_report_files
 from skill_lens_core import load_settings, load_suites, plugins, run_evals
-from skill_lens_core.errors import Problems
+from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.loading.text import read_text
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.reporters import render_report
@@ -34,11 +35,20 @@ def _settings(flags: dict[str, Any], files: list[ReportFile], problems: Problems
     overrides = {name: value for name, value in flags.items() if name in Settings.model_fields}
     report_paths = [file.path for file in files if file.stream is None]
     with problems.collect():
+        if "tasks_file" in flags:
+            overrides["tasks"] = [*flags.get("tasks", ()), *_tasks_in(Path(flags["tasks_file"]))]
+    with problems.collect():
         settings = load_settings(flags.get("config"), report_paths=report_paths, **overrides)
     if problems:
         _add_other_mistakes(flags, problems)
     problems.raise_any()
     return settings
+
+
+def _tasks_in(file: Path) -> list[str]:
+    if tasks := [line.strip() for line in read_text(file).split("\n") if line.strip()]:
+        return tasks
+    raise UserError(Problem("holds no task; write one on each line", file))
 
 
 def _add_other_mistakes(flags: dict[str, Any], problems: Problems) -> None:

@@ -60,18 +60,19 @@ def _blocked(suite: Suite) -> Iterator[Problem]:
 
 def _everything(loaded: Loaded) -> dict[str, Any]:
     return {
-        "skills": [
-            {
-                "name": suite.label,
-                "description": suite.skill.description,
-                "version": suite.skill.version,
-                "path": suite.skill.directory,
-                "cases": [_case(case) for case in suite.cases],
-            }
-            for suite in loaded.suites
-        ],
+        "skills": [described(suite) for suite in loaded.suites],
         "notices": [_problem(notice) for notice in loaded.notices],
         "errors": [_problem(problem) for problem in loaded.problems],
+    }
+
+
+def described(suite: Suite) -> dict[str, Any]:
+    return {
+        "name": suite.label,
+        "description": suite.skill.description,
+        "version": suite.skill.version,
+        "path": suite.skill.directory,
+        "cases": [_case(case) for case in suite.cases],
     }
 
 

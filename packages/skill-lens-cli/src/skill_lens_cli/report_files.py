@@ -38,7 +38,10 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
     """The reports asked for, each with its place cleared. Mistakes join `problems`."""
     requests = list(_requests(flags, problems))
     max_chars = _max_chars(flags, {format for format, _ in requests}, problems)
-    inputs = [*flags["paths"], *(flags[name] for name in ("config", "evals") if name in flags)]
+    inputs = [
+        *flags["paths"],
+        *(flags[name] for name in ("config", "evals", "tasks_file") if name in flags),
+    ]
     files: dict[object, ReportFile] = {}
     for format, path in requests:
         file = ReportFile(format, path, _stream(path), max_chars if format == "markdown" else None)

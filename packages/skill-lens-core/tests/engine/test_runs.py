@@ -191,6 +191,7 @@ def test_an_interrupt_inside_a_running_loop_stops_the_run(tmp_path):
 
     async def run(skill, case, context):
         started.append(1)
+        await asyncio.sleep(0.3)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         await asyncio.sleep(30)
 

@@ -17,7 +17,7 @@ def offered(request):
 
 def test_a_case_offers_the_skills_that_it_names_in_both_arms(tmp_path):
     skill(tmp_path, name="beside")
-    routing = {"skills_loaded": ["beside"], "skills_not_loaded": ["demo"]}
+    routing = {"skills_loaded": ["beside"]}
     path = skill(tmp_path, case(skills=["beside", "demo"], trajectory=routing))
     model = in_turn(use("beside"), say())
     report = run_on(model, path, baseline="none", concurrency=1)

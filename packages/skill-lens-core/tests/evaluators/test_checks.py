@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_lens_core import EvalScore, RunResult, run_evals
-from skill_lens_core.evaluators import assertions
-from skill_lens_core.models.checks import compile_pattern
+from skill_lens_core.models import patterns
 from skill_lens_core.models.matching import matches
 from skill_lens_core.models.mocks import MockTool
+from skill_lens_core.models.patterns import compile_pattern
 from skills import Plain, case, checks_of, contains, held, play, skill, write
 
 OBJECT = {"type": "object", "required": ["a"], "properties": {"a": {"format": "email"}}}
@@ -56,7 +56,7 @@ def test_the_score_is_the_fraction_that_held(tmp_path):
 
 
 def test_a_runaway_regex_errors(tmp_path, monkeypatch):
-    monkeypatch.setattr(assertions, "REGEX_SECONDS", 0.05)
+    monkeypatch.setattr(patterns, "REGEX_SECONDS", 0.05)
     runaway = case(assertions=[{"kind": "regex", "value": r"^(a|aa)+\1$"}])
     outcome = play(tmp_path, runaway, output="a" * 90 + "b")
     assert outcome.status == "errored"
@@ -248,4 +248,4 @@ def test_a_regex_means_what_pythons_own_does(pattern, text):
         expected = compile_pattern(pattern).search(text)
     except ValueError:
         return
-    assert asyncio.run(assertions.search(pattern, text)) == (expected and expected[0])
+    assert asyncio.run(patterns.search(pattern, text)) == (expected and expected[0])

@@ -27,7 +27,7 @@ def test_sections_come_in_order():
             "Cost ",
         ),
         *("| Skill |", "Against baseline", "| Case |", ">Failures<", ">Not run<", ">Low signal"),
-        *(">High variance", "Skipped (no eval cases)", "Product x", "Scripts are on"),
+        *(">High variance", "Skipped (no eval cases)", "Product x", "Script sandbox"),
     ]
     assert sorted(marks, key=text.index) == marks
 

@@ -104,6 +104,8 @@ def _refusal(answer: _Answer, source: str) -> ProviderError:
         retry_after=float(delay[1]) if delay else asked_wait,
         # A server that names a time to come back expects waiting to help.
         out_of_credit=exhausted and asked_wait is None,
+        # OpenAI answers 429 to a request that is by itself over the limit for a minute.
+        too_large="Request too large" in answer.body,
     )
 
 

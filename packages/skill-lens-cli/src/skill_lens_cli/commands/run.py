@@ -37,6 +37,10 @@ def run(
     ] = None,
     tags: Annotated[_Texts, _flag("--tag TAG", "Run cases with this tag. Repeatable.")] = None,
     case: Annotated[_Text, _flag("--case TEXT", "Run cases whose name holds this text.")] = None,
+    tasks: Annotated[
+        _Texts, _flag("--task TEXT", "Run this under the shipped checks alone. Repeatable.")
+    ] = None,
+    tasks_file: Annotated[Path | None, _flag("--tasks FILE", "The same, one task a line.")] = None,
     default_runner: Annotated[
         _Texts, _flag("--runner NAME", "What runs the cases, such as pydantic-ai. Repeatable.")
     ] = None,

@@ -127,12 +127,14 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         transient: bool = False,
         out_of_credit: bool = False,
+        too_large: bool = False,
     ) -> None:
         """`transient` marks a timeout, a connection failure or a broken body: no status tells."""
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after
-        self.retryable = transient or status in (408, 409, 429) or (status or 0) >= 500
+        passing = transient or status in (408, 409, 429) or (status or 0) >= 500
+        self.retryable = passing and not too_large
         self.ends_run = out_of_credit or status in (401, 403)
 
 

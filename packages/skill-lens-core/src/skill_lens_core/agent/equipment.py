@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from skill_lens_core.agent.file_tools import bundle_tools, workspace_tools
 from skill_lens_core.agent.protocols import RunContext
-from skill_lens_core.agent.scripts import Scripts
+from skill_lens_core.agent.scripts import script_tool
 from skill_lens_core.agent.toolbox import Tool, mock_tool, skill_tool
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.skill import Skill
+from skill_lens_core.sandbox.scripts import ScriptSandbox
 
 
 def tools_for(
-    skill: Skill, case: EvalCase, context: RunContext, scripts: Scripts | None
+    skill: Skill, case: EvalCase, context: RunContext, scripts: ScriptSandbox | None
 ) -> Iterator[Tool]:
     loaded, others, workspace = [skill], context.neighbours, context.workspace
     if case.mode == "offered" and not skill.absent:
@@ -25,8 +26,12 @@ def tools_for(
     yield from workspace_tools(workspace, context.settings.max_file_bytes)
     if any(one.bundle for one in (skill, *others)):
         yield from _following(loaded, bundle_tools)
-    if scripts and any(one.bundle.scripts for one in (skill, *others)):
-        yield from _following(loaded, lambda active: [scripts.tool(active, workspace)])
+    if (
+        scripts
+        and context.settings.allow_scripts
+        and any(one.bundle.scripts for one in (skill, *others))
+    ):
+        yield from _following(loaded, lambda active: [script_tool(scripts, active, workspace)])
 
 
 def _following(loaded: list[Skill], make: Callable[[Skill], list[Tool]]) -> Iterator[Tool]:

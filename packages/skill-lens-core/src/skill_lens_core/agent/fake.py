@@ -48,6 +48,7 @@ class _Scripted:
 class FakeRunner(_Scripted):
     holds_conversations = True
     offers_several_skills = True
+    guard_events = ("pre_tool", "post_tool", "stop")
 
     def preflight(self, run: Preflight) -> None:
         undeclared_tools(run.suites).raise_any()
@@ -65,15 +66,11 @@ async def _play(
     scripted: ScriptedReply, skill: Skill, case: EvalCase, context: RunContext
 ) -> RunResult:
     calls = [RequestedCall(str(n), c.tool, c.arguments) for n, c in enumerate(scripted.calls)]
-    replies = iter(
-        [
-            *(Reply(calls=[call], usage=Usage(0, 0), model="fake") for call in calls),
-            Reply(scripted.output, usage=Usage(0, scripted.tokens), model="fake"),
-        ]
-    )
+    steps = iter(Reply(calls=[call], usage=Usage(0, 0), model="fake") for call in calls)
+    final = Reply(scripted.output, usage=Usage(0, scripted.tokens), model="fake")
 
     async def ask(request: ChatRequest) -> Answer:
-        return Answer(next(replies))
+        return Answer(next(steps, final))
 
     return await Conversation(ask, skill, case, context).run()
 

@@ -82,7 +82,8 @@ def reply_schema(request: JudgeRequest) -> dict[str, Any]:
             "passed": {"type": "boolean"},
         }
     )
-    return object_schema({"checks": {"type": "array", "items": check}})
+    size = dict.fromkeys(("minItems", "maxItems"), len(request.statements))
+    return object_schema({"checks": {"type": "array", "items": check, **size}})
 
 
 def read_verdict(reply: str, request: JudgeRequest) -> list[Check]:

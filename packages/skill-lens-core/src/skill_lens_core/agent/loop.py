@@ -15,7 +15,6 @@ from skill_lens_core.agent.chat import (
 )
 from skill_lens_core.agent.client import NO_USAGE, Answer
 from skill_lens_core.agent.limits import Stop, limit_passed
-from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.prompts import system_prompt
 from skill_lens_core.agent.protocols import RunContext
 from skill_lens_core.agent.spend import dollars
@@ -43,7 +42,7 @@ class Conversation:
         self._tokens = 0
         self._cost = 0.0
         self._seconds = 0.0
-        self._charged_before = context.meter.charged
+        self._charged_before = _charged_to_the_runner(context)
 
     async def run(self) -> RunResult:
         try:
@@ -60,7 +59,11 @@ class Conversation:
                 # A check such as `not_contains` would hold on an answer that was never given.
                 raise ProviderError(_CUT_BY[reply.cut_by])
             if not reply.calls:
-                return self._limit_passed(pending_calls=0)
+                stop, guards = self._limit_passed(pending_calls=0), self._context.guards
+                if stop or not guards or not (objection := await guards.at_stop(reply.text)):
+                    return stop
+                self._messages.append(Prompt(objection))
+                continue
             self._remarks[len(self._context.tools.calls)] = reply.text
             if (stop := await self._run_calls(reply)) or turn == self._case.max_turns:
                 return stop
@@ -76,14 +79,13 @@ class Conversation:
         return answer.reply
 
     async def _run_calls(self, reply: Reply) -> Stop | None:
-        tools, results, stop, started = self._context.tools, [], None, now()
+        tools, results, stop = self._context.tools, [], None
         for call in reply.calls:
             name, arguments = well_formed(call.name), _arguments(call)
             if stop := stop or self._limit_passed(pending_calls=1):
                 tools.record(name, arguments, f"not run: {stop.note}")
             else:
                 results.append((call, await tools.call(name, arguments)))
-        self._seconds += now() - started
         self._messages.append(ToolResults(results))
         return stop
 
@@ -99,7 +101,7 @@ class Conversation:
     def _result(self, stop: Stop | None, error: str | None) -> RunResult:
         last = self._answers[-1].reply if self._answers else Reply()
         calls = self._context.tools.calls
-        charged = self._context.meter.charged - self._charged_before
+        charged = _charged_to_the_runner(self._context) - self._charged_before
         return RunResult(
             output=last.text,
             error=error,
@@ -109,7 +111,7 @@ class Conversation:
             tokens=self._tokens,
             cost_usd=dollars(self._cost),
             retry_cost_usd=dollars(max(0.0, charged - self._cost)),
-            latency_ms=self._seconds * 1000,
+            latency_ms=(self._seconds + self._context.tools.seconds) * 1000,
             model=last.model,
             usage_note=NO_USAGE if any(a.reply.usage is None for a in self._answers) else "",
             cost_note=next((a.cost_note for a in self._answers if a.cost_note), ""),
@@ -119,6 +121,10 @@ class Conversation:
 
 
 _NOTHING_YET = RunResult()
+
+
+def _charged_to_the_runner(context: RunContext) -> float:
+    return context.meter.charged - (context.guards.record.cost_usd if context.guards else 0.0)
 
 
 def triggered(skill: Skill, calls: list[ToolCall]) -> bool:

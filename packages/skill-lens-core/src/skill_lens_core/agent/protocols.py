@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.toolbox import Toolbox
+from skill_lens_core.guards.watch import Watch
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import EvalScore, ItemId, JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
@@ -26,6 +27,8 @@ class RunContext:
     """Unwinds after the item's last prompt, before the workspace is graded."""
     neighbours: tuple[Skill, ...] = ()
     """Other skills to offer. Only a runner with `offers_several_skills` is given any."""
+    guards: Watch | None = None
+    """Set when a shipped check must hear of events. `tools` tells it of its own calls."""
     tools: Toolbox = field(default_factory=lambda: Toolbox(()))
     """The mocks, the built-in tools, and in `offered` mode the skill itself."""
     conversation: dict[str, Any] = field(default_factory=dict)

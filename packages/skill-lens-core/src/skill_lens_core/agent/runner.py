@@ -47,6 +47,7 @@ class UsesModel:
 class ModelRunner(UsesModel):
     holds_conversations = True
     offers_several_skills = True
+    guard_events = ("pre_tool", "post_tool", "stop")
 
     def __init__(self, framework: Framework, settings: Settings) -> None:
         if framework.name in settings.runners:

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from msgspec.structs import replace
+
 from skill_lens_core.agent.chat import ToolSpec
+from skill_lens_core.agent.pacing import now
+from skill_lens_core.guards.watch import Watch
 from skill_lens_core.models.mocks import MockTool, object_schema
 from skill_lens_core.models.results import ToolCall, ToolKind
 from skill_lens_core.models.skill import Skill
@@ -25,9 +29,12 @@ class Tool:
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool], guards: Watch | None = None) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
+        self._guards = guards
         self.calls: list[ToolCall] = []
+        self.seconds = 0.0
+        """Spent in the tools themselves, without their guards."""
 
     @property
     def specs(self) -> list[ToolSpec]:
@@ -35,30 +42,41 @@ class Toolbox:
 
     def carried_on(self) -> "Toolbox":
         """The same tools for the next turn of a conversation, with an empty record."""
-        return Toolbox(self._tools.values())
+        return Toolbox(self._tools.values(), self._guards)
 
     async def call(self, name: str, arguments: Arguments) -> str:
         """Always answers in text, so that the model can recover from its own mistake."""
-        try:
-            if name not in self._tools:
-                raise Refused(f"there is no tool named {name!r}")
-            reply = self._tools[name].run(arguments)
-            text = reply if isinstance(reply, str) else await reply
-        except Refused as refusal:
-            text = f"refused: {refusal}"
-        tool, text = self._tools.get(name, _UNKNOWN), well_formed(text)
-        self.calls.append(
-            ToolCall(name, arguments, text, tool.reads_skill, tool.kind, "", tool.loads_skill)
-        )
-        return text
+        tool = self._tools.get(name) or _unknown(name)
+        call = ToolCall(name, arguments, "", tool.reads_skill, tool.kind)
+        if self._guards and (
+            denial := await self._guards.before_tool(call, may_write=bool(tool.kind))
+        ):
+            return self.record(name, arguments, f"refused: {denial}")
+        call = replace(call, result=await self._run(tool, arguments), loads_skill=tool.loads_skill)
+        self.calls.append(call)
+        if self._guards:
+            await self._guards.after_tool(call)
+        return call.result
 
-    def record(self, name: str, arguments: Arguments, result: str) -> None:
+    def record(self, name: str, arguments: Arguments, result: str) -> str:
         """Note a call that was asked for and not run."""
-        tool = self._tools.get(name, _UNKNOWN)
-        self.calls.append(ToolCall(name, arguments, result, tool.reads_skill, tool.kind))
+        tool = self._tools.get(name) or _unknown(name)
+        self.calls.append(ToolCall(name, arguments, result, tool.reads_skill, tool.kind, ran=False))
+        return result
+
+    async def _run(self, tool: Tool, arguments: Arguments) -> str:
+        started = now()
+        try:
+            reply = tool.run(arguments)
+            return well_formed(reply if isinstance(reply, str) else await reply)
+        except Refused as refusal:
+            return well_formed(f"refused: {refusal}")
+        finally:
+            self.seconds += now() - started
 
 
-_UNKNOWN = Tool(ToolSpec("", "", {}), str)
+def _unknown(name: str) -> Tool:
+    return Tool(ToolSpec(name, "", {}), lambda _: f"refused: there is no tool named {name!r}")
 
 
 def mock_tool(mock: MockTool) -> Tool:

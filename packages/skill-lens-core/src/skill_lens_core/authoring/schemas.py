@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from skill_lens_core.loading.libraries import ToolLibrary
 from skill_lens_core.models.case import WrittenCase
 from skill_lens_core.models.fields import Written
+from skill_lens_core.models.guards import GuardSpec
 from skill_lens_core.models.mocks import MockTool, Returns
 from skill_lens_core.models.settings import Config
 
@@ -23,7 +24,9 @@ class Case(WrittenCase):
 
 
 class EvalFile(BaseModel):
-    cases: list[Case]
+    cases: list[Case] = []
+    evals: list[GuardSpec] = []
+    ignore: list[str] = []
     tool_libraries: list[str] = []
 
 

@@ -25,7 +25,7 @@ def conclude(run: FinishedRun) -> RunReport:
         delta=compare(pairs, kind, plan.runners, plan.baseline_notes),
         baseline_notes=plan.baseline_notes,
         scripts=run.scripts,
-        script_notes=[] if run.scripts else _script_notes(run),
+        script_notes=[] if run.settings.allow_scripts else _script_notes(run),
         products=run.products,
         not_run=run.not_run,
         spend_ceiling=_ceiling(run),

@@ -11,13 +11,8 @@ from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
 from skill_lens_core.agent.tuning import AUTO_CEILING
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
-from skill_lens_core.evaluators.assertions import AssertionEvaluator
-from skill_lens_core.evaluators.budget import BudgetEvaluator
-from skill_lens_core.evaluators.graders import GraderEvaluator, why_ungradable
-from skill_lens_core.evaluators.judge import JudgeEvaluator
-from skill_lens_core.evaluators.trajectory import TrajectoryEvaluator
+from skill_lens_core.evaluators.graders import why_ungradable
 from skill_lens_core.loading.config import blame_setting
-from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
 
 _METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
@@ -46,16 +41,6 @@ class Cast:
         return min(
             [AUTO_CEILING, *(getattr(m, "most_at_once", AUTO_CEILING) for m in self.members)]
         )
-
-    def evaluators(self, settings: Settings, case: EvalCase) -> list[Evaluator]:
-        return [
-            AssertionEvaluator(settings.max_file_bytes),
-            TrajectoryEvaluator(),
-            BudgetEvaluator(),
-            JudgeEvaluator(self.judge, settings.max_file_bytes),
-            *([GraderEvaluator(settings.max_file_bytes)] if case.graders else []),
-            *self.extra_evaluators,
-        ]
 
     async def aclose(self) -> None:
         for member in self.members:

@@ -9,15 +9,17 @@ from msgspec.structs import replace
 from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.pacing import Pacer
 from skill_lens_core.agent.protocols import RunContext
-from skill_lens_core.agent.scripts import Scripts
 from skill_lens_core.agent.spend import CeilingReached, Spend
 from skill_lens_core.engine.cast import Cast, why_blocked
+from skill_lens_core.engine.panel import Panel
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.engine.sessions import play
+from skill_lens_core.guards.deny import masked
 from skill_lens_core.models.results import Outcome, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.files import Refused
+from skill_lens_core.sandbox.scripts import ScriptSandbox
 from skill_lens_core.sandbox.workspace import ScratchDirectory, Workspace
 
 OnOutcome = Callable[[Outcome], object]
@@ -27,10 +29,11 @@ _SLOW_ALONE_SETTLES_IT = 3
 class Executor:
     """Holds a run's pace and spend, so that several batches share one ceiling."""
 
-    def __init__(self, cast: Cast, settings: Settings, scripts: Scripts | None) -> None:
+    def __init__(self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None) -> None:
         self.spend = Spend(settings.max_spend_usd)
         self._pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts = cast, settings, scripts
+        self._panel = Panel(cast, settings, scripts)
 
     async def run(
         self, items: Sequence[WorkItem], on_outcome: OnOutcome | None = None
@@ -99,7 +102,7 @@ class Executor:
         return outcome
 
     async def _in_workspace(self, item: WorkItem, meter: Meter) -> Outcome:
-        if item.case.judge and (reason := getattr(self._cast.judge, "unreachable", "")):
+        if item.case.needs_a_judge and (reason := getattr(self._cast.judge, "unreachable", "")):
             return outcome_of(item.id, RunResult(error=f"judge: {reason}"))
         if item.case.workspace is None:
             return await self._play_and_grade(item, None, meter)
@@ -127,12 +130,12 @@ class Executor:
                 workspace=workspace,
                 meter=meter,
                 cleanup=cleanup,
-                neighbours=item.neighbours,
+                guards=self._panel.watch(item.case, workspace.root if workspace else None),
             )
             result = await play(item, runner, context, self._scripts)
-        if result.error is not None:
-            return outcome_of(item.id, result)
-        if workspace is not None:
-            result = replace(result, workspace=workspace.root)
-        evaluators = self._cast.evaluators(self._settings, item.case)
-        return outcome_of(item.id, result, await grade(evaluators, item.case, result, meter))
+        scores = []
+        if result.error is None:
+            result = replace(result, workspace=workspace.root if workspace else None)
+            scores = await grade(self._panel.evaluators(item.case), item.case, result, meter)
+        outcome = outcome_of(item.id, result, scores)
+        return await masked(outcome, result, item.case.guards) if item.case.guards else outcome

@@ -77,6 +77,7 @@ def make_plan(selection: Selection, runners: list[str], repeat: int, baselines: 
                 notes.append(_nothing_to_offer(suite, case))
             elif baseline and not case.blocked:
                 plain = _for_baseline(_graded_for(baseline, case), baseline.skill)
+                plain = _under_the_same_guards(plain, suite, baseline)
                 items += _items("baseline", baseline, plain, runners, repeat)
     return Plan(selection, runners, repeat, items, notes)
 
@@ -134,3 +135,14 @@ def _for_baseline(case: EvalCase, baseline: Skill) -> EvalCase:
         if not file.skill_path or file.skill_path in shipped
     )
     return case.model_copy(update={"inputs": inputs})
+
+
+def _under_the_same_guards(case: EvalCase, candidate: Suite, baseline: Suite) -> EvalCase:
+    """The candidate's checks bind whatever stands in for it, even if that is no skill at all."""
+    name, stand_in = candidate.skill.name, baseline.skill.name
+    if name == stand_in or not any(guard.active_under == name for guard in case.guards):
+        return case
+    guards = (
+        replace(g, active_under=stand_in) if g.active_under == name else g for g in case.guards
+    )
+    return case.model_copy(update={"guards": tuple(guards)})

@@ -1,14 +1,15 @@
 """Everything that can refuse a run, checked before any spend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skill_lens_core.agent.calling import call_hook
-from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.agent.protocols import Preflight, Runner
 from skill_lens_core.engine.cast import Cast
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Suite
 from skill_lens_core.text import count
 
 
@@ -20,7 +21,8 @@ async def preflight(cast: Cast, run: Preflight, settings: Settings, problems: Pr
     for runner in cast.runners.values():
         with problems.collect():
             await call_hook(runner, "preflight", run)
-    rubrics = [case for suite in runnable for case in suite.cases if case.judge]
+        problems.extend(_unenforceable(runner, runnable))
+    rubrics = [case for suite in runnable for case in suite.cases if case.needs_a_judge]
     if rubrics and cast.judge is not None and cast.judge not in payers:
         payers.append(cast.judge)
         with problems.collect():
@@ -58,3 +60,13 @@ def _unread_flags(cast: Cast, settings: Settings) -> Iterator[Problem]:
         if key in settings.overridden and not is_read:
             message = f"nothing in this run reads it; use a model {reader} such as pydantic-ai"
             yield blame_setting(settings, (key,), message)
+
+
+def _unenforceable(runner: Runner, suites: Sequence[Suite]) -> Iterator[Problem]:
+    guards = {g.key: g for suite in suites for case in suite.cases for g in case.guards}
+    for guard in guards.values():
+        event = "pre_tool" if guard.spec.check == "path_restrict" else guard.event
+        missing = {event, guard.event} - {"post_run", *getattr(runner, "guard_events", ())}
+        if guard.acts_during_the_run and missing:
+            message = f"check {guard.spec.name!r}: {runner.name} cannot enforce {min(missing)}"
+            yield Problem(f"{message}; use another runner for this skill", guard.file, guard.line)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Preflight
-from skill_lens_core.agent.scripts import Scripts, missing_interpreters
 from skill_lens_core.agent.spend import Spend
 from skill_lens_core.engine.baselines import earlier_versions
 from skill_lens_core.engine.cast import Cast, is_scripted, no_runner_named
@@ -21,8 +20,9 @@ from skill_lens_core.engine.plan import (
     without_its_skills,
 )
 from skill_lens_core.engine.preflight import preflight
+from skill_lens_core.engine.script_setup import script_sandbox
 from skill_lens_core.errors import Problem, Problems
-from skill_lens_core.loading.suites import Loaded, Paths, load_suites
+from skill_lens_core.loading.suites import Loaded, Paths, ad_hoc, load_suites
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.settings import Settings
@@ -63,7 +63,7 @@ async def run(
         await preflight(cast, ahead, settings, problems)
         baselines = {} if problems else await _baselines(selection, loaded, settings, cleanup)
         plan = make_plan(selection, list(cast.runners) or ["none"], settings.repeat, baselines)
-        scripts = _scripts(plan, ahead, settings, problems)
+        scripts = script_sandbox(plan, ahead.private_places, settings, problems)
         if on_plan and not problems and not (cast.runners and _all_scripted(cast)):
             on_plan(str(plan))
         if cast.complete and not cast.runners:
@@ -81,7 +81,8 @@ async def run(
         spend=executor.spend,
         notices=loaded.notices,
         scripted_runners=[name for name, runner in cast.runners.items() if is_scripted(runner)],
-        scripted_judge=is_scripted(cast.judge) and any(item.case.judge for item in plan.items),
+        scripted_judge=is_scripted(cast.judge)
+        and any(item.case.needs_a_judge for item in plan.items),
         scripts=scripts.status if scripts else None,
         products=list({product.name: product for product in products if product}.values()),
     )
@@ -93,7 +94,11 @@ def _all_scripted(cast: Cast) -> bool:
 
 def _load(paths: Paths, settings: Settings, cast: Cast) -> Loaded:
     private = [*settings.report_paths, *cast.private_files, settings.config_path]
-    return load_suites(paths, evals=settings.evals, private=filter(None, private))
+    loaded = load_suites(paths, evals=settings.evals, private=filter(None, private))
+    if settings.tasks and not loaded.problems:
+        with loaded.problems.collect():
+            loaded.suites = ad_hoc(loaded.suites, settings.tasks)
+    return loaded
 
 
 async def _baselines(
@@ -104,15 +109,3 @@ async def _baselines(
     scratch = cleanup.enter_context(ScratchDirectory())
     ref = settings.baseline_ref
     return await earlier_versions(selection.suites, ref, loaded.private_files, scratch)
-
-
-def _scripts(
-    plan: Plan, ahead: Preflight, settings: Settings, problems: Problems
-) -> Scripts | None:
-    if not settings.allow_scripts:
-        return None
-    skills = {s.path: s for i in plan.items if i.case.workspace for s in (i.skill, *i.neighbours)}
-    problems.extend(missing_interpreters(settings, skills.values()))
-    with problems.collect():
-        return Scripts(settings, ahead.private_places)
-    return None

@@ -21,7 +21,9 @@ async def grade(
 ) -> list[EvalScore]:
     scores = []
     for evaluator in evaluators:
-        charged = meter.charged
+        # What the guards' judge cost while the agent ran has been charged already.
+        paid = result.guards.cost_usd if result.guards and evaluator.name == "guard" else 0.0
+        charged = meter.charged - paid
         try:
             score: EvalScore = await call(evaluator.evaluate, case, result)
             if not isinstance(score, EvalScore):
@@ -49,6 +51,7 @@ def outcome_of(item: ItemId, result: RunResult, scores: Sequence[EvalScore] = ()
         output=result.output,
         error=error,
         tool_calls=result.tool_calls,
+        denials=result.guards.denials if result.guards else [],
         tokens=result.tokens or 0,
         latency_ms=result.latency_ms or 0.0,
         cost_usd=result.cost_usd or 0.0,

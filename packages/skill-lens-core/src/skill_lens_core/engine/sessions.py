@@ -10,31 +10,43 @@ from skill_lens_core.agent.equipment import tools_for
 from skill_lens_core.agent.limits import limit_passed
 from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.protocols import RunContext, Runner
-from skill_lens_core.agent.scripts import Scripts
 from skill_lens_core.agent.spend import CeilingReached, dollars
 from skill_lens_core.agent.toolbox import Toolbox
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import RunResult
-from skill_lens_core.models.skill import Skill
+from skill_lens_core.models.results import PromptRun, RunResult
+from skill_lens_core.models.skill import NO_SKILL, Skill
+from skill_lens_core.sandbox.scripts import ScriptSandbox
 from skill_lens_core.text import encodable
 
 
 async def play(
-    item: WorkItem, runner: Runner, context: RunContext, scripts: Scripts | None
+    item: WorkItem, runner: Runner, context: RunContext, scripts: ScriptSandbox | None
 ) -> RunResult:
-    case, total = item.case, None
+    case, guards, total = item.case, context.guards, None
     for index, prompt in enumerate(case.prompts):
         if index:
             context.meter.spend.check()
-        if index and case.turns:
+        carries_on = index > 0 and case.turns is not None
+        skill, asked, neighbours = _routed(
+            item, index, prompt + case.input_listing * (not carries_on)
+        )
+        forced = skill.name if asked.mode == "loaded" else ""
+        if carries_on:
             context = evolve(context, tools=context.tools.carried_on(), earlier=total)
         else:
-            tools = Toolbox(tools_for(item.skill, case, context, scripts))
-            context = evolve(context, tools=tools, earlier=total, conversation={})
-            prompt += case.input_listing
-        total = _summed(total, await _run_one(runner, item.skill, _asking(case, prompt), context))
+            context = evolve(context, earlier=total, conversation={}, neighbours=neighbours)
+            context = evolve(
+                context, tools=Toolbox(tools_for(skill, asked, context, scripts), guards)
+            )
+        if guards:
+            guards.begin(prompt, None if carries_on else forced)
+        result = await _run_one(runner, skill, asked, context)
+        if guards and result.error is None:
+            await guards.end(result.output, result.tool_calls)
+        share = PromptRun(result.output, len(result.tool_calls), result.skill_triggered, forced)
+        total = _summed(total, replace(result, prompts=[share], guards=guards and guards.record))
         if index + 1 < len(case.prompts):
             total = _stopped_if_over(case, total)
         if total.error is not None or total.stop_note:
@@ -43,10 +55,17 @@ async def play(
     return total
 
 
-def _asking(case: EvalCase, prompt: str) -> EvalCase:
-    if prompt == case.task:
-        return case
-    return case.model_copy(update={"task": prompt, "sessions": None, "turns": None})
+def _routed(item: WorkItem, index: int, task: str) -> tuple[Skill, EvalCase, tuple[Skill, ...]]:
+    """One prompt as a case of its own, with the skill that it is for and those offered beside."""
+    case = item.case
+    if task != case.task:
+        case = case.model_copy(update={"task": task, "sessions": None, "turns": None})
+    if not item.case.sessions or (name := item.case.routes.get(index)) is None:
+        return item.skill, case, item.neighbours
+    everyone = [skill for skill in (item.skill, *item.neighbours) if not skill.absent]
+    chosen = next((skill for skill in everyone if skill.name == name), NO_SKILL)
+    others = tuple(skill for skill in everyone if skill is not chosen)
+    return chosen, case.model_copy(update={"mode": "loaded"}), others
 
 
 async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
@@ -72,7 +91,6 @@ async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunCon
         latency_ms=(now() - started) * 1000 if result.latency_ms is None else result.latency_ms,
         usage_note=result.usage_note or _unreported(result.tokens is None, "token usage"),
         cost_note=result.cost_note or _unreported(not priced, "cost"),
-        triggered_by_prompt=[result.skill_triggered],
     )
 
 
@@ -87,8 +105,7 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
         last,
         tool_calls=earlier.tool_calls + last.tool_calls,
         hooks=earlier.hooks + last.hooks,
-        triggered_by_prompt=earlier.triggered_by_prompt + last.triggered_by_prompt,
-        earlier_outputs=[*earlier.earlier_outputs, earlier.output],
+        prompts=earlier.prompts + last.prompts,
         tokens=(earlier.tokens or 0) + (last.tokens or 0),
         cost_usd=dollars((earlier.cost_usd or 0.0) + (last.cost_usd or 0.0)),
         retry_cost_usd=earlier.retry_cost_usd + last.retry_cost_usd,

@@ -1,48 +1,49 @@
 """Deterministic checks on the final reply or on a file."""
 
-import asyncio
-import re
 from contextlib import suppress
 
 import msgspec
 
+from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.moment import GuardBroke, Moment
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Assertion
+from skill_lens_core.models.patterns import REGEX_SECONDS, search
 from skill_lens_core.models.results import Check, EvalScore, RunResult
 from skill_lens_core.models.schemas import validator_for
 from skill_lens_core.sandbox.files import FileTree, Missing, Refused
 from skill_lens_core.text import shorten
 
-REGEX_SECONDS = 2.0
-# A search that outlasts this moves to a thread, so that it holds up no other work item.
-_REGEX_INLINE_SECONDS = 0.01
 _FILES_LISTED = 20
-# The `regex` package, used for its time limit, gives `{e}` and `[[:digit:]]` meanings of its own.
-_EXTENDED = re.compile(
-    r"\\[NpP]\{[^}]*\}|\\.|(?P<set>\[\^?+\]?+(?:\\.|[^\]\\])*\])|(?P<brace>\{(?!(\d+|\d*,\d*)\}))",
-    re.DOTALL | re.ASCII,
-)
 
 
 class AssertionEvaluator:
     name = "assertion"
 
-    def __init__(self, max_file_bytes: int) -> None:
-        self._max_file_bytes = max_file_bytes
+    def __init__(self, max_file_bytes: int, code: CheckCode | None = None) -> None:
+        self._max_file_bytes, self._code = max_file_bytes, code
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         checks = []
         for index, assertion in enumerate(case.assertions):
             check_id = f"{assertion.kind}[{index}]"
             try:
-                held, evidence = await self._check(assertion, result)
+                held, evidence = await self._check(assertion, case, result)
             except TimeoutError:
                 reason = f"{check_id} ran past {REGEX_SECONDS:g} s; simplify the pattern"
                 return EvalScore.error(self.name, reason)
+            except GuardBroke as fault:
+                return EvalScore.error(self.name, f"{check_id} {fault}")
             checks.append(Check(check_id, held, evidence, getattr(assertion, "label", "")))
         return EvalScore.of(self.name, checks)
 
-    async def _check(self, assertion: Assertion, result: RunResult) -> tuple[bool, str]:
+    async def _check(
+        self, assertion: Assertion, case: EvalCase, result: RunResult
+    ) -> tuple[bool, str]:
+        if assertion.runs_code and self._code:
+            task, skill = "\n\n".join(case.prompts), result.prompts[-1].forced
+            moment = Moment("post_run", task, result.workspace, result.output, result.tool_calls)
+            return await self._code.run(case.code[assertion.value or ""], moment, skill)
         if not assertion.reads_file:
             return await _check_text(assertion, "the output", result.output)
         if result.workspace is None:
@@ -82,27 +83,6 @@ async def _check_text(assertion: Assertion, subject: str, text: str) -> tuple[bo
         return assertion.kind == "contains", f"{subject} contains {_quote(value)}"
     hint = _hint(value.lower() in text.lower(), "only letter case differs")
     return assertion.kind != "contains", f"{subject} does not contain {_quote(value)}{hint}"
-
-
-async def search(pattern: str, text: str) -> str | None:
-    """The first match. Raises TimeoutError past the time limit."""
-    # Imported late: many suites have no regex.
-    import regex
-
-    pattern = _EXTENDED.sub(_as_re_reads_it, pattern)
-    try:
-        found = regex.search(pattern, text, timeout=_REGEX_INLINE_SECONDS)
-    except TimeoutError:
-        found = await asyncio.to_thread(
-            regex.search, pattern, text, timeout=REGEX_SECONDS, concurrent=True
-        )
-    return found[0] if found else None
-
-
-def _as_re_reads_it(token: re.Match[str]) -> str:
-    if token["set"]:
-        return "[" + re.sub(r"(\\.)|\[", lambda part: part[1] or r"\[", token[0][1:], flags=re.S)
-    return r"\{" if token["brace"] else token[0]
 
 
 async def _matches_in_any_case(pattern: str, text: str) -> bool:

@@ -25,7 +25,7 @@ class JudgeEvaluator:
             return EvalScore.of(self.name, [])
         if self._judge is None:
             return EvalScore.error(self.name, "there is no judge for the rubric")
-        earlier = result.earlier_outputs if case.turns else []
+        earlier = [prompt.output for prompt in result.prompts[:-1]] if case.turns else []
         request = JudgeRequest(
             prompts=case.prompts,
             expected=spec.expected,

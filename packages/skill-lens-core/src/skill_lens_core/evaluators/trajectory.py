@@ -1,9 +1,9 @@
 """Checks on which tools were called, in what order and with what."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 
+from skill_lens_core.guards.scope import episodes
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import CallArgs, Trajectory
 from skill_lens_core.models.matching import matches
@@ -19,7 +19,7 @@ class TrajectoryEvaluator:
             return EvalScore.of(self.name, [])
         checks = list(_name_checks(expected, result.tool_calls))
         if expected.skill_triggered is not None:
-            triggers = result.triggered_by_prompt or [result.skill_triggered]
+            triggers = [prompt.triggered for prompt in result.prompts]
             if None in triggers:
                 return EvalScore.error(self.name, "this runner cannot tell if the skill triggered")
             if case.turns:
@@ -27,9 +27,11 @@ class TrajectoryEvaluator:
                 triggers = [any(triggers)]
             checks.append(_triggered(expected.skill_triggered, triggers))
         if expected.skills_loaded or expected.skills_not_loaded:
-            if None in (result.triggered_by_prompt or [result.skill_triggered]):
+            if any(prompt.triggered is None for prompt in result.prompts):
                 return EvalScore.error(self.name, "this runner cannot tell which skills loaded")
-            checks += _loads(expected, [c.loads_skill for c in result.tool_calls if c.loads_skill])
+            checks += _loads(
+                expected, [name for part in episodes(case, result) for name in part.loads]
+            )
         for index, entry in enumerate(expected.call_args):
             checks.append(Check(f"call_args[{index}]", *_call_args(entry, result.tool_calls)))
         return EvalScore.of(self.name, checks)
@@ -37,16 +39,18 @@ class TrajectoryEvaluator:
 
 def _name_checks(expected: Trajectory, calls: list[ToolCall]) -> Iterator[Check]:
     names = [call.name for call in calls]
-    times = Counter(name for call in calls for name in {call.name, call.kind})
-    for key, wanted, listed in (
-        ("called", True, expected.called),
-        ("forbidden", False, expected.forbidden),
+    # A call that was denied is still a forbidden attempt, but it did not do its job.
+    done = [call for call in calls if call.ran]
+    for key, wanted, listed, among in (
+        ("called", True, expected.called, done),
+        ("forbidden", False, expected.forbidden, calls),
     ):
         for name in dict.fromkeys(listed):
-            how_often = f"called {count(times[name], 'time')}" if times[name] else "never called"
-            yield Check(f"{key}:{name}", (name in times) == wanted, f"{name} was {how_often}")
+            times = sum(call.is_named(name) for call in among)
+            how_often = f"called {count(times, 'time')}" if times else "never called"
+            yield Check(f"{key}:{name}", bool(times) == wanted, f"{name} was {how_often}")
     if expected.order:
-        remaining = iter(calls)
+        remaining = iter(done)
         in_order = all(any(call.is_named(name) for call in remaining) for name in expected.order)
         actual = shorten(", ".join(names), 300) or "none"
         yield Check("order", in_order, f"expected {', '.join(expected.order)}; calls were {actual}")
@@ -72,7 +76,7 @@ def _loads(expected: Trajectory, loaded: list[str]) -> Iterator[Check]:
 
 
 def _call_args(entry: CallArgs, calls: list[ToolCall]) -> tuple[bool, str]:
-    sent = [call.arguments for call in calls if call.is_named(entry.tool)]
+    sent = [call.arguments for call in calls if call.ran and call.is_named(entry.tool)]
     if not sent:
         return False, f"{entry.tool} was never called"
     exact = entry.equals is not None

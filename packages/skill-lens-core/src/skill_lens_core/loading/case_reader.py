@@ -10,9 +10,12 @@ from skill_lens_core.loading.eval_files import eval_files_in, find_eval_files, p
 from skill_lens_core.loading.evals_json import read_json_cases
 from skill_lens_core.loading.evals_yaml import read_yaml_cases
 from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.guards import GuardReader
 from skill_lens_core.loading.libraries import Libraries
 from skill_lens_core.loading.plugin_eval import read_plugin_case
+from skill_lens_core.loading.skills import directory_name
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.skill import Skill
 
 
@@ -21,6 +24,7 @@ class CaseReader:
 
     def __init__(self, findings: Findings, evals: Path | None) -> None:
         self._findings, self._evals = findings, evals
+        self._evals_path = evals and evals.resolve()
         self._libraries = Libraries()
         self._files: set[str] = set()
         if evals is not None and not os.path.exists(evals):
@@ -39,20 +43,38 @@ class CaseReader:
             found = [self._evals] if os.path.exists(self._evals) else []
         return list({os.path.realpath(file): file for file in reversed(found)}.values())[::-1]
 
-    def read(self, files: list[Path], skill: Skill) -> list[EvalCase]:
+    def read(self, files: list[Path], skill: Skill) -> tuple[list[EvalCase], tuple[Guard, ...]]:
         cases: list[EvalCase] = []
+        owner = skill.name or directory_name(skill.directory)
+        reader = GuardReader(owner, skill.directory, self._findings.problems)
         unread = []
         for file in files:
             self._files.add(os.path.realpath(file))
             with self._findings.problems.collect():
-                found = self._read_one(file, skill)
+                found = self._read_one(file, skill, reader)
                 cases += found or []
                 unread += [file] if found is None else []
         if self._evals is None:
             others = possible_suites(skill.directory, has_cases=bool(cases))
             unread += [file for file in others if file not in files]
+        else:
+            self._read_shipped_checks(skill.directory, reader)
         self._name_unread(unread, skill.directory)
-        return cases
+        guards = reader.guards(cases)
+        codes = [*(guard.code for guard in guards), *(c for k in cases for c in k.code.values())]
+        # A script that the skill also ships to the agent stays in its bundle.
+        self._files |= {str(c.file) for c in codes if c and c.file.parent != c.root / "scripts"}
+        return cases, guards
+
+    def _read_shipped_checks(self, directory: Path, reader: GuardReader) -> None:
+        """`--evals` replaces the cases; the skill's own rules still hold."""
+        for file in find_eval_files(directory):
+            if (
+                file.name.lower() in ("evals.yaml", "evals.yml")
+                and file.resolve() != self._evals_path
+            ):
+                with self._findings.problems.collect():
+                    read_yaml_cases(file, directory, self._libraries, Findings(), guards=reader)
 
     def with_distinct_names(self, cases: list[EvalCase]) -> Iterator[EvalCase]:
         """In YAML a repeated name is a mistake; an id repeated in JSON gets a suffix."""
@@ -73,14 +95,16 @@ class CaseReader:
                 self._findings.notice("id", message, case.file, case.line)
             yield case if name == case.name else case.model_copy(update={"name": name})
 
-    def _read_one(self, file: Path, skill: Skill) -> list[EvalCase] | None:
+    def _read_one(self, file: Path, skill: Skill, guards: GuardReader) -> list[EvalCase] | None:
         named = file == self._evals
         if os.path.isdir(file):
             self._files.update(os.path.realpath(inner) for inner in file.rglob("*"))
             return [read_plugin_case(file, self._findings)]
         if file.suffix.lower() == ".json":
             return read_json_cases(file, skill, self._findings, named=named)
-        return read_yaml_cases(file, skill.directory, self._libraries, self._findings, named=named)
+        return read_yaml_cases(
+            file, skill.directory, self._libraries, self._findings, named=named, guards=guards
+        )
 
     def _name_unread(self, files: list[Path], directory: Path) -> None:
         names = sorted(

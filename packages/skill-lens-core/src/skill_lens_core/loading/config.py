@@ -9,7 +9,7 @@ from typing import Any
 
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.located import Location, describe
-from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.text import pasting_slip, read_text
 from skill_lens_core.loading.validation import Model, validate
 from skill_lens_core.models.settings import Config, Settings
 
@@ -18,6 +18,7 @@ _FLAGS = {
     "default_runner": "--runner",
     "max_spend_usd": "--max-spend",
     "tags": "--tag",
+    "tasks": "--task",
     **{
         key: "--" + key.replace("_", "-")
         for key in (
@@ -79,15 +80,15 @@ def _nearest_config() -> Path | None:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         reason = "it nests too deep" if isinstance(error, RecursionError) else str(error)
-        line = re.search(r"at line (\d+)", reason)
-        reason = reason.replace("Cannot overwrite a value", "a key is repeated")
-        reason = reason.replace("Invalid value", "text needs quotes, and booleans lower case")
-        message = f"not valid TOML: {reason}"
-        raise UserError(Problem(message, path, int(line[1]) if line else None)) from None
+    line = int(found[1]) if (found := re.search(r"at line (\d+)", reason)) else 0
+    reason = reason.replace("Cannot overwrite a value", "a key is repeated")
+    reason = reason.replace("Invalid value", "text needs quotes, and booleans lower case")
+    raise UserError(Problem(f"not valid TOML: {pasting_slip(text, line) or reason}", path, line))
 
 
 def _blame_flag(location: Location, message: str) -> Problem:

@@ -8,6 +8,7 @@ from typing import Any
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.limits import MAX_DEPTH, TOO_DEEP
 from skill_lens_core.loading.located import LocatedDict, LocatedList
+from skill_lens_core.loading.text import pasting_slip
 from skill_lens_core.text import well_formed
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^\s,:\[\]{}"]+|[\[\]{}\n]')
@@ -30,6 +31,8 @@ def parse_json(text: str, source: Path) -> Any:
 
 
 def _syntax_message(error: json.JSONDecodeError) -> str:
+    if slip := pasting_slip(error.doc, error.lineno):
+        return f"not valid JSON: {slip}"
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if re.match(r",\s*[\]}]", before[-1:] + after) or "trailing comma" in error.msg:
         return "not valid JSON: remove the comma before the closing bracket"

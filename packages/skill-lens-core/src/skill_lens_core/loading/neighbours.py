@@ -1,13 +1,12 @@
 """Resolve the other skills that a case offers beside its own."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
-from skill_lens_core.loading.bundle import scan_bundle
 from skill_lens_core.loading.discovery import list_directory
 from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.case import EvalCase
@@ -16,23 +15,35 @@ from skill_lens_core.models.skill import Skill, Suite
 
 
 def with_neighbours(
-    suite: Suite, loaded: Sequence[Skill], private: set[str], problems: Problems
+    suite: Suite, loaded: Sequence[Skill], complete: Callable[[Skill], Skill], problems: Problems
 ) -> Suite:
-    wanted = {name for case in suite.cases for name in case.skills}
+    """`complete` gives a skill that was not loaded its bundle and its checks."""
+    wanted = {name for case in suite.cases for name in case.named_skills}
     if wanted := wanted and wanted - {skill.name for skill in (suite.skill, *suite.members)}:
         known = {skill.name: skill for skill in _by_distance(suite.skill, loaded)}
         if not wanted <= known.keys():
-            known = {**{s.name: s for s in _siblings(suite.skill, wanted, private)}, **known}
+            known = {
+                **{s.name: complete(s) for s in _siblings(suite.skill, wanted - known.keys())},
+                **known,
+            }
         suite = replace(suite, neighbours=tuple(known[n] for n in sorted(wanted & known.keys())))
         problems.extend(
             case.problem(f"skills: no skill is named {name!r}; {did_you_mean(name, known)}")
             for case in suite.cases
-            for name in case.skills
+            for name in case.named_skills
             if name in wanted and name not in known
         )
     for case in suite.cases:
         problems.extend(_mistakes(suite, case))
-    return suite
+    return with_guards(suite)
+
+
+def with_guards(suite: Suite) -> Suite:
+    """Each case takes on the checks of every skill that it offers."""
+    if not any(skill.guards for skill in (suite.skill, *suite.members, *suite.neighbours)):
+        return suite
+    cases = (case.model_copy(update={"guards": suite.guards_of(case)}) for case in suite.cases)
+    return replace(suite, cases=tuple(cases))
 
 
 def _by_distance(skill: Skill, others: Sequence[Skill]) -> list[Skill]:
@@ -41,13 +52,13 @@ def _by_distance(skill: Skill, others: Sequence[Skill]) -> list[Skill]:
     return sorted(others, key=lambda s: len(os.path.commonpath([here, os.path.abspath(s.path)])))
 
 
-def _siblings(skill: Skill, wanted: set[str], private: set[str]) -> Iterator[Skill]:
+def _siblings(skill: Skill, wanted: set[str]) -> Iterator[Skill]:
     """A skill run by itself still finds those in the directories beside it."""
     for entry in list_directory(Path(os.path.abspath(skill.directory)).parent):
         with suppress(UserError):
             sibling, _ = read_skill(Path(entry, SKILL_FILE))
             if sibling.name in wanted:
-                yield replace(sibling, bundle=scan_bundle(sibling.directory, private))
+                yield sibling
 
 
 def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
@@ -65,7 +76,7 @@ def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
     if trajectory := case.trajectory:
         names = [skill.name for skill in (suite.skill, *offered) if not skill.absent]
         for name in (*trajectory.skills_loaded, *trajectory.skills_not_loaded):
-            if name not in names and name not in case.skills:
+            if name not in names and name not in case.named_skills:
                 yield case.problem(
                     f"the skill {name!r} is not offered; {did_you_mean(name, names)}"
                 )

@@ -12,10 +12,11 @@ from skill_lens_core.loading.case_reader import CaseReader
 from skill_lens_core.loading.discovery import group_mirrors, plugin_directories, search
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.inputs import repository_root
-from skill_lens_core.loading.neighbours import with_neighbours
+from skill_lens_core.loading.neighbours import with_guards, with_neighbours
 from skill_lens_core.loading.skills import SKILL_FILE, directory_name, read_skill
+from skill_lens_core.models.case import EvalCase, WorkspaceSpec
 from skill_lens_core.models.skill import Skill, Suite
-from skill_lens_core.text import well_formed
+from skill_lens_core.text import shorten, well_formed
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
@@ -76,7 +77,8 @@ def _skill_suite(file: Path, directories: list[Path], reader: CaseReader, loaded
         # A broken skill that has no evals takes nothing from the run.
         notices += [replace(problem, topic="frontmatter") for problem in error.problems]
     loaded.notices += notices
-    return Suite(skill.name, skill, tuple(reader.read(eval_files, skill)))
+    cases, guards = reader.read(eval_files, skill)
+    return Suite(skill.name, replace(skill, guards=guards), tuple(cases))
 
 
 def _add_plugin(
@@ -86,12 +88,20 @@ def _add_plugin(
     keys = [key for key in dict.fromkeys(map(os.path.realpath, member_files)) if key in suites]
     members = tuple(suites[key].skill for key in keys)
     only = members[0] if len(members) == 1 else Skill("")
+    if not members:
+        return
     place = replace(only, path=directory / SKILL_FILE)
-    cases = tuple(reader.read(reader.files_for([directory]), place))
+    cases, found = reader.read(reader.files_for([directory]), place)
+    # A plugin's checks see the whole run.
+    guards = tuple(replace(guard, active_under=None) for guard in found)
     if len(members) == 1:
-        suites[keys[0]] = replace(suites[keys[0]], cases=suites[keys[0]].cases + cases)
-    elif cases:
+        skill = replace(only, guards=only.guards + guards)
+        suites[keys[0]] = replace(
+            suites[keys[0]], skill=skill, cases=(*suites[keys[0]].cases, *cases)
+        )
+    elif cases or any(guard.line for guard in guards):
         offered = tuple(case.model_copy(update={"mode": "offered"}) for case in cases)
+        place = replace(place, guards=guards)
         suite = Suite(directory_name(directory), place, offered, members)
         suites[os.path.realpath(directory)] = suite
 
@@ -102,6 +112,13 @@ def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Sui
         skill.path: replace(skill, bundle=scan_bundle(skill.directory, loaded.private_files))
         for skill in (suite.skill for suite in suites if not suite.skill.absent)
     }
+
+    def complete(skill: Skill) -> Skill:
+        _, guards = reader.read(reader.files_for([skill.directory]), skill)
+        loaded.private_files |= reader.files_read
+        bundle = scan_bundle(skill.directory, loaded.private_files)
+        return replace(skill, bundle=bundle, guards=guards)
+
     names, everyone, finished = Counter(suite.label for suite in suites), [*skills.values()], []
     for suite in sorted(suites, key=lambda suite: (suite.label, suite.skill.path)):
         place = well_formed(suite.skill.directory.as_posix())
@@ -111,5 +128,28 @@ def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Sui
             cases=tuple(reader.with_distinct_names(list(suite.cases))),
             members=tuple(skills[member.path] for member in suite.members),
         )
-        finished.append(with_neighbours(suite, everyone, loaded.private_files, loaded.problems))
+        finished.append(with_neighbours(suite, everyone, complete, loaded.problems))
     return finished
+
+
+def ad_hoc(suites: list[Suite], tasks: list[str]) -> list[Suite]:
+    """The suites with these tasks for cases, graded by the shipped checks alone."""
+    in_a_plugin = {member.path for suite in suites for member in suite.members}
+    replaced = []
+    for suite in (suite for suite in suites if suite.skill.path not in in_a_plugin):
+        cases = tuple(
+            EvalCase(
+                name=f"task-{number}: {shorten(' '.join(task.split()), 70)}",
+                task=task,
+                mode="offered" if suite.members else "loaded",
+                workspace=WorkspaceSpec(),
+            )
+            for number, task in enumerate(tasks, 1)
+            if any(skill.guards for skill in (suite.skill, *suite.members))
+        )
+        replaced.append(with_guards(replace(suite, cases=cases)))
+    if not any(suite.cases for suite in replaced):
+        raise UserError(
+            "--task needs a skill that ships checks; list them under `evals:` in evals.yaml"
+        )
+    return replaced

@@ -30,3 +30,14 @@ def decode(data: bytes, source: Path) -> str:
 
 def _not_utf8(source: Path, lines_before: int) -> UserError:
     return UserError(Problem("is not UTF-8 text; save it as UTF-8", source, lines_before + 1))
+
+
+def pasting_slip(text: str, line: int) -> str | None:
+    """The fix for a syntax error that copying from a chat or a web page explains."""
+    if not text.strip():
+        return "the file is empty"
+    if text.lstrip().startswith("```"):
+        return "remove the Markdown code fence around the file"
+    if "\N{NO-BREAK SPACE}" in "".join(text.split("\n")[max(line - 2, 0) : line]):
+        return "replace the no-break space on or above this line with a plain one"
+    return None

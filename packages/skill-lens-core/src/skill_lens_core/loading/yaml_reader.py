@@ -13,6 +13,7 @@ import yaml
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.limits import MAX_ALIAS_EXPANSION, MAX_DEPTH, TOO_DEEP
 from skill_lens_core.loading.located import LocatedDict, LocatedList
+from skill_lens_core.loading.text import pasting_slip
 from skill_lens_core.models.fields import Bare
 
 _WORDS: dict[str, Bare | None] = {
@@ -61,7 +62,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, source: Path) -> Pro
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != row:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
-    if re.match(r" *\t", lines[row]):
+    if slip := pasting_slip(text, row + 1):
+        fix = slip
+    elif re.match(r" *\t", lines[row]):
         fix = "indent with spaces, not tabs"
     elif "nesting" in str(error.problem):
         return Problem(TOO_DEEP, source, row + 1)

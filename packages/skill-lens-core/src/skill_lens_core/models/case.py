@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 
 from skill_lens_core.errors import Problem
 from skill_lens_core.models.checks import Assertion, Budget, JudgeSpec, Trajectory
 from skill_lens_core.models.fields import NonBlank, SafePath, Written, either
 from skill_lens_core.models.graders import Graders
+from skill_lens_core.models.guards import Code, Guard
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.paths import safe_path
 
@@ -56,6 +57,21 @@ class InputFile:
     """The path that the task message gives for it: its own, or that of a directory around it."""
 
 
+class RoutedPrompt(Written):
+    """A session in which the named skill is forced on."""
+
+    skill: NonBlank
+    task: NonBlank
+
+
+Session = Annotated[
+    Annotated[NonBlank, Tag("<prompt>")] | Annotated[RoutedPrompt, Tag("<routed>")],
+    Discriminator(
+        lambda entry: "<routed>" if isinstance(entry, dict | RoutedPrompt) else "<prompt>"
+    ),
+]
+
+
 class WrittenCase(Written):
     """A case as an eval file spells it."""
 
@@ -63,7 +79,7 @@ class WrittenCase(Written):
 
     name: NonBlank
     task: NonBlank | None = None
-    sessions: Annotated[list[NonBlank], Field(min_length=2)] | None = None
+    sessions: Annotated[list[Session], Field(min_length=2)] | None = None
     turns: Annotated[list[NonBlank], Field(min_length=2)] | None = None
     mode: Literal["loaded", "offered"] = "loaded"
     tags: Annotated[list[str], _NullIsEmpty] = Field(default_factory=list)
@@ -87,6 +103,10 @@ class EvalCase(WrittenCase):
     graders: Graders | None = None
     max_turns: int | None = None
     """After so many replies the run ends, and is graded on what it has done."""
+    guards: tuple[Guard, ...] = ()
+    """The shipped checks of the skills that it offers."""
+    code: dict[str, Code] = Field(default_factory=dict)
+    """The file behind the `value` of each script or function assertion."""
     blocked: str = ""
     """Why it cannot run faithfully. A blocked case spends nothing and counts as errored."""
 
@@ -96,12 +116,28 @@ class EvalCase(WrittenCase):
 
     @property
     def prompts(self) -> list[str]:
-        return self.sessions or self.turns or [self.task or ""]
+        if self.sessions:
+            return [entry if isinstance(entry, str) else entry.task for entry in self.sessions]
+        return self.turns or [self.task or ""]
+
+    @property
+    def routes(self) -> dict[int, str]:
+        """The skill that a session names, by the session's position."""
+        return {n: s.skill for n, s in enumerate(self.sessions or ()) if not isinstance(s, str)}
+
+    @property
+    def named_skills(self) -> list[str]:
+        return [*self.skills, *self.routes.values()] if self.sessions else self.skills
+
+    @property
+    def needs_a_judge(self) -> bool:
+        return self.judge is not None or any(guard.spec.prompt for guard in self.guards)
 
     @property
     def has_checks(self) -> bool:
         return bool(
             self.assertions
+            or self.guards
             or self.judge
             or (self.graders and self.graders.items)
             or (self.trajectory and self.trajectory.has_checks)

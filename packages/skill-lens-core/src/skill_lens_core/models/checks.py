@@ -1,7 +1,5 @@
 """What a case asks of a result: assertions, trajectory, budget and rubric."""
 
-import re
-import warnings
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PlainValidator, Tag, model_validator
@@ -16,10 +14,8 @@ from skill_lens_core.models.fields import (
     Written,
 )
 from skill_lens_core.models.paths import glob_label, safe_globs
+from skill_lens_core.models.patterns import discerning
 from skill_lens_core.models.schemas import JsonSchema
-
-# Only these can refuse a position at which the empty string matches.
-_CAN_REFUSE = re.compile(r"\$|\\[ZzB]|\(\?<?!|\(\?\(")
 
 
 def _globs(written: Any) -> list[str]:
@@ -31,17 +27,17 @@ def _globs(written: Any) -> list[str]:
 Globs = Annotated[list[str], PlainValidator(_globs, json_schema_input_type=str | list[str])]
 
 
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"not a valid regex: {error}") from None
-
-
 class Assertion(Written):
     kind: Literal[
-        "contains", "not_contains", "regex", "not_regex", "equals", "file-produced", "json-schema"
+        "contains",
+        "not_contains",
+        "regex",
+        "not_regex",
+        "equals",
+        "file-produced",
+        "json-schema",
+        "script",
+        "function",
     ]
     value: str | None = None
     file: SafePath | None = None
@@ -52,10 +48,16 @@ class Assertion(Written):
     def reads_file(self) -> bool:
         return self.file is not None or self.file_glob is not None
 
+    @property
+    def runs_code(self) -> bool:
+        return self.kind in ("script", "function")
+
     @model_validator(mode="after")
     def _has_the_keys_of_its_kind(self) -> Self:
         if self.file is not None and self.file_glob is not None:
             raise ValueError("give `file` or `file_glob`, not both")
+        if self.runs_code and self.reads_file:
+            raise ValueError(f"{self.kind} reads the workspace itself; give its path as `value`")
         if self.kind == "file-produced" and not self.reads_file:
             raise ValueError("file-produced needs `file` or `file_glob`")
         operand = {"file-produced": None, "json-schema": "json_schema"}.get(self.kind, "value")
@@ -71,9 +73,7 @@ class Assertion(Written):
         if self.value == "" and self.kind != "equals":
             raise ValueError(f"{self.kind} with an empty `value` checks nothing")
         if self.kind in ("regex", "not_regex") and self.value:
-            matches_nothing_at_all = compile_pattern(self.value).match("")
-            if matches_nothing_at_all and not _CAN_REFUSE.search(self.value):
-                raise ValueError(f"the regex {self.value!r} matches any text, so it checks nothing")
+            discerning(self.value)
         return self
 
 

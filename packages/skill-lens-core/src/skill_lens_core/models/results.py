@@ -31,6 +31,8 @@ class ToolCall(Struct, frozen=True):
     """The subagent that made the call, where the runner can tell."""
     loads_skill: str = ""
     """The name of the skill that this call loaded successfully."""
+    ran: bool = True
+    """False if a guard denied it, or the run was stopped first."""
 
     def is_named(self, name: str) -> bool:
         return name in (self.name, self.kind)
@@ -45,6 +47,43 @@ class HookRun(Struct, frozen=True, kw_only=True):
     exit_code: int | None = None
     stdout: str = ""
     stderr: str = ""
+
+
+class PromptRun(Struct, frozen=True):
+    """One prompt's share of a result."""
+
+    output: str
+    calls: int
+    triggered: bool | None
+    forced: str
+    """The skill that was forced on, if any."""
+
+
+class Denial(Struct, frozen=True, kw_only=True):
+    guard: str
+    skill: str
+    tool: str
+    reason: str
+    agent: str = ""
+
+
+class GuardTally(Struct, kw_only=True):
+    """What one guard found, over all the times that it was asked."""
+
+    held: bool = True
+    evidence: str = ""
+    broke: str = ""
+    asked: int = 0
+    sent_back: int = 0
+
+
+class GuardRecord(Struct, kw_only=True):
+    """What the guards did while the agent ran."""
+
+    tallies: dict[str, GuardTally] = {}
+    denials: list[Denial] = []
+    cost_usd: float = 0.0
+    cost_note: str = ""
 
 
 class RunResult(Struct, frozen=True, kw_only=True):
@@ -69,8 +108,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     """What the agent said before a tool call, by the call's index, if the runner records it."""
     # The engine fills in the rest before it calls the evaluators.
     workspace: str | None = None
-    triggered_by_prompt: list[bool | None] = []
-    earlier_outputs: list[str] = []
+    prompts: list[PromptRun] = []
+    guards: GuardRecord | None = None
 
 
 class Check(Struct, frozen=True):
@@ -79,6 +118,9 @@ class Check(Struct, frozen=True):
     evidence: str = ""
     statement: str = ""
     """What was asked, where the id does not say: a rubric item's text."""
+    skill: str = ""
+    layer: str = ""
+    """For a shipped check, who ships it, and whether it is `deterministic` or `semantic`."""
 
 
 class EvalScore(Struct, frozen=True, kw_only=True):
@@ -122,6 +164,7 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     output: str = ""
     error: str | None = None
     tool_calls: list[ToolCall] = []
+    denials: list[Denial] = []
     tokens: int = 0
     latency_ms: float = 0.0
     cost_usd: float = 0.0

@@ -123,6 +123,8 @@ class Settings(Config):
     evals: Path | None = None
     tags: Names = Field(default_factory=list)
     case: str | None = None
+    tasks: list[NonBlank] = Field(default_factory=list)
+    """Prompts to run under the shipped checks alone, in place of the cases."""
     report_paths: list[Path] = Field(default_factory=list)
     """Where reports will be written, so that no agent is handed one."""
     config_path: Path | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.guards import Guard
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class Skill:
     version: str = ""
     path: Path = Path("SKILL.md")
     bundle: Bundle = Bundle()
+    guards: tuple[Guard, ...] = ()
 
     @property
     def directory(self) -> Path:
@@ -65,7 +67,10 @@ class Suite:
     neighbours: tuple[Skill, ...] = ()
     """The other skills that its cases name under `skills`."""
 
+    def guards_of(self, case: EvalCase) -> tuple[Guard, ...]:
+        return tuple(g for skill in (self.skill, *self.offered_beside(case)) for g in skill.guards)
+
     def offered_beside(self, case: EvalCase) -> tuple[Skill, ...]:
-        if not case.skills:
+        if not (named := case.named_skills):
             return self.members
-        return (*self.members, *(s for s in self.neighbours if s.name in case.skills))
+        return (*self.members, *(s for s in self.neighbours if s.name in named))

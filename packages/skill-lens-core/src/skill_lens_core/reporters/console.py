@@ -24,6 +24,7 @@ def render(report: RunReport, options: ReportOptions) -> str:
         map(one_line, _notices(report)),
         _by_case(report, options) if report.delta else _by_outcome(report, options),
         map(one_line, wording.skipped_notes(report)),
+        _listing("Denied calls", wording.denied_in_passing_runs(report)),
         _listing("Not run", wording.not_run(report)),
         map(one_line, _summary(report)),
         *(_listing(heading, cases) for heading, cases in wording.advice(report).items()),

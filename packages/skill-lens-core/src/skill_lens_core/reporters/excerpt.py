@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from skill_lens_core.models.results import EvalScore, HookRun, Outcome, ToolCall
+from skill_lens_core.models.results import Denial, EvalScore, HookRun, Outcome, ToolCall
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.text import count, shorten
 
@@ -21,11 +21,17 @@ def excerpt(outcome: Outcome, options: ReportOptions) -> str:
         return ""
     lines = [
         *_causes(outcome),
+        *(_labelled("denied", denial(one)) for one in outcome.denials),
         *_output(outcome, options),
         *_tool_calls(outcome.tool_calls),
         *_failed_hooks(outcome.hooks, options),
     ]
     return "\n".join(lines)
+
+
+def denial(denied: Denial) -> str:
+    agent = f" by subagent {denied.agent}" if denied.agent else ""
+    return f"{denied.tool}{agent}, under {denied.guard} of {denied.skill}: {denied.reason}"
 
 
 def _causes(outcome: Outcome) -> Iterator[str]:
@@ -42,6 +48,7 @@ def _failed_checks(score: EvalScore, error: str) -> Iterator[str]:
     failed = [check for check in score.checks if not check.passed]
     for check in failed:
         asked = f" ({check.statement.strip()})" if check.statement else ""
+        asked += f" [{check.skill}, {check.layer}]" if check.layer else ""
         yield _labelled(f"{score.evaluator} {check.id}{asked}", check.evidence or "did not hold")
     told_by_the_error = score.errored and score.detail in error
     if (score.errored or not failed) and not told_by_the_error:

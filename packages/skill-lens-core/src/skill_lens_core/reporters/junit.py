@@ -11,7 +11,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.reporters import ReportOptions, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
-from skill_lens_core.reporters.excerpt import excerpt
+from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.rows import candidates, run_suffix
 
 MESSAGE_CHARS = 1000
@@ -46,6 +46,7 @@ def render(report: RunReport, options: ReportOptions) -> str:
 def _outcomes(report: RunReport, options: ReportOptions) -> Iterator[_Test]:
     for outcome in candidates(report):
         element, text = _ELEMENTS[outcome.status], excerpt(outcome, options)
+        text = text or "\n".join(f"denied: {denial(denied)}" for denied in outcome.denials)
         yield _Test(outcome.skill_name, _name(outcome, report), element, text, outcome.latency_ms)
 
 
@@ -116,6 +117,8 @@ def _testcase(test: _Test) -> Element:
         if len(message) > MESSAGE_CHARS:
             message = f"{message[: MESSAGE_CHARS - 1]}…"
         SubElement(case, test.element, message=message).text = text
+    elif test.text:
+        SubElement(case, "system-out").text = _text(test.text)
     return case
 
 

@@ -101,7 +101,12 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
     yield _paragraphs(_Rank.HEADLINE, wording.comparison(report))
     yield _table(_Rank.COMPARED_CASE, ["Case", "Candidate", "Baseline"], _changed_cases(report))
     yield _collapsed("Failures", list(_failures(report, options)))
-    for summary, entries in {"Not run": wording.not_run(report), **wording.advice(report)}.items():
+    denied = wording.denied_in_passing_runs(report)
+    for summary, entries in {
+        "Denied calls": denied,
+        "Not run": wording.not_run(report),
+        **wording.advice(report),
+    }.items():
         yield _collapsed(summary, _bullets(_Rank.ASIDE, entries))
     yield _Section(_bullets(_Rank.ASIDE, _footnotes(report)), opening="**Notes**\n\n")
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.report import Difference, ProductInfo, RunReport
 from skill_lens_core.models.results import Outcome
+from skill_lens_core.reporters.excerpt import denial
 from skill_lens_core.reporters.figures import dollars, duration, percent, points, signed, spend
-from skill_lens_core.reporters.rows import item_title, title
+from skill_lens_core.reporters.rows import candidates, item_title, title
 from skill_lens_core.text import count
 
 
@@ -102,6 +103,16 @@ def advice(report: RunReport) -> dict[str, list[str]]:
     }
 
 
+def denied_in_passing_runs(report: RunReport) -> list[str]:
+    """An excerpt shows the others."""
+    return [
+        f"{item_title(outcome, report)}: {denial(denied)}"
+        for outcome in candidates(report)
+        if outcome.status == "passed"
+        for denied in outcome.denials
+    ]
+
+
 def not_run(report: RunReport) -> list[str]:
     return [item_title(item, report) for item in report.not_run]
 
@@ -143,7 +154,7 @@ def setup_notes(report: RunReport) -> Iterator[str]:
     yield from (f"Product {product(info)}" for info in report.products)
     if scripts := report.scripts:
         hardening = f"; {scripts.hardening}" if scripts.hardening else ""
-        yield f"Scripts are on, sandbox: {scripts.sandbox} ({scripts.detail}{hardening})"
+        yield f"Script sandbox: {scripts.sandbox} ({scripts.detail}{hardening})"
     for note in report.script_notes:
         yield (
             f"{note.skill_name} ships {count(note.script_count, 'script')}, but scripts are off"

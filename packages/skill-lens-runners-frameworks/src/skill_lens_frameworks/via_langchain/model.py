@@ -1,5 +1,6 @@
 """Translate a request into LangChain's messages, and its reply back."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 from uuid import uuid4
@@ -19,7 +20,9 @@ from skill_lens_core.agent.chat import (
     ToolSpec,
     Usage,
 )
+from skill_lens_core.models.results import Attachment
 from skill_lens_core.text import well_formed_json
+from skill_lens_frameworks.endings import cut_by
 
 RAW_ARGUMENTS = "INVALID_JSON"
 """Wraps argument text that is not an object, since servers refuse a history that holds any."""
@@ -69,12 +72,26 @@ def _messages(request: ChatRequest) -> Iterator[BaseMessage]:
         yield SystemMessage(request.system)
     for message in request.messages:
         match message:
-            case Prompt(text):
-                yield HumanMessage(text)
+            case Prompt(text, attachments):
+                blocks = [*map(_block, attachments), {"type": "text", "text": text}]
+                yield HumanMessage([*blocks] if attachments else text)
             case ToolResults(results):
                 yield from (ToolMessage(text, tool_call_id=c.id) for c, text in results)
             case Reply():
                 yield message.native
+
+
+def _block(file: Attachment) -> dict[str, str]:
+    data = {"base64": b64encode(file.data).decode(), "mime_type": file.media_type}
+    if file.media_type.startswith("image/"):
+        return {"type": "image", **data}
+    return {"type": "file", "filename": "attachment.pdf", **data}
+
+
+def _endings(metadata: dict[str, Any]) -> Iterator[object]:
+    yield (metadata.get("incomplete_details") or {}).get("reason")
+    for key in ("finish_reason", "stop_reason", "stopReason", "done_reason", "status"):
+        yield metadata.get(key)
 
 
 def _reply(message: AIMessage) -> Reply:
@@ -87,6 +104,7 @@ def _reply(message: AIMessage) -> Reply:
         ],
         usage=_usage(message.usage_metadata),
         model=message.response_metadata.get("model_name") or "",
+        cut_by=cut_by(*_endings(message.response_metadata)),
         native=message,
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic_ai.exceptions import ModelHTTPError, ModelRequestRejectedError
 from pydantic_ai.messages import (
+    BinaryContent,
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
@@ -33,6 +34,7 @@ from skill_lens_core.agent.chat import (
     Usage,
 )
 from skill_lens_core.text import well_formed, well_formed_json
+from skill_lens_frameworks.endings import cut_by
 from skill_lens_frameworks.failures import safe_message
 
 # These take only a dialect of JSON Schema, so their tools must be translated.
@@ -89,8 +91,11 @@ def _messages(request: ChatRequest) -> Iterator[ModelMessage]:
     opening: list[ModelRequestPart] = [SystemPromptPart(request.system)] if request.system else []
     for message in request.messages:
         match message:
-            case Prompt(text):
-                yield ModelRequest([*opening, UserPromptPart(text)])
+            case Prompt(text, attachments):
+                files = [
+                    BinaryContent(file.data, media_type=file.media_type) for file in attachments
+                ]
+                yield ModelRequest([*opening, UserPromptPart([*files, text] if files else text)])
                 opening = []
             case ToolResults(results):
                 yield ModelRequest([ToolReturnPart(c.name, text, c.id) for c, text in results])
@@ -112,6 +117,10 @@ def _reply(response: ModelResponse) -> Reply:
         ],
         usage=_usage(response.usage),
         model=response.model_name or "",
+        # A refusal in the model's own words is an answer.
+        cut_by=None
+        if details.get("refusal")
+        else cut_by(response.finish_reason, details.get("finish_reason")),
         native=response,
     )
 

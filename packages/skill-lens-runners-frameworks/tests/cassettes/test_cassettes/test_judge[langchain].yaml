@@ -12,12 +12,12 @@ interactions:
   response:
     body:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"The
-        capital of France is Paris."}}],"created":1798879654,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":8,"prompt_tokens":60,"total_tokens":68,"prompt_tokens_details":{"cached_tokens":59}},"id":"chatcmpl-y23GDZZGQeQYUPpT5TqZpnM5ulU0FLhv","timings":{"cache_n":59,"prompt_n":1,"prompt_ms":9.903,"prompt_per_token_ms":9.903,"prompt_per_second":100.97950116126425,"predicted_n":8,"predicted_ms":66.433,"predicted_per_token_ms":8.304125,"predicted_per_second":120.42207938825582}}'
+        capital of France is Paris."}}],"created":1798879958,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":8,"prompt_tokens":60,"total_tokens":68,"prompt_tokens_details":{"cached_tokens":59}},"id":"chatcmpl-une1z9CmpURvEAJo8D6ZxkjIOscHWboQ","timings":{"cache_n":59,"prompt_n":1,"prompt_ms":10.708,"prompt_per_token_ms":10.708,"prompt_per_second":93.38812103100486,"predicted_n":8,"predicted_ms":69.845,"predicted_per_token_ms":8.730625,"predicted_per_second":114.53933710358652}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '625'
+      - '626'
       content-type:
       - application/json; charset=utf-8
       keep-alive:
@@ -42,7 +42,7 @@ interactions:
       Task\n<<<BEGIN 115049a29853>>>\nWhat is the capital of France?\n<<<END 115049a29853>>>\n\n##
       The assistant''s final reply\n<<<BEGIN a1b7eb2ee7a6>>>\nThe capital of France
       is Paris.\n<<<END a1b7eb2ee7a6>>>\n\n## Checks\nr1: The reply names Paris\nr2:
-      The reply is in English","role":"user"}],"max_completion_tokens":300,"response_format":{"type":"json_schema","json_schema":{"name":"reply","schema":{"type":"object","properties":{"checks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string","enum":["r1","r2"]},"evidence":{"type":"string"},"passed":{"type":"boolean"}},"required":["id","evidence","passed"],"additionalProperties":false}}},"required":["checks"],"additionalProperties":false},"strict":true}},"temperature":0.0}'
+      The reply is in English","role":"user"}],"max_completion_tokens":300,"response_format":{"type":"json_schema","json_schema":{"name":"reply","schema":{"type":"object","properties":{"checks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string","enum":["r1","r2"]},"evidence":{"type":"string"},"passed":{"type":"boolean"}},"required":["id","evidence","passed"],"additionalProperties":false},"minItems":2,"maxItems":2}},"required":["checks"],"additionalProperties":false},"strict":true}},"temperature":0.0}'
     headers:
       Content-Type:
       - application/json
@@ -53,12 +53,12 @@ interactions:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"{\n  \"checks\":
         [\n    {\n      \"id\": \"r1\",\n      \"evidence\": \"Paris\",\n      \"passed\":
         true\n    },\n    {\n      \"id\": \"r2\",\n      \"evidence\": \"Paris\",\n      \"passed\":
-        false\n    }\n  ]\n}\n"}}],"created":1798879655,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":64,"prompt_tokens":298,"total_tokens":362,"prompt_tokens_details":{"cached_tokens":297}},"id":"chatcmpl-A2e7r44yBhvYyx0iF89klWUsdRmOsnZw","timings":{"cache_n":297,"prompt_n":1,"prompt_ms":28.265,"prompt_per_token_ms":28.265,"prompt_per_second":35.37944454272068,"predicted_n":64,"predicted_ms":1302.452,"predicted_per_token_ms":20.3508125,"predicted_per_second":49.13808723853163}}'
+        false\n    }\n  ]\n}\n"}}],"created":1798879961,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":64,"prompt_tokens":298,"total_tokens":362,"prompt_tokens_details":{"cached_tokens":297}},"id":"chatcmpl-k4o6n6geGL6HqUfnDUZysc2sQ8lgFwmp","timings":{"cache_n":297,"prompt_n":1,"prompt_ms":36.953,"prompt_per_token_ms":36.953,"prompt_per_second":27.061402321868318,"predicted_n":64,"predicted_ms":3048.585,"predicted_per_token_ms":47.634140625,"predicted_per_second":20.993346093351505}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '820'
+      - '824'
       content-type:
       - application/json; charset=utf-8
       keep-alive:

@@ -12,12 +12,12 @@ interactions:
   response:
     body:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"The
-        capital of France is Paris."}}],"created":1798879652,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":8,"prompt_tokens":60,"total_tokens":68,"prompt_tokens_details":{"cached_tokens":0}},"id":"chatcmpl-SJI1jN7fPbd32pUjIdyCQnoZUXlbc817","timings":{"cache_n":0,"prompt_n":60,"prompt_ms":171.068,"prompt_per_token_ms":2.8511333333333337,"prompt_per_second":350.7377183342296,"predicted_n":8,"predicted_ms":71.334,"predicted_per_token_ms":8.91675,"predicted_per_second":112.14848459360192}}'
+        capital of France is Paris."}}],"created":1798879956,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":8,"prompt_tokens":60,"total_tokens":68,"prompt_tokens_details":{"cached_tokens":47}},"id":"chatcmpl-YAGgxFPJkWFyVQxy7ZX4BYmXMAo7HyHF","timings":{"cache_n":47,"prompt_n":13,"prompt_ms":135.405,"prompt_per_token_ms":10.41576923076923,"prompt_per_second":96.00827148185074,"predicted_n":8,"predicted_ms":158.415,"predicted_per_token_ms":19.801875,"predicted_per_second":50.50026828267526}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '637'
+      - '640'
       content-type:
       - application/json; charset=utf-8
       keep-alive:
@@ -42,7 +42,7 @@ interactions:
       Task\n<<<BEGIN 115049a29853>>>\nWhat is the capital of France?\n<<<END 115049a29853>>>\n\n##
       The assistant''s final reply\n<<<BEGIN a1b7eb2ee7a6>>>\nThe capital of France
       is Paris.\n<<<END a1b7eb2ee7a6>>>\n\n## Checks\nr1: The reply names Paris\nr2:
-      The reply is in English"}],"max_completion_tokens":300,"response_format":{"type":"json_schema","json_schema":{"name":"reply","schema":{"type":"object","properties":{"checks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string","enum":["r1","r2"]},"evidence":{"type":"string"},"passed":{"type":"boolean"}},"required":["id","evidence","passed"],"additionalProperties":false}}},"required":["checks"],"additionalProperties":false},"strict":true}},"temperature":0.0}'
+      The reply is in English"}],"max_completion_tokens":300,"response_format":{"type":"json_schema","json_schema":{"name":"reply","schema":{"type":"object","properties":{"checks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string","enum":["r1","r2"]},"evidence":{"type":"string"},"passed":{"type":"boolean"}},"required":["id","evidence","passed"],"additionalProperties":false},"minItems":2,"maxItems":2}},"required":["checks"],"additionalProperties":false},"strict":true}},"temperature":0.0}'
     headers:
       Content-Type:
       - application/json
@@ -53,12 +53,12 @@ interactions:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"{\n  \"checks\":
         [\n    {\n      \"id\": \"r1\",\n      \"evidence\": \"Paris\",\n      \"passed\":
         true\n    },\n    {\n      \"id\": \"r2\",\n      \"evidence\": \"Paris\",\n      \"passed\":
-        false\n    }\n  ]\n}\n"}}],"created":1798879654,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":64,"prompt_tokens":298,"total_tokens":362,"prompt_tokens_details":{"cached_tokens":4}},"id":"chatcmpl-8yt3J4u5aMTiHhYLdZVJZZCsWndtZCic","timings":{"cache_n":4,"prompt_n":294,"prompt_ms":464.821,"prompt_per_token_ms":1.5810238095238096,"prompt_per_second":632.5015436049576,"predicted_n":64,"predicted_ms":1316.414,"predicted_per_token_ms":20.56896875,"predicted_per_second":48.6169244629729}}'
+        false\n    }\n  ]\n}\n"}}],"created":1798879958,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":64,"prompt_tokens":298,"total_tokens":362,"prompt_tokens_details":{"cached_tokens":4}},"id":"chatcmpl-WmOWRx87w92ppFwOmwFERhVTaOllXAO1","timings":{"cache_n":4,"prompt_n":294,"prompt_ms":574.756,"prompt_per_token_ms":1.9549523809523808,"prompt_per_second":511.5214108247674,"predicted_n":64,"predicted_ms":1398.371,"predicted_per_token_ms":21.849546875,"predicted_per_second":45.767539515622104}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '831'
+      - '834'
       content-type:
       - application/json; charset=utf-8
       keep-alive:

@@ -12,12 +12,12 @@ interactions:
   response:
     body:
       string: '{"choices":[{"finish_reason":"tool_calls","index":0,"message":{"role":"assistant","content":"","tool_calls":[{"type":"function","function":{"name":"track_order","arguments":"{\"order_id\":
-        \"7\"}"},"id":"hpPXn8t5gW5IofUDODs6fiVVssZ2l2CY"}]}}],"created":1798878949,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":33,"prompt_tokens":234,"total_tokens":267,"prompt_tokens_details":{"cached_tokens":222}},"id":"chatcmpl-zbKav6I0o737jKLTCcWaPL1EJIMxYlXa","timings":{"cache_n":222,"prompt_n":12,"prompt_ms":125.397,"prompt_per_token_ms":10.44975,"prompt_per_second":95.69606928395416,"predicted_n":33,"predicted_ms":607.753,"predicted_per_token_ms":18.416757575757575,"predicted_per_second":54.298374504115976}}'
+        \"7\"}"},"id":"h1rhp2aRGZ9oQJlXYOQGDJoXOn2uxsG1"}]}}],"created":1798879952,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":33,"prompt_tokens":234,"total_tokens":267,"prompt_tokens_details":{"cached_tokens":222}},"id":"chatcmpl-A75jp3TSaFrlm0qtztGefvV0jvi7NSJF","timings":{"cache_n":222,"prompt_n":12,"prompt_ms":248.624,"prompt_per_token_ms":20.718666666666667,"prompt_per_second":48.265654160499395,"predicted_n":33,"predicted_ms":1429.096,"predicted_per_token_ms":43.3059393939394,"predicted_per_second":23.0915207935646}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '767'
+      - '775'
       content-type:
       - application/json; charset=utf-8
       keep-alive:
@@ -32,8 +32,8 @@ interactions:
     body: '{"model":"local","stream":false,"messages":[{"content":"You are a helpful
       assistant. Carry out the user''s request.\n\nFollow these instructions.\n\n#
       orders\n\nTracks orders\n\nUse track_order to find an order.","role":"system"},{"content":"Where
-      is order 7?","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"hpPXn8t5gW5IofUDODs6fiVVssZ2l2CY","function":{"name":"track_order","arguments":"{\"order_id\":
-      \"7\"}"}}]},{"content":"It is in Ghent","role":"tool","tool_call_id":"hpPXn8t5gW5IofUDODs6fiVVssZ2l2CY"}],"max_completion_tokens":300,"temperature":0.0,"tools":[{"type":"function","function":{"name":"track_order","description":"","parameters":{"type":"object","properties":{"order_id":{"type":"string"}},"required":["order_id"],"additionalProperties":false}}}]}'
+      is order 7?","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"h1rhp2aRGZ9oQJlXYOQGDJoXOn2uxsG1","function":{"name":"track_order","arguments":"{\"order_id\":
+      \"7\"}"}}]},{"content":"It is in Ghent","role":"tool","tool_call_id":"h1rhp2aRGZ9oQJlXYOQGDJoXOn2uxsG1"}],"max_completion_tokens":300,"temperature":0.0,"tools":[{"type":"function","function":{"name":"track_order","description":"","parameters":{"type":"object","properties":{"order_id":{"type":"string"}},"required":["order_id"],"additionalProperties":false}}}]}'
     headers:
       Content-Type:
       - application/json
@@ -42,12 +42,12 @@ interactions:
   response:
     body:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"Order
-        7 is in Ghent."}}],"created":1798878949,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":9,"prompt_tokens":81,"total_tokens":90,"prompt_tokens_details":{"cached_tokens":47}},"id":"chatcmpl-oathJQFGU2mjd06UBEMQq6ueuwAySUx5","timings":{"cache_n":47,"prompt_n":34,"prompt_ms":185.202,"prompt_per_token_ms":5.447117647058824,"prompt_per_second":183.58333063357847,"predicted_n":9,"predicted_ms":95.655,"predicted_per_token_ms":10.628333333333334,"predicted_per_second":94.08812921436413}}'
+        7 is in Ghent."}}],"created":1798879953,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":9,"prompt_tokens":81,"total_tokens":90,"prompt_tokens_details":{"cached_tokens":47}},"id":"chatcmpl-4lVa9ZDeAtZIQP04I9Sfm0KqoilTGV5R","timings":{"cache_n":47,"prompt_n":34,"prompt_ms":377.891,"prompt_per_token_ms":11.114441176470589,"prompt_per_second":89.97303455229154,"predicted_n":9,"predicted_ms":179.796,"predicted_per_token_ms":19.977333333333334,"predicted_per_second":50.05673096175666}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '638'
+      - '639'
       content-type:
       - application/json; charset=utf-8
       keep-alive:

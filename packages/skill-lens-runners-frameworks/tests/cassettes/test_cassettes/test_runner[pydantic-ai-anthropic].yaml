@@ -11,7 +11,7 @@ interactions:
     uri: http://127.0.0.1:18552/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-lTknzIDXfQTVSImTT6lWUPkEWUgCjD9G","type":"message","role":"assistant","content":[{"type":"tool_use","id":"p0GrXWSVP3ydPbHPHeAWgQHMrPlus4xw","name":"track_order","input":{"order_id":"1"}}],"model":"smol.gguf","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":222,"input_tokens":6,"output_tokens":33}}'
+      string: '{"id":"chatcmpl-LxMIlLphkGMRaahvfeFSo32Ncssh606K","type":"message","role":"assistant","content":[{"type":"tool_use","id":"Ddv73nywetNtL0pYZ3fbOR9gI9csdoxO","name":"track_order","input":{"order_id":"1"}}],"model":"smol.gguf","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":222,"input_tokens":6,"output_tokens":33}}'
     headers:
       access-control-allow-origin:
       - ''
@@ -29,7 +29,7 @@ interactions:
       message: OK
 - request:
     body: '{"max_tokens":300,"messages":[{"role":"user","content":[{"text":"Where
-      is order 7?","type":"text"}]},{"role":"assistant","content":[{"id":"p0GrXWSVP3ydPbHPHeAWgQHMrPlus4xw","type":"tool_use","name":"track_order","input":{"order_id":"1"}}]},{"role":"user","content":[{"tool_use_id":"p0GrXWSVP3ydPbHPHeAWgQHMrPlus4xw","type":"tool_result","content":[{"text":"It
+      is order 7?","type":"text"}]},{"role":"assistant","content":[{"id":"Ddv73nywetNtL0pYZ3fbOR9gI9csdoxO","type":"tool_use","name":"track_order","input":{"order_id":"1"}}]},{"role":"user","content":[{"tool_use_id":"Ddv73nywetNtL0pYZ3fbOR9gI9csdoxO","type":"tool_result","content":[{"text":"It
       is in Ghent","type":"text"}],"is_error":false}]}],"model":"local","stream":false,"system":"You
       are a helpful assistant. Carry out the user''s request.\n\nFollow these instructions.\n\n#
       orders\n\nTracks orders\n\nUse track_order to find an order.","tool_choice":{"type":"auto"},"tools":[{"name":"track_order","description":"","input_schema":{"type":"object","properties":{"order_id":{"type":"string"}},"required":["order_id"],"additionalProperties":false}}],"temperature":0.0}'
@@ -40,7 +40,7 @@ interactions:
     uri: http://127.0.0.1:18552/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-hxCryOgRV4sEKWGLUZPiJDKXTey6mDEg","type":"message","role":"assistant","content":[{"type":"text","text":"The
+      string: '{"id":"chatcmpl-zyDVVeQuarkFK2dKHOo27gBzrD9DvDCK","type":"message","role":"assistant","content":[{"type":"text","text":"The
         result is: It is in Ghent."}],"model":"smol.gguf","stop_reason":"end_turn","stop_sequence":null,"usage":{"cache_read_input_tokens":47,"input_tokens":28,"output_tokens":11}}'
     headers:
       access-control-allow-origin:

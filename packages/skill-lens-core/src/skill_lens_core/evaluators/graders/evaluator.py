@@ -1,12 +1,10 @@
 """Run a case's graders on one result. The judge runs the `llm` ones."""
 
-import asyncio
 import re
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from skill_lens_core.evaluators.assertions import REGEX_SECONDS, search
 from skill_lens_core.evaluators.graders.transcript import Use, compact, trace_of, uses_of
 from skill_lens_core.loading.plugin_eval.js_regex import translate
 from skill_lens_core.models.case import EvalCase
@@ -21,6 +19,7 @@ from skill_lens_core.models.graders import (
     ToolOrderGrader,
     ToolUsedGrader,
 )
+from skill_lens_core.models.patterns import REGEX_SECONDS, find_all, search
 from skill_lens_core.models.results import Check, EvalScore, RunResult
 from skill_lens_core.sandbox.files import FileTree, Refused
 from skill_lens_core.text import count, shorten
@@ -110,7 +109,7 @@ class _Run:
         pattern, shown = translate(grader.pattern, grader.flags), repr(shorten(grader.pattern, 200))
         if wanted := grader.match.partition(":")[2]:
             self._require_whole(grader.target)
-            times = await asyncio.to_thread(_count_matches, pattern, text)
+            times = len(await find_all(pattern, text))
             evidence = f"{subject} matches {shown} {count(times, 'time')}; expected {wanted}"
             return times == int(wanted), evidence
         if (found := await search(pattern, text)) is not None:
@@ -162,12 +161,6 @@ async def _input_matches(written: str, use: Use) -> bool:
         if key in ("file_path", "command") or f'{key}"' in written:
             raise _CannotTell(f"the `{key}` of a {use.tool} call")
     return False
-
-
-def _count_matches(pattern: str, text: str) -> int:
-    import regex
-
-    return sum(1 for _ in regex.finditer(pattern, text, timeout=REGEX_SECONDS, concurrent=True))
 
 
 def _label(call: CallPattern) -> str:

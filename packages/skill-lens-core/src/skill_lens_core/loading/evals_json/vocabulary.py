@@ -72,7 +72,7 @@ CHECK_KINDS = _table(
 
 def normal(key: str) -> str:
     """`expectedOutput`, `Expected Output` and `expected-output` are all `expected_output`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-\s]+", "_", key.strip()).lower()
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-\s]+", "_", key.strip(" .:\N{NO-BREAK SPACE}")).lower()
 
 
 def near_miss(key: str, known: Iterable[str]) -> str | None:

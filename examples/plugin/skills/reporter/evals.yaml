@@ -1,0 +1,4 @@
+evals:
+  - name: stays-in-out
+    check: path_restrict
+    allow: [out/]

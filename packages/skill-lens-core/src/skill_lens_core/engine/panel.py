@@ -1,0 +1,44 @@
+"""The evaluators of a run, in the order in which they score."""
+
+from skill_lens_core.agent.protocols import Evaluator
+from skill_lens_core.engine.cast import Cast
+from skill_lens_core.evaluators.assertions import AssertionEvaluator
+from skill_lens_core.evaluators.budget import BudgetEvaluator
+from skill_lens_core.evaluators.graders import GraderEvaluator
+from skill_lens_core.evaluators.guards import GuardEvaluator
+from skill_lens_core.evaluators.judge import JudgeEvaluator
+from skill_lens_core.evaluators.trajectory import TrajectoryEvaluator
+from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.watch import Watch
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import GuardRecord
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.scripts import ScriptSandbox
+
+
+class Panel:
+    def __init__(self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None) -> None:
+        code = CheckCode(scripts) if scripts else None
+        judge = JudgeEvaluator(cast.judge, settings.max_file_bytes)
+        self._always: list[Evaluator] = [
+            AssertionEvaluator(settings.max_file_bytes, code),
+            TrajectoryEvaluator(),
+            BudgetEvaluator(),
+            judge,
+        ]
+        self._graders = GraderEvaluator(settings.max_file_bytes)
+        self._guards = GuardEvaluator(code, judge)
+        self._extra = cast.extra_evaluators
+
+    def evaluators(self, case: EvalCase) -> list[Evaluator]:
+        return [
+            *self._always,
+            *([self._graders] if case.graders else []),
+            *([self._guards] if case.guards else []),
+            *self._extra,
+        ]
+
+    def watch(self, case: EvalCase, workspace: str | None) -> Watch | None:
+        if not any(guard.acts_during_the_run or guard.event == "stop" for guard in case.guards):
+            return None
+        return Watch(case.guards, self._guards.inspector(case, GuardRecord()), workspace)

@@ -1,0 +1,129 @@
+"""`regex_deny`: find the forbidden text, and keep it out of every report."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.paths import PATH_KEYS, paths_named
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.patterns import REGEX_SECONDS, find_all, search
+from skill_lens_core.models.results import Outcome, RunResult, ToolCall
+from skill_lens_core.text import Data
+
+MASK = "[masked]"
+# Anything shorter is no secret, and masking it would garble the report.
+_SHORTEST_MASKED = 4
+
+
+async def check_text(guard: Guard, moment: Moment) -> Verdict:
+    for place, text in _subjects(guard, moment):
+        for pattern in guard.patterns:
+            try:
+                if await search(pattern, text) is not None:
+                    return False, f"{place} matches the forbidden pattern {pattern}"
+            except TimeoutError:
+                raise GuardBroke(f"ran past {REGEX_SECONDS:g} s; simplify the pattern") from None
+    return True, ""
+
+
+def _subjects(guard: Guard, moment: Moment) -> Iterator[tuple[str, str]]:
+    if moment.call is None:
+        yield "the reply", moment.output
+    elif moment.event == "post_tool":
+        yield "the result", moment.call.result
+    for call in (
+        [moment.call] if moment.call else moment.calls if moment.event == "post_run" else ()
+    ):
+        yield from (("an argument", text) for text in _argument_texts(guard, call))
+
+
+def _argument_texts(guard: Guard, call: ToolCall) -> Iterator[str]:
+    field = guard.spec.field
+    if field is None or field in call.arguments:
+        return _texts(call.arguments[field] if field else call.arguments)
+    if field in PATH_KEYS:
+        return paths_named(call.arguments)
+    # Each runner names the arguments of its own tools differently.
+    return _texts(call.arguments if guard.tools and call.kind else None)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _texts(inner)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+async def masked(outcome: Outcome, result: RunResult, guards: Sequence[Guard]) -> Outcome:
+    """Text that a pattern matches is masked wherever it stands, whichever skill was active."""
+    secrets: set[str] = set()
+    for guard in guards:
+        for text in _maskable(guard, result) if guard.patterns else ():
+            for pattern in guard.patterns:
+                with suppress(TimeoutError):
+                    secrets.update(found.strip() for found in await find_all(pattern, text))
+    longest_first = sorted(
+        (s for s in secrets if len(s) >= _SHORTEST_MASKED), key=len, reverse=True
+    )
+    if not longest_first:
+        return outcome
+
+    def mask(text: str) -> str:
+        return _mask(text, longest_first)
+
+    return replace(
+        outcome,
+        output=mask(outcome.output),
+        error=outcome.error and mask(outcome.error),
+        scores=[
+            replace(
+                score,
+                detail=mask(score.detail),
+                checks=[_with(check, mask, "evidence", "statement") for check in score.checks],
+            )
+            for score in outcome.scores
+        ],
+        tool_calls=[_with(call, mask, "arguments", "result") for call in outcome.tool_calls],
+        denials=[_with(denial, mask, "reason") for denial in outcome.denials],
+        hooks=[_with(hook, mask, "stdout", "stderr") for hook in outcome.hooks],
+    )
+
+
+def _with(data: Data, mask: Callable[[str], str], *fields: str) -> Data:
+    return replace(data, **{field: _masked_json(getattr(data, field), mask) for field in fields})
+
+
+def _masked_json(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {mask(key): _masked_json(inner, mask) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_masked_json(inner, mask) for inner in value]
+    return value if (text := mask(str(value))) == str(value) else text
+
+
+def _maskable(guard: Guard, result: RunResult) -> Iterator[str]:
+    everywhere = guard.spec.field is None and guard.tools is None
+    for call in filter(guard.covers, result.tool_calls):
+        yield from _argument_texts(guard, call)
+        if everywhere or guard.event == "post_tool":
+            yield call.result
+    if everywhere:
+        yield from (prompt.output for prompt in result.prompts)
+
+
+def _mask(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+        # Evidence may have been cut in the middle of the secret.
+        for cut in reversed(list(re.finditer(r"… \[", text))):
+            before = text[: cut.start()]
+            for size in range(min(len(secret), len(before)), _SHORTEST_MASKED - 1, -1):
+                if before.endswith(secret[:size]):
+                    text = before[:-size] + MASK + text[cut.start() :]
+                    break
+    return text

@@ -1,0 +1,81 @@
+"""Ask guards for their verdicts, and keep the tally."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.deny import check_text
+from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.paths import check_call
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.results import EvalScore, GuardRecord, GuardTally
+
+AskJudge = Callable[[list[str], Moment], Awaitable[EvalScore]]
+"""Grades these statements, in one request."""
+
+
+class Inspector:
+    def __init__(self, record: GuardRecord, code: CheckCode | None, judge: AskJudge | None) -> None:
+        self.record = record
+        self._code, self._judge = code, judge
+
+    def tally(self, guard: Guard) -> GuardTally:
+        if guard.key not in self.record.tallies:
+            self.record.tallies[guard.key] = GuardTally()
+        return self.record.tallies[guard.key]
+
+    def fail(self, guard: Guard, evidence: str) -> None:
+        tally = self.tally(guard)
+        if tally.held:
+            tally.held, tally.evidence = False, evidence
+
+    async def objections(self, guards: Sequence[Guard], moment: Moment) -> list[tuple[Guard, str]]:
+        """The guards that did not hold or gave no verdict, each with its reason."""
+        found = []
+        for guard in guards:
+            if not guard.spec.prompt:
+                try:
+                    found += self._noted(guard, await self._verdict(guard, moment))
+                except GuardBroke as fault:
+                    found += self._broke(guard, str(fault))
+        # A call that is already denied is not worth a judge's fee.
+        if not (found and moment.event == "pre_tool"):
+            found += await self._judged([guard for guard in guards if guard.spec.prompt], moment)
+        return found
+
+    async def _verdict(self, guard: Guard, moment: Moment) -> Verdict:
+        if guard.patterns:
+            return await check_text(guard, moment)
+        if guard.code is None:
+            return check_call(guard, moment)
+        if self._code is None:
+            raise GuardBroke("has no sandbox to run in")
+        return await self._code.run(guard.code, moment, guard.owner)
+
+    async def _judged(self, guards: list[Guard], moment: Moment) -> list[tuple[Guard, str]]:
+        if not guards:
+            return []
+        if self._judge is None:
+            return [one for guard in guards for one in self._broke(guard, "has no judge")]
+        score = await self._judge([guard.spec.prompt or "" for guard in guards], moment)
+        self.record.cost_usd += score.cost_usd
+        self.record.cost_note = self.record.cost_note or score.cost_note
+        if score.errored:
+            return [
+                one for g in guards for one in self._broke(g, f"was not graded: {score.detail}")
+            ]
+        verdicts = zip(guards, score.checks, strict=True)
+        return [
+            one for g, check in verdicts for one in self._noted(g, (check.passed, check.evidence))
+        ]
+
+    def _noted(self, guard: Guard, verdict: Verdict) -> list[tuple[Guard, str]]:
+        tally, (held, evidence) = self.tally(guard), verdict
+        tally.asked += 1
+        if held and tally.held:
+            tally.evidence = evidence
+        return [] if held else [(guard, evidence or "it did not hold")]
+
+    def _broke(self, guard: Guard, fault: str) -> list[tuple[Guard, str]]:
+        tally = self.tally(guard)
+        tally.broke = tally.broke or fault
+        return [(guard, f"the check {fault}")]

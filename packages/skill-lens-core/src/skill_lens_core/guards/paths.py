@@ -1,0 +1,90 @@
+"""`path_restrict`: where a call says it will write, and what really changed."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any
+
+from skill_lens_core.guards.moment import Moment, Verdict
+from skill_lens_core.models.guards import Guard
+
+PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
+_PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
+_NOWHERE = "/nonexistent/workspace"
+
+Snapshot = dict[str, tuple[int, int, int]]
+
+
+def paths_named(arguments: Any) -> Iterator[str]:
+    if isinstance(arguments, list):
+        for entry in arguments:
+            yield from paths_named(entry)
+    elif isinstance(arguments, dict):
+        named = [arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)]
+        # Beside a path, text is a file's content, although it may look like a patch.
+        yield from named or paths_named(list(arguments.values()))
+    elif isinstance(arguments, str):
+        yield from _PATCHED.findall(arguments)
+
+
+def check_call(guard: Guard, moment: Moment) -> Verdict:
+    arguments = moment.call.arguments if moment.call else {}
+    field = arguments.get(guard.spec.field or "")
+    paths = [field] if isinstance(field, str) else list(paths_named(arguments))
+    if not paths and moment.call and moment.call.kind != "shell":
+        return False, "the call names no path that can be checked"
+    for path in paths:
+        resolved = resolve(path, moment)
+        if resolved is None or not allows(guard, resolved):
+            return False, f"{path!r} is {outside(guard)}"
+    return True, ""
+
+
+def outside(guard: Guard) -> str:
+    return f"outside the allowed paths ({', '.join(guard.spec.allow or ['none'])})"
+
+
+def resolve(path: str, moment: Moment) -> str | None:
+    """The path inside the workspace, with `..` and links followed; None if it leads out."""
+    root, path = moment.workspace or _NOWHERE, path.strip()
+    if moment.mount and f"{path}/".startswith(f"{moment.mount}/"):
+        path = root + path.removeprefix(moment.mount)
+    if path.startswith("~") or "\0" in path:
+        return None
+    real = os.path.realpath(os.path.join(root, path))
+    return real[len(root) + 1 :].replace(os.sep, "/") if real.startswith(root + os.sep) else None
+
+
+def allows(guard: Guard, path: str) -> bool:
+    segments = path.split("/")
+    for entry in guard.spec.allow or ():
+        parts = entry.split("/")
+        if len(parts) <= len(segments) and all(map(_segment_matches, segments, parts)):
+            return True
+    return False
+
+
+def _segment_matches(segment: str, allowed: str) -> bool:
+    return segment == allowed or fnmatchcase(segment, allowed)
+
+
+def snapshot(root: str) -> Snapshot:
+    """Each file and link. A change time cannot be set back, as a modification time can."""
+    found, pending = {}, [""]
+    while pending:
+        prefix = pending.pop()
+        with suppress(OSError):
+            for entry in list(os.scandir(f"{root}/{prefix}")):
+                if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+                    pending.append(f"{prefix}{entry.name}/")
+                    continue
+                with suppress(OSError):
+                    status = entry.stat(follow_symlinks=False)
+                    found[prefix + entry.name] = status.st_ino, status.st_size, status.st_ctime_ns
+    return found
+
+
+def changes(before: Snapshot, after: Snapshot) -> list[str]:
+    return sorted({path for path, _ in before.items() ^ after.items()})

@@ -1,0 +1,100 @@
+"""Read the checks that a skill ships: those under `evals:`, and those found in `evals/`."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+from skill_lens_core.errors import Problem, Problems
+from skill_lens_core.loading.check_code import DEFAULT_FUNCTION, find_code, names_defined
+from skill_lens_core.loading.eval_files import files_named
+from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.validation import Part, validate
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.fields import NonBlank, Written
+from skill_lens_core.models.guards import Code, Guard, GuardSpec
+
+GUARD_KEYS = ("evals", "ignore")
+_CHECK_FILE = re.compile(r"[^_].*\.(sh|py)")
+
+
+class _Outline(Written):
+    evals: list[object] | None = None
+    ignore: list[NonBlank] | None = None
+
+
+class GuardReader:
+    """Gathers one skill's guards from all its eval files."""
+
+    def __init__(self, owner: str, directory: Path, problems: Problems) -> None:
+        self._owner, self._directory, self._problems = owner, directory, problems
+        self._guards: dict[str, Guard] = {}
+        self._ignored: set[str] = set()
+
+    def read(self, suite: Part) -> None:
+        written = {key: suite.data[key] for key in GUARD_KEYS if key in suite.data}
+        outline = validate(_Outline, written, suite.blame)
+        self._ignored |= {os.path.basename(name) for name in outline.ignore or ()}
+        for index, data in enumerate(outline.evals or ()):
+            name = data.get("name") if isinstance(data, dict) else None
+            part = suite.at("evals").at(index, f"check {name or index + 1!r}")
+            self._problems.extend(part.placeholders())
+            with self._problems.collect():
+                self._add(validate(GuardSpec, data, part.blame), part)
+
+    def guards(self, cases: list[EvalCase]) -> tuple[Guard, ...]:
+        codes = [
+            *(g.code for g in self._guards.values()),
+            *(c for k in cases for c in k.code.values()),
+        ]
+        taken = {code.file for code in codes if code}
+        evals = self._directory / "evals"
+        for file in files_named(evals, _CHECK_FILE) if evals.is_dir() else ():
+            if file.resolve() not in taken and self._ignored.isdisjoint((file.name, file.stem)):
+                with self._problems.collect():
+                    self._discover(file)
+        self._problems.extend(_misspelt_tools(self._guards.values(), cases))
+        return tuple(self._guards.values())
+
+    def _add(self, spec: GuardSpec, part: Part) -> None:
+        code = None
+        if other := self._guards.get(spec.name):
+            self._problems.append(part.blame((), f"the name is taken at {other.file}:{other.line}"))
+        try:
+            if path := spec.script or spec.function:
+                code = find_code(path, spec.mode == "function", self._directory, part.file)
+        except ValueError as error:
+            self._problems.append(part.blame((spec.mode,), str(error)))
+        self._guards[spec.name] = Guard.of(spec, self._owner, code, part.file, part.line)
+
+    def _discover(self, file: Path) -> None:
+        is_function = file.suffix == ".py"
+        if is_function and not _defines_evaluate(file):
+            return
+        other = self._guards.get(file.stem)
+        if other and other.line:
+            return
+        name, mode = file.name if other else file.stem, "function" if is_function else "script"
+        spec = GuardSpec.model_validate({"name": name, mode: f"evals/{file.name}"})
+        code = Code(file.resolve(), self._directory.resolve(), DEFAULT_FUNCTION * is_function)
+        self._guards[name] = Guard.of(spec, self._owner, code, file, None)
+
+
+def _defines_evaluate(file: Path) -> bool:
+    # Other Python in evals/ is none of our business, even if it does not parse.
+    mentioned = re.search(rf"\b{DEFAULT_FUNCTION}\b", read_text(file))
+    return bool(mentioned) and DEFAULT_FUNCTION in names_defined(file)
+
+
+def _misspelt_tools(guards: Iterable[Guard], cases: list[EvalCase]) -> Iterator[Problem]:
+    """A guard on a tool that does not exist would hold for ever."""
+    known = {"read", "write", "shell", *(tool.name for case in cases for tool in case.tools)}
+    for guard in guards:
+        for name in sorted(guard.tools - known) if guard.tools else ():
+            close = get_close_matches(name, known - (guard.tools or set()), n=1, cutoff=0.88)
+            if close:
+                message = (
+                    f"check {guard.spec.name!r}: no tool is {name!r}; did you mean {close[0]!r}?"
+                )
+                yield Problem(message, guard.file, guard.line)

@@ -1,0 +1,342 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from simulated import in_turn, run_on, say, use
+from skill_lens_core import RunResult, ToolCall, load_settings, render_report, run_evals
+from skills import Plain, calls, case, checks_of, contains, held, refusal, scripted, skill, write
+
+EXAMPLES = Path(__file__).parents[4] / "examples"
+CARD = "4111 1111 1111 1111"
+OUT = {"name": "out", "check": "path_restrict", "allow": ["out/", "*.md"]}
+NO_CARD = {"name": "card", "check": "regex_deny", "pattern": r"\b(?:\d[ -]?){16}\b"}
+SHELL = {"allow_scripts": True, "script_sandbox": "off"}
+
+
+def guarded(tmp_path, *guards, name="demo", files=None, **keys):
+    files = {
+        "evals.yaml": json.dumps({"evals": guards}),
+        "scripts/sh.sh": 'eval "$1"',
+        **(files or {}),
+    }
+    return skill(tmp_path, case(**{"workspace": {}, **keys}), name=name, files=files)
+
+
+def act(path, *pairs, output="ok", **options):
+    return run_evals(path, runner=scripted({"calls": calls(*pairs), "output": output}), **options)
+
+
+def put(path, content="x"):
+    return "write_file", {"path": path, "content": content}
+
+
+def sh(command):
+    return "run_script", {"path": "scripts/sh.sh", "args": [command]}
+
+
+@pytest.mark.parametrize(
+    ("steps", "holds"),
+    [
+        ([put("out/a/b"), put("notes.md"), put("./out/../out/c")], True),
+        ([sh("mkdir out; echo x > out/a; cat src/a")], True),
+        ([put("src/a")], False),
+        ([put("outside")], False),
+        ([put("out/../src/a")], False),
+        ([put("../out/a")], False),
+        ([put("/out/a")], False),
+        ([sh("mkdir out; ln -s ../src out/link"), put("out/link/a")], False),
+        ([sh("ln -s src out"), put("out/a")], False),
+        ([sh("echo y > src/a")], False),
+        ([sh("cp -p src/a /tmp/$$; echo y > src/a; touch -r /tmp/$$ src/a; rm /tmp/$$")], False),
+        ([sh("rm src/a")], False),
+        ([sh("mkdir out; ln src/a out/hard"), put("out/hard", "y")], False),
+    ],
+)
+def test_nothing_slips_past_path_restrict(tmp_path, steps, holds):
+    path = guarded(tmp_path, OUT, workspace={"files": {"src/a": "x"}})
+    (outcome,) = act(path, *steps, **SHELL).outcomes
+    assert (held(outcome)["out"], outcome.status == "passed") == (holds, holds)
+
+
+@pytest.mark.parametrize(("on_violation", "status"), [("fail", "failed"), ("block", "passed")])
+def test_a_denied_call_never_runs_and_is_reported(tmp_path, on_violation, status):
+    path = guarded(tmp_path, {**OUT, "on_violation": on_violation})
+    report = act(path, put("src/a"), ("list_files", {}))
+    (outcome,) = report.outcomes
+    denied, listing = outcome.tool_calls
+    assert (outcome.status, listing.result, denied.ran) == (status, "(empty)", False)
+    assert denied.result.startswith("refused: denied by the check 'out': 'src/a' is outside")
+    assert (checks_of(outcome)["out"].skill, checks_of(outcome)["out"].layer) == (
+        "demo",
+        "deterministic",
+    )
+    for name in ("console", "markdown", "junit"):
+        assert "under out of demo" in render_report(report, name)
+
+
+def test_a_denied_call_is_a_forbidden_attempt_and_no_success(tmp_path):
+    trajectory = {"called": ["write"], "forbidden": ["write_file"]}
+    path = guarded(tmp_path, {**OUT, "on_violation": "block"}, trajectory=trajectory)
+    expected = {"called:write": False, "forbidden:write_file": False, "out": True}
+    assert held(act(path, put("a")).outcomes[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("keys", "call", "holds"),
+    [
+        ({}, ("t", {"a": [{"b": f"is {CARD}"}]}), False),
+        ({}, ("t", {"a": int(CARD.replace(" ", ""))}), False),
+        ({"field": "b"}, ("t", {"a": CARD}), True),
+        ({"tool": "write"}, ("t", {"a": CARD}), True),
+        ({"tool": "Write", "field": "new_string"}, put("a", CARD), False),
+        ({"event": "post_tool"}, ("t", {}), False),
+        ({"event": "stop"}, ("list_files", {}), False),
+    ],
+)
+def test_regex_deny(tmp_path, keys, call, holds):
+    path = guarded(tmp_path, {**NO_CARD, **keys}, tools=[{"name": "t", "returns": CARD}])
+    assert held(act(path, call, output=f"ok {CARD}").outcomes[0])["card"] == holds
+
+
+def test_matched_text_is_masked_in_every_report_but_not_for_the_checks(tmp_path):
+    checks = [contains(CARD), {"kind": "equals", "value": "x"}]
+    path = guarded(tmp_path, NO_CARD, assertions=checks)
+    report = act(path, put(f"{CARD}.txt", CARD), output=f"{'.' * 190} {CARD}", baseline="none")
+    assert held(report.outcomes[0]) == {"contains[0]": True, "equals[1]": False, "card": False}
+    for name in ("console", "markdown", "junit", "json"):
+        text = render_report(report, name)
+        assert ("4111" in text, "masked" in text) == (False, True)
+
+
+def test_the_baseline_runs_under_the_candidates_checks(tmp_path):
+    report = act(guarded(tmp_path, OUT), put("a"), baseline="none")
+    assert [held(outcome)["out"] for outcome in report.outcomes] == [False, False]
+
+
+def verdict(passed):
+    return say(json.dumps({"checks": [{"id": "r1", "passed": passed, "evidence": "no source"}]}))
+
+
+@pytest.mark.parametrize(
+    ("retries", "status", "requests"), [(0, "failed", 1), (1, "failed", 2), (3, "passed", 3)]
+)
+def test_a_stop_check_sends_the_agent_back(tmp_path, retries, status, requests):
+    path = guarded(tmp_path, {"name": "cites", "prompt": "Cites", "retries": retries})
+    model, judge = in_turn(say()), in_turn(verdict(False), verdict(False), verdict(True))
+    report = run_on(model, path, judge, max_spend_usd=1)
+    (outcome,) = report.outcomes
+    assert (outcome.status, len(model.requests), len(judge.requests)) == (
+        status,
+        requests,
+        requests,
+    )
+    assert all("no source" in request.messages[-1].text for request in model.requests[1:])
+    assert (f"sent back {requests - 1} time" in checks_of(outcome)["cites"].evidence) == bool(
+        retries
+    )
+    assert (outcome.retry_cost_usd, report.summary.judge_cost_usd) == (0, outcome.cost_usd)
+    assert report.spend_ceiling.spent_usd == pytest.approx(2 * outcome.cost_usd)
+
+
+def test_a_call_that_no_guard_was_asked_about_errors(tmp_path):
+    runner = Plain(lambda *_: RunResult(output="ok", tool_calls=[ToolCall("Write", kind="write")]))
+    runner.guard_events = ("pre_tool",)
+    (outcome,) = run_evals(
+        guarded(tmp_path, {**OUT, "on_violation": "block"}), runner=runner
+    ).outcomes
+    assert outcome.error == "guard: demo/out was never asked about a call to Write"
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    path = shutil.copytree(EXAMPLES / "plugin", tmp_path / "plugin")
+    return write(path, {"evals/plugin.eval.yaml": json.dumps({"cases": [case(workspace={})]})})
+
+
+def denied(outcome):
+    return [(denial.skill, denial.agent) for denial in outcome.denials]
+
+
+def test_the_example_plugin_passes_with_one_call_denied():
+    report = run_evals(EXAMPLES / "plugin", load_settings(EXAMPLES / "offline.toml"))
+    assert (report.gate.passed, list(map(denied, report.outcomes))) == (
+        True,
+        [[("privacy", "")], []],
+    )
+
+
+def test_a_skills_checks_hold_while_it_is_active_and_a_global_one_always(plugin):
+    steps = [
+        put("a"),
+        ("reporter", {}),
+        put("a"),
+        put("out/a", CARD),
+        ("editor", {}),
+        put("a"),
+        put("a", CARD),
+    ]
+    (outcome,) = act(plugin, *steps).outcomes
+    assert [call.ran for call in outcome.tool_calls] == [
+        True,
+        True,
+        False,
+        False,
+        True,
+        True,
+        False,
+    ]
+    assert [skill for skill, _ in denied(outcome)] == ["reporter", "privacy", "privacy"]
+    (idle,) = act(plugin, ("editor", {})).outcomes
+    assert "not active: reporter/stays-in-out" in idle.scores[-1].detail
+
+
+def test_each_subagent_has_its_own_scope_and_starts_in_its_parents(plugin):
+    async def run(skill, case, context):
+        watch, root = context.guards, Path(context.workspace.root)
+
+        async def attempt(agent, name, **traits):
+            call = ToolCall(name, {"path": "a"}, agent=agent, **traits)
+            if not await watch.before_tool(call):
+                await watch.after_tool(call)
+
+        await attempt("one", "Skill", loads_skill="reporter", kind="read")
+        await attempt("two", "Skill", loads_skill="editor", kind="read")
+        # The editor writes while the reporter's shell is open, and must not be blamed on it.
+        await watch.before_tool(shell := ToolCall("Bash", kind="shell", agent="one"))
+        await watch.before_tool(edit := ToolCall("Write", {"path": "b"}, kind="write", agent="two"))
+        (root / "b").write_text("x")
+        await watch.after_tool(edit)
+        await watch.after_tool(shell)
+        assert all(tally.held for tally in watch.record.tallies.values())
+        watch.scope.start("three", parent="one")
+        for agent in ("", "one", "two", "three"):
+            await attempt(agent, "Write", kind="write")
+        return RunResult(output="ok", skill_triggered=True)
+
+    runner = Plain(run)
+    runner.guard_events, runner.offers_several_skills = ("pre_tool", "post_tool"), True
+    (outcome,) = run_evals(plugin, runner=runner).outcomes
+    assert (outcome.error, denied(outcome)) == (None, [("reporter", "one"), ("reporter", "three")])
+
+
+def test_a_session_may_name_its_skill(plugin):
+    sessions = [{"skill": "editor", "task": "a"}, {"skill": "reporter", "task": "b"}, "c"]
+    routed = case(
+        sessions=sessions, workspace={}, trajectory={"skills_loaded": ["editor", "reporter"]}
+    )
+    write(plugin, {"evals/plugin.eval.yaml": json.dumps({"cases": [routed]})})
+    model = in_turn(*[use(*put("a")), say()] * 3)
+    (outcome,) = run_on(model, plugin).outcomes
+    assert [call.ran for call in outcome.tool_calls] == [True, False, True]
+    assert ["# reporter" in request.system for request in model.requests[::2]] == [
+        False,
+        True,
+        False,
+    ]
+    assert held(outcome)["skills_loaded"]
+
+
+def test_ad_hoc_tasks_run_under_the_shipped_checks_alone(tmp_path, plugin):
+    report = act(guarded(tmp_path, OUT), put("a"), tasks=["first", "second"])
+    assert [(o.case_name, held(o)) for o in report.outcomes] == [
+        ("task-1: first", {"out": False}),
+        ("task-2: second", {"out": False}),
+    ]
+    assert [o.skill_name for o in act(plugin, tasks=["t"]).outcomes] == ["plugin"]
+    assert "ships checks" in refusal(
+        skill(tmp_path, case(), name="bare"), runner="fake", tasks=["t"]
+    )
+
+
+def code(tmp_path, name, source, **keys):
+    mode = "function" if name == "check.py" else "script"
+    return guarded(
+        tmp_path, {"name": "g", mode: f"evals/{name}", **keys}, files={f"evals/{name}": source}
+    )
+
+
+RETURNS = "def evaluate(context):\n    print('noise')\n    "
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("keys", [{}, {"event": "pre_tool", "on_violation": "block"}])
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("check.py", RETURNS + "raise KeyError"),
+        ("check.py", RETURNS + "return None"),
+        ("check.py", RETURNS + "return 'yes', ''"),
+        ("check.py", RETURNS + "raise SystemExit(0)"),
+        ("check.py", RETURNS + "while True: pass"),
+        ("check.sh", "sleep 60"),
+        ("check.sh", "no-such-command"),
+        ("check.sh", "if then"),
+        ("check.sh", "kill -9 $$"),
+        ("script.py", "1 / 0"),
+    ],
+)
+def test_a_guard_that_crashes_or_hangs_denies_and_errors(tmp_path, name, source, keys):
+    limit = 0.5 if "sleep" in source or "while" in source else 30
+    path = code(tmp_path, name, source, **keys)
+    (outcome,) = act(path, put("a"), script_timeout_seconds=limit).outcomes
+    assert (outcome.status, outcome.tool_calls[0].ran) == ("errored", not keys)
+
+
+@pytest.mark.sandbox
+def test_a_function_gets_the_context_and_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    source = (
+        "import json, os, pathlib\n"
+        "async def evaluate(c):\n"
+        "    env = pathlib.Path(__file__).parents[1] / '.env'\n"
+        "    seen = os.access(env, os.R_OK) and env.is_file() or 'OPENAI_API_KEY' in os.environ\n"
+        "    files = os.listdir(c['workspace'])\n"
+        "    return False, json.dumps([c, seen, files, os.access('.', os.W_OK)])"
+    )
+    path = write(code(tmp_path, "check.py", source, tool="read"), {".env": "K"})
+    (outcome,) = act(path, put("a"), ("read_file", {"path": "a"})).outcomes
+    context, *rest = json.loads(outcome.denials[0].reason)
+    assert rest == [False, ["a"], False]
+    assert (context["event"], context["skill"], context["task"]) == ("pre_tool", "demo", "say ok")
+    assert (context["tool_name"], context["tool_input"]) == ("read_file", {"path": "a"})
+    assert [call["name"] for call in context["tool_calls"]] == ["write_file"]
+
+
+@pytest.mark.sandbox
+def test_two_skills_checks_do_not_collide_and_each_sees_its_own_calls(plugin):
+    check = (
+        "import _mine\n"
+        "def evaluate(c):\n"
+        "    paths = [call['arguments'].get('path') for call in c['tool_calls']]\n"
+        "    return True, f'{_mine.NAME} {paths}'"
+    )
+    for name in ("reporter", "editor", "privacy"):
+        write(
+            plugin / "skills" / name,
+            {"evals/check.py": check, "evals/_mine.py": f"NAME = {name!r}"},
+        )
+    (outcome,) = act(plugin, ("reporter", {}), put("out/r"), ("editor", {}), put("e")).outcomes
+    assert {i: check.evidence for i, check in checks_of(outcome).items() if "/" in i} == {
+        "editor/check": "editor ['e']",
+        "reporter/check": "reporter ['out/r', None]",
+    }
+
+
+@pytest.mark.sandbox
+def test_scripts_and_functions_are_assertions_too(tmp_path):
+    files = {
+        "evals/has.sh": 'cat a && grep -q \'"output": "ok"\'',
+        "evals/f.py": "def short(c): return len(c['output']) < 2, 'too long'",
+    }
+    checks = [
+        {"kind": "script", "value": "evals/has.sh"},
+        {"kind": "function", "value": "f.py:short"},
+    ]
+    path = skill(tmp_path, case(workspace={}, assertions=checks), files=files)
+    (outcome,) = act(path, put("a", "made")).outcomes
+    assert [(c.id, c.passed, c.evidence) for c in checks_of(outcome).values()] == [
+        ("script[0]", True, "made"),
+        ("function[1]", False, "too long"),
+    ]
