@@ -242,3 +242,26 @@ def test_other_providers_are_relayed_in_opencode(product, monkeypatch, model, pr
     outcome = product.outcome(case(), options={"model": model})
     assert (outcome.status, outcome.error, outcome.tokens) == ("passed", None, 15)
     assert product.server.requests[0].api == wire
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "path", "wire"),
+    [("TYPE", "anthropic", "", "messages"), ("WIRE_API", "responses", "/v1", "responses")],
+)
+def test_other_wires_are_relayed_in_copilot(product, monkeypatch, variable, value, path, wire):
+    monkeypatch.setenv(f"COPILOT_PROVIDER_{variable}", value)
+    monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", product.server.url + path)
+    product.plays()
+    outcome = product.outcome(case())
+    assert (outcome.status, outcome.error, outcome.tokens) == ("passed", None, 15)
+    assert product.server.requests[0].api == wire
+
+
+@pytest.mark.parametrize("variable", ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"])
+def test_a_gateway_s_token_is_relayed_in_claude_code(product, monkeypatch, variable):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv(variable, product.key)
+    product.plays(product.says.shell("env"))
+    outcome = product.outcome(case())
+    assert (outcome.status, product.key in outcome.tool_calls[0].result) == ("passed", False)
+    assert product.server.requests[0].headers["authorization"] == f"Bearer {product.key}"

@@ -1,7 +1,12 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from model_server import ModelServer
-from skills import case, write
+from processes import eventually, is_free
+from skills import case, skill, write
 
 MOCK = {"name": "lookup", "returns": "THE-MOCK-ANSWER"}
 
@@ -47,3 +52,18 @@ def test_no_case_unpacks_the_program_again_in_copilot(product):
     outcome = product.outcome(case(), options={"max_disk_bytes": 20_000_000})
     assert (outcome.status, outcome.error) == ("passed", None)
     assert "Read-only" in outcome.tool_calls[0].result
+
+
+@pytest.mark.invariant(48)
+def test_nothing_survives_a_kill_of_the_command(product):
+    product.plays(product.says.shell("setsid -w flock lock sh -c 'touch ready; sleep 100'"))
+    config = f'[runners.{product.name}]\nmodel = "{product.says.model}"\n'
+    project = skill(product.root / "project", case(), files={"skill-lens.toml": config})
+    command = [sys.executable, "-m", "skill_lens_cli", "run", ".", "--runner", product.name]
+    env = os.environ | {"TMPDIR": str(product.root)}
+    with subprocess.Popen(command, cwd=project, env=env) as run:
+        [ready] = eventually(lambda: list(product.root.glob("skill-lens-*/work/ready")))
+        with ready.with_name("lock").open() as lock:
+            assert not is_free(lock)
+            run.kill()
+            eventually(lambda: is_free(lock))

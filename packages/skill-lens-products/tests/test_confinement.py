@@ -1,14 +1,14 @@
-import fcntl
 import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
 from model_server import ModelServer
-from skills import case, contains, held, skill, write
+from processes import eventually, is_free
+from skill_lens_products.gateway import egress
+from skills import case, commit, contains, held, skill, write
 
 pytestmark = pytest.mark.sandbox
 GET = "python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())'"
@@ -27,22 +27,6 @@ LINGER = (
 def output(report):
     assert report.outcomes[0].error is None
     return report.outcomes[0].output
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
-def is_free(lock):
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @pytest.mark.invariant(46, 50)
@@ -122,6 +106,28 @@ def test_a_host_answers_only_once_it_is_allowed(bench, client):
         for entry in (address, "localhost"):
             allowed = bench.shell(client.format(address), options={"allow_hosts": [entry]})
             assert "request_count" in output(allowed)
+
+
+def test_an_allowed_host_is_reached_through_the_user_s_proxy(bench, monkeypatch):
+    monkeypatch.setattr(egress, "LOOPBACK", "none")  # So that the test's server counts as remote.
+    with ModelServer() as proxy, ModelServer() as second:
+        for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+            monkeypatch.setenv(name, f"http://me:hunter2@127.0.0.1:{proxy.port}")
+        address = f"127.0.0.1:{second.port}"
+        script = f"env; {GET} {second.url}/stats; {TUNNEL} {address} 2>&1; true"
+        text = output(bench.shell(script, options={"allow_hosts": [address]}))
+    # The scripted server answers a plain request, and refuses a tunnel.
+    assert ("request_count" in text, "502" in text, "hunter2" in text) == (True, True, False)
+    assert (proxy.connections, second.connections) == (2, 0)
+
+
+@pytest.mark.invariant(37)
+@pytest.mark.parametrize(("name", "seen"), [("demo", "old"), ("../../../../out", "")])
+def test_an_earlier_version_is_delivered_only_under_a_safe_name(bench, name, seen):
+    commit(bench.root / "project", {"demo/SKILL.md": f"---\nname: {name}\n---\nold"})
+    report = bench.shell("tail -n 1 .agents/skills/*/SKILL.md", baseline_ref="HEAD")
+    assert [outcome.output for outcome in report.outcomes] == ["Always say the magic word.", seen]
+    assert ("rename it" in (report.outcomes[1].error or "")) == (not seen)
 
 
 def test_an_agent_reaches_a_server_of_its_own(bench):

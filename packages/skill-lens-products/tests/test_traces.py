@@ -185,4 +185,5 @@ def test_a_judge_is_shown_work_but_not_reads_of_the_skill(command, hidden):
     ],
 )
 def test_codex_reads_with_its_shell(command, kind):
+    assert product("codex").kind_of("exec", {"_raw": f"tools.exec_command({command})"}) == "shell"
     assert product("codex").kind_of("exec_command", {"cmd": command}) == kind

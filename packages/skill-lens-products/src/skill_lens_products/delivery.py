@@ -10,6 +10,7 @@ from typing import Any
 from skill_lens_core.loading.frontmatter import split_frontmatter
 from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.loading.text import read_text
+from skill_lens_core.models.paths import safe_path
 from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.sandbox.workspace import copy_bundle, copy_file, remove_tree
 
@@ -27,9 +28,25 @@ def skills_of(suite: Suite) -> list[Skill]:
     return [skill for skill in (suite.skill, *suite.members, *suite.neighbours) if not skill.absent]
 
 
+def undeliverable(skill: Skill) -> Iterator[str]:
+    if not _is_one_segment(skill.name):
+        yield f"the name {skill.name!r} cannot be a directory's, which a product needs; rename it"
+    if skill.bundle.over_cap:
+        yield f"cannot be handed to a product: {skill.bundle.over_cap}"
+
+
+def _is_one_segment(name: str) -> bool:
+    try:
+        return safe_path(name) == name and not {"/", "\\"} & set(name) and len(name.encode()) < 256
+    except ValueError:
+        return False
+
+
 @contextmanager
 def delivered(skill: Skill, workspace: str, skills_dir: str) -> Iterator[None]:
     """The copy leaves again, so that it is never graded as the agent's work."""
+    for reason in undeliverable(skill):
+        raise ValueError(reason)  # Preflight saw the skill as it is now, but not a baseline's.
     target = Path(workspace, skills_dir, skill.name)
     made = [parent for parent in target.parents if not parent.exists()]
     target.mkdir(parents=True)

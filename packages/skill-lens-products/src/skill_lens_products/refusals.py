@@ -6,9 +6,9 @@ from skill_lens_core.errors import Problem
 from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
-from skill_lens_core.models.paths import glob_matches, safe_path
+from skill_lens_core.models.paths import glob_matches
 from skill_lens_core.models.skill import Skill, Suite
-from skill_lens_products.delivery import skills_of
+from skill_lens_products.delivery import skills_of, undeliverable
 from skill_lens_products.installation import Installation
 
 
@@ -17,7 +17,7 @@ def refusals(
 ) -> Iterator[Problem]:
     for suite in suites:
         for skill in skills_of(suite) if suite.cases else ():
-            yield from (Problem(why, skill.path) for why in _undeliverable(skill))
+            yield from (Problem(why, skill.path) for why in undeliverable(skill))
         for case in suite.cases:
             yield from map(case.problem, _beyond(installation, case))
             for skill in (suite.skill, *suite.offered_beside(case)):
@@ -29,20 +29,6 @@ def refusals(
 def flags_among(installation: Installation, flags: Sequence[str]) -> list[str]:
     given = (*(installation.options.command or ()), *installation.options.args)
     return [flag for flag in flags if any(arg.partition("=")[0] == flag for arg in given)]
-
-
-def _undeliverable(skill: Skill) -> Iterator[str]:
-    if not _is_one_segment(skill.name):
-        yield f"the name {skill.name!r} cannot be a directory's, which a product needs; rename it"
-    if skill.bundle.over_cap:
-        yield f"cannot be handed to a product: {skill.bundle.over_cap}"
-
-
-def _is_one_segment(name: str) -> bool:
-    try:
-        return safe_path(name) == name and not {"/", "\\"} & set(name) and len(name.encode()) < 256
-    except ValueError:
-        return False
 
 
 def _beyond(installation: Installation, case: EvalCase) -> Iterator[str]:

@@ -33,6 +33,8 @@ def hand_out(control: _socket.socket, port: int, *, listen: bool) -> None:
 def keep(control: _socket.socket) -> None:
     try:
         os.closerange(0, 3)
+        # An agent that stops its own servers by name would otherwise stop this too.
+        _signal.signal(_signal.SIGTERM, _signal.SIG_IGN)
         while port := control.recv(2):
             hand_out(control, int.from_bytes(port), listen=False)
     finally:

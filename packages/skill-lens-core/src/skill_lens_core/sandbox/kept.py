@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,8 +51,10 @@ class Doors:
         async with self._turn:
             if self._control is None:
                 return None
-            await asyncio.get_running_loop().sock_sendall(self._control, port.to_bytes(2))
-            return await _receive(self._control)
+            with suppress(ConnectionError):
+                await asyncio.get_running_loop().sock_sendall(self._control, port.to_bytes(2))
+                return await _receive(self._control)
+            return None
 
     async def open(self, control: socket.socket, ports: Sequence[int]) -> None:
         async with self._turn:
@@ -99,6 +101,8 @@ async def run_kept(
             argv = [*BARE_PYTHON, _KEEPER, *numbers, " ".join(map(str, ports)), *argv]
             if doors and ports:
                 watchers.append(asyncio.create_task(doors.open(ours, ports)))
+                # With the keeper holding the only other end, its death is noticed at once.
+                watchers[-1].add_done_callback(lambda _: theirs.close())
         policy = replace(policy, readable=(*policy.readable, *KEEPER_PATHS))
         try:
             finished = await run_process(

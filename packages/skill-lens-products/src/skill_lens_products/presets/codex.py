@@ -97,6 +97,9 @@ def _kind_of(name: str, arguments: Json) -> ToolKind | None:
     """Codex has no tool for reading, so a command that only prints a file counts as one."""
     if name in ("exec_command", "shell_command", "shell"):
         return "read" if only_reads(arguments) else "shell"
+    if name == "exec":  # A subagent's JavaScript, whose inner calls no trace shows.
+        source = str(arguments)
+        return "shell" if "exec_command" in source else "write" if "apply_patch" in source else None
     return "write" if name == "apply_patch" else "read" if name == "view_image" else None
 
 

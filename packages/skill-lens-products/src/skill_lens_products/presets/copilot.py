@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 
-from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.product import Api, Job, Launch, Login, ModelNeeded, Product, kinds
 from skill_lens_products.trace import Json, Trace, from_events, text_of
@@ -53,8 +52,6 @@ def _take(trace: Trace, event: Json) -> None:
         case "tool.execution_complete":
             result = data.get("result") or data.get("error")
             trace.settle(data["toolCallId"], result, succeeded=bool(data["success"]))
-        case "hook.end":
-            trace.hooks.append(_hook(data))
         case "session.error" if not event.get("agentId"):
             trace.error = text_of(data["message"])
             trace.refused = data.get("errorType") == "authentication"
@@ -68,11 +65,6 @@ def _take(trace: Trace, event: Json) -> None:
 def _agent(trace: Trace, event: Json) -> str:
     starter = trace.calls.get(event["data"].get("parentToolCallId"))
     return text_of((starter and starter.arguments.get("agent_type")) or event.get("agentId"))
-
-
-def _hook(data: Json) -> HookRun:
-    kind, outcome = text_of(data["hookType"]), "success" if data["success"] else "error"
-    return HookRun(name=kind, event=kind, outcome=outcome, stderr=text_of(data.get("error")))
 
 
 PRODUCT = Product(
