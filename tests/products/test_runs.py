@@ -217,11 +217,15 @@ def test_hooks_are_shown_and_never_scored_in_claude_code(product):
     assert ran.stderr.strip() == "grumble"
 
 
-def test_a_skill_that_no_user_may_invoke_is_still_forced_in_claude_code(product):
+@pytest.mark.parametrize(
+    "key", ["user-invocable: false", "disable-model-invocation: true", "paths: ['**/*.go']"]
+)
+def test_a_skill_that_holds_itself_back_is_still_measured_in_claude_code(product, key):
     product.plays()
-    text = SKILL_MD.format(name="demo").replace("name:", "user-invocable: false\nname:")
-    assert product.outcome(case(), files={"SKILL.md": text}).status == "passed"
-    assert BODY in sent(product.server.requests[0])
+    files = {"SKILL.md": SKILL_MD.format(name="demo").replace("name:", f"{key}\nname:")}
+    report = product.run(case(), offered(False, name="two"), files=files, concurrency=1)
+    assert [outcome.status for outcome in report.outcomes] == ["passed"] * 2
+    assert [BODY in sent(request) for request in product.server.requests] == [True, False]
 
 
 def test_a_skill_that_the_product_passes_over_is_an_error_in_gemini(product):

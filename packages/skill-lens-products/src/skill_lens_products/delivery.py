@@ -65,7 +65,8 @@ def delivered(skill: Skill, workspace: str, skills_dir: str) -> Iterator[None]:
 
 def forcing_prompt(skill: Skill, task: str, force: str, directory: str) -> str:
     """`force` is the product's own way, where it has one and the skill can be named in it."""
-    if force and re.fullmatch(r"[\w-]+", skill.name, re.A) and _setting(skill, "user-invocable"):
+    can_be_named = force and re.fullmatch(r"[\w-]+", skill.name, re.A)
+    if can_be_named and not _is_held_back(skill, "user-invocable", "false"):
         return force.format(name=skill.name, task=task)
     return _INLINE.format(
         name=skill.name, directory=directory, instructions=skill.instructions, task=task
@@ -73,9 +74,10 @@ def forcing_prompt(skill: Skill, task: str, force: str, directory: str) -> str:
 
 
 def asks_to_be_offered(skill: Skill) -> bool:
-    return not _setting(skill, "disable-model-invocation", default=False)
+    return not _is_held_back(skill, "disable-model-invocation", "true")
 
 
-def _setting(skill: Skill, key: str, *, default: bool = True) -> bool:
+def _is_held_back(skill: Skill, key: str, value: str) -> bool:
+    """By that key, or by `paths`, which hides a skill until the agent touches a matching file."""
     keys: dict[str, Any] = split_frontmatter(read_text(skill.path), skill.path)[0]
-    return str(keys.get(key, default)).lower() == "true"
+    return bool(keys.get("paths")) or str(keys.get(key)).lower() == value
