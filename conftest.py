@@ -10,6 +10,12 @@ settings.register_profile("quick", derandomize=True, max_examples=150, deadline=
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True)
+def _own_directory(tmp_path_factory, monkeypatch):
+    """A run keeps its store in the current directory, and no test may find another's."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("sandbox") and (reason := _no_sandbox()):
         # A developer may lack a sandbox; CI may not.

@@ -59,16 +59,16 @@ def test_a_mock_tool_is_called_and_answered(run):
 
 def test_usage_is_reported_and_priced(run, endpoint):
     prices = {endpoint["model"]: {"input": 2, "output": 2}}
-    [outcome] = run(case(task="Say hello.", budget={"max_tokens": 5000}), prices=prices).outcomes
+    [outcome] = run(
+        case(task="What is the capital of France?", budget={"max_tokens": 5000}), prices=prices
+    ).outcomes
     assert (outcome.status, outcome.usage_note) == ("passed", "")
     assert outcome.tokens > 20
     assert outcome.cost_usd == pytest.approx(outcome.tokens * 2e-6)
 
 
 def test_only_the_candidate_arm_is_sent_the_skill(run):
-    report = run(
-        case(task="Say hello.", budget={"max_tokens": 5000}), baseline="none", max_output_tokens=16
-    )
+    report = run(case(task="Say hello.", budget={"max_tokens": 5000}), baseline="none")
     tokens = {outcome.arm: outcome.tokens for outcome in report.outcomes}
     assert tokens["candidate"] > tokens["baseline"] > 0
     assert report.delta.comparable_cases == 1

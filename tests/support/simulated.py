@@ -14,6 +14,7 @@ class Model:
     """A framework and its model in one. `answer(request)` returns a reply or raises."""
 
     name = "model"
+    served = None
 
     def __init__(self, answer):
         self.answer, self.requests, self.times = answer, [], []
@@ -21,6 +22,9 @@ class Model:
 
     def missing(self, choice):
         return ""
+
+    def identity(self, choice):
+        return self.served
 
     def connect(self, choice):
         return self

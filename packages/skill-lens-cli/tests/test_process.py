@@ -1,5 +1,6 @@
 """Start-up, streams, signals and crashes."""
 
+import json
 import os
 import signal
 from importlib.metadata import version
@@ -98,9 +99,9 @@ def test_output_is_utf8_in_any_locale(cli):
         (signal.SIGHUP, signal.SIG_DFL, 129),
     ],
 )
-def test_a_signal_cleans_up_and_leaves_no_report(cli, number, on_sigint, code):
+def test_a_signal_cleans_up_and_leaves_a_report_that_is_no_pass(cli, number, on_sigint, code):
     cli(f"{PASSING} --json-output r.json")
-    line = "run skills --runner hangs --case good --json-output r.json"
+    line = "run skills --runner hangs --case good --json-output r.json --junit-output r.xml"
     with cli.start(line, preexec_fn=lambda: signal.signal(signal.SIGINT, on_sigint)) as process:
         assert "started\n" in process.stdout
         assert list((cli.root / "tmp").iterdir())
@@ -108,4 +109,10 @@ def test_a_signal_cleans_up_and_leaves_no_report(cli, number, on_sigint, code):
         _, stderr = process.communicate(timeout=30)
     assert (process.returncode, stderr) == (code, "Interrupted.\n")
     assert not list((cli.root / "tmp").iterdir())
-    assert not (cli.root / "r.json").exists()
+    report = json.loads(cli.read("r.json"))
+    assert (report["interrupted"], report["gate"]["passed"], len(report["not_run"])) == (
+        True,
+        False,
+        1,
+    )
+    assert 'errors="1"' in cli.read("r.xml")

@@ -12,6 +12,7 @@ from skill_lens_cli.commands.mcp_import import mcp_import
 from skill_lens_cli.commands.mcp_spec import mcp_spec
 from skill_lens_cli.commands.run import run
 from skill_lens_cli.commands.schema import schema
+from skill_lens_cli.commands.stored import report, store
 
 app = typer.Typer(
     add_completion=False,
@@ -20,6 +21,8 @@ app = typer.Typer(
 )
 app.command("run")(run)
 app.command("list")(list_skills)
+app.command("report")(report)
+app.command("store")(store)
 app.command("inspect")(inspect)
 app.command("init")(init)
 app.command("mcp-import")(mcp_import)

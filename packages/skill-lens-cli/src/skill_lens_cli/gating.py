@@ -4,14 +4,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from skill_lens_cli.messages import tell
-from skill_lens_cli.report_files import ReportFile, prepare_report_files
+from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
 from skill_lens_core import load_settings, load_suites, plugins, run_evals
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.text import read_text
-from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.reporters import render_report
 from skill_lens_core.reporters.escaping import terminal_safe
 
 
@@ -23,12 +20,17 @@ def run_and_report(flags: dict[str, Any]) -> int:
     # A report on stdout has it to itself, so that it can be piped.
     console = sys.stderr if any(file.stream is sys.stdout for file in files) else sys.stdout
 
+    everywhere = [*files, ReportFile("console", Path("-"), console)]
     report = run_evals(
-        flags["paths"], settings, on_plan=lambda plan: print(terminal_safe(plan), file=console)
+        flags["paths"],
+        settings,
+        on_plan=lambda plan: print(terminal_safe(plan), file=console, flush=True),
+        on_interrupt=lambda partial: write_all(partial, everywhere, settings.full_output),
     )
-    failures = _write_all(report, [*files, ReportFile("console", Path("-"), console)], settings)
-    tell("error", failures)
-    return report.gate.exit_code or (2 if failures else 0)
+    if settings.dry_run:
+        return 0
+    written = write_all(report, everywhere, settings.full_output)
+    return report.gate.exit_code or (0 if written else 2)
 
 
 def _settings(flags: dict[str, Any], files: list[ReportFile], problems: Problems) -> Settings:
@@ -57,19 +59,3 @@ def _add_other_mistakes(flags: dict[str, Any], problems: Problems) -> None:
         with problems.collect():
             plugins.load("runner", runner)
     problems.extend(load_suites(flags["paths"], evals=flags.get("evals")).problems)
-
-
-def _write_all(report: RunReport, files: list[ReportFile], settings: Settings) -> list[str]:
-    """The run is paid for, so one report's failure costs neither the others nor the verdict."""
-    failures = []
-    for file in files:
-        try:
-            file.write(
-                render_report(
-                    report, file.format, full_output=settings.full_output, max_chars=file.max_chars
-                )
-            )
-        except (Exception, SystemExit) as error:
-            reason = error.strerror if isinstance(error, OSError) else repr(error)
-            failures.append(f"{file.path}: the {file.format} report was not written: {reason}")
-    return failures

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
+from skill_lens_cli.messages import tell
 from skill_lens_core import plugins
 from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.reporters import render_report
 
 # Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(
@@ -105,3 +108,20 @@ def _remove(path: Path) -> None:
     if os.path.isfile(path):
         with suppress(OSError):
             os.truncate(path, 0)
+
+
+def write_all(report: RunReport, files: list[ReportFile], full_output: bool) -> bool:
+    """The run is paid for, so one report's failure costs neither the others nor the verdict."""
+    failures = []
+    for file in files:
+        try:
+            file.write(
+                render_report(
+                    report, file.format, full_output=full_output, max_chars=file.max_chars
+                )
+            )
+        except (Exception, SystemExit) as error:
+            reason = error.strerror if isinstance(error, OSError) else repr(error)
+            failures.append(f"{file.path}: the {file.format} report was not written: {reason}")
+    tell("error", failures)
+    return not failures

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from skill_lens_core.models.settings import Settings as Settings
     from skill_lens_core.models.skill import Skill as Skill
     from skill_lens_core.reporters import render_report as render_report
+    from skill_lens_core.store.past import stored_report as stored_report
 
 # Names load on first use, so that a command pays only for the stages that it runs.
 _PUBLIC = {
@@ -53,6 +54,7 @@ _PUBLIC = {
     "models.settings": ["Settings"],
     "models.skill": ["Skill"],
     "reporters": ["render_report"],
+    "store.past": ["stored_report"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
 

@@ -1,21 +1,20 @@
 """Run evals from plain or async code."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
 from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
-from skill_lens_core.comparison.conclude import conclude
 from skill_lens_core.engine.cast import make_cast
 from skill_lens_core.engine.execute import OnOutcome
-from skill_lens_core.engine.run import OnPlan, run
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.config import override
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.session import Listeners, Session
 
 
 async def run_evals_async(
@@ -25,8 +24,9 @@ async def run_evals_async(
     runner: Runner | str | Sequence[Runner | str] = (),
     judge: Judge | str | None = None,
     evaluators: Sequence[Evaluator | str] = (),
-    on_plan: OnPlan | None = None,
+    on_plan: Callable[[str], object] | None = None,
     on_outcome: OnOutcome | None = None,
+    on_interrupt: Callable[[RunReport], object] | None = None,
     **overrides: Any,
 ) -> RunReport:
     """Run the evals of every skill under `paths`. Raises UserError for a mistake in the setup.
@@ -37,7 +37,9 @@ async def run_evals_async(
     runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
     problems = Problems()
     cast = make_cast(settings, runners, judge, evaluators, problems)
-    return conclude(await run(paths, settings, cast, problems, on_plan, on_outcome))
+    return await Session(settings, cast, Listeners(on_plan, on_outcome, on_interrupt)).run(
+        paths, problems
+    )
 
 
 def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:

@@ -17,7 +17,7 @@ from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.sandbox.files import FileTree, Refused
 from skill_lens_core.sandbox.kept import BARE_PYTHON, run_kept
 from skill_lens_core.sandbox.process import Finished, Leash
-from skill_lens_core.sandbox.workspace import ScratchDirectory
+from skill_lens_core.sandbox.scratch import ScratchDirectory
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.gateway.hosts import LOOPBACK
 from skill_lens_products.gateway.mocks import Mocks

@@ -12,7 +12,8 @@ from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.loading.text import read_text
 from skill_lens_core.models.paths import safe_path
 from skill_lens_core.models.skill import Skill, Suite
-from skill_lens_core.sandbox.workspace import copy_bundle, copy_file, remove_tree
+from skill_lens_core.sandbox.scratch import remove_tree
+from skill_lens_core.sandbox.workspace import copy_bundle, copy_file
 
 _INLINE = """\
 Use the skill "{name}" for the task that follows it. Its files are in {directory}.

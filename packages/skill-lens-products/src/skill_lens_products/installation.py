@@ -17,7 +17,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.confinement import Sandbox, choose_sandbox, harden_this_process
 from skill_lens_core.sandbox.kept import Limits, run_kept
 from skill_lens_core.sandbox.process import Leash
-from skill_lens_core.sandbox.workspace import ScratchDirectory
+from skill_lens_core.sandbox.scratch import ScratchDirectory
 from skill_lens_products.access import (
     Access,
     LoggedIn,

@@ -8,11 +8,13 @@ PYDANTIC_AI = ModelFramework(
     name="pydantic-ai",
     opener="skill_lens_frameworks.via_pydantic_ai.providers:open_model",
     module="pydantic_ai",
+    distribution="pydantic-ai-slim",
     requirements="'pydantic-ai-slim[openai,anthropic]'",
 )
 LANGCHAIN = ModelFramework(
     name="langchain",
     opener="skill_lens_frameworks.via_langchain.providers:open_model",
     module="langchain_core",
+    distribution="langchain-core",
     requirements="langchain langchain-openai langchain-anthropic",
 )

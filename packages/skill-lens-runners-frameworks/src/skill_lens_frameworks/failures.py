@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -13,12 +12,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from skill_lens_core.agent.chat import ProviderError
-from skill_lens_core.text import shorten, well_formed
+from skill_lens_core.text import shorten, well_formed, without_secrets
 from skill_lens_frameworks.target import Target
 
 _MESSAGE_LIMIT = 600
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-_SHORTEST_SECRET = 8
 # Never the word "quota" alone: Google says it of limits that pass within the minute.
 _OUT_OF_CREDIT = re.compile(
     "insufficient_quota|credit_balance_exhausted|billing_hard_limit_reached"
@@ -52,15 +49,6 @@ def provider_error(error: BaseException, target: Target) -> ProviderError:
 
 def safe_message(text: str) -> str:
     return shorten(well_formed(" ".join(without_secrets(text).split())), _MESSAGE_LIMIT)
-
-
-def without_secrets(text: str) -> str:
-    """Servers quote the key that they refuse, and every key comes from the environment."""
-    secrets = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[redacted]")
-    return text
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -4,14 +4,19 @@ import logging
 import pkgutil
 import warnings
 from dataclasses import dataclass
+from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 from skill_lens_core.agent.chat import ChatModel, ChatRequest, ModelChoice, ProviderError, Reply
+from skill_lens_core.agent.identity import source_digest
 from skill_lens_core.agent.judge import ModelJudge
 from skill_lens_core.agent.runner import ModelRunner
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
-from skill_lens_frameworks.failures import provider_error, without_secrets
+from skill_lens_core.text import without_secrets
+from skill_lens_frameworks.failures import provider_error
 from skill_lens_frameworks.target import Target
 
 # These warn about calls that we make and that a user cannot change.
@@ -28,6 +33,7 @@ class ModelFramework:
     opener: str
     """Names the function that turns a `Target` into a `ChatModel`."""
     module: str
+    distribution: str
     requirements: str
 
     def runner(self, settings: Settings) -> ModelRunner:
@@ -42,6 +48,12 @@ class ModelFramework:
         except UserError as error:
             return str(error)
         return ""
+
+    def identity(self, choice: ModelChoice) -> Any:
+        target = self._target(choice)
+        served = target.served_model()
+        code = source_digest(Path(__file__).parent)
+        return served and [self.name, version(self.distribution), code, target.base_url, served]
 
     def connect(self, choice: ModelChoice) -> ChatModel:
         target = self._target(choice)

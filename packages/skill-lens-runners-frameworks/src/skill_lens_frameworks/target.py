@@ -1,12 +1,14 @@
 """Where a model is and which key opens it, decided alike for both frameworks."""
 
 import os
+import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core.agent.chat import ModelChoice
+from skill_lens_core.agent.listing import listed_identity
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Endpoint
 
@@ -34,6 +36,12 @@ _HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anth
 # People write a server's URL with `/v1`, and these SDKs add their own.
 _ADDS_VERSION = ("anthropic", "mistral")
 _OPENAI_APIS: dict[str, OpenAIApi] = {"openai-chat": "chat", "openai-responses": "responses"}
+_SELF_HOSTED = {
+    "ollama": ("OLLAMA_BASE_URL", "http://localhost:11434"),
+    "vllm": ("VLLM_BASE_URL", ""),
+    "litellm": ("LITELLM_BASE_URL", ""),
+    "openai-compatible": ("OPENAI_COMPATIBLE_BASE_URL", ""),
+}
 _NO_KEY = "no-key"
 
 
@@ -66,6 +74,19 @@ class Target:
         """The URL and key that are known, under the names that most constructors take."""
         known = {"base_url": self.base_url, "api_key": self.api_key}
         return {name: value for name, value in known.items() if value}
+
+    def served_model(self) -> Any:
+        """A vendor's name for a model stands for it. Any other server is asked what it serves."""
+        variable, default = _SELF_HOSTED.get(self.provider, ("", ""))
+        url = self.base_url or os.environ.get(variable, default)
+        if url == _HOSTED.get(self.provider, "") and not variable:
+            return self.choice.name
+        url = url.rstrip("/")
+        url += "/models" if re.search(r"/v\d\w*(/|$)", url) else "/v1/models"
+        headers = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        if self.provider == "anthropic":
+            headers = {"x-api-key": self.api_key, "anthropic-version": "2023-06-01"}
+        return listed_identity(url, headers, self.choice.name)
 
     def refuse_base_url(self) -> UserError:
         return UserError(

@@ -67,6 +67,15 @@ def run(
     concurrency: Annotated[
         _Text, _flag("--concurrency N|auto", "The most cases to run at once.")
     ] = None,
+    changed_since: Annotated[
+        _Text, _flag("--changed-since REF", "Run only the skills that changed since REF.")
+    ] = None,
+    store: Annotated[_Text, _flag("--store DIR", "Keep results here; '' keeps none.")] = None,
+    max_age: Annotated[
+        _Text, _flag("--max-age AGE", "Reuse results up to this old, as 7d.")
+    ] = None,
+    fresh: Annotated[_Switch, _flag("--fresh", "Reuse nothing.")] = None,
+    dry_run: Annotated[_Switch, _flag("--dry-run", "Print the plan and stop.")] = None,
     allow_scripts: Annotated[
         _Switch, _flag("--allow-scripts/--no-allow-scripts", "Let a skill run its scripts.")
     ] = None,

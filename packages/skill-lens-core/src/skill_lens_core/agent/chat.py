@@ -146,7 +146,10 @@ class ChatModel(Protocol):
 
 
 class Framework(Protocol):
-    """Opens models. Creating one must be cheap: only `connect` imports the framework."""
+    """Opens models. Creating one must be cheap: only `connect` imports the framework.
+
+    An optional `identity(choice)` gives JSON that changes when the framework or the model does.
+    """
 
     name: str
 

@@ -4,6 +4,7 @@ import asyncio
 import random
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from skill_lens_core.agent.chat import (
     ChatModel,
@@ -29,6 +30,7 @@ _LONGEST_BACKOFF_SECONDS = 60.0
 # The first request gets this long alone, which is enough for a bad key to be refused once.
 _HEAD_START_SECONDS = 0.3
 _MOST_FALSE_STARTS = 5
+_TYPICAL_REPLY_TOKENS = 400
 _LONG_REPLY_TOKENS = 8_192
 
 
@@ -68,6 +70,18 @@ class ModelClient:
 
     def unpriced(self) -> str:
         return self._prices.unknown_note if self._prices.cost(Usage(1, 1)) is None else ""
+
+    async def fingerprint(self) -> Any:
+        choice, prices = self.choice, self._settings.prices
+        identify = getattr(self._framework, "identity", lambda _: None)
+        if (identity := await asyncio.to_thread(identify, choice)) is None:
+            return None
+        # A stored cost was worked out at the configured price.
+        price = repr(prices.get(choice.model) or prices.get(choice.name))
+        return [identity, choice.model, choice.temperature, choice.max_output_tokens, price]
+
+    def guess_cost(self, characters: int) -> float | None:
+        return self._prices.cost(Usage(characters // 4, _TYPICAL_REPLY_TOKENS))
 
     def connect(self) -> ChatModel:
         self._model = self._model or self._framework.connect(self.choice)

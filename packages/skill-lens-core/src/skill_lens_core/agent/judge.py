@@ -8,7 +8,6 @@ from msgspec import structs
 from skill_lens_core.agent.chat import ChatRequest, Framework, ModelChoice, Prompt, ProviderError
 from skill_lens_core.agent.client import Answer
 from skill_lens_core.agent.grading import INSTRUCTIONS, MalformedVerdict, grade, reply_schema
-from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.agent.runner import UsesModel
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
@@ -24,9 +23,6 @@ class ModelJudge(UsesModel):
         super().__init__(framework, ModelChoice.for_judge(settings), settings)
         self._takes_schema = True
 
-    def preflight(self, run: Preflight) -> None:
-        self._client.connect()
-
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
         answers: list[Answer] = []
 
@@ -40,6 +36,7 @@ class ModelJudge(UsesModel):
         return JudgeVerdict(
             checks=checks,
             error=error,
+            model=answers[-1].reply.model if answers else "",
             cost_usd=dollars(sum(answer.cost_usd for answer in answers)),
             cost_note=next((answer.cost_note for answer in answers if answer.cost_note), ""),
         )

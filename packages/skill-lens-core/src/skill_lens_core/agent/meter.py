@@ -35,6 +35,17 @@ class Meter:
                 _current.reset(token)
 
     @asynccontextmanager
+    async def regrading(self) -> AsyncIterator[None]:
+        """For a stored result, which costs nothing unless a judge is asked."""
+        token = _current.set(self)
+        try:
+            await self._pacer.acquire(self)
+            yield
+        finally:
+            self._pacer.release(self)
+            _current.reset(token)
+
+    @asynccontextmanager
     async def request(self, model: str, size: int) -> AsyncIterator[Reservation]:
         """Wraps one model request of `size` characters. Set `cost` on what it yields."""
         self._reports_requests = True

@@ -1,7 +1,7 @@
 """The runner that every framework shares."""
 
 from collections.abc import Sequence
-from typing import get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from skill_lens_core.agent.chat import Framework, ModelChoice
 from skill_lens_core.agent.client import ModelClient
 from skill_lens_core.agent.loop import Conversation
 from skill_lens_core.agent.protocols import Preflight, RunContext
-from skill_lens_core.errors import Problems, did_you_mean
+from skill_lens_core.errors import Problems, UserError, did_you_mean
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.fields import Written
@@ -40,6 +40,19 @@ class UsesModel:
     def unpriced(self) -> str:
         return self._client.unpriced()
 
+    async def fingerprint(self) -> Any:
+        return await self._client.fingerprint()
+
+    def guess_cost(self, characters: int) -> float | None:
+        return self._client.guess_cost(characters)
+
+    def preflight(self, run: Preflight) -> None:
+        if lack := self.missing():
+            raise UserError(lack)
+
+    def connect(self) -> None:
+        self._client.connect()
+
     async def aclose(self) -> None:
         await self._client.aclose()
 
@@ -57,7 +70,7 @@ class ModelRunner(UsesModel):
     def preflight(self, run: Preflight) -> None:
         problems = undeclared_tools(run.suites)
         with problems.collect():
-            self._client.connect()
+            super().preflight(run)
         problems.raise_any()
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:

@@ -9,8 +9,9 @@ from skill_lens_core.models.mocks import object_schema
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.process import Finished
+from skill_lens_core.sandbox.scratch import ScratchDirectory
 from skill_lens_core.sandbox.scripts import ScriptSandbox, extension_of
-from skill_lens_core.sandbox.workspace import ScratchDirectory, Workspace, copy_bundle
+from skill_lens_core.sandbox.workspace import Workspace, copy_bundle
 
 _SPEC = ToolSpec(
     "run_script",

@@ -3,8 +3,9 @@
 from skill_lens_core.comparison.delta import compare, pair_up
 from skill_lens_core.comparison.gate import decide
 from skill_lens_core.comparison.summary import summarise
-from skill_lens_core.engine.run import FinishedRun
-from skill_lens_core.models.report import Notice, RunReport, ScriptNote, SpendCeiling
+from skill_lens_core.engine.finished import FinishedRun
+from skill_lens_core.errors import Problem
+from skill_lens_core.models.report import Notice, Reuse, RunReport, ScriptNote, SpendCeiling
 from skill_lens_core.text import well_formed
 
 
@@ -16,11 +17,12 @@ def conclude(run: FinishedRun) -> RunReport:
         runners=plan.runners,
         repeat=plan.repeat,
         scripted=_scripted(run),
-        notices=[Notice(notice.topic, well_formed(str(notice))) for notice in run.notices],
+        notices=notices_of(run.notices),
         summary=summary,
         skipped_skills=plan.selection.skipped,
         tag_filtered_skills=plan.selection.tag_filtered,
         case_filtered_skills=plan.selection.case_filtered,
+        unchanged_skills=plan.selection.unchanged,
         outcomes=run.outcomes,
         delta=compare(pairs, kind, plan.runners, plan.baseline_notes),
         baseline_notes=plan.baseline_notes,
@@ -29,7 +31,24 @@ def conclude(run: FinishedRun) -> RunReport:
         products=run.products,
         not_run=run.not_run,
         spend_ceiling=_ceiling(run),
+        reuse=_reuse(run),
+        interrupted=run.interrupted,
         gate=decide(run, summary, pairs),
+    )
+
+
+def notices_of(problems: list[Problem]) -> list[Notice]:
+    return [Notice(problem.topic, well_formed(str(problem))) for problem in problems]
+
+
+def _reuse(run: FinishedRun) -> Reuse:
+    ages = [outcome.age_seconds for outcome in run.outcomes if outcome.age_seconds is not None]
+    return Reuse(
+        reused=len(ages),
+        fresh=len(run.outcomes) - len(ages),
+        grades_reused=run.grades_reused,
+        oldest_seconds=max(ages, default=0.0),
+        spent_usd=run.spend.spent,
     )
 
 

@@ -5,12 +5,19 @@ from fractions import Fraction
 
 from skill_lens_core.comparison.delta import Pair, pass_rate
 from skill_lens_core.comparison.summary import rates_by_skill
-from skill_lens_core.engine.run import FinishedRun
+from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.models.report import Gate, Summary
 from skill_lens_core.text import count
 
 
 def decide(run: FinishedRun, summary: Summary, pairs: Sequence[Pair]) -> Gate:
+    if run.interrupted or run.settings.dry_run:
+        cause = "the run was interrupted" if run.interrupted else "this was a dry run"
+        return Gate(
+            passed=False,
+            exit_code=1,
+            reasons=[f"{cause}, with {count(len(run.not_run), 'run')} not done"],
+        )
     reasons = [*_outcomes(run, summary), *_ceiling(run), *_per_skill(run), *_delta(run, pairs)]
     return Gate(passed=not reasons, exit_code=1 if reasons else 0, reasons=reasons)
 
@@ -26,6 +33,8 @@ def _percent(rate: Fraction | float) -> str:
 
 def _outcomes(run: FinishedRun, summary: Summary) -> Iterator[str]:
     least = run.settings.min_pass_rate
+    if not summary.total and run.plan.selection.unchanged and not run.plan.items:
+        return
     if not summary.total:
         yield f"no eval cases ran: {_why_nothing_ran(run)}"
     elif _under(Fraction(summary.passed, summary.total), least):
@@ -60,6 +69,8 @@ def _ceiling(run: FinishedRun) -> Iterator[str]:
 def _per_skill(run: FinishedRun) -> Iterator[str]:
     rates = rates_by_skill(run.outcomes) if run.settings.per_skill_min else {}
     for name, least in run.settings.per_skill_min.items():
+        if name in run.plan.selection.unchanged:
+            continue
         # Skills that share a name have labels that add their paths.
         labels = [s.label for s in run.plan.selection.suites if name in (s.label, s.skill.name)]
         for label in labels or [name]:
@@ -73,7 +84,9 @@ def _per_skill(run: FinishedRun) -> Iterator[str]:
 def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
     if (least := run.settings.min_delta) is None:
         return
-    if least <= 0 and _nothing_changed(run):
+    if (least <= 0 and _nothing_changed(run)) or (
+        run.plan.selection.unchanged and not run.plan.items
+    ):
         return
     comparable = [pair for pair in pairs if not pair.exclusion_reason]
     if not any(pair.runs["baseline"] for pair in pairs):

@@ -2,6 +2,7 @@
 
 from skill_lens_core.agent.protocols import Evaluator
 from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.memory import Memory, RememberingJudge
 from skill_lens_core.evaluators.assertions import AssertionEvaluator
 from skill_lens_core.evaluators.budget import BudgetEvaluator
 from skill_lens_core.evaluators.graders import GraderEvaluator
@@ -17,9 +18,12 @@ from skill_lens_core.sandbox.scripts import ScriptSandbox
 
 
 class Panel:
-    def __init__(self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None) -> None:
+    def __init__(
+        self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None, memory: Memory
+    ) -> None:
         code = CheckCode(scripts) if scripts else None
-        judge = JudgeEvaluator(cast.judge, settings.max_file_bytes)
+        remembering = RememberingJudge(cast.judge, memory) if cast.judge else None
+        judge = JudgeEvaluator(remembering, settings.max_file_bytes)
         self._always: list[Evaluator] = [
             AssertionEvaluator(settings.max_file_bytes, code),
             TrajectoryEvaluator(),

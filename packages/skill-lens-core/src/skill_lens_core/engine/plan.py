@@ -20,6 +20,8 @@ class WorkItem:
     skill: Skill
     case: EvalCase
     neighbours: tuple[Skill, ...] = ()
+    purpose: str = ""
+    """Keeps a run that has some further purpose apart from the planned ones in the store."""
 
 
 @dataclass(slots=True)
@@ -28,6 +30,7 @@ class Selection:
     skipped: list[str] = field(default_factory=list)
     tag_filtered: list[str] = field(default_factory=list)
     case_filtered: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,22 +59,23 @@ def _texts(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-async def masked(outcome: Outcome, result: RunResult, guards: Sequence[Guard]) -> Outcome:
-    """Text that a pattern matches is masked wherever it stands, whichever skill was active."""
-    secrets: set[str] = set()
+async def secrets_in(result: RunResult, guards: Sequence[Guard]) -> list[str]:
+    """The text that any pattern matches, whichever skill was active. Longest first."""
+    found: set[str] = set()
     for guard in guards:
         for text in _maskable(guard, result) if guard.patterns else ():
             for pattern in guard.patterns:
                 with suppress(TimeoutError):
-                    secrets.update(found.strip() for found in await find_all(pattern, text))
-    longest_first = sorted(
-        (s for s in secrets if len(s) >= _SHORTEST_MASKED), key=len, reverse=True
-    )
-    if not longest_first:
+                    found.update(match.strip() for match in await find_all(pattern, text))
+    return sorted((text for text in found if len(text) >= _SHORTEST_MASKED), key=len, reverse=True)
+
+
+def masked(outcome: Outcome, secrets: list[str]) -> Outcome:
+    if not secrets:
         return outcome
 
     def mask(text: str) -> str:
-        return _mask(text, longest_first)
+        return _mask(text, secrets)
 
     return replace(
         outcome,

@@ -46,7 +46,11 @@ def bundle_cap_passed(files: int, total_bytes: int) -> str:
 def _shipped_files(root: str, private: Container[str]) -> Iterator[tuple[str, int]]:
     prefix = os.path.join(root, "")
     for parent, directories, names in os.walk(root):
-        directories[:] = [d for d in directories if d.lower() not in WITHHELD_DIRECTORIES]
+        directories[:] = [
+            d
+            for d in directories
+            if d.lower() not in WITHHELD_DIRECTORIES and os.path.join(parent, d) not in private
+        ]
         for name in names:
             path = os.path.join(parent, name)
             target = os.path.realpath(path) if os.path.islink(path) else path

@@ -48,9 +48,10 @@ def read_yaml_cases(
     for key in WrittenCase.CHECK_KEYS:
         if key in suite.data and not holds_anchor(text, key):
             findings.problems.append(suite.blame((key,), "belongs to no case; indent it"))
-    library = None
+    library, imported = None, tuple[Path, ...]()
     with findings.problems.collect():
         library = libraries.imported_by(suite)
+        imported = tuple(file.parent / name.strip() for name in keys.get("tool_libraries") or ())
     cases, listed, has_placeholder = [], suite.at("cases"), PLACEHOLDER in text
     for index, data in enumerate(listed.data):
         name = data.get("name") if isinstance(data, dict) else None
@@ -58,7 +59,7 @@ def read_yaml_cases(
         if has_placeholder:
             findings.problems.extend(part.placeholders())
         try:
-            cases.append(_read_case(part, library, directory))
+            cases.append(_read_case(part, library, imported, directory))
         except UserError as error:
             findings.problems.extend(error.problems)
     return cases
@@ -76,7 +77,9 @@ def _has_guards(suite: Part, is_ours: bool) -> bool:
     return any(isinstance(e, dict) and {"check", "script", "function"} & e.keys() for e in entries)
 
 
-def _read_case(part: Part, library: dict[str, MockTool] | None, directory: Path) -> EvalCase:
+def _read_case(
+    part: Part, library: dict[str, MockTool] | None, imported: tuple[Path, ...], directory: Path
+) -> EvalCase:
     data, problems = part.data, Problems()
     if isinstance(data, dict) and isinstance(data.get("tools"), list):
         tools, unresolved = resolve_refs(part, library)
@@ -86,7 +89,9 @@ def _read_case(part: Part, library: dict[str, MockTool] | None, directory: Path)
         written = validate(WrittenCase, data, part.blame)
         inputs = tuple(_fixtures(written, part, directory, problems))
         code = dict(_code(written, part, directory, problems))
-        case = EvalCase.of(written, file=part.file, line=part.line, inputs=inputs, code=code)
+        case = EvalCase.of(
+            written, file=part.file, line=part.line, inputs=inputs, code=code, libraries=imported
+        )
         problems.extend(part.blame(*mistake) for mistake in mistakes_in(case))
     problems.raise_any()
     return case

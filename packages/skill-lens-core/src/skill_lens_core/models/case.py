@@ -97,6 +97,7 @@ class EvalCase(WrittenCase):
 
     file: Path | None = None
     line: int | None = None
+    libraries: tuple[Path, ...] = ()
     inputs: tuple[InputFile, ...] = ()
     listed_files: tuple[str, ...] = ()
     """Those of `workspace.files` that the task message lists, as it does the inputs."""

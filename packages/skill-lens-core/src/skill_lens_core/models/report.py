@@ -133,6 +133,16 @@ class SpendCeiling(Struct, frozen=True, kw_only=True):
     spent_usd: float
 
 
+class Reuse(Struct, frozen=True, kw_only=True):
+    """What came from the store, and what this run paid for."""
+
+    reused: int = 0
+    fresh: int = 0
+    grades_reused: int = 0
+    oldest_seconds: float = 0.0
+    spent_usd: float = 0.0
+
+
 class Notice(Struct, frozen=True):
     topic: str
     text: str
@@ -155,6 +165,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     skipped_skills: list[str] = []
     tag_filtered_skills: list[str] = []
     case_filtered_skills: list[str] = []
+    unchanged_skills: list[str] = []
     outcomes: list[Outcome]
     delta: Delta | None = None
     baseline_notes: list[BaselineNote] = []
@@ -163,4 +174,6 @@ class RunReport(Struct, frozen=True, kw_only=True):
     products: list[ProductInfo] = []
     not_run: list[ItemId] = []
     spend_ceiling: SpendCeiling | None = None
+    reuse: Reuse = Reuse()
+    interrupted: bool = False
     gate: Gate

@@ -175,6 +175,8 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     retry_cost_usd: float = 0.0
     hooks: list[HookRun] = []
     workspace: str | None = None
+    age_seconds: float | None = None
+    """Set when the run came from the store. Its checks were computed now."""
 
 
 class Attachment(Struct, frozen=True):
@@ -210,3 +212,5 @@ class JudgeVerdict(Struct, frozen=True, kw_only=True):
     error: str | None = None
     cost_usd: float | None = None
     cost_note: str = ""
+    model: str = ""
+    """The model that answered, as its provider names it."""

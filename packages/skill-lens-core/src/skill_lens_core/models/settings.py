@@ -1,5 +1,7 @@
 """Everything that configures a run."""
 
+import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -8,11 +10,14 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainValidator,
     Strict,
     StrictBool,
 )
 
 from skill_lens_core.models.fields import Amount, Count, NonBlank, Written, either
+
+DEFAULT_STORE = ".skill-lens"
 
 
 def _endpoint(url: str) -> str:
@@ -31,6 +36,10 @@ def _endpoint(url: str) -> str:
     return url.strip()
 
 
+def _path_text(path: Any) -> Any:
+    return str(path) if isinstance(path, Path) else path
+
+
 def _no_repeats(names: list[str]) -> list[str]:
     for name in names:
         if names.count(name) > 1:
@@ -42,6 +51,20 @@ def _by_extension(interpreters: dict[str, list[str]]) -> dict[str, list[str]]:
     return {key.lower().lstrip("."): argv for key, argv in interpreters.items()}
 
 
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _seconds(age: Any) -> float:
+    if isinstance(age, timedelta):
+        return age.total_seconds()
+    if found := re.fullmatch(
+        r"(\d+(?:\.\d+)?) *(s|m|h|d)(?:econd|inute|our|ay)?s?", str(age).strip()
+    ):
+        return float(found[1]) * _SECONDS[found[2]]
+    raise ValueError(f'must be a number and a unit, such as "7d", "12h" or "30m", not {age!r}')
+
+
+Duration = Annotated[float, PlainValidator(_seconds, json_schema_input_type=str)]
 Fraction = Annotated[float, Strict(), Field(ge=0, le=1)]
 Positive = Annotated[float, Strict(), Field(gt=0)]
 Size = Annotated[int, Strict(), Field(gt=0)]
@@ -98,6 +121,10 @@ class Config(Written):
     concurrency: Annotated[Size | Literal["auto"], either('"auto" or a number from 1 up')] = "auto"
     max_spend_usd: Positive | None = None
 
+    store: Annotated[str, BeforeValidator(_path_text)] = DEFAULT_STORE
+    """Relative to the config file. Empty for none."""
+    max_age: Duration = 7 * _SECONDS["d"]
+
     keep_workspace: StrictBool = False
     full_output: StrictBool = False
     max_file_bytes: Size = 1_000_000
@@ -123,6 +150,9 @@ class Settings(Config):
     evals: Path | None = None
     tags: Names = Field(default_factory=list)
     case: str | None = None
+    fresh: StrictBool = False
+    dry_run: StrictBool = False
+    changed_since: NonBlank | None = None
     tasks: list[NonBlank] = Field(default_factory=list)
     """Prompts to run under the shipped checks alone, in place of the cases."""
     report_paths: list[Path] = Field(default_factory=list)
@@ -134,3 +164,11 @@ class Settings(Config):
     @property
     def baseline_kind(self) -> str:
         return "previous" if self.baseline_ref else self.baseline
+
+    @property
+    def store_directory(self) -> Path | None:
+        if not self.store:
+            return None
+        if self.config_path is None or "store" in self.overridden:
+            return Path(self.store)
+        return self.config_path.parent / self.store

@@ -1,5 +1,7 @@
 """Numbers for people. Rounding never turns some into none, or most into all."""
 
+from skill_lens_core.text import count
+
 
 def percent(rate: float) -> str:
     if 0 < rate < 0.01:
@@ -40,3 +42,10 @@ def duration(milliseconds: float) -> str:
 
 def signed(difference: float, size: str) -> str:
     return f"-{size}" if difference < 0 else f"+{size}"
+
+
+def age(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= size:
+            return count(round(seconds / size), unit)
+    return count(round(seconds), "second")

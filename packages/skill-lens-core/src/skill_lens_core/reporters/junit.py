@@ -53,14 +53,22 @@ def _outcomes(report: RunReport, options: ReportOptions) -> Iterator[_Test]:
 def _skipped(report: RunReport) -> Iterator[_Test]:
     for item in report.not_run:
         if item.arm == "candidate":
-            yield _Test(item.skill_name, _name(item, report), "skipped", "spend ceiling reached")
+            yield _Test(
+                item.skill_name,
+                _name(item, report),
+                "skipped",
+                "interrupted" if report.interrupted else "spend ceiling reached",
+            )
     for reason, skills in wording.skipped_skills(report).items():
         yield from (_Test(skill, f"({reason})", "skipped", reason) for skill in skills)
 
 
 def _run_errors(report: RunReport) -> Iterator[_Test]:
     reasons = "\n".join(report.gate.reasons)
-    if not candidates(report):
+    if report.interrupted:
+        yield _Test("skill-lens", "interrupted", "error", reasons)
+        return
+    if not candidates(report) and not (report.unchanged_skills and report.gate.passed):
         yield _Test("skill-lens", "no eval cases ran", "error", reasons)
     if report.spend_ceiling and (report.not_run or report.spend_ceiling.unpriced):
         text = f"the spend ceiling failed the gate\n{reasons}"
@@ -101,6 +109,8 @@ def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
         yield "scripted", report.scripted
     if not report.gate.passed:
         yield "gate", "failed"
+    if report.reuse.reused:
+        yield "reuse", wording.reuse(report)
     if report.scripts:
         yield "scripts.sandbox", report.scripts.sandbox
         yield "scripts.detail", report.scripts.detail

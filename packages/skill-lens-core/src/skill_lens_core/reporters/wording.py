@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from skill_lens_core.models.report import Difference, ProductInfo, RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters.excerpt import denial
-from skill_lens_core.reporters.figures import dollars, duration, percent, points, signed, spend
+from skill_lens_core.reporters.figures import age, dollars, duration, percent, points, signed, spend
 from skill_lens_core.reporters.rows import candidates, item_title, title
-from skill_lens_core.text import count
+from skill_lens_core.text import count, shorten
 
 
 def counts(report: RunReport) -> str:
@@ -22,9 +22,21 @@ def counts(report: RunReport) -> str:
 def totals(report: RunReport) -> Iterator[str]:
     if report.outcomes:
         yield ", ".join(_totals(report)) + (" (both arms)" if report.delta else "")
+        yield reuse(report)
     if ceiling := report.spend_ceiling:
         spent = spend(ceiling.spent_usd, complete=not ceiling.unpriced)
         yield f"Spend ceiling {dollars(ceiling.max_spend_usd)}, spent {spent}"
+
+
+def reuse(report: RunReport) -> str:
+    taken = report.reuse
+    fresh = [outcome for outcome in report.outcomes if outcome.age_seconds is None]
+    judge_priced = not any(score.cost_note for o in report.outcomes for score in o.scores)
+    reused = f"Reused {taken.reused:,} of {count(len(report.outcomes), 'result')}"
+    reused += f" (up to {age(taken.oldest_seconds)} old)" if taken.reused else ""
+    reused += f" and {count(taken.grades_reused, 'grade')}" if taken.grades_reused else ""
+    spent = spend(taken.spent_usd, complete=_all_priced(fresh) and judge_priced)
+    return f"{reused}; spent {spent} now"
 
 
 def _totals(report: RunReport) -> Iterator[str]:
@@ -114,7 +126,8 @@ def denied_in_passing_runs(report: RunReport) -> list[str]:
 
 
 def not_run(report: RunReport) -> list[str]:
-    return [item_title(item, report) for item in report.not_run]
+    # An interrupt leaves too many to read, and the gate gives their number.
+    return [] if report.interrupted else [item_title(item, report) for item in report.not_run]
 
 
 def skipped_skills(report: RunReport) -> dict[str, list[str]]:
@@ -123,13 +136,16 @@ def skipped_skills(report: RunReport) -> dict[str, list[str]]:
         "no eval cases": report.skipped_skills,
         "no cases matched --tag": report.tag_filtered_skills,
         "no cases matched --case": report.case_filtered_skills,
+        "unchanged": report.unchanged_skills,
     }
     return {reason: names for reason, names in skipped.items() if names}
 
 
 def skipped_notes(report: RunReport) -> Iterator[str]:
     for reason, names in skipped_skills(report).items():
-        yield f"Skipped ({reason}): {', '.join(names)}"
+        yield f"Skipped ({reason}): {shorten(', '.join(names), 2000)}"
+    if report.unchanged_skills and not report.outcomes and not report.not_run:
+        yield "No skill changed, so there was nothing to run."
 
 
 def measurement_notes(report: RunReport) -> Iterator[str]:

@@ -12,7 +12,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.confinement import choose_sandbox, harden_this_process
 from skill_lens_core.sandbox.policy import Policy, installation_of
 from skill_lens_core.sandbox.process import Finished, run_process
-from skill_lens_core.sandbox.workspace import ScratchDirectory
+from skill_lens_core.sandbox.scratch import ScratchDirectory
 
 _PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 _PASSED_ON_WINDOWS = ("SystemRoot", "COMSPEC", "PATHEXT", "USERPROFILE")

@@ -3,44 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from tempfile import mkdtemp
 
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.sandbox.files import FileTree, Refused
-
-PREFIX = "skill-lens-"
-
-
-class ScratchDirectory(AbstractContextManager[Path]):
-    """A temporary directory that stays unless it is exited, and whose removal never fails a run."""
-
-    def __enter__(self) -> Path:
-        self._path = Path(mkdtemp(prefix=PREFIX)).resolve()
-        return self._path
-
-    def __exit__(self, *_: object) -> None:
-        remove_tree(self._path)
-
-
-def remove_tree(directory: Path) -> None:
-    """As far as it can be removed, and never through a link."""
-    with suppress(OSError, RecursionError):
-        shutil.rmtree(directory, ignore_errors=True)
-        if directory.is_dir() and not directory.is_symlink():
-            _unlock(directory)
-            shutil.rmtree(directory)
-
-
-def _unlock(directory: Path) -> None:
-    """An agent may leave a directory that its owner cannot enter or empty."""
-    directory.chmod(0o700)
-    for child in directory.iterdir():
-        if child.is_dir() and not child.is_symlink():
-            _unlock(child)
 
 
 class Workspace(FileTree):

@@ -1,0 +1,86 @@
+"""`skill-lens report` and `skill-lens store`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from skill_lens_core.models.settings import Settings
+
+_Store = Annotated[str | None, typer.Option("--store", metavar="DIR", help="The store to read.")]
+_Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="As for run.")]
+
+
+def report(
+    run: Annotated[
+        int | None, typer.Argument(min=1, max=2**62, help="A run's number; the latest by default.")
+    ] = None,
+    format: Annotated[
+        str, typer.Option("--format", metavar="NAME", help="Any reporter, such as markdown.")
+    ] = "console",
+    output: Annotated[str, typer.Option("--output", metavar="FILE", help="Write it here.")] = "-",
+    full_output: Annotated[
+        bool, typer.Option("--full-output", help="Show the whole output of a failure.")
+    ] = False,
+    store: _Store = None,
+    config: _Config = None,
+) -> int:
+    """Render a stored run again, in any format."""
+    from skill_lens_cli.report_files import prepare_report_files, write_all
+    from skill_lens_core import stored_report
+    from skill_lens_core.errors import Problems
+
+    stored, problems = stored_report(run, _directory(_settings(config, store=store))), Problems()
+    files = prepare_report_files({"paths": [], "report": [f"{format}={output}"]}, problems)
+    problems.raise_any()
+    return 0 if write_all(stored, files, full_output) else 2
+
+
+def store(
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove what is older than max_age.")
+    ] = False,
+    max_age: Annotated[
+        str | None, typer.Option("--max-age", metavar="AGE", help="For --prune; 0s removes all.")
+    ] = None,
+    store: _Store = None,
+    config: _Config = None,
+) -> int:
+    """Show the store's size and its runs, or prune it."""
+    import time
+
+    from skill_lens_cli.messages import tell
+    from skill_lens_core.reporters.escaping import one_line
+    from skill_lens_core.store.store import Store
+
+    settings = _settings(config, store=store, max_age=max_age)
+    directory = _directory(settings)
+    with Store.existing(directory) as opened:
+        if prune:
+            opened.prune(time.time() - settings.max_age, shrink=True)
+        held = ", ".join(f"{number:,} {table}" for table, number in opened.counts().items())
+        runs = opened.runs()
+    size = sum(file.stat().st_size for file in directory.glob("*.sqlite3*"))
+    print(one_line(f"{directory}: {size / 1e6:,.1f} MB; {held}"))
+    for run in runs:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
+        print(one_line(f"run {run.id}  {when}  {run.summary}"))
+    tell("note", opened.notices)
+    return 0
+
+
+def _settings(config: Path | None, **flags: str | None) -> "Settings":
+    from skill_lens_core import load_settings
+
+    return load_settings(
+        config, **{key: value for key, value in flags.items() if value is not None}
+    )
+
+
+def _directory(settings: "Settings") -> Path:
+    from skill_lens_core.errors import UserError
+
+    if settings.store_directory is None:
+        raise UserError("the store is turned off; pass --store DIR")
+    return settings.store_directory

@@ -1,0 +1,38 @@
+"""Ask a server what stands behind a model's name. It costs nothing."""
+
+import json
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+_TIMEOUT_SECONDS = 5
+_MOST_BYTES = 20_000_000
+_NOT_IDENTITY = ("permission", "status", "pricing", "top_provider")
+
+
+def listed_identity(url: str, headers: Mapping[str, str], model: str) -> Any:
+    """The listing's entry for the model, or all entries if none has its name. None if unknown."""
+    # Imported late: only a user's own endpoint is asked.
+    import urllib.request
+    from http.client import HTTPException
+
+    request = urllib.request.Request(url, headers={"User-Agent": "skill-lens"})
+    for name, value in headers.items():
+        request.add_unredirected_header(name, value)
+    with suppress(OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError):
+        with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            listing = json.loads(response.read(_MOST_BYTES))
+        entries = listing["data"] if "data" in listing else listing["models"]
+        named = [entry for entry in entries if model in (entry.get("id"), entry.get("name"))]
+        return sorted(json.dumps(_steady(e), sort_keys=True) for e in named or entries) or None
+    return None
+
+
+def _steady(entry: dict[str, Any]) -> dict[str, Any]:
+    """Some servers give the time of the request as `created`; in others it tells of a new model."""
+    created = entry.get("created")
+    is_now = isinstance(created, int | float) and abs(created - time.time()) < 120
+    return {
+        k: v for k, v in entry.items() if k not in _NOT_IDENTITY and not (is_now and k == "created")
+    }

@@ -1,0 +1,26 @@
+"""Everything that a report is made from."""
+
+from dataclasses import dataclass
+
+from skill_lens_core.agent.spend import Spend
+from skill_lens_core.engine.plan import Plan
+from skill_lens_core.errors import Problem
+from skill_lens_core.models.report import ProductInfo, ScriptStatus
+from skill_lens_core.models.results import ItemId, Outcome
+from skill_lens_core.models.settings import Settings
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FinishedRun:
+    settings: Settings
+    plan: Plan
+    outcomes: list[Outcome]
+    not_run: list[ItemId]
+    spend: Spend
+    notices: list[Problem]
+    scripted_runners: list[str]
+    scripted_judge: bool
+    scripts: ScriptStatus | None
+    products: list[ProductInfo]
+    grades_reused: int
+    interrupted: bool

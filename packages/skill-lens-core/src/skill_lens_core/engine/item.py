@@ -1,0 +1,137 @@
+"""One work item: played or recalled, then graded."""
+
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.meter import Meter
+from skill_lens_core.agent.pacing import Pacer
+from skill_lens_core.agent.protocols import RunContext
+from skill_lens_core.agent.spend import CeilingReached, Spend
+from skill_lens_core.engine.cast import Cast, why_blocked
+from skill_lens_core.engine.memory import Borrowed, Memory
+from skill_lens_core.engine.panel import Panel
+from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
+from skill_lens_core.engine.sessions import play
+from skill_lens_core.guards.deny import masked, secrets_in
+from skill_lens_core.models.results import Outcome, RunResult
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.files import Refused
+from skill_lens_core.sandbox.scratch import ScratchDirectory, kept_directory, remove_tree
+from skill_lens_core.sandbox.scripts import ScriptSandbox
+from skill_lens_core.sandbox.workspace import Workspace
+from skill_lens_core.store.store import Key
+
+
+class _NoWorkspace(Exception):
+    pass
+
+
+class ItemRunner:
+    """Holds a run's pace and spend, so that all its items share one ceiling."""
+
+    def __init__(
+        self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None, memory: Memory
+    ) -> None:
+        self.spend = Spend(settings.max_spend_usd)
+        self.pacer = Pacer(settings.concurrency, cast.most_at_once)
+        self._cast, self._settings, self._scripts, self._memory = cast, settings, scripts, memory
+        self._panel = Panel(cast, settings, scripts, memory)
+
+    async def run(
+        self, item: WorkItem, borrowed: Borrowed, *, reuse: bool = True
+    ) -> Outcome | None:
+        """None if the spend ceiling stopped it."""
+        if reason := why_blocked(item, self._cast.runners[item.id.runner]):
+            return outcome_of(item.id, RunResult(error=f"blocked: {reason}"))
+        if not item.case.has_checks and not self._cast.extra_evaluators:
+            return outcome_of(item.id, RunResult(error=NO_CHECKS))
+        key, meter = self._memory.key(item), Meter(self.spend, self.pacer)
+        try:
+            if reuse and key and (outcome := await self._recalled(item, key, meter, borrowed)):
+                return outcome
+            async with meter.item(item.id.runner):
+                return await self._played(item, key, meter, borrowed)
+        except CeilingReached:
+            return None
+        except _NoWorkspace as error:
+            return outcome_of(
+                item.id, RunResult(error=f"the workspace could not be set up: {error}")
+            )
+
+    async def _recalled(
+        self, item: WorkItem, key: Key, meter: Meter, borrowed: Borrowed
+    ) -> Outcome | None:
+        if (kept := self._memory.recall(key)) is None:
+            return None
+        async with meter.regrading():
+            with self._workspace(item, fill=False) as workspace:
+                if result := self._memory.unpack(kept, key, workspace, borrowed):
+                    secrets = await secrets_in(result, item.case.guards)
+                    outcome = await self._graded(item, result, workspace, meter, secrets)
+                    return replace(outcome, age_seconds=self._memory.started - kept.created)
+        return None
+
+    async def _played(
+        self, item: WorkItem, key: Key | None, meter: Meter, borrowed: Borrowed
+    ) -> Outcome:
+        if item.case.needs_a_judge and (reason := getattr(self._cast.judge, "unreachable", "")):
+            return outcome_of(item.id, RunResult(error=f"judge: {reason}"))
+        with self._workspace(item, fill=True) as workspace:
+            async with AsyncExitStack() as cleanup:
+                context = RunContext(
+                    item=item.id,
+                    settings=self._settings,
+                    workspace=workspace,
+                    meter=meter,
+                    cleanup=cleanup,
+                    guards=self._panel.watch(item.case, workspace.root if workspace else None),
+                )
+                result = await play(
+                    item, self._cast.runners[item.id.runner], context, self._scripts
+                )
+            self.spend.unpriced = self.spend.unpriced or result.cost_note
+            secrets = await secrets_in(result, item.case.guards)
+            borrowed.is_private = bool(secrets)
+            # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
+            self._memory.keep(None if secrets else key, result, workspace)
+            return await self._graded(item, result, workspace, meter, secrets)
+
+    async def _graded(
+        self,
+        item: WorkItem,
+        result: RunResult,
+        workspace: Workspace | None,
+        meter: Meter,
+        secrets: list[str],
+    ) -> Outcome:
+        scores = []
+        if result.error is None:
+            result = replace(result, workspace=workspace.root) if workspace else result
+            scores = await grade(self._panel.evaluators(item.case), item.case, result, meter)
+        for score in scores:
+            self.spend.unpriced = self.spend.unpriced or score.cost_note
+        outcome = masked(outcome_of(item.id, result, scores), secrets)
+        if workspace and self._settings.keep_workspace:
+            return replace(outcome, workspace=workspace.root)
+        return outcome
+
+    @contextmanager
+    def _workspace(self, item: WorkItem, *, fill: bool) -> Iterator[Workspace | None]:
+        if item.case.workspace is None:
+            yield None
+            return
+        with ExitStack() as cleanup:
+            try:
+                keeps = self._settings.keep_workspace
+                root = kept_directory() if keeps else cleanup.enter_context(ScratchDirectory())
+                # One that no outcome will name must not stay.
+                cleanup.push(lambda failure, *_: remove_tree(root) if failure else None)
+                workspace = Workspace(root, self._settings)
+                if fill:
+                    workspace.fill(item.case)
+            except (OSError, Refused) as error:
+                raise _NoWorkspace(error) from None
+            yield workspace

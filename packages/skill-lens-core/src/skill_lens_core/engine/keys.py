@@ -1,0 +1,131 @@
+"""A run is keyed by everything that could change it, and by no path or time."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from skill_lens_core.agent.identity import source_digest
+from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.store.store import Key
+
+PARTS = ("skill", "case", "runner")
+_CORE = Path(__file__).parents[1]
+_WORKSPACE_SETTINGS = {"max_file_bytes", "max_files", "max_total_bytes", "allow_scripts"}
+_SCRIPT_SETTINGS = {
+    *("script_sandbox", "script_timeout_seconds", "max_script_output_bytes", "script_interpreters")
+}
+
+
+def digest_of(*values: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, enc_hook=_plain)).hexdigest()[:32]
+
+
+def _plain(value: Any) -> Any:
+    return vars(value)
+
+
+def agent_digest(fingerprint: Any) -> str:
+    return digest_of(fingerprint, source_digest(*(_CORE / name for name in ("agent", "guards"))))
+
+
+class Keys:
+    """`suites` are those loaded, before any filter, so that a filter changes no key."""
+
+    def __init__(self, suites: Sequence[Suite], settings: Settings, judge: str | None) -> None:
+        self._suites = {suite.label: suite for suite in suites}
+        self._settings, self._judge = settings, judge
+        self._file = cache(_file_digest)
+        self._twins = cache(self._twin_numbers)
+        # By identity, which is safe while the value is held beside its digest.
+        self._known: dict[int, tuple[object, str]] = {}
+
+    def of(self, item: WorkItem, agent: str) -> Key | None:
+        if self._judge is None and any(g.spec.prompt for g in _live_guards(item.case)):
+            return None
+        own = self._suites[item.id.skill_name].skill.name
+        parts = self.skills(item), self._case(item.case), agent
+        twin = self._twins(item.id.skill_name).get(item.case.name, 0)
+        sample = own, twin, item.id.repeat_index, item.purpose
+        slot = digest_of(own, item.case.name, item.id.runner, item.id.arm, *sample)
+        return Key(digest_of(*parts, *sample), agent, slot, " ".join(part[:8] for part in parts))
+
+    def skills(self, item: WorkItem) -> str:
+        digests = [self._skill(skill) for skill in (item.skill, *item.neighbours)]
+        return digest_of(digests) if item.neighbours else digests[0]
+
+    def _skill(self, skill: Skill) -> str:
+        if id(skill) not in self._known:
+            names = () if skill.absent else (skill.path.name, *skill.bundle.files)
+            files = [self._file(skill.directory / name) for name in names]
+            bundle = skill.bundle
+            self._known[id(skill)] = (
+                skill,
+                digest_of(skill.name, bundle.files, bundle.over_cap, files),
+            )
+        return self._known[id(skill)][1]
+
+    def _case(self, case: EvalCase) -> str:
+        if id(case) not in self._known:
+            self._known[id(case)] = case, digest_of(*self._run_inputs(case))
+        return self._known[id(case)][1]
+
+    def _run_inputs(self, case: EvalCase) -> list[Any]:
+        budget, trajectory, settings = case.budget, case.trajectory, self._settings
+        limits: list[Any] = [budget and budget.max_tokens, budget and budget.max_cost_usd]
+        limits += [trajectory and trajectory.max_calls, case.max_turns, settings.max_requests]
+        inputs: list[Any] = [case.task, case.sessions, case.turns, case.mode, case.tools, limits]
+        if case.workspace is not None:
+            copied = [(file.target, self._file(file.source)) for file in case.inputs]
+            names = _WORKSPACE_SETTINGS | (_SCRIPT_SETTINGS if settings.allow_scripts else set())
+            acting = [getattr(settings, name) for name in sorted(names)]
+            inputs += [case.workspace.files, copied, case.input_listing, acting]
+        return inputs + [self._guard(guard) for guard in _live_guards(case)]
+
+    def _guard(self, guard: Guard) -> list[Any]:
+        # A check may import or call the code beside it.
+        beside = sorted(guard.code.file.parent.iterdir()) if guard.code else []
+        code = [
+            (f.name, self._file(f)) for f in beside if f.suffix in (".py", ".sh") and f.is_file()
+        ]
+        own = self._file(guard.code.file) if guard.code else None
+        return [
+            guard.spec,
+            guard.key,
+            guard.active_under,
+            own,
+            code,
+            guard.spec.prompt and self._judge,
+        ]
+
+    def _twin_numbers(self, label: str) -> dict[str, int]:
+        """Cases that differ only in their checks still get a run each."""
+        seen: Counter[str] = Counter()
+        numbers = {}
+        for case in self._suites[label].cases:
+            numbers[case.name] = seen[digest := self._case(case)]
+            seen[digest] += 1
+        return numbers
+
+
+def _live_guards(case: EvalCase) -> list[Guard]:
+    # A subagent's stop is checked as it happens, if it may load a skill of its own.
+    offers = case.mode == "offered" or bool(case.skills)
+    return [g for g in case.guards if g.acts_during_the_run or (offers and g.event == "stop")]
+
+
+def _file_digest(file: Path) -> str:
+    try:
+        with file.open("rb") as opened:
+            digest = hashlib.file_digest(opened, "sha256").hexdigest()
+        return digest + "x" * bool(file.stat().st_mode & 0o100)
+    except OSError:
+        return "unreadable"

@@ -1,0 +1,144 @@
+"""Reuse what the store holds, and never let it give a stale green."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from math import inf
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.calling import call, call_hook
+from skill_lens_core.agent.protocols import Judge
+from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.keys import Keys, agent_digest, digest_of
+from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Suite
+from skill_lens_core.sandbox.files import FileTree, Refused
+from skill_lens_core.store import snapshots
+from skill_lens_core.store.store import Kept, Key, Store
+
+
+@dataclass(slots=True)
+class Borrowed:
+    """What one work item took from the store."""
+
+    item: WorkItem
+    models: list[tuple[str, str]] = field(default_factory=list)
+    grades: int = 0
+    is_private: bool = False
+    """Its text is masked in reports, so nothing of it may be kept."""
+
+
+_current: ContextVar[Borrowed | None] = ContextVar("borrowed", default=None)
+
+
+class Memory:
+    def __init__(
+        self,
+        store: Store | None,
+        settings: Settings,
+        keys: Keys,
+        agents: dict[str, str],
+        judge: str | None,
+    ) -> None:
+        self.store, self.keys, self.agents, self.judge = store, keys, agents, judge
+        self.started = time.time()
+        self.since = self.started if settings.fresh else self.started - settings.max_age
+        self._models: dict[str, set[str]] = {}
+
+    @classmethod
+    async def of(
+        cls, store: Store | None, settings: Settings, suites: list[Suite], cast: Cast, judged: bool
+    ) -> "Memory":
+        """A runner or judge with no fingerprint is never reused."""
+        agents = {name: await _agent(runner) for name, runner in cast.runners.items() if store}
+        judge = await _agent(cast.judge) if store and judged else None
+        known = {name: agent for name, agent in agents.items() if agent}
+        return cls(store, settings, Keys(suites, settings, judge), known, judge)
+
+    def key(self, item: WorkItem) -> Key | None:
+        agent = self.agents.get(item.id.runner)
+        return self.keys.of(item, agent) if agent else None
+
+    @contextmanager
+    def lending_to(self, item: WorkItem) -> Iterator[Borrowed]:
+        token = _current.set(borrowed := Borrowed(item))
+        try:
+            yield borrowed
+        finally:
+            _current.reset(token)
+
+    def recall(self, key: Key | None) -> Kept | None:
+        """Only from before this run, in which each item is a sample of its own."""
+        kept = self.store.result(key, self.since) if self.store and key else None
+        return kept if kept and kept.created < self.started else None
+
+    def unpack(
+        self, kept: Kept, key: Key, workspace: FileTree | None, borrowed: Borrowed
+    ) -> RunResult | None:
+        """The stored result with its files in place; None if any of them is damaged."""
+        try:
+            if workspace and self.store:
+                snapshots.restore(kept.files, workspace, self.store.blob)
+        except (OSError, ValueError, Refused):
+            return None
+        borrowed.models.append((key.agent, kept.result.model))
+        guards = kept.result.guards and replace(kept.result.guards, cost_usd=0.0)
+        return replace(kept.result, retry_cost_usd=0.0, guards=guards)
+
+    def keep(self, key: Key | None, result: RunResult, workspace: FileTree | None) -> None:
+        broke = result.guards and any(tally.broke for tally in result.guards.tallies.values())
+        if not self.store or not key or result.error is not None or broke:
+            return
+        self.note_model(key.agent, result.model)
+        with suppress(OSError, ValueError):
+            files, blobs = snapshots.take(workspace.root) if workspace else ([], {})
+            self.store.keep_result(key, Kept(result, files, time.time()), blobs)
+
+    def note_model(self, agent: str, model: str) -> None:
+        if self.store and model and model not in self._models.setdefault(agent, set()):
+            self._models[agent].add(model)
+            self.store.drop_other_models(agent, model, before=self.started)
+
+    def is_stale(self, borrowed: Borrowed) -> bool:
+        """Whether a fresh answer has since shown that another model now stands behind the name."""
+        return any(m and m not in self._models.get(agent, [m]) for agent, m in borrowed.models)
+
+
+async def _agent(member: object) -> str | None:
+    fingerprint = await call_hook(member, "fingerprint")
+    return None if fingerprint is None else agent_digest([getattr(member, "name", ""), fingerprint])
+
+
+class RememberingJudge:
+    """A grade is keyed by what the judge saw."""
+
+    def __init__(self, judge: Judge, memory: Memory) -> None:
+        self.name = judge.name
+        self._judge, self._memory = judge, memory
+
+    async def judge(self, request: JudgeRequest) -> JudgeVerdict:
+        memory, borrowed = self._memory, _current.get()
+        store, agent = memory.store, memory.judge
+        if not store or not agent or not borrowed:
+            return await call(self._judge.judge, request)
+        item = borrowed.item
+        key = Key(digest_of(agent, request, item.id.repeat_index, item.purpose), agent)
+        if stored := store.grade(key, memory.since, memory.started):
+            borrowed.grades += 1
+            borrowed.models.append((agent, stored.model))
+            return replace(stored, cost_usd=0.0, cost_note="")
+        verdict: JudgeVerdict = await call(self._judge.judge, request)
+        ids = sorted(check.id for check in verdict.checks)
+        if verdict.error is not None or ids != sorted(request.statements) or borrowed.is_private:
+            return verdict
+        memory.note_model(agent, verdict.model)
+        # Equal work gets one grade, so that the next run agrees with this one.
+        if first := store.grade(key, memory.started, inf):
+            return replace(verdict, checks=first.checks)
+        store.keep_grade(key, verdict)
+        return verdict

@@ -1,0 +1,95 @@
+"""From paths to a plan that is ready to run. Nothing is spent here."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from skill_lens_core.agent.calling import call_hook
+from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.engine.baselines import earlier_versions
+from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.changes import keep_changed
+from skill_lens_core.engine.forecast import Forecast, forecast
+from skill_lens_core.engine.memory import Memory
+from skill_lens_core.engine.plan import (
+    Baselines,
+    Plan,
+    Selection,
+    make_plan,
+    select,
+    without_its_skills,
+)
+from skill_lens_core.engine.preflight import preflight
+from skill_lens_core.engine.script_setup import script_sandbox
+from skill_lens_core.errors import Problems
+from skill_lens_core.loading.suites import Loaded, Paths, ad_hoc, load_suites
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.scratch import ScratchDirectory
+from skill_lens_core.sandbox.scripts import ScriptSandbox
+from skill_lens_core.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    loaded: Loaded
+    plan: Plan
+    scripts: ScriptSandbox | None
+
+
+async def prepare(
+    paths: Paths, settings: Settings, cast: Cast, problems: Problems, cleanup: AsyncExitStack
+) -> Prepared:
+    """Mistakes join `problems`."""
+    loaded = await asyncio.to_thread(_load, paths, settings, cast)
+    problems.extend(loaded.problems)
+    selection = select(loaded.suites, settings)
+    if settings.changed_since:
+        with problems.collect():
+            await keep_changed(selection, settings.changed_since, settings)
+    ahead = Preflight(suites=selection.suites, private_places=loaded.private_places)
+    await preflight(cast, ahead, settings, problems)
+    baselines = {} if problems else await _baselines(selection, loaded, settings, cleanup)
+    plan = make_plan(selection, list(cast.runners) or ["none"], settings.repeat, baselines)
+    return Prepared(loaded, plan, script_sandbox(plan, ahead.private_places, settings, problems))
+
+
+async def consult_store(
+    prepared: Prepared, settings: Settings, cast: Cast, store: Store | None
+) -> tuple[Memory, Forecast]:
+    """Only those with work to do are connected, so an unchanged suite imports no framework."""
+    items = prepared.plan.items
+    judged = any(item.case.needs_a_judge and not item.case.blocked for item in items)
+    memory = await Memory.of(store, settings, prepared.loaded.suites, cast, judged)
+    ahead = forecast(items, cast, memory, fresh=settings.fresh)
+    busy: list[object] = [cast.runners[name] for name in {item.id.runner for item in ahead.to_run}]
+    busy += [cast.judge] if any(item.case.needs_a_judge for item in ahead.to_run) else []
+    problems = Problems()
+    for member in busy:
+        with problems.collect():
+            await call_hook(member, "connect")
+    problems.raise_any()
+    return memory, ahead
+
+
+def _load(paths: Paths, settings: Settings, cast: Cast) -> Loaded:
+    private = [
+        *settings.report_paths,
+        *cast.private_files,
+        settings.config_path,
+        settings.store_directory,
+    ]
+    loaded = load_suites(paths, evals=settings.evals, private=filter(None, private))
+    if settings.tasks and not loaded.problems:
+        with loaded.problems.collect():
+            loaded.suites = ad_hoc(loaded.suites, settings.tasks)
+    return loaded
+
+
+async def _baselines(
+    selection: Selection, loaded: Loaded, settings: Settings, cleanup: AsyncExitStack
+) -> Baselines:
+    if settings.baseline_kind != "previous":
+        return {s.label: without_its_skills(s) for s in selection.suites if settings.baseline_kind}
+    scratch = cleanup.enter_context(ScratchDirectory())
+    ref = settings.baseline_ref
+    return await earlier_versions(selection.suites, ref, loaded.private_files, scratch)

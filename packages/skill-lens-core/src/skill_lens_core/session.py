@@ -1,0 +1,109 @@
+"""One run, from paths to its report."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.calling import call_hook
+from skill_lens_core.comparison.conclude import conclude, notices_of
+from skill_lens_core.engine.cast import Cast, is_scripted, no_runner_named
+from skill_lens_core.engine.execute import Batch, OnOutcome
+from skill_lens_core.engine.finished import FinishedRun
+from skill_lens_core.engine.item import ItemRunner
+from skill_lens_core.engine.prepare import Prepared, consult_store, prepare
+from skill_lens_core.errors import Problems
+from skill_lens_core.loading.suites import Paths
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.scratch import clear_leftovers
+from skill_lens_core.store.store import Store
+
+# So that a store in a CI cache does not grow for ever, with room for runs with another `max_age`.
+_KEPT_AT_LEAST_SECONDS = 30 * 86_400
+
+
+@dataclass(frozen=True, slots=True)
+class Listeners:
+    on_plan: Callable[[str], object] | None = None
+    on_outcome: OnOutcome | None = None
+    on_interrupt: Callable[[RunReport], object] | None = None
+
+
+class Session:
+    def __init__(self, settings: Settings, cast: Cast, listeners: Listeners) -> None:
+        self._settings, self._cast, self._listeners = settings, cast, listeners
+        self._store: Store | None = None
+
+    async def run(self, paths: Paths, problems: Problems) -> RunReport:
+        """`problems` holds the mistakes found so far, to be raised along with any found here."""
+        settings, cast = self._settings, self._cast
+        async with AsyncExitStack() as cleanup:
+            cleanup.push_async_callback(cast.aclose)
+            prepared = await prepare(paths, settings, cast, problems, cleanup)
+            await self._refuse_mistakes(prepared, problems)
+            clear_leftovers()
+            if directory := settings.store_directory:
+                self._store = cleanup.enter_context(Store(directory))
+            memory, ahead = await consult_store(prepared, settings, cast, self._store)
+            if self._listeners.on_plan and (settings.dry_run or not _all_scripted(cast)):
+                self._listeners.on_plan(
+                    "\n".join([str(prepared.plan), *ahead.describe(cast, memory)])
+                )
+            runner = ItemRunner(cast, settings, prepared.scripts, memory)
+            batch = Batch(prepared.plan.items, runner, memory, settings, self._listeners.on_outcome)
+            if settings.dry_run:
+                return conclude(await self._finished(prepared, batch, runner, interrupted=False))
+            try:
+                await batch.run()
+            except (asyncio.CancelledError, KeyboardInterrupt):
+                partial = self._reported(
+                    await self._finished(prepared, batch, runner, interrupted=True)
+                )
+                if self._listeners.on_interrupt:
+                    self._listeners.on_interrupt(partial)
+                raise
+            if self._store:
+                self._store.prune(memory.started - max(settings.max_age, _KEPT_AT_LEAST_SECONDS))
+            return self._reported(await self._finished(prepared, batch, runner, interrupted=False))
+
+    async def _refuse_mistakes(self, prepared: Prepared, problems: Problems) -> None:
+        if self._cast.complete and not self._cast.runners:
+            if self._listeners.on_plan and not problems:
+                self._listeners.on_plan(str(prepared.plan))
+            problems.append(await no_runner_named(self._settings))
+        problems.raise_any()
+
+    async def _finished(
+        self, prepared: Prepared, batch: Batch, runner: ItemRunner, *, interrupted: bool
+    ) -> FinishedRun:
+        cast, done = self._cast, zip(batch.items, batch.outcomes, strict=True)
+        products = [await call_hook(member, "product_info") for member in cast.members]
+        return FinishedRun(
+            settings=self._settings,
+            plan=prepared.plan,
+            outcomes=[outcome for outcome in batch.outcomes if outcome is not None],
+            not_run=[item.id for item, outcome in done if outcome is None],
+            spend=runner.spend,
+            notices=prepared.loaded.notices,
+            scripted_runners=[name for name, member in cast.runners.items() if is_scripted(member)],
+            scripted_judge=is_scripted(cast.judge)
+            and any(i.case.needs_a_judge for i in batch.items),
+            scripts=prepared.scripts.status if prepared.scripts else None,
+            products=list({product.name: product for product in products if product}.values()),
+            grades_reused=batch.grades_reused,
+            interrupted=interrupted,
+        )
+
+    def _reported(self, finished: FinishedRun) -> RunReport:
+        report = conclude(finished)
+        if self._store is None:
+            return report
+        self._store.keep_report(report)
+        return replace(report, notices=[*notices_of(self._store.notices), *report.notices])
+
+
+def _all_scripted(cast: Cast) -> bool:
+    return all(map(is_scripted, filter(None, (*cast.runners.values(), cast.judge))))

@@ -1,0 +1,1 @@
+"""The content-addressed store of paid results, judges' grades and past reports."""

@@ -1,0 +1,171 @@
+"""The store's SQLite file. Trouble with it costs reuse, never the run."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from skill_lens_core.errors import Problem, UserError
+
+FORMAT_VERSION = 1
+FILE_NAME = "store.sqlite3"
+_BUSY_SECONDS = 30
+_TABLES = {
+    "results": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, "
+    "slot TEXT, parts TEXT, cost REAL, body BLOB",
+    "grades": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, cost REAL, body BLOB",
+    "blobs": "digest TEXT PRIMARY KEY, used REAL, body BLOB",
+    "runs": "id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, summary TEXT, body BLOB",
+}
+_INDEXES = ("results(slot)", "results(agent, model)", "results(created)", "blobs(used)")
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+Statement = tuple[str, Sequence[Any]]
+
+
+class Database:
+    def __init__(self, directory: Path) -> None:
+        self.file = directory / FILE_NAME
+        self.notices: dict[str, Problem] = {}
+        self._connection: sqlite3.Connection | None = None
+        self._repaired = False
+        try:
+            self._connection = _connect(self.file)
+        except (OSError, sqlite3.Error) as error:
+            self._recover(error)
+
+    def read(self, sql: str, *values: Any) -> list[Any]:
+        try:
+            return self._connection.execute(sql, values).fetchall() if self._connection else []
+        except sqlite3.Error as error:
+            return self.read(sql, *values) if self._recover(error) else []
+
+    def write(self, statements: Iterable[Statement]) -> None:
+        """All or nothing, and safe from a kill once it returns."""
+        if self._connection is None:
+            return
+        statements = list(statements)
+        try:
+            with self._connection:
+                for sql, values in statements:
+                    self._connection.execute(sql, values)
+        except sqlite3.Error as error:
+            if self._recover(error):
+                self.write(statements)
+
+    def close(self) -> None:
+        if self._connection:
+            with suppress(sqlite3.Error):
+                self._connection.close()
+        self._connection = None
+
+    def tell(self, topic: str, message: str) -> None:
+        self.notices.setdefault(topic, Problem(message, self.file, topic="store"))
+
+    def _recover(self, error: Exception) -> bool:
+        """Whether the store was damaged, and has been rebuilt from what could be read."""
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and not self._repaired:
+            self._repaired = True
+            self.close()
+            with suppress(OSError, sqlite3.Error):
+                aside = _set_aside(self.file)
+                self._connection = _connect(self.file)
+                kept = _salvage(aside, self._connection)
+                self.tell(
+                    "damage",
+                    f"was damaged; {kept:,} records were saved, the rest is in {aside.name}",
+                )
+                return True
+        reason = getattr(error, "strerror", None) or error
+        self.tell(
+            "write", f"results are not being kept ({reason}); free some space, or use --store DIR"
+        )
+        return False
+
+
+def _connect(file: Path) -> sqlite3.Connection:
+    # Transcripts are private, so only their owner may read them.
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(file.parent.iterdir()):
+        (file.parent / ".gitignore").write_text("*\n")
+    connection = sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE")
+    try:
+        _prepare(connection, file)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _prepare(connection: sqlite3.Connection, file: Path) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        fix = "upgrade skill-lens, or use another --store DIR"
+        raise UserError(
+            Problem(f"has format {version}, newer than this release reads; {fix}", file)
+        )
+    if version == 0:
+        _use_write_ahead_log(connection)
+        tables = [
+            f"CREATE TABLE IF NOT EXISTS {name} ({columns})" for name, columns in _TABLES.items()
+        ]
+        indexes = [f"CREATE INDEX IF NOT EXISTS index{n} ON {on}" for n, on in enumerate(_INDEXES)]
+        steps = [
+            "BEGIN IMMEDIATE",
+            *tables,
+            *indexes,
+            f"PRAGMA user_version = {FORMAT_VERSION}",
+            "COMMIT",
+        ]
+        connection.executescript(";".join(steps))
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # SQLite does not wait for this lock, and two runs may create one store together.
+    for _ in range(100):
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        time.sleep(0.01)
+
+
+def _set_aside(file: Path) -> Path:
+    aside = file.with_name(f"damaged-{time.time_ns()}.sqlite3")
+    for suffix in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            os.replace(f"{file}{suffix}", f"{aside}{suffix}")
+    return aside
+
+
+def _salvage(damaged: Path, new: sqlite3.Connection) -> int:
+    with closing(sqlite3.connect(damaged)) as old, new:
+        with suppress(sqlite3.Error):
+            # This lets SQLite read a file that is shorter than its header says.
+            old.execute("PRAGMA writable_schema = ON")
+        for table in _TABLES:
+            for row in _readable_rows(old, table):
+                with suppress(sqlite3.Error):
+                    new.execute(
+                        f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row
+                    )
+    return new.total_changes
+
+
+def _readable_rows(old: sqlite3.Connection, table: str) -> Iterable[Sequence[Any]]:
+    """Reads on past each damaged page, in growing steps."""
+    last, step = 0, 1
+    while step < 2**24:
+        try:
+            for rowid, *row in old.execute(
+                f"SELECT rowid, * FROM {table} WHERE rowid > ?", (last,)
+            ):
+                if rowid > last:
+                    last, step = rowid, 1
+                    yield row
+            return
+        except sqlite3.Error:
+            last, step = last + step, step + 1 + step // 4

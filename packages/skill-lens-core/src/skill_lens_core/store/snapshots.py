@@ -1,0 +1,79 @@
+"""A workspace as data, so that its checks can be run again without the agent."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from skill_lens_core.sandbox.files import FileTree
+
+MOST_FILES = 10_000
+MOST_BYTES = 100 * 2**20
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    path: str
+    kind: Literal["directory", "file", "program", "link"]
+    content: str = ""
+    """A file's digest, or a link's target."""
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def take(root: str) -> tuple[list[Entry], dict[str, bytes]]:
+    """The entries and their contents. A ValueError or OSError if it cannot be kept whole."""
+    entries, blobs, size = [], {}, 0
+    for path, found in _walk(root):
+        if found.is_symlink():
+            entries.append(Entry(path, "link", _portable_target(found.path, root)))
+        elif found.is_dir():
+            entries.append(Entry(path, "directory"))
+        elif found.is_file() and (size := size + found.stat().st_size) <= MOST_BYTES:
+            data = Path(found).read_bytes()
+            entries.append(
+                Entry(path, "program" if found.stat().st_mode & 0o100 else "file", digest(data))
+            )
+            blobs[entries[-1].content] = data
+        else:
+            raise ValueError("it is too large, or holds a special file")
+        if len(entries) > MOST_FILES:
+            raise ValueError("it holds too many files")
+    return entries, blobs
+
+
+def restore(entries: list[Entry], tree: FileTree, content: Callable[[str], bytes]) -> None:
+    # Links come last, and each path is resolved, so a forged store writes nothing outside.
+    for entry in sorted(entries, key=lambda entry: entry.kind == "link"):
+        parent, _, name = entry.path.rpartition("/")
+        target = Path(tree.resolve(parent) if parent else tree.root, name)
+        if entry.kind == "directory":
+            target.mkdir()
+        elif entry.kind == "link":
+            target.symlink_to(entry.content)
+        else:
+            with target.open("xb") as file:
+                file.write(content(entry.content))
+            if entry.kind == "program":
+                target.chmod(0o755)
+
+
+def _walk(root: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for found in list(os.scandir(f"{root}/{prefix}")):
+            yield prefix + found.name, found
+            if found.is_dir(follow_symlinks=False):
+                pending.append(f"{prefix}{found.name}/")
+
+
+def _portable_target(link: str, root: str) -> str:
+    target = os.readlink(link)
+    return (
+        os.path.relpath(target, os.path.dirname(link)) if target.startswith(f"{root}/") else target
+    )

@@ -1,0 +1,200 @@
+"""What the store holds, and how long."""
+
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from skill_lens_core.errors import Problem, UserError
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.results import JudgeVerdict, RunResult
+from skill_lens_core.store.database import FILE_NAME, Database, Statement
+from skill_lens_core.store.snapshots import Entry, digest
+from skill_lens_core.text import secrets_in_environment
+
+RUNS_KEPT = 20
+
+Body = TypeVar("Body")
+
+
+class Key(NamedTuple):
+    digest: str
+    agent: str
+    """The runner or judge, with its model and settings."""
+    slot: str = ""
+    """Names the work item whatever its content, and with `parts` explains why it must run again."""
+    parts: str = ""
+
+
+class Kept(Struct, frozen=True):
+    result: RunResult
+    files: list[Entry]
+    created: float
+
+
+class PastRun(NamedTuple):
+    id: int
+    created: float
+    summary: str
+
+
+class Store(AbstractContextManager["Store"]):
+    def __init__(self, directory: Path) -> None:
+        self._db = Database(directory)
+        self._secrets = [msgspec.json.encode(secret)[1:-1] for secret in secrets_in_environment()]
+
+    @classmethod
+    def existing(cls, directory: Path) -> "Store":
+        if not (directory / FILE_NAME).is_file():
+            raise UserError(
+                Problem("holds no store; run some evals, or pass --store DIR", directory)
+            )
+        return cls(directory)
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    @property
+    def notices(self) -> list[Problem]:
+        return list(self._db.notices.values())
+
+    def stored_at(self, key: Key) -> float | None:
+        rows = self._db.read("SELECT created FROM results WHERE key = ?", key.digest)
+        return rows[0][0] if rows else None
+
+    def last_parts(self, slot: str) -> str | None:
+        rows = self._db.read(
+            "SELECT parts FROM results WHERE slot = ? ORDER BY created DESC LIMIT 1", slot
+        )
+        return rows[0][0] if rows else None
+
+    def mean_cost(self, agent: str, *, of_grades: bool = False) -> float | None:
+        rows = self._db.read(
+            f"SELECT avg(cost) FROM {'grades' if of_grades else 'results'} WHERE agent = ?", agent
+        )
+        return rows[0][0] if rows else None
+
+    def result(self, key: Key, since: float) -> Kept | None:
+        return self._first(
+            Kept, "SELECT body FROM results WHERE key = ? AND created >= ?", key.digest, since
+        )
+
+    def keep_result(self, key: Key, kept: Kept, blobs: dict[str, bytes]) -> None:
+        body, result = msgspec.json.encode(kept), kept.result
+        if not self._holds_secret(body, *blobs.values()):
+            row = (
+                key.digest,
+                key.agent,
+                result.model,
+                kept.created,
+                key.slot,
+                key.parts,
+                result.cost_usd,
+            )
+            insert = (
+                "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*row, _packed(body)),
+            )
+            self._db.write([*_keeping(blobs, kept.created), insert])
+
+    def blob(self, name: str) -> bytes:
+        for (body,) in self._db.read("SELECT body FROM blobs WHERE digest = ?", name):
+            with suppress(zlib.error, TypeError):
+                if digest(data := zlib.decompress(body)) == name:
+                    return data
+        self._db.write([("DELETE FROM blobs WHERE digest = ?", (name,))])
+        raise ValueError("a stored file is missing or damaged")
+
+    def grade(self, key: Key, since: float, until: float) -> JudgeVerdict | None:
+        query = "SELECT body FROM grades WHERE key = ? AND created >= ? AND created < ?"
+        return self._first(JudgeVerdict, query, key.digest, since, until)
+
+    def keep_grade(self, key: Key, verdict: JudgeVerdict) -> None:
+        if not self._holds_secret(body := msgspec.json.encode(verdict)):
+            row = (
+                key.digest,
+                key.agent,
+                verdict.model,
+                time.time(),
+                verdict.cost_usd,
+                _packed(body),
+            )
+            self._db.write([("INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?)", row)])
+
+    def drop_other_models(self, agent: str, model: str, before: float) -> None:
+        condition = "WHERE agent = ? AND model NOT IN (?, '') AND created < ?"
+        self._db.write(
+            (f"DELETE FROM {t} {condition}", (agent, model, before)) for t in ("results", "grades")
+        )
+
+    def keep_report(self, report: RunReport) -> None:
+        body = msgspec.json.encode(report)
+        for secret in self._secrets:
+            body = body.replace(secret, b"[redacted]")
+        counts = report.summary
+        verdict = (
+            "interrupted" if report.interrupted else "passed" if report.gate.passed else "failed"
+        )
+        summary = f"{verdict}: {counts.passed} of {counts.total} on {', '.join(report.runners)}"
+        self._db.write(
+            [
+                ("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (time.time(), summary, _packed(body))),
+                ("DELETE FROM runs WHERE id <= last_insert_rowid() - ?", (RUNS_KEPT,)),
+            ]
+        )
+
+    def report(self, run: int | None = None) -> RunReport:
+        """The report of that run, or of the latest."""
+        query = "SELECT body FROM runs WHERE id = coalesce(?, (SELECT max(id) FROM runs))"
+        if report := self._first(RunReport, query, run):
+            return report
+        known = ", ".join(str(past.id) for past in self.runs()) or "none"
+        missing = Problem(f"has no readable run {run or 'yet'}; its runs: {known}", self._db.file)
+        raise UserError(*self.notices, missing)
+
+    def runs(self) -> list[PastRun]:
+        return [PastRun(*row) for row in self._db.read("SELECT id, created, summary FROM runs")]
+
+    def counts(self) -> dict[str, int]:
+        tables = ("results", "grades", "blobs")
+        return {t: count for t in tables for (count,) in self._db.read(f"SELECT count(*) FROM {t}")}
+
+    def prune(self, before: float, *, shrink: bool = False) -> None:
+        """A blob is stamped each time a result uses it, so it outlives them all."""
+        columns = {"results": "created", "grades": "created", "blobs": "used"}
+        columns |= {"runs": "created"} if shrink else {}
+        self._db.write(
+            (f"DELETE FROM {t} WHERE {column} < ?", (before,)) for t, column in columns.items()
+        )
+        if shrink:
+            self._db.read("VACUUM")
+            self._db.read("PRAGMA wal_checkpoint(TRUNCATE)")
+            for damaged in self._db.file.parent.glob("damaged-*.sqlite3*"):
+                damaged.unlink()
+
+    def _holds_secret(self, *bodies: bytes) -> bool:
+        """Redacting would change what the checks see next time, so such a result is not kept."""
+        return any(secret in body for secret in self._secrets for body in bodies)
+
+    def _first(self, kind: type[Body], query: str, *values: object) -> Body | None:
+        for (body,) in self._db.read(query, *values):
+            try:
+                return msgspec.json.decode(zlib.decompress(body), type=kind)
+            except (zlib.error, msgspec.DecodeError, TypeError):
+                self._db.tell("record", "holds a damaged record, which was passed over")
+        return None
+
+
+def _packed(body: bytes) -> bytes:
+    # zlib's checksum also catches damage that SQLite cannot see.
+    return zlib.compress(body, 1)
+
+
+def _keeping(blobs: dict[str, bytes], now: float) -> Iterator[Statement]:
+    upsert = "INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET used = excluded.used"
+    return ((upsert, (name, now, _packed(data))) for name, data in blobs.items())
