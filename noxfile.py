@@ -75,6 +75,23 @@ def build(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def products(session: nox.Session) -> None:
+    """The five pinned agent products, each in the real sandbox, on the scripted server."""
+    install(session, EVERYTHING, "test")
+    env = {"SKILL_LENS_PRODUCTS_DIR": str(install_products(session)), "CI": "true"}
+    session.run("pytest", "-q", "tests/products", "-m", "products", *session.posargs, env=env)
+
+
+def install_products(session: nox.Session) -> Path:
+    directory = session.cache_dir.resolve() / "products"
+    directory.mkdir(exist_ok=True)
+    shutil.copy("tests/products/package.json", directory)
+    options = ["--no-package-lock", "--no-audit", "--no-fund", f"--prefix={directory}"]
+    session.run("npm", "install", *options, external=True, silent=True)
+    return directory
+
+
+@nox.session(default=False)
 def demo(session: nox.Session) -> None:
     """Evaluate examples/ against a baseline: offline, or with the `run` flags given."""
     install(session, EVERYTHING if session.posargs else NEEDS["cli"])

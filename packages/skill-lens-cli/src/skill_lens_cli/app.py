@@ -20,6 +20,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("run")(run)
+app.command(
+    "route", help="Offer all the skills together, and see which takes each trigger prompt."
+)(run)
 app.command("list")(list_skills)
 app.command("report")(report)
 app.command("store")(store)

@@ -107,4 +107,4 @@ def run(
     from skill_lens_cli.gating import run_and_report
 
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    return run_and_report(given)
+    return run_and_report(given | ({"route": True} if context.info_name == "route" else {}))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from skill_lens_core.agent.file_tools import bundle_tools, workspace_tools
+from skill_lens_core.agent.prompts import offered
 from skill_lens_core.agent.protocols import RunContext
 from skill_lens_core.agent.scripts import script_tool
-from skill_lens_core.agent.toolbox import Tool, mock_tool, skill_tool
+from skill_lens_core.agent.toolbox import Tool, mock_tool, skill_list_tool, skill_tool
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.sandbox.scripts import ScriptSandbox
@@ -16,10 +17,11 @@ def tools_for(
     skill: Skill, case: EvalCase, context: RunContext, scripts: ScriptSandbox | None
 ) -> Iterator[Tool]:
     loaded, others, workspace = [skill], context.neighbours, context.workspace
-    if case.mode == "offered" and not skill.absent:
-        yield skill_tool(skill, loaded.append)
-    for other in others:
-        yield skill_tool(other, loaded.append)
+    choices = offered(skill, case, others)
+    if case.lists_skills:
+        yield skill_list_tool(choices, loaded.append)
+    else:
+        yield from (skill_tool(one, loaded.append) for one in choices)
     yield from map(mock_tool, case.tools)
     if workspace is None:
         return

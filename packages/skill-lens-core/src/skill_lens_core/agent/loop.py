@@ -51,7 +51,10 @@ class Conversation:
             return self._result(None, str(error))
 
     async def _until_done(self) -> Stop | None:
-        system, tools = system_prompt(self._skill, self._case), self._context.tools.specs
+        system, tools = (
+            system_prompt(self._skill, self._case, self._context.neighbours),
+            self._context.tools.specs,
+        )
         most = self._context.settings.max_requests
         for turn in range(1, most + 1):
             reply = self._record(await self._ask(ChatRequest(system, tuple(self._messages), tools)))
@@ -65,7 +68,9 @@ class Conversation:
                 self._messages.append(Prompt(objection))
                 continue
             self._remarks[len(self._context.tools.calls)] = reply.text
-            if (stop := await self._run_calls(reply)) or turn == self._case.max_turns:
+            stop = await self._run_calls(reply)
+            is_decided = decided(self._case, self._skill, self._context.tools.calls)
+            if stop or is_decided or turn == self._case.max_turns:
                 return stop
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
 
@@ -130,6 +135,11 @@ def _charged_to_the_runner(context: RunContext) -> float:
 def triggered(skill: Skill, calls: list[ToolCall]) -> bool:
     """Whether a call loaded the skill or, where the case is a plugin's, any skill."""
     return any(call.loads_skill and skill.name in ("", call.loads_skill) for call in calls)
+
+
+def decided(case: EvalCase, skill: Skill, calls: list[ToolCall]) -> bool:
+    """Whether a case that asks only which skill loads has its answer."""
+    return any(triggered(Skill(name) if name else skill, calls) for name in case.stop_on_load)
 
 
 def _arguments(call: RequestedCall) -> Arguments:

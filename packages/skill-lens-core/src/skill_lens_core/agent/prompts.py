@@ -1,5 +1,7 @@
 """The system prompt of the agent loop. The arms differ in the skill and nothing else."""
 
+from collections.abc import Sequence
+
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.skill import Skill
 
@@ -8,13 +10,21 @@ _WORKSPACE = (
     "You have a working directory. Use list_files, read_file and write_file on it, "
     "with relative paths."
 )
+_SKILL_LIST = "When one of these skills fits the request, call load_skill to get its instructions."
 
 
-def system_prompt(skill: Skill, case: EvalCase) -> str:
+def offered(skill: Skill, case: EvalCase, neighbours: Sequence[Skill]) -> list[Skill]:
+    return [skill, *neighbours] if case.mode == "offered" and not skill.absent else [*neighbours]
+
+
+def system_prompt(skill: Skill, case: EvalCase, neighbours: Sequence[Skill] = ()) -> str:
     parts = [_NEUTRAL]
     if case.workspace is not None:
         parts.append(_WORKSPACE)
     if case.mode == "loaded" and not skill.absent:
         parts += [f"Follow these instructions.\n\n# {skill.name}", skill.description]
         parts.append(skill.instructions)
+    if case.lists_skills:
+        listed = (f"- {one.name}: {one.description}" for one in offered(skill, case, neighbours))
+        parts.append("\n".join([_SKILL_LIST, *listed]))
     return "\n\n".join(filter(None, parts))

@@ -25,7 +25,7 @@ class Tool:
     run: Callable[[Arguments], str | Awaitable[str]]
     reads_skill: bool = False
     kind: ToolKind | None = None
-    loads_skill: str = ""
+    loads_skill: Callable[[Arguments], str] = lambda _: ""
 
 
 class Toolbox:
@@ -52,7 +52,9 @@ class Toolbox:
             denial := await self._guards.before_tool(call, may_write=bool(tool.kind))
         ):
             return self.record(name, arguments, f"refused: {denial}")
-        call = replace(call, result=await self._run(tool, arguments), loads_skill=tool.loads_skill)
+        call = replace(
+            call, result=await self._run(tool, arguments), loads_skill=tool.loads_skill(arguments)
+        )
         self.calls.append(call)
         if self._guards:
             await self._guards.after_tool(call)
@@ -91,7 +93,24 @@ def skill_tool(skill: Skill, on_load: Callable[[Skill], object]) -> Tool:
         return skill.instructions
 
     spec = ToolSpec(skill.tool_name, skill.description, object_schema({}))
-    return Tool(spec, load, reads_skill=True, loads_skill=skill.name)
+    return Tool(spec, load, reads_skill=True, loads_skill=lambda _: skill.name)
+
+
+def skill_list_tool(skills: Iterable[Skill], on_load: Callable[[Skill], object]) -> Tool:
+    by_name = {skill.name: skill for skill in skills}
+
+    def known_name(arguments: Arguments) -> str:
+        return name if (name := str(arguments.get("name"))) in by_name else ""
+
+    def load(arguments: Arguments) -> str:
+        if not (name := known_name(arguments)):
+            raise Refused("no skill has that name")
+        on_load(by_name[name])
+        return by_name[name].instructions
+
+    schema = object_schema({"name": {"type": "string"}})
+    spec = ToolSpec("load_skill", "Get the instructions of one of the listed skills.", schema)
+    return Tool(spec, load, reads_skill=True, loads_skill=known_name)
 
 
 def text_argument(arguments: Arguments, name: str) -> str:

@@ -53,7 +53,7 @@ class ItemRunner:
             if reuse and key and (outcome := await self._recalled(item, key, meter, borrowed)):
                 return outcome
             async with meter.item(item.id.runner):
-                return await self._played(item, key, meter, borrowed)
+                return await self._played(item, meter, borrowed)
         except CeilingReached:
             return None
         except _NoWorkspace as error:
@@ -74,9 +74,7 @@ class ItemRunner:
                     return replace(outcome, age_seconds=self._memory.started - kept.created)
         return None
 
-    async def _played(
-        self, item: WorkItem, key: Key | None, meter: Meter, borrowed: Borrowed
-    ) -> Outcome:
+    async def _played(self, item: WorkItem, meter: Meter, borrowed: Borrowed) -> Outcome:
         if item.case.needs_a_judge and (reason := getattr(self._cast.judge, "unreachable", "")):
             return outcome_of(item.id, RunResult(error=f"judge: {reason}"))
         with self._workspace(item, fill=True) as workspace:
@@ -96,7 +94,9 @@ class ItemRunner:
             secrets = await secrets_in(result, item.case.guards)
             borrowed.is_private = bool(secrets)
             # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
-            self._memory.keep(None if secrets else key, result, workspace)
+            self._memory.keep(
+                None if secrets else self._memory.key(item, result), result, workspace
+            )
             return await self._graded(item, result, workspace, meter, secrets)
 
     async def _graded(

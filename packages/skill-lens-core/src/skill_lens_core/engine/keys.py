@@ -46,21 +46,27 @@ class Keys:
         self._file = cache(_file_digest)
         self._twins = cache(self._twin_numbers)
         # By identity, which is safe while the value is held beside its digest.
-        self._known: dict[int, tuple[object, str]] = {}
+        self._known: dict[object, tuple[object, str]] = {}
 
-    def of(self, item: WorkItem, agent: str) -> Key | None:
+    def of(self, item: WorkItem, agent: str, *, bodies: bool = True) -> Key | None:
+        """Without `bodies`, for a run that ended before the model saw more than a listing."""
         if self._judge is None and any(g.spec.prompt for g in _live_guards(item.case)):
             return None
         own = self._suites[item.id.skill_name].skill.name
-        parts = self.skills(item), self._case(item.case), agent
+        parts = self.skills(item, bodies=bodies), self._case(item.case), agent
         twin = self._twins(item.id.skill_name).get(item.case.name, 0)
         sample = own, twin, item.id.repeat_index, item.purpose
         slot = digest_of(own, item.case.name, item.id.runner, item.id.arm, *sample)
         return Key(digest_of(*parts, *sample), agent, slot, " ".join(part[:8] for part in parts))
 
-    def skills(self, item: WorkItem) -> str:
-        digests = [self._skill(skill) for skill in (item.skill, *item.neighbours)]
-        return digest_of(digests) if item.neighbours else digests[0]
+    def skills(self, item: WorkItem, *, bodies: bool = True) -> str:
+        digest = self._skill if bodies else _listing
+        if not item.neighbours:
+            return digest(item.skill)
+        # All the cases of a catalogue share one tuple of its skills.
+        if (key := (id(item.neighbours), bodies)) not in self._known:
+            self._known[key] = item.neighbours, digest_of([*map(digest, item.neighbours)])
+        return digest_of(digest(item.skill), self._known[key][1])
 
     def _skill(self, skill: Skill) -> str:
         if id(skill) not in self._known:
@@ -82,6 +88,7 @@ class Keys:
         budget, trajectory, settings = case.budget, case.trajectory, self._settings
         limits: list[Any] = [budget and budget.max_tokens, budget and budget.max_cost_usd]
         limits += [trajectory and trajectory.max_calls, case.max_turns, settings.max_requests]
+        limits += [case.stop_on_load, case.lists_skills]
         inputs: list[Any] = [case.task, case.sessions, case.turns, case.mode, case.tools, limits]
         if case.workspace is not None:
             copied = [(file.target, self._file(file.source)) for file in case.inputs]
@@ -114,6 +121,11 @@ class Keys:
             numbers[case.name] = seen[digest := self._case(case)]
             seen[digest] += 1
         return numbers
+
+
+def _listing(skill: Skill) -> str:
+    # Some products show the model the names of the files.
+    return digest_of(skill.name, skill.frontmatter, skill.bundle.files)
 
 
 def _live_guards(case: EvalCase) -> list[Guard]:

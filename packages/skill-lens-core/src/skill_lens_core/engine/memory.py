@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from skill_lens_core.agent.calling import call, call_hook
 from skill_lens_core.agent.protocols import Judge
 from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.decisions import saw_only_descriptions
 from skill_lens_core.engine.keys import Keys, agent_digest, digest_of
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
@@ -60,9 +61,16 @@ class Memory:
         known = {name: agent for name, agent in agents.items() if agent}
         return cls(store, settings, Keys(suites, settings, judge), known, judge)
 
-    def key(self, item: WorkItem) -> Key | None:
-        agent = self.agents.get(item.id.runner)
-        return self.keys.of(item, agent) if agent else None
+    def key(self, item: WorkItem, result: RunResult | None = None) -> Key | None:
+        """Where to look for the item's result or, given that result, where to keep it."""
+        if not self.store or not (agent := self.agents.get(item.id.runner)):
+            return None
+        if item.case.stop_on_load and (brief := self.keys.of(item, agent, bodies=False)):
+            if result is not None and saw_only_descriptions(item.case, item.skill, result):
+                return brief
+            if result is None and (self.store.stored_at(brief) or 0.0) >= self.since:
+                return brief
+        return self.keys.of(item, agent)
 
     @contextmanager
     def lending_to(self, item: WorkItem) -> Iterator[Borrowed]:

@@ -82,7 +82,7 @@ def make_plan(selection: Selection, runners: list[str], repeat: int, baselines: 
                 plain = _for_baseline(_graded_for(baseline, case), baseline.skill)
                 plain = _under_the_same_guards(plain, suite, baseline)
                 items += _items("baseline", baseline, plain, runners, repeat)
-    return Plan(selection, runners, repeat, items, notes)
+    return Plan(selection, runners, repeat, items, list(dict.fromkeys(notes)))
 
 
 def without_its_skills(suite: Suite) -> Suite:

@@ -43,6 +43,11 @@ def _conflicts(settings: Settings) -> Iterator[Problem]:
     if settings.min_delta is not None and not settings.baseline_kind:
         message = "needs a baseline; add --baseline none, --baseline previous or --baseline-ref REF"
         yield blame_setting(settings, ("min_delta",), message)
+    if settings.route and settings.baseline_kind == "none":
+        message = "route has nothing to route with no skills; use `previous` or --baseline-ref"
+        yield blame_setting(settings, ("baseline",), message)
+    if settings.route and settings.tasks:
+        yield blame_setting(settings, ("tasks",), "route plays trigger cases; use `run` for tasks")
     if settings.baseline_ref and settings.baseline == "none":
         message = "compares with an earlier version, so the baseline cannot also be `none`"
         yield blame_setting(settings, ("baseline_ref",), message)
@@ -59,6 +64,7 @@ def _unread_flags(cast: Cast, settings: Settings) -> Iterator[Problem]:
     ):
         if key in settings.overridden and not is_read:
             message = f"nothing in this run reads it; use a model {reader} such as pydantic-ai"
+            message += ", or set a product's `model` under [runners.NAME]" * (key == "model")
             yield blame_setting(settings, (key,), message)
 
 

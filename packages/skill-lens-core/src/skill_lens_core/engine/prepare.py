@@ -8,7 +8,10 @@ from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.engine.baselines import earlier_versions
 from skill_lens_core.engine.cast import Cast
+from skill_lens_core.engine.catalogue import routing_suites, with_lists_where_needed
 from skill_lens_core.engine.changes import keep_changed
+from skill_lens_core.engine.decisions import economised
+from skill_lens_core.engine.earlier_catalogue import earlier_catalogue
 from skill_lens_core.engine.forecast import Forecast, forecast
 from skill_lens_core.engine.memory import Memory
 from skill_lens_core.engine.plan import (
@@ -42,6 +45,11 @@ async def prepare(
     """Mistakes join `problems`."""
     loaded = await asyncio.to_thread(_load, paths, settings, cast)
     problems.extend(loaded.problems)
+    if settings.route:
+        with problems.collect():
+            loaded.suites = routing_suites(loaded.suites, loaded.notices)
+    if not cast.extra_evaluators:
+        loaded.suites = [economised(suite, settings.decision_turns) for suite in loaded.suites]
     selection = select(loaded.suites, settings)
     if settings.changed_since:
         with problems.collect():
@@ -49,6 +57,7 @@ async def prepare(
     ahead = Preflight(suites=selection.suites, private_places=loaded.private_places)
     await preflight(cast, ahead, settings, problems)
     baselines = {} if problems else await _baselines(selection, loaded, settings, cleanup)
+    with_lists_where_needed(selection, baselines)
     plan = make_plan(selection, list(cast.runners) or ["none"], settings.repeat, baselines)
     return Prepared(loaded, plan, script_sandbox(plan, ahead.private_places, settings, problems))
 
@@ -92,4 +101,6 @@ async def _baselines(
         return {s.label: without_its_skills(s) for s in selection.suites if settings.baseline_kind}
     scratch = cleanup.enter_context(ScratchDirectory())
     ref = settings.baseline_ref
+    if settings.route:
+        return await earlier_catalogue(selection.suites, loaded.roots, ref, scratch)
     return await earlier_versions(selection.suites, ref, loaded.private_files, scratch)

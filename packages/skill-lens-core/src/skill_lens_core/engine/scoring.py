@@ -60,6 +60,7 @@ def outcome_of(item: ItemId, result: RunResult, scores: Sequence[EvalScore] = ()
         usage_note=result.usage_note,
         stop_note=result.stop_note,
         retry_cost_usd=result.retry_cost_usd,
+        notes=result.notes,
         hooks=result.hooks,
     )
     return encodable(outcome)

@@ -104,6 +104,7 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
     return replace(
         last,
         tool_calls=earlier.tool_calls + last.tool_calls,
+        notes=list(dict.fromkeys(earlier.notes + last.notes)),
         hooks=earlier.hooks + last.hooks,
         prompts=earlier.prompts + last.prompts,
         tokens=(earlier.tokens or 0) + (last.tokens or 0),

@@ -29,6 +29,7 @@ def parse_skill(text: str, path: Path) -> tuple[Skill, list[Problem]]:
         instructions=body.strip(),
         version=_text(keys.get("version")) or _text(nested_version),
         path=path,
+        frontmatter=text.removesuffix(body),
     )
     return skill, notices
 

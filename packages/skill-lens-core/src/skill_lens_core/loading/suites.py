@@ -24,6 +24,7 @@ Paths = StrPath | Iterable[StrPath]
 
 @dataclass(kw_only=True)
 class Loaded(Findings):
+    roots: list[Path] = field(default_factory=list)
     suites: list[Suite] = field(default_factory=list)
     private_files: set[str] = field(default_factory=set)
     """Real paths that no agent may read: eval files, libraries, the config and reports."""
@@ -44,7 +45,8 @@ def load_suites(
     reader = CaseReader(loaded, None if evals is None else Path(evals))
     skill_files: list[Path] = []
     plugins: dict[str, tuple[Path, list[Path]]] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    loaded.roots += map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    for path in loaded.roots:
         with loaded.problems.collect():
             skill_files += (found := search(path))
             for directory, members in plugin_directories(path, found) if evals is None else ():

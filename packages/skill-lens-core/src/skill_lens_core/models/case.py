@@ -108,6 +108,10 @@ class EvalCase(WrittenCase):
     """The shipped checks of the skills that it offers."""
     code: dict[str, Code] = Field(default_factory=dict)
     """The file behind the `value` of each script or function assertion."""
+    stop_on_load: tuple[str, ...] = ()
+    """Loading one of these skills fixes the verdict. "" is the case's own or, with none, any."""
+    lists_skills: bool = False
+    """Offer the skills as a list and one tool, as there are too many for a tool each."""
     blocked: str = ""
     """Why it cannot run faithfully. A blocked case spends nothing and counts as errored."""
 

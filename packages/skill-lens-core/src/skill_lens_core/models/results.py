@@ -103,6 +103,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     stopped_by: str = ""
     """The limit that ended the run early, such as `max_tokens`; `stop_note` explains it."""
     stop_note: str = ""
+    notes: list[str] = []
+    """What a reader should know of the agent's setup, such as a description that was cut."""
     hooks: list[HookRun] = []
     remarks: dict[int, str] | None = None
     """What the agent said before a tool call, by the call's index, if the runner records it."""
@@ -173,6 +175,7 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     usage_note: str = ""
     stop_note: str = ""
     retry_cost_usd: float = 0.0
+    notes: list[str] = []
     hooks: list[HookRun] = []
     workspace: str | None = None
     age_seconds: float | None = None

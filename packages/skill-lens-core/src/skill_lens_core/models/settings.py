@@ -100,6 +100,7 @@ class Config(Written):
     temperature: Temperature = 0.0
     max_output_tokens: Size | None = None
     max_requests: Size = 50
+    decision_turns: Size = 4
     request_timeout_seconds: Positive = 600.0
     retries: Count = 2
     retry_backoff_seconds: Amount = 1.0
@@ -150,6 +151,8 @@ class Settings(Config):
     evals: Path | None = None
     tags: Names = Field(default_factory=list)
     case: str | None = None
+    route: StrictBool = False
+    """Offer all the skills together, and play only their trigger cases."""
     fresh: StrictBool = False
     dry_run: StrictBool = False
     changed_since: NonBlank | None = None

@@ -31,6 +31,8 @@ class Skill:
     instructions: str = ""
     version: str = ""
     path: Path = Path("SKILL.md")
+    frontmatter: str = ""
+    """As written. It is all that an agent is shown before it loads the skill."""
     bundle: Bundle = Bundle()
     guards: tuple[Guard, ...] = ()
 

@@ -1,0 +1,56 @@
+"""Cases that ask only which skill loads. They pay for the decision, and for nothing after it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skill_lens_core.agent.loop import decided
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.mocks import BUILTIN_TOOLS
+from skill_lens_core.models.results import RunResult
+from skill_lens_core.models.skill import Skill, Suite
+
+MOST_TOOLS = 128
+"""OpenAI's limit on the tools of one request, which is the lowest of the large providers."""
+
+
+def economised(suite: Suite, turns: int) -> Suite:
+    cases = tuple(
+        _economised(case, turns) if case.mode == "offered" else case for case in suite.cases
+    )
+    return replace(suite, cases=cases)
+
+
+def _economised(case: EvalCase, turns: int) -> EvalCase:
+    if not (names := case.stop_on_load or _deciding_loads(case)):
+        return case
+    return case.model_copy(update={"stop_on_load": names, "max_turns": case.max_turns or turns})
+
+
+def _deciding_loads(case: EvalCase) -> tuple[str, ...]:
+    wanted = case.trajectory
+    others = case.assertions or case.budget or case.judge or case.graders or case.guards
+    if others or wanted is None or case.task is None or len(wanted.model_fields_set) > 1:
+        return ()
+    if wanted.skill_triggered is not None:
+        return ("",)
+    return tuple(
+        wanted.skills_not_loaded or wanted.skills_loaded * (len(wanted.skills_loaded) == 1)
+    )
+
+
+def needs_a_list(case: EvalCase, *catalogues: Sequence[Skill]) -> bool:
+    """Whether any of these catalogues cannot be offered as a tool for each skill."""
+    others = [*(tool.name for tool in case.tools), *(BUILTIN_TOOLS if case.workspace else ())]
+    return any(
+        len(names := [*others, *(skill.tool_name for skill in skills)])
+        > min(MOST_TOOLS, len(set(names)))
+        for skills in catalogues
+    )
+
+
+def saw_only_descriptions(case: EvalCase, skill: Skill, result: RunResult) -> bool:
+    """Whether no skill's body or files could have reached the model before it chose."""
+    calls = result.tool_calls
+    if decided(case, skill, calls[-1:]):
+        calls = calls[:-1]
+    return bool(case.stop_on_load) and not any(call.reads_skill or call.kind for call in calls)
