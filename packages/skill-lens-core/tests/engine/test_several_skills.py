@@ -34,9 +34,7 @@ def test_an_unknown_skill_is_a_mistake(tmp_path):
 
 
 def test_a_plugins_cases_offer_all_its_skills_and_file_tools_follow_the_last_loaded(tmp_path):
-    path = plugin(
-        tmp_path, case(mode="offered", workspace={}, trajectory={"skill_triggered": True})
-    )
+    path = plugin(tmp_path, case(workspace={}, trajectory={"skills_loaded": ["b", "a"]}))
     read = ("read_skill_file", {"path": "guide"})
     runner = scripted({"calls": calls(("b", {}), read, ("a", {}), read)})
     (outcome,) = run_evals(path, runner=runner).outcomes
