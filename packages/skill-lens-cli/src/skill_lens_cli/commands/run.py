@@ -59,7 +59,13 @@ def run(
         _Text, _flag("--min-pass-rate RATE", "Fail under this pass rate, from 0 to 1.")
     ] = None,
     min_delta: Annotated[
-        _Text, _flag("--min-delta RATE", "Fail under this gain on the baseline, from -1 to 1.")
+        _Text, _flag("--min-delta RATE", "0 fails a confirmed drop; more asks for a confirmed gain.")
+    ] = None,
+    alpha: Annotated[
+        _Text, _flag("--alpha RATE", "The most often that --min-delta may raise a false alarm.")
+    ] = None,
+    max_extra_runs: Annotated[
+        _Text, _flag("--max-extra-runs N", "The most runs to add to confirm a difference.")
     ] = None,
     max_spend_usd: Annotated[
         _Text, _flag("--max-spend USD", "Stop at this spend, and fail if work is left.")

@@ -8,6 +8,26 @@ from skill_lens_core.models.results import Arm, ItemId, Outcome
 
 SCHEMA_VERSION = 1
 
+Verdict = Literal["regressed", "improved", "inconclusive"]
+Obstacle = Literal["", "max_extra_runs", "spend_ceiling", "errors", "interrupt"]
+
+
+class Interval(Struct, frozen=True):
+    """Holds the true value, for these cases, at least 95% of the time."""
+
+    low: float
+    high: float
+
+
+class Reliability(Struct, frozen=True, kw_only=True):
+    """The share of cases that passed at least one of their `k` runs (pass@k), and all (pass^k)."""
+
+    k: int
+    pass_at_k: float
+    pass_at_k_interval: Interval
+    pass_all_k: float
+    pass_all_k_interval: Interval
+
 
 class Summary(Struct, frozen=True, kw_only=True):
     """Counts and rates cover the candidate arm; tokens, cost and latency cover both."""
@@ -18,7 +38,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     errored: int = 0
     baseline_errored: int = 0
     pass_rate: float = 0.0
+    pass_rate_interval: Interval | None = None
     pass_rate_by_skill: dict[str, float] = {}
+    interval_by_skill: dict[str, Interval] = {}
+    reliability: Reliability | None = None
     total_tokens: int = 0
     total_cost_usd: float = 0.0
     total_latency_ms: float = 0.0
@@ -33,6 +56,7 @@ class ArmStats(Struct, frozen=True, kw_only=True):
     errored: int
     passed: int
     pass_rate: float
+    interval: Interval | None = None
     stddev: float
     mean_tokens: float
     mean_cost_usd: float
@@ -54,6 +78,17 @@ class CaseDelta(Group, frozen=True, kw_only=True):
     high_variance: bool = False
 
 
+class CaseRecord(Group, frozen=True, kw_only=True):
+    """Every scored run of one case, planned and confirming."""
+
+    passed: int
+    runs: int
+    baseline_passed: int = 0
+    baseline_runs: int = 0
+    checks: list[str] = []
+    """The checks that the worse arm failed more often, the widest gap first."""
+
+
 class LowSignal(Group, frozen=True, kw_only=True):
     evaluator: str
     check_id: str
@@ -72,6 +107,11 @@ class Difference(Struct, frozen=True, kw_only=True):
     pass_rate_candidate: float = 0.0
     pass_rate_baseline: float = 0.0
     pass_rate_delta: float = 0.0
+    candidate_interval: Interval | None = None
+    baseline_interval: Interval | None = None
+    delta_interval: Interval | None = None
+    caveat: str = ""
+    """Why the delta would mislead. Reports for people show this in its place."""
     tokens_delta: float = 0.0
     cost_usd_delta: float = 0.0
     latency_ms_delta: float = 0.0
@@ -88,6 +128,40 @@ class Delta(Difference, frozen=True, kw_only=True):
     high_variance: list[HighVariance] = []
     notes: list[str] = []
     runners: list[RunnerDelta] = []
+    baseline_reliability: Reliability | None = None
+
+
+class SkillVerdict(Struct, frozen=True, kw_only=True):
+    """One skill under one runner. A confirmed drop outranks a confirmed gain."""
+
+    skill_name: str
+    runner: str
+    verdict: Verdict
+    cases: int
+    delta: float
+    """Re-estimated from all runs. Gains that were not confirmed do not offset a drop that was."""
+    regressed_cases: list[CaseRecord] = []
+    improved_cases: list[CaseRecord] = []
+    missed_drop: float = 0.0
+    """The largest drop in the pass rate that the planned runs do not rule out."""
+    unsettled: Obstacle = ""
+    """What ended the runs while a change that matters to the gate was still suspected."""
+
+
+class Confirmation(Struct, frozen=True, kw_only=True):
+    """The test behind `min_delta`. Its runs are in no pass rate, and not in the summary."""
+
+    verdict: Verdict
+    alpha: float
+    max_extra_runs: int
+    skills: list[SkillVerdict] = []
+    runs_to_settle: int | None = None
+    """About how many confirmation runs it would take, when a gain was asked for and not shown."""
+    outcomes: list[Outcome] = []
+    not_run: list[ItemId] = []
+    total_tokens: int = 0
+    total_cost_usd: float = 0.0
+    """Includes retries and the judge."""
 
 
 class BaselineNote(Struct, frozen=True, kw_only=True):
@@ -156,6 +230,8 @@ class Gate(Struct, frozen=True, kw_only=True):
 
 class RunReport(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
+    headline: str = ""
+    """What a person needs to know, in one sentence."""
     runners: list[str]
     repeat: int = 1
     scripted: str = ""
@@ -168,6 +244,11 @@ class RunReport(Struct, frozen=True, kw_only=True):
     unchanged_skills: list[str] = []
     outcomes: list[Outcome]
     delta: Delta | None = None
+    confirmation: Confirmation | None = None
+    flaky_cases: list[CaseRecord] = []
+    """The candidate both passed and failed these."""
+    broken_cases: list[CaseRecord] = []
+    """The candidate failed every run of these, and ran at least three times."""
     baseline_notes: list[BaselineNote] = []
     scripts: ScriptStatus | None = None
     script_notes: list[ScriptNote] = []
