@@ -45,9 +45,9 @@ class ItemRunner:
     ) -> Outcome | None:
         """None if the spend ceiling stopped it."""
         if reason := why_blocked(item, self._cast.runners[item.id.runner]):
-            return outcome_of(item.id, RunResult(error=f"blocked: {reason}"))
+            return outcome_of(item, RunResult(error=f"blocked: {reason}"))
         if not item.case.has_checks and not self._cast.extra_evaluators:
-            return outcome_of(item.id, RunResult(error=NO_CHECKS))
+            return outcome_of(item, RunResult(error=NO_CHECKS))
         key, meter = self._memory.key(item), Meter(self.spend, self.pacer)
         try:
             if reuse and key and (outcome := await self._recalled(item, key, meter, borrowed)):
@@ -57,9 +57,7 @@ class ItemRunner:
         except CeilingReached:
             return None
         except _NoWorkspace as error:
-            return outcome_of(
-                item.id, RunResult(error=f"the workspace could not be set up: {error}")
-            )
+            return outcome_of(item, RunResult(error=f"the workspace could not be set up: {error}"))
 
     async def _recalled(
         self, item: WorkItem, key: Key, meter: Meter, borrowed: Borrowed
@@ -76,7 +74,7 @@ class ItemRunner:
 
     async def _played(self, item: WorkItem, meter: Meter, borrowed: Borrowed) -> Outcome:
         if item.case.needs_a_judge and (reason := getattr(self._cast.judge, "unreachable", "")):
-            return outcome_of(item.id, RunResult(error=f"judge: {reason}"))
+            return outcome_of(item, RunResult(error=f"judge: {reason}"))
         with self._workspace(item, fill=True) as workspace:
             async with AsyncExitStack() as cleanup:
                 context = RunContext(
@@ -113,7 +111,7 @@ class ItemRunner:
             scores = await grade(self._panel.evaluators(item.case), item.case, result, meter)
         for score in scores:
             self.spend.unpriced = self.spend.unpriced or score.cost_note
-        outcome = masked(outcome_of(item.id, result, scores), secrets)
+        outcome = masked(outcome_of(item, result, scores), secrets)
         if workspace and self._settings.keep_workspace:
             return replace(outcome, workspace=workspace.root)
         return outcome

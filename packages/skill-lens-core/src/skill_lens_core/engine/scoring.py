@@ -8,9 +8,10 @@ from skill_lens_core.agent.calling import call
 from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.protocols import Evaluator
 from skill_lens_core.agent.spend import CeilingReached
+from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import EvalScore, ItemId, Outcome, RunResult, Status
+from skill_lens_core.models.results import EvalScore, Outcome, RunResult, Status
 from skill_lens_core.text import encodable
 
 NO_CHECKS = "the case has no checks; add `assertions`, `trajectory`, `budget` or `judge`"
@@ -38,14 +39,16 @@ async def grade(
     return scores
 
 
-def outcome_of(item: ItemId, result: RunResult, scores: Sequence[EvalScore] = ()) -> Outcome:
+def outcome_of(item: WorkItem, result: RunResult, scores: Sequence[EvalScore] = ()) -> Outcome:
     error = result.error if result.error is not None else _scoring_error(scores)
     status: Status = "errored"
     if error is None:
         held = all(score.passed for score in scores) and not result.stop_note
         status = "passed" if held else "failed"
     outcome = Outcome(
-        **asdict(item),
+        **asdict(item.id),
+        file=str(item.case.file or ""),
+        line=item.case.line,
         status=status,
         scores=list(scores),
         output=result.output,

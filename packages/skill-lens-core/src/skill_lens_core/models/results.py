@@ -162,6 +162,9 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     """A finished work item. `error` is set exactly when the status is `errored`."""
 
     status: Status
+    file: str = ""
+    line: int | None = None
+    """Where the case is written."""
     scores: list[EvalScore] = []
     output: str = ""
     error: str | None = None
