@@ -125,9 +125,12 @@ def test_the_ceiling_holds_inside_one_launch(bench, provider):
     assert report.spend_ceiling.spent_usd == pytest.approx(0.06)
 
 
-@pytest.mark.parametrize("status", [401, 403])
-def test_a_refused_key_ends_the_run(bench, provider, status):
-    provider.script = always(Status(status))
+@pytest.mark.parametrize(
+    "refusal",
+    [Status(401), Status(403), Status(400, "reached your specified API usage limits")],
+)
+def test_a_refused_key_ends_the_run(bench, provider, refusal):
+    provider.script = always(refusal)
     with pytest.raises(UserError, match="was refused"):
         bench.claude("while True: ask().read()")
     assert len(provider.requests) == 1

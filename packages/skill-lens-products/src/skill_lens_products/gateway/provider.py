@@ -1,6 +1,5 @@
 """The model's provider: the real key, one connection pool, and a paced client for each model."""
 
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -12,30 +11,14 @@ import httpx2
 from skill_lens_core.agent.chat import ChatRequest, ModelChoice, ProviderError, Reply, Usage
 from skill_lens_core.agent.client import Answer, ModelClient
 from skill_lens_core.agent.prices import PriceList
+from skill_lens_core.agent.rejection import Rejected
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.text import shorten
 from skill_lens_products.access import Relayed
 from skill_lens_products.gateway.http import Request, as_bytes
 
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
-_OUT_OF_CREDIT = re.compile("insufficient_quota|credit balance is too low")
 _QUERY_KEYS = ("beta", "alt", "api-version")
-
-
-class Rejected(ProviderError):
-    """The provider's own answer, which a product may know how to recover from."""
-
-    def __init__(self, source: str, response: httpx2.Response, body: str) -> None:
-        wait = re.fullmatch(r"\d+(\.\d+)?", response.headers.get("retry-after", ""))
-        status = 401 if "API_KEY_INVALID" in body else response.status_code
-        super().__init__(
-            f"HTTP {response.status_code} from {source}: {shorten(' '.join(body.split()), 600)}",
-            status=status,
-            retry_after=float(wait[0]) if wait else None,
-            out_of_credit=status == 402 or bool(_OUT_OF_CREDIT.search(body)),
-        )
-        self.body = body
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +86,8 @@ class Provider:
             ) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise Rejected(self._source, response, self._without_key(response.text))
+                    body = self._without_key(response.text)
+                    raise Rejected(self._source, response.status_code, response.headers, body)
                 yield response
         except httpx2.HTTPError as error:
             cause = self._without_key(f"{type(error).__name__}: {error}")

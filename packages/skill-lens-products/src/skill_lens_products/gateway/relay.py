@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 from skill_lens_core.agent.chat import ProviderError, Reply
 from skill_lens_core.agent.client import NO_USAGE, Answer
 from skill_lens_core.agent.meter import current_meter
+from skill_lens_core.agent.rejection import Rejected
 from skill_lens_core.sandbox.process import Leash
 from skill_lens_products.gateway.http import Peer, Request, end_to_end
-from skill_lens_products.gateway.provider import KEY_HEADERS, Provider, Rejected
+from skill_lens_products.gateway.provider import KEY_HEADERS, Provider
 from skill_lens_products.gateway.wires import CUT_SHORT, Json, Route, Tally, Wire, route_of
 from skill_lens_products.trace import Spent
 

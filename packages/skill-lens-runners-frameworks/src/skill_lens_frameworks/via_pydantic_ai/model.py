@@ -33,9 +33,9 @@ from skill_lens_core.agent.chat import (
     ToolSpec,
     Usage,
 )
+from skill_lens_core.agent.rejection import safe_message
 from skill_lens_core.text import well_formed, well_formed_json
 from skill_lens_frameworks.endings import cut_by
-from skill_lens_frameworks.failures import safe_message
 
 # These take only a dialect of JSON Schema, so their tools must be translated.
 _OWN_DIALECT = ("google", "bedrock")
