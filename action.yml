@@ -1,0 +1,142 @@
+name: skill-lens
+description: Run the evals of Agent Skills, and fail the job when the gate does
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  path:
+    description: The skills to evaluate, as a path or one on each line
+    required: true
+  command:
+    description: run, or route
+    default: "run"
+  evals:
+    description: Eval file or directory to use in place of each skill's own
+  runner:
+    description: Runners, separated by commas
+  model:
+    description: The model, as provider:model
+  base-url:
+    description: The model's endpoint
+  judge:
+    description: What grades rubrics
+  judge-model:
+    description: The judge's model
+  tag:
+    description: Run only cases with this tag
+  case:
+    description: Run only cases whose name holds this text
+  config:
+    description: Config file
+  baseline:
+    description: none or previous; replaces baseline-ref
+  baseline-ref:
+    description: Compare with the merge base of this ref; empty for no comparison
+    default: "${{ github.event.pull_request.base.sha }}"
+  repeat:
+    description: Runs of each case
+  min-pass-rate:
+    description: Fail under this pass rate, from 0 to 1
+  min-delta:
+    description: Fail under this gain on the baseline
+  concurrency:
+    description: auto, or the most cases at once
+  max-spend:
+    description: Spend ceiling in US dollars
+  product-sandbox:
+    description: required, auto or off
+  markdown-max-chars:
+    description: Size limit of the Markdown summary
+  keep-workspace:
+    description: true or false
+  full-output:
+    description: true or false
+  allow-scripts:
+    description: true or false
+  json-output:
+    description: JSON report; empty for none
+    default: "skill-lens-report.json"
+  junit-output:
+    description: JUnit report; empty for none
+    default: "skill-lens-junit.xml"
+  markdown-output:
+    description: Markdown summary; empty for none
+    default: "skill-lens-summary.md"
+  html-output:
+    description: HTML report; empty for none
+    default: "skill-lens-report.html"
+  install-spec:
+    description: What pip installs, in place of this action's own checkout
+  working-directory:
+    description: Where to run
+    default: "."
+  step-summary:
+    description: Add the Markdown summary to the job's page
+    default: "true"
+  cache:
+    description: Keep results between runs, so that only what changed is paid for
+    default: "true"
+
+outputs:
+  exit-code:
+    description: The command's exit code
+    value: ${{ steps.run.outputs.exit-code }}
+  passed:
+    description: true if the gate passed
+    value: ${{ steps.run.outputs.passed }}
+  pass-rate:
+    description: From 0 to 1; empty with no JSON report
+    value: ${{ steps.run.outputs.pass-rate }}
+  json-report:
+    description: Absolute path
+    value: ${{ steps.run.outputs.json-report }}
+  junit-report:
+    description: Absolute path
+    value: ${{ steps.run.outputs.junit-report }}
+  markdown-report:
+    description: Absolute path
+    value: ${{ steps.run.outputs.markdown-report }}
+  html-report:
+    description: Absolute path
+    value: ${{ steps.run.outputs.html-report }}
+
+# Inputs travel as JSON in the environment, so that none of them is ever read by a shell.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - name: Set up skill-lens and its sandbox
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SKILL_LENS_INPUTS: ${{ toJSON(inputs) }}
+      run: '"$PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" prepare'
+
+    # The store stays outside the checkout, so a pull request cannot bring one of its own.
+    - id: restore
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/skill-lens-store
+        key: skill-lens-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.action }}
+        restore-keys: skill-lens-${{ github.job }}-${{ strategy.job-index }}-
+
+    - id: run
+      name: Run the evals
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SKILL_LENS_INPUTS: ${{ toJSON(inputs) }}
+      run: 'exec "$PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" run'
+
+    - if: always() && steps.restore.outputs.cache-primary-key != ''
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/skill-lens-store
+        key: ${{ steps.restore.outputs.cache-primary-key }}
