@@ -102,6 +102,10 @@ def test_metadata_reaches_no_agent_and_is_named_once(tmp_path):
         ),
         ({"success_criteria": ["c"], "forbidden_words": ["w"]}, ["c", "avoids: w"]),
         ({"expected_files": ["a.txt"]}, ["expected_files: a.txt"]),
+        ({"expected_text": "t"}, ["The work agrees with expected_text: t"]),
+        ({"should": ["x"], "should_not": ["y"]}, ["should: x", "avoids: y"]),
+        ({"expected_output": "e", "expectations": ["x"], "red_flags": ["y"]}, ["x", "avoids: y"]),
+        ({"rubric": "Is kind", "evaluation_criteria": {"tone": "平和"}}, ["Is kind", "tone: 平和"]),
         ({"assert": "exits with 0"}, ["exits with 0"]),
         ({"assertions": [{"id": "1", "text": "t", "weight": 2, "trap": "x"}]}, ["t"]),
         ({"assertions": [{"name": "n", "check": "it holds"}]}, ["n: it holds"]),
@@ -132,6 +136,8 @@ def test_quality_criteria_join_every_case(tmp_path):
         ({"type": "contains_all", "values": ["a", "b"]}, "ba", "a"),
         ({"type": "contains_any", "values": ["a.", "b"]}, "b", "aa"),
         ({"type": "contains", "value": "Ab", "case_sensitive": False}, "aB", "b"),
+        ({"kind": "contains", "value": "Ab", "ignore_case": True, "severity": "high"}, "aB", "b"),
+        ({"type": "not_regex", "value": "a.c"}, "ac", "abc"),
         ({"type": "content", "pattern": "a.c"}, "abc", "ABC"),
         ({"type": "regex", "value": "a.c"}, "abc", "ac"),
         ({"type": "not_contains_pattern", "pattern": "a.c"}, "ac", "abc"),
@@ -172,6 +178,7 @@ def test_literal_lists_and_file_checks(tmp_path):
         ({"expected_skill": None, "should_trigger": False}, False),
         ({"expected_skill": "other"}, False),
         ({"expected_activation": True}, True),
+        ({"should_not_trigger": True}, False),
     ],
 )
 def test_an_expected_skill_is_a_trigger_check(tmp_path, keys, triggers):
@@ -199,6 +206,8 @@ def test_turns(tmp_path):
         ({"setup": "npm install"}, "setup: skill-lens sets up no environment"),
         ({"expected_checks": ["evidence"]}, "expected_checks: names checks defined elsewhere"),
         ({"grader": {"type": "x"}}, "grader: looks like a check"),
+        ({"rubric": "rubric.md"}, "rubric: looks like a check"),
+        ({"rubric": {"pass": "Is right", "fail": "Is wrong"}}, "rubric: looks like a check"),
         ({"should_trigger": "yes"}, "must be true or false"),
         ({"should_trigger": True, "expected_skill": None}, "disagree"),
         ({"assertions": ["a", {"type": "ast", "rule": "x"}]}, "no known check"),
@@ -264,14 +273,33 @@ QUERIES = [{"query": "yes", "should_trigger": True}, {"query": "no", "should_tri
         },
         {"queries": [{"q": "yes", "trigger": True}, {"q": "no", "trigger": False}]},
         {"should_trigger": ["yes"], "should_not_trigger": ["no"]},
+        {"positive": ["yes"], "negative": ["no"]},
+        {"triggers": {"should_trigger": ["yes"], "should_not_trigger": ["no"]}},
     ],
 )
-def test_trigger_sets(tmp_path, data):
-    found = cases_of(suite(tmp_path, data, "my-Triggers.json"))
+@pytest.mark.parametrize("name", ["my-Triggers.json", "eval_queries.json"])
+def test_trigger_sets(tmp_path, data, name):
+    found = cases_of(suite(tmp_path, data, name))
     assert [(c.name, c.task, c.trajectory.skill_triggered, c.judge, c.blocked) for c in found] == [
         ("trigger-1: yes", "yes", True, None, ""),
         ("trigger-2: no", "no", False, None, ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("triggers", "labels"),
+    [({"should_trigger": ["a"], "should_not": ["b"]}, [True, False]), (["a phrase"], [])],
+)
+def test_trigger_tests_beside_the_cases(tmp_path, triggers, labels):
+    _, *found = cases_of(suite(tmp_path, {"scenarios": [ENTRY], "trigger_tests": triggers}))
+    assert [case.trajectory.skill_triggered for case in found] == labels
+
+
+def test_inputs_of_a_skill_that_has_moved(tmp_path):
+    files = ["skills/demo/SKILL.md", {"name": "n.txt", "content": "N"}]
+    found = one(tmp_path, files=files)
+    assert [(file.target, file.source.name) for file in found.inputs] == [(files[0], "SKILL.md")]
+    assert found.workspace.files == {"n.txt": "N"}
 
 
 def test_whatever_is_not_read_is_named(tmp_path):

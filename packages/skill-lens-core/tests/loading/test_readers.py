@@ -131,3 +131,15 @@ def test_another_encoding_is_named(encoding):
 def test_a_file_past_the_limit_is_refused():
     with pytest.raises(UserError, match="over the limit"):
         decode(b" " * (MAX_FILE_BYTES + 1), FILE)
+
+
+def test_a_large_json_file_is_refused_for_its_depth_before_it_is_built(monkeypatch):
+    def nested(depth):
+        return "[" + json.dumps('\\"[{' * 200_000) + "," + "[" * (depth - 1) + "]" * depth
+
+    assert len(parse_json(nested(64), FILE)) == 2
+    with pytest.raises(UserError, match="not valid JSON"):
+        parse_json(nested(64)[:-3], FILE)
+    monkeypatch.delattr(json, "loads")
+    with pytest.raises(UserError, match="nests deeper"):
+        parse_json(nested(65), FILE)

@@ -2,11 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from skill_lens_core.errors import Problem
-from skill_lens_core.loading.eval_files import eval_files_in, find_eval_files, possible_suites
+from skill_lens_core.loading.eval_files import (
+    belongs_to_another_tool,
+    eval_files_in,
+    find_eval_files,
+    possible_suites,
+)
 from skill_lens_core.loading.evals_json import read_json_cases
 from skill_lens_core.loading.evals_yaml import read_yaml_cases
 from skill_lens_core.loading.findings import Findings
@@ -43,7 +48,9 @@ class CaseReader:
             found = [self._evals] if os.path.exists(self._evals) else []
         return list({os.path.realpath(file): file for file in reversed(found)}.values())[::-1]
 
-    def read(self, files: list[Path], skill: Skill) -> tuple[list[EvalCase], tuple[Guard, ...]]:
+    def read(
+        self, files: list[Path], skill: Skill, members: Collection[str] = ()
+    ) -> tuple[list[EvalCase], tuple[Guard, ...]]:
         cases: list[EvalCase] = []
         owner = skill.name or directory_name(skill.directory)
         reader = GuardReader(owner, skill.directory, self._findings.problems)
@@ -51,7 +58,7 @@ class CaseReader:
         for file in files:
             self._files.add(os.path.realpath(file))
             with self._findings.problems.collect():
-                found = self._read_one(file, skill, reader)
+                found = self._read_one(file, skill, members, reader)
                 cases += found or []
                 unread += [file] if found is None else []
         if self._evals is None:
@@ -95,13 +102,17 @@ class CaseReader:
                 self._findings.notice("id", message, case.file, case.line)
             yield case if name == case.name else case.model_copy(update={"name": name})
 
-    def _read_one(self, file: Path, skill: Skill, guards: GuardReader) -> list[EvalCase] | None:
+    def _read_one(
+        self, file: Path, skill: Skill, members: Collection[str], guards: GuardReader
+    ) -> list[EvalCase] | None:
         named = file == self._evals
         if os.path.isdir(file):
             self._files.update(os.path.realpath(inner) for inner in file.rglob("*"))
             return [read_plugin_case(file, self._findings)]
+        if self._evals is None and belongs_to_another_tool(file, skill.directory):
+            return None
         if file.suffix.lower() == ".json":
-            return read_json_cases(file, skill, self._findings, named=named)
+            return read_json_cases(file, skill, self._findings, named=named, members=members)
         return read_yaml_cases(
             file, skill.directory, self._libraries, self._findings, named=named, guards=guards
         )

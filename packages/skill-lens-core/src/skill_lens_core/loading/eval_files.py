@@ -7,12 +7,38 @@ from pathlib import Path
 
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.discovery import list_directory
-from skill_lens_core.loading.names import SUITE_BESIDE_A_SKILL, SUITE_IN_EVALS
+from skill_lens_core.loading.names import (
+    SUITE_BESIDE_A_SKILL,
+    SUITE_FILE,
+    SUITE_IN_EVALS,
+    YAML_FILE,
+)
 from skill_lens_core.loading.plugin_eval import find_case_directories
 from skill_lens_core.loading.skills import SKILL_FILE
+from skill_lens_core.loading.text import read_text
 
 _NAMED_LIKE_A_SUITE = re.compile(r"(.*[-_.])?(evals?|triggers?)([-_.].*)?\.(jsonl?|ya?ml)", re.I)
 _MAY_HOLD_CASES = re.compile(r".*\.(jsonl?|ya?ml|md|csv|toml)", re.I)
+_OUR_YAML = re.compile(
+    r"""[ {,]["']?(task|turns|sessions|trajectory|budget|judge|check|script|function)["']?:"""
+    r"""|\bkind["']?: ["']?[a-z]"""
+)
+_OUR_JSON = re.compile(r'"(prompt|input|question|query|task|turns|should_\w+|evals)"', re.I)
+
+
+def belongs_to_another_tool(file: Path, directory: Path) -> bool:
+    """Other tools also keep files in a repository's `evals/`, and beside an `evals.json`.
+
+    The text decides, so that a suite of ours is still reported when it does not parse.
+    """
+    in_a_skill = os.path.lexists(directory / SKILL_FILE)
+    if file.name.lower() == "evals.json":
+        return not in_a_skill and not _OUR_JSON.search(read_text(file))
+    is_named_as_ours = SUITE_FILE.fullmatch(file.name) or file.stem.lower() == "evals"
+    if is_named_as_ours or not YAML_FILE.fullmatch(file.name):
+        return False
+    is_shared = not in_a_skill or os.path.exists(file.with_name("evals.json"))
+    return is_shared and not _OUR_YAML.search(read_text(file))
 
 
 def find_eval_files(skill_directory: Path) -> list[Path]:

@@ -34,13 +34,18 @@ class InputFinder:
             # A bare name such as AGENTS.md would match at the root by accident.
             roots.append(self._repository)
         target = safe_path("/".join(part for part in path.split("/") if part != ".."))
-        files = self._all_files(_first_existing(written, roots), target)
+        files = self._all_files(_first_existing(written, roots, self._moved(path)), target)
         return [replace(file, listed_as=target) for file in files]
 
     def copy(self, written: str, target: str | None = None) -> list[InputFile]:
         """As `workspace.from` means it: by default a file, or a directory's content, at the top."""
         source = _first_existing(written, [self._evals, self._skill])
         return self._all_files(source, target or ("" if source.is_dir() else source.name))
+
+    def _moved(self, path: str) -> Path | None:
+        """`skills/NAME/x` is still the skill's own `x` once the skill lies somewhere else."""
+        inside = f"/{path}".partition(f"/{self._skill.name}/")[2]
+        return self._skill / inside if inside else None
 
     def _all_files(self, source: Path, target: str) -> list[InputFile]:
         files = list(islice(self._files(source, target), MAX_INPUT_FILES + 1))
@@ -96,9 +101,9 @@ def _relative(written: str) -> str:
     return path
 
 
-def _first_existing(written: str, roots: list[Path]) -> Path:
+def _first_existing(written: str, roots: list[Path], last_resort: Path | None = None) -> Path:
     tried = [root / _relative(written) for root in dict.fromkeys(roots)]
-    for source in tried:
+    for source in filter(None, (*tried, last_resort)):
         if os.path.exists(source):
             return source
     places = ", ".join(os.path.relpath(root) for root in dict.fromkeys(roots))

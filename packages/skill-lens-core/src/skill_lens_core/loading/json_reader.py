@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,12 @@ from skill_lens_core.loading.text import pasting_slip
 from skill_lens_core.text import well_formed
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^\s,:\[\]{}"]+|[\[\]{}\n]')
+_COSTLY_TO_BUILD = 500_000
 
 
 def parse_json(text: str, source: Path) -> Any:
+    if len(text) > _COSTLY_TO_BUILD and _too_deep().match(text):
+        raise UserError(Problem(TOO_DEEP, source))
     try:
         # Objects stay tuples of pairs for now, so that no repeated key is lost.
         pairs = json.loads(text, object_pairs_hook=tuple)
@@ -28,6 +32,16 @@ def parse_json(text: str, source: Path) -> Any:
     value = locator.locate(pairs, depth=1)[0]
     locator.problems.raise_any()
     return value
+
+
+@cache
+def _too_deep() -> re.Pattern[str]:
+    """Skips all that nests within the limit, and matches if an opening bracket is left."""
+    flat = r'[^"\[\]{}]++|"(?:[^"\\]++|\\.?)*+"?'
+    within = rf"(?:{flat})*+"
+    for _ in range(MAX_DEPTH):
+        within = rf"(?:{flat}|[\[{{]{within}(?:[\]}}]|\Z))*+"
+    return re.compile(within + r"[\[{]")
 
 
 def _syntax_message(error: json.JSONDecodeError) -> str:

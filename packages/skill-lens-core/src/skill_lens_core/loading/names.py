@@ -5,6 +5,11 @@ import re
 YAML_FILE = re.compile(r".*\.ya?ml", re.I | re.DOTALL)
 SUITE_FILE = re.compile(r".*\.evals?\.ya?ml", re.I | re.DOTALL)
 SUITE_BESIDE_A_SKILL = re.compile(rf"{SUITE_FILE.pattern}|evals\.(ya?ml|json)", re.I | re.DOTALL)
-SUITE_IN_EVALS = re.compile(rf"{YAML_FILE.pattern}|evals\.json|.*trigger.*\.json", re.I | re.DOTALL)
+TRIGGER_SET = re.compile(
+    r"(?!.*results?\.)(.*trigger.*|eval[-_](queries|set))\.json", re.I | re.DOTALL
+)
+SUITE_IN_EVALS = re.compile(
+    rf"{YAML_FILE.pattern}|evals\.json|{TRIGGER_SET.pattern}", re.I | re.DOTALL
+)
 SECRET_FILE = re.compile(r"\.env(rc|\..*)?|\.(npm|net|pypi)rc", re.I | re.DOTALL)
 OWN_FILE = re.compile(r"skill-lens(\.toml|-report\.(json|html)|-junit\.xml|-summary\.md)", re.I)

@@ -1,7 +1,7 @@
 """Resolve the other skills that a case offers beside its own."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +15,15 @@ from skill_lens_core.models.skill import Skill, Suite
 
 
 def with_neighbours(
-    suite: Suite, loaded: Sequence[Skill], complete: Callable[[Skill], Skill], problems: Problems
+    suite: Suite,
+    loaded: Mapping[str, Sequence[Skill]],
+    complete: Callable[[Skill], Skill],
+    problems: Problems,
 ) -> Suite:
     """`complete` gives a skill that was not loaded its bundle and its checks."""
     wanted = {name for case in suite.cases for name in case.named_skills}
     if wanted := wanted and wanted - {skill.name for skill in (suite.skill, *suite.members)}:
-        known = {skill.name: skill for skill in _by_distance(suite.skill, loaded)}
+        known = {name: _nearest(suite.skill, loaded[name]) for name in wanted if name in loaded}
         if not wanted <= known.keys():
             known = {
                 **{s.name: complete(s) for s in _siblings(suite.skill, wanted - known.keys())},
@@ -28,7 +31,9 @@ def with_neighbours(
             }
         suite = replace(suite, neighbours=tuple(known[n] for n in sorted(wanted & known.keys())))
         problems.extend(
-            case.problem(f"skills: no skill is named {name!r}; {did_you_mean(name, known)}")
+            case.problem(
+                f"skills: no skill is named {name!r}; {did_you_mean(name, {*loaded, *known})}"
+            )
             for case in suite.cases
             for name in case.named_skills
             if name in wanted and name not in known
@@ -46,10 +51,9 @@ def with_guards(suite: Suite) -> Suite:
     return replace(suite, cases=tuple(cases))
 
 
-def _by_distance(skill: Skill, others: Sequence[Skill]) -> list[Skill]:
-    """Nearest last, so that it wins among skills of one name."""
+def _nearest(skill: Skill, others: Sequence[Skill]) -> Skill:
     here = os.path.abspath(skill.directory)
-    return sorted(others, key=lambda s: len(os.path.commonpath([here, os.path.abspath(s.path)])))
+    return max(others, key=lambda s: len(os.path.commonpath([here, os.path.abspath(s.path)])))
 
 
 def _siblings(skill: Skill, wanted: set[str]) -> Iterator[Skill]:

@@ -89,11 +89,15 @@ def _add_plugin(
     """A plugin's cases offer all its skills. With only one skill, they are that skill's."""
     keys = [key for key in dict.fromkeys(map(os.path.realpath, member_files)) if key in suites]
     members = tuple(suites[key].skill for key in keys)
-    only = members[0] if len(members) == 1 else Skill("")
     if not members:
         return
+    only = members[0] if len(members) == 1 else Skill("")
     place = replace(only, path=directory / SKILL_FILE)
-    cases, found = reader.read(reader.files_for([directory]), place)
+    names = [member.name for member in members] if len(members) > 1 else []
+    cases, found = reader.read(reader.files_for([directory]), place, names)
+    if not cases and not any(guard.line for guard in found):
+        # Scripts alone make no suite: this `evals/` is another tool's.
+        return
     # A plugin's checks see the whole run.
     guards = tuple(replace(guard, active_under=None) for guard in found)
     if len(members) == 1:
@@ -101,7 +105,7 @@ def _add_plugin(
         suites[keys[0]] = replace(
             suites[keys[0]], skill=skill, cases=(*suites[keys[0]].cases, *cases)
         )
-    elif cases or any(guard.line for guard in guards):
+    else:
         offered = tuple(case.model_copy(update={"mode": "offered"}) for case in cases)
         place = replace(place, guards=guards)
         suite = Suite(directory_name(directory), place, offered, members)
@@ -121,7 +125,10 @@ def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Sui
         bundle = scan_bundle(skill.directory, loaded.private_files)
         return replace(skill, bundle=bundle, guards=guards)
 
-    names, everyone, finished = Counter(suite.label for suite in suites), [*skills.values()], []
+    by_name: dict[str, list[Skill]] = {}
+    for skill in skills.values():
+        by_name.setdefault(skill.name, []).append(skill)
+    names, finished = Counter(suite.label for suite in suites), []
     for suite in sorted(suites, key=lambda suite: (suite.label, suite.skill.path)):
         place = well_formed(suite.skill.directory.as_posix())
         suite = Suite(
@@ -130,7 +137,7 @@ def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Sui
             cases=tuple(reader.with_distinct_names(list(suite.cases))),
             members=tuple(skills[member.path] for member in suite.members),
         )
-        finished.append(with_neighbours(suite, everyone, complete, loaded.problems))
+        finished.append(with_neighbours(suite, by_name, complete, loaded.problems))
     return finished
 
 

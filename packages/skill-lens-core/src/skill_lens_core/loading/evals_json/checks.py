@@ -36,8 +36,8 @@ class Checks:
         self.assertions += _deterministic("all", {"value": text}, label="")
 
     def _add_object(self, check: dict[str, Any], prefix: str) -> None:
-        if "weight" in check:
-            self.notes.add("`weight` is ignored: every check must hold")
+        for key in check.keys() & words.WEIGHT_KEYS:
+            self.notes.add(f"`{key}` is ignored: every check must hold")
         check = {k: v for k, v in check.items() if k not in words.CHECK_METADATA and v is not None}
         kind, prose, rest = _take_apart(check)
         meaning = words.CHECK_KINDS.get(kind, "unknown") if kind else "prose"
@@ -61,6 +61,23 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def statements_in(value: Any) -> list[str]:
+    """A sentence, or sentences under labels of the author's own; otherwise nothing."""
+    if not isinstance(value, dict):
+        return [value] if _is_sentence(value) else []
+    reserved = {*words.KIND_KEYS, *words.PROSE_KEYS, *words.LABEL_KEYS}
+    for label, sentence in value.items():
+        name = words.normal(label)
+        if name in reserved or words.GRADE.match(name) or not _is_sentence(sentence):
+            return []
+    return [f"{label}: {sentence}" for label, sentence in value.items()]
+
+
+def _is_sentence(value: Any) -> bool:
+    # Chinese and Japanese have no spaces.
+    return isinstance(value, str) and (" " in value.strip() or not value.isascii())
+
+
 def _take_apart(check: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
     """The check's kind, its prose with any label in front, and its other fields."""
     rest = dict(check)
@@ -81,7 +98,8 @@ def _take_apart(check: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
 
 def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[LabelledAssertion]:
     known = (*words.LITERAL_KEYS, *words.PATTERN_KEYS, *words.PATH_KEYS)
-    ignores_case = fields.pop("case_sensitive", True) is False
+    asked = [fields.pop(key, None) is True for key in words.IGNORE_CASE_KEYS]
+    ignores_case = fields.pop("case_sensitive", True) is False or any(asked)
     if unknown := [key for key in fields if key not in known]:
         raise Unreadable(f"{unknown[0]!r} in a deterministic check is not understood; remove it")
     literals, patterns = (

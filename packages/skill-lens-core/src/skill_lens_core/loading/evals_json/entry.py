@@ -1,12 +1,19 @@
 """Read one entry of an `evals.json` or a trigger set into a case."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from skill_lens_core.loading.case_rules import mistakes_in
 from skill_lens_core.loading.evals_json import vocabulary as words
-from skill_lens_core.loading.evals_json.checks import Checks, Unreadable, as_text, listed
+from skill_lens_core.loading.evals_json.checks import (
+    Checks,
+    Unreadable,
+    as_text,
+    listed,
+    statements_in,
+)
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.validation import Part
@@ -25,6 +32,8 @@ class FileContext:
     findings: Findings
     finder: InputFinder
     own_names: Collection[str]
+    members: Collection[str] = ()
+    """The names of a plugin's skills."""
     shared_keys: dict[str, Any] = field(default_factory=dict)
     """Top-level keys that apply to every case."""
     ignored_keys: dict[str, None] = field(default_factory=dict)
@@ -41,6 +50,7 @@ class Entry:
         self._inputs: list[InputFile] = []
         self._inline: dict[str, str] = {}
         self._triggers: set[bool] = set()
+        self._to_load: list[str] = []
         self._blocks: list[str] = []
         shared = {} if in_trigger_set else context.shared_keys
         for key, value in (*part.data.items(), *shared.items()):
@@ -54,7 +64,10 @@ class Entry:
             self._blocks.append("its keys disagree on whether the skill should trigger")
         if not (rubric or self._checks.assertions or self._triggers or self._blocks):
             self._blocks.append("nothing to grade; add `assertions` or `expected_output`")
-        needs_files = not self._in_trigger_set or rubric or self._inputs or self._inline
+        has_work = rubric or self._checks.assertions or self._inputs or self._inline
+        trajectory = self._triggers and Trajectory(
+            skill_triggered=all(self._triggers), skills_loaded=self._to_load
+        )
         case = EvalCase.model_construct(
             name=self._name(position, prompts[0]),
             task=prompts[0] if len(prompts) == 1 else None,
@@ -62,15 +75,19 @@ class Entry:
             mode="offered" if self._triggers else "loaded",
             tags=self._texts.get("tags", []),
             workspace=WorkspaceSpec.model_construct(files=self._inline)
-            if needs_files or self._checks.assertions
+            if has_work or not self._in_trigger_set
             else None,
             assertions=list({repr(check): check for check in self._checks.assertions}.values()),
-            trajectory=Trajectory(skill_triggered=all(self._triggers)) if self._triggers else None,
+            trajectory=trajectory or None,
             judge=judge or None,
             file=self._part.file,
             line=self._part.line,
             inputs=tuple(self._inputs),
             listed_files=tuple(self._inline),
+            # Left to their default factories, these take half the time of loading.
+            skills=[],
+            tools=[],
+            code={},
         )
         self._context.notes |= self._checks.notes
         blocks = dict.fromkeys([*self._blocks, *(message for _, message in mistakes_in(case))])
@@ -86,8 +103,12 @@ class Entry:
         role = self._roles.get(words.normal(key))
         if role is None:
             self._read_unknown(key, value)
-        elif role in ("skill", "triggers"):
-            self._triggers.add(self._should_trigger(role, value))
+        elif role == "skill" and not isinstance(value, bool):
+            self._read_expected_skills(listed(value))
+        elif role in ("skill", "triggers", "stays_out"):
+            if not isinstance(value, bool):
+                raise Unreadable(f"must be true or false, not {as_text(value)!r}")
+            self._triggers.add(value != (role == "stays_out"))
         elif role == "metadata" or value in _EMPTY:
             return
         elif role == "environment":
@@ -120,44 +141,48 @@ class Entry:
 
     def _read_unknown(self, key: str, value: Any) -> None:
         name = words.normal(key)
-        if meant := words.near_miss(name, self._keys_that_matter()):
+        if meant := words.near_miss(name, self._keys_that_matter):
             problem = self._part.blame((key,), f"unknown key; did you mean {meant!r}?")
             self._context.findings.problems.append(problem)
             # It is read as meant, so that one slip gives one message.
             self._read(meant, value)
-        elif not words.SUGGESTS_CHECKS.search(name):
+        elif not words.SUGGESTS_CHECKS_IN_A_CASE.search(name):
             self._context.ignored_keys[key] = None
         elif value in _EMPTY:
             return
-        elif isinstance(value, list):
+        elif checks := value if isinstance(value, list) else self._statements(key, value):
             role = "avoids" if words.SUGGESTS_AVOIDING.search(name) else "checks"
             prefix = "" if words.NAMES_STATEMENTS.search(name) else f"{key}: "
-            self._read_checks(key, value, role, prefix)
+            self._read_checks(key, checks, role, prefix)
         elif isinstance(value, str) and name.startswith("expected_"):
             self._checks.rubric.append(f"The work agrees with {key}: {value}")
         else:
             raise Unreadable("looks like a check that skill-lens cannot read; use `assertions`")
 
-    def _keys_that_matter(self) -> list[str]:
-        present = {self._roles.get(words.normal(key)) for key in self._part.data}
-        # Beside a prompt, a key such as `inputs` is not a slip for another.
-        harmless = {"metadata", "id", "title", "tags"} | ({"prompt"} & present)
-        return [key for key, role in self._roles.items() if role not in harmless]
+    def _statements(self, key: str, value: Any) -> list[str]:
+        # At the top of a file, such prose is often about the suite: "4 of 5 cases pass".
+        name = words.normal(key)
+        names_prose = words.NAMES_STATEMENTS.search(name) or name in ("should", "should_not")
+        return statements_in(value) if names_prose and key in self._part.data else []
 
-    def _should_trigger(self, role: str, value: Any) -> bool:
-        if isinstance(value, bool):
-            return value
-        if role == "triggers":
-            raise Unreadable(f"must be true or false, not {as_text(value)!r}")
-        names = {as_text(name).rpartition(":")[2].strip().lower() for name in listed(value)}
-        return not names.isdisjoint(self._context.own_names)
+    @cached_property
+    def _keys_that_matter(self) -> tuple[str, ...]:
+        present = {self._roles.get(words.normal(key)) for key in self._part.data}
+        # Beside a prompt, `inputs` is no slip; nor is `expected_text` one for `expected_test`.
+        harmless = {"metadata", "id", "title", "tags", "elsewhere"} | ({"prompt"} & present)
+        return tuple(key for key, role in self._roles.items() if role not in harmless)
+
+    def _read_expected_skills(self, written: list[Any]) -> None:
+        names = {as_text(name).rpartition(":")[2].strip().lower() for name in written}
+        self._to_load = [name for name in self._context.members if name.lower() in names]
+        if len(self._to_load) > 1:
+            raise Unreadable("names several skills, in no known order; keep one")
+        self._triggers.add(not names.isdisjoint(self._context.own_names))
 
     def _read_turn(self, turn: Any, number: int, *, is_last: bool) -> None:
         data = turn if isinstance(turn, dict) else {"prompt": turn}
         part = Part(data, self._part.file, self._part.line, self._part.subject)
-        context = self._context
-        bare = FileContext(context.findings, context.finder, context.own_names)
-        inner = Entry(part, bare, in_trigger_set=False)
+        inner = Entry(part, replace(self._context, shared_keys={}), in_trigger_set=False)
         self._turns += inner._prompts()
         if inner._checks.assertions and not is_last:
             raise Unreadable("only the last turn can have deterministic checks; write a sentence")
@@ -167,10 +192,11 @@ class Entry:
         self._inputs += inner._inputs
         self._inline |= inner._inline
         self._triggers |= inner._triggers
+        self._to_load += inner._to_load
         self._blocks += [f"turn {number}: {reason}" for reason in inner._blocks]
 
     def _read_files(self, key: str, value: Any) -> None:
-        if isinstance(value, dict) and "path" not in value:
+        if isinstance(value, dict) and not _file_name(value):
             value = [{"path": path, "content": content} for path, content in value.items()]
         for file in listed(value):
             self._guarded(key, self._read_file, file)
@@ -178,12 +204,12 @@ class Entry:
     def _read_file(self, file: Any) -> None:
         if isinstance(file, str):
             self._inputs += self._context.finder.find(file)
-        elif not isinstance(file, dict) or not isinstance(file.get("path"), str):
+        elif not isinstance(file, dict) or not (path := _file_name(file)):
             raise Unreadable("each file is a path, or an object with `path` and `content`")
         elif file.get("content") is None:
-            self._read_file(file["path"])
+            self._read_file(path)
         else:
-            self._inline[safe_path(file["path"])] = as_text(file["content"])
+            self._inline[safe_path(path)] = as_text(file["content"])
 
     def _prompts(self) -> list[str]:
         given = [text for text in self._texts.get("prompt", ()) if text.strip()]
@@ -207,3 +233,8 @@ class Entry:
             title = f"{title[:_TITLE_CHARACTERS]}…"
         name = f"{'trigger' if self._in_trigger_set else 'eval'}-{identity}"
         return f"{name}: {title}" if title and title != identity else name
+
+
+def _file_name(file: dict[str, Any]) -> str:
+    names = (file.get(key) for key in ("path", "filename", "name"))
+    return next((name for name in names if isinstance(name, str)), "")

@@ -1,8 +1,8 @@
 """The words that people use in `evals.json`, and what each one means."""
 
 import re
-from collections.abc import Iterable
-from difflib import SequenceMatcher
+from difflib import get_close_matches
+from functools import lru_cache
 
 
 def _table(**spellings: str) -> dict[str, str]:
@@ -11,7 +11,7 @@ def _table(**spellings: str) -> dict[str, str]:
 
 TOP_LEVEL = _table(
     cases="evals cases tests test_cases eval_cases evaluations scenarios",
-    triggers="trigger_evals queries",
+    triggers="trigger_evals trigger_tests trigger_cases trigger_queries triggers queries",
     should_trigger="should_trigger",
     should_not_trigger="should_not_trigger",
     label="skill_name skill",
@@ -19,6 +19,13 @@ TOP_LEVEL = _table(
     environment="setup",
     metadata="description notes note version schema schema_version name",
 )
+TRIGGER_TOP_LEVEL = {
+    **TOP_LEVEL,
+    **_table(
+        should_trigger="should positive positives",
+        should_not_trigger="should_not negative negatives",
+    ),
+}
 TOP_LEVEL_METADATA = re.compile(r"(generated|benchmark)_|\$")
 
 CASE = _table(
@@ -34,7 +41,8 @@ CASE = _table(
     avoids="must_not must_not_include forbidden_outputs",
     literals="expected_output_contains",
     skill="expected_skill expected_skills",
-    triggers="expected_activation should_trigger",
+    triggers="expected_activation should_trigger should_activate should_use_skill",
+    stays_out="should_not_trigger",
     tags="tags category",
     environment="fixture fixtures prepare_patch project_path setup cmd",
     elsewhere="expected_checks expected_test expected_tests",
@@ -45,17 +53,27 @@ TRIGGER_CASE = {**CASE, **_table(prompt="q", triggers="trigger", metadata="expec
 SUGGESTS_CHECKS = re.compile(
     r"assert|expect|check(?!ed|out|point|sum)|must|forbid|criteri|rubric|grader|scorer"
 )
-SUGGESTS_AVOIDING = re.compile(r"forbid|unexpected|(^|_)(no|not|never|anti|avoid|negative)(_|$)")
+# At the top of a file, these more often describe the skill or the suite.
+SUGGESTS_CHECKS_IN_A_CASE = re.compile(
+    rf"{SUGGESTS_CHECKS.pattern}|^should(_|$)|anti_?pattern|red_flag|acceptance"
+)
+SUGGESTS_AVOIDING = re.compile(
+    r"forbid|unexpected|antipattern|red_flag|(^|_)(no|not|never|anti|avoid|negative)(_|$)"
+)
 NAMES_STATEMENTS = re.compile(r"(assertions|expectations|checks|checklist|criteria|rubrics?)$")
+# The levels of a scale cannot all hold at once.
+GRADE = re.compile(r"\d|(pass|fail|partial|excellent|good|fair|poor|bad|high|medium|low)(ed|ing)?$")
 
 # The parts of a check that is an object.
-KIND_KEYS = ("type", "check_method", "check")
+KIND_KEYS = ("type", "kind", "check_method", "check")
 PROSE_KEYS = ("text", "description", "check", "assertion", "statement", "criterion", "criteria")
 LABEL_KEYS = ("name", "id")
-LITERAL_KEYS = ("value", "values", "phrase", "phrases")
+LITERAL_KEYS = ("value", "values", "phrase", "phrases", "substring", "terms")
 PATTERN_KEYS = ("pattern", "patterns")
 PATH_KEYS = ("path", "file")
-CHECK_METADATA = ("weight", "trap", "category", "note", "notes", "passed", "evidence")
+IGNORE_CASE_KEYS = ("ignore_case", "case_insensitive")
+WEIGHT_KEYS = ("weight", "severity", "critical", "priority", "points")
+CHECK_METADATA = (*WEIGHT_KEYS, "trap", "category", "note", "notes", "passed", "evidence")
 
 CHECK_KINDS = _table(
     prose="semantic qualitative structural behavioral behavioural llm_judge",
@@ -65,21 +83,20 @@ CHECK_KINDS = _table(
     none="not_contains output_not_contains file_not_contains",
     all_patterns="regex contains_pattern content_regex output_matches grep_all",
     any_patterns="grep_any",
-    none_patterns="not_contains_pattern output_not_matches grep_none",
+    none_patterns="not_regex not_contains_pattern output_not_matches grep_none",
     exists="file_exists",
 )
 
 
+@lru_cache(maxsize=4096)
 def normal(key: str) -> str:
     """`expectedOutput`, `Expected Output` and `expected-output` are all `expected_output`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-\s]+", "_", key.strip(" .:\N{NO-BREAK SPACE}")).lower()
 
 
-def near_miss(key: str, known: Iterable[str]) -> str | None:
+@lru_cache(maxsize=4096)
+def near_miss(key: str, known: tuple[str, ...]) -> str | None:
     """The known key that this one is a slip of the finger away from."""
-    for word in known:
-        if abs(len(word) - len(key)) <= 2 and (
-            sorted(word) == sorted(key) or SequenceMatcher(None, key, word).ratio() >= 0.88
-        ):
-            return word
-    return None
+    alike = [word for word in known if abs(len(word) - len(key)) <= 2]
+    shuffled = [word for word in alike if sorted(word) == sorted(key)]
+    return next(iter(shuffled or get_close_matches(key, alike, n=1, cutoff=0.88)), None)
