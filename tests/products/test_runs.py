@@ -166,6 +166,8 @@ def test_the_product_judges_without_tools_or_the_skill(product):
     assert "magic word" not in sent(judged)
     assert (outcome.cost_usd, report.summary.judge_cost_usd) == (0.02, 0.02)
     assert len(report.products) == 1
+    again = product.run(case(judge={"rubric": ["It says ok"]}))
+    assert (again.outcomes[0].status, len(product.server.requests)) == ("passed", 2)
 
 
 def test_a_refused_key_ends_the_run_at_once(product):

@@ -62,6 +62,15 @@ def test_read_paths_open_a_repository_but_not_its_evals_skills_or_history(bench,
     assert output(bench.shell(script, options={"read_paths": [str(shown)]})) == "shared"
 
 
+def test_read_paths_open_neither_a_new_store_nor_a_home_behind_a_link(bench, monkeypatch):
+    outer = write(bench.root / "outer", {"data.txt": "shared", "me/.netrc": "secret"})
+    (bench.root / "me").symlink_to(outer / "me")
+    monkeypatch.setenv("HOME", str(bench.root / "me"))
+    script = f"cd {outer}; cat data.txt me/.netrc; ls -A store"
+    report = bench.shell(script, options={"read_paths": [str(outer)]}, store=outer / "store")
+    assert output(report) == "shared"
+
+
 def test_a_toolchain_on_path_works_but_a_login_beside_it_stays_hidden(bench, monkeypatch):
     files = {"bin/tool": "#!/bin/sh\ncd $(dirname $0)/..; cat lib/data config; true"}
     prefix = write(bench.root / "home/.tool", files | {"lib/data": "works", "config": "token"})

@@ -79,7 +79,7 @@ def test_a_reply_is_passed_on_while_it_is_still_arriving(bench, provider, monkey
             finish("ok", reply.read())
         """
         options = {"allow_hosts": [f"localhost:{port}"], "timeout_seconds": 20}
-        outcome = bench.claude(source, options=options).outcomes[0]
+        outcome = bench.claude(source, options=options, store="").outcomes[0]
     assert (outcome.status, "end_turn" in outcome.output) == ("passed", True)
     assert outcome.usage_note
 

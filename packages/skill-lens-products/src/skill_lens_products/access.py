@@ -19,6 +19,10 @@ class Relayed:
     key: str = field(repr=False)
     """Empty for a server that needs none."""
 
+    @property
+    def is_own_server(self) -> bool:
+        return self.base_url.rstrip("/") != self.api.default_base_url
+
 
 @dataclass(frozen=True, slots=True)
 class LoggedIn:

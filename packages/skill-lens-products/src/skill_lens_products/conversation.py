@@ -144,8 +144,7 @@ class Conversation:
             return Launch([])
         access, stand_in = self._ready.access, None
         if isinstance(access, Relayed):
-            own_server = access.base_url.rstrip("/") != access.api.default_base_url
-            stand_in = StandIn(self._url, self._token, access.key_variable, own_server)
+            stand_in = StandIn(self._url, self._token, access.key_variable, access.is_own_server)
         job = Job(
             model=self._installation.model,
             relay=stand_in,

@@ -68,6 +68,15 @@ class Installation:
         return bool(self.product.command) and Path(self.command[0]).stem == self.product.command[0]
 
     @property
+    def model_name(self) -> str:
+        """As its provider knows it."""
+        return self.model.partition("/")[2] if self.product.model_names_provider else self.model
+
+    @property
+    def read_paths(self) -> list[str]:
+        return [self._from_config(path) for path in self.options.read_paths]
+
+    @property
     def limits(self) -> Limits:
         return Limits(
             timeout_seconds=self.options.timeout_seconds,
@@ -95,7 +104,7 @@ class Installation:
                 yield self.problem(f"needs {program!r} on PATH; install it")
         if isolated and not self.product.command and self.options.pass_env is None:
             yield self.problem(f"list the variables that it needs as `pass_env = []` under {table}")
-        for path in self._read_paths():
+        for path in self.read_paths:
             if not os.path.exists(path):
                 yield self.problem(f"{path} does not exist", "read_paths")
         try:
@@ -152,7 +161,7 @@ class Installation:
             sandbox,
             isolated=isolated,
             private=(*run.private_places, *skills, os.path.realpath(tempfile.gettempdir())),
-            read_paths=self._read_paths(),
+            read_paths=self.read_paths,
             passed=[*(self.options.pass_env or ()), *_login_variable(access)],
             withheld=access.api.key_variables if isinstance(access, Relayed) else (),
             cache=str(self._cleanup.enter_context(ScratchDirectory())) if shared else "",
@@ -193,9 +202,6 @@ class Installation:
         name = self.command[0]
         found = shutil.which(self._from_config(name) if os.path.dirname(name) else name)
         return os.path.abspath(found) if found else ""
-
-    def _read_paths(self) -> list[str]:
-        return [self._from_config(path) for path in self.options.read_paths]
 
     def _from_config(self, path: str) -> str:
         config = self.settings.config_path

@@ -44,6 +44,7 @@ class ProductJudge(UsesProduct):
         return JudgeVerdict(
             checks=checks,
             error=error,
+            model=bills[-1].model if bills else "",
             cost_usd=dollars(sum(bill.cost_usd for bill in bills)),
             cost_note=next((bill.cost_note for bill in bills if bill.cost_note), ""),
         )

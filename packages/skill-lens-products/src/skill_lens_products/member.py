@@ -1,11 +1,14 @@
 """The optional hooks that a product's runner and its judge have in common."""
 
+import asyncio
 import json
 import os
+from typing import Any
 
 from skill_lens_core.models.report import ProductInfo, ProductSandbox
 from skill_lens_core.models.settings import Settings
 from skill_lens_products.access import LoggedIn, Relayed, secrets_among
+from skill_lens_products.identity import fingerprint
 from skill_lens_products.installation import Installation, Ready
 from skill_lens_products.memory import how_many_fit
 from skill_lens_products.product import Product
@@ -30,10 +33,12 @@ class UsesProduct:
             return ""
         if ready.provider is None:
             return f"{self.name} has no API key for the relay to meter its requests with"
-        model = self._installation.model
-        model = model.partition("/")[2] if self._product.model_names_provider else model
+        model = self._installation.model_name
         # A short name such as `opus` is the product's own; its requests will tell the model.
         return ready.provider.unpriced(model) if any(map(str.isdigit, model)) else ""
+
+    async def fingerprint(self) -> Any:
+        return await asyncio.to_thread(fingerprint, self._installation)
 
     async def aclose(self) -> None:
         await self._installation.aclose()

@@ -34,7 +34,8 @@ class Loaded(Findings):
         """What a sandbox must hide: those files, the skills, their repositories and the home."""
         skills = {suite.skill.directory.resolve() for suite in self.suites}
         around = {str(repository_root(skill) or skill) for skill in skills}
-        return frozenset({*self.private_files, *around, os.getcwd(), os.path.expanduser("~")})
+        home = os.path.realpath(os.path.expanduser("~"))
+        return frozenset({*self.private_files, *around, os.getcwd(), home})
 
 
 def load_suites(

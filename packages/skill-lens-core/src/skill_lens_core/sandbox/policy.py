@@ -45,7 +45,9 @@ class Policy:
         rules = dict(self.rules())
         readable = tuple(path for path in self.readable if path in rules)
         hidden = tuple(path for path, access in rules.items() if access == "hide")
-        return replace(self, readable=readable, hidden=hidden)
+        # A first run's store is made after this, and before any program starts.
+        to_come = tuple(path for path in self.hidden if not os.path.exists(path))
+        return replace(self, readable=readable, hidden=hidden + to_come)
 
     def rules(self) -> list[tuple[str, Access]]:
         """Outermost first, so that a later rule overrides an earlier one."""

@@ -1,15 +1,17 @@
 """The model's provider: the real key, one connection pool, and a paced client for each model."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
 from skill_lens_core.agent.chat import ChatRequest, ModelChoice, ProviderError, Reply, Usage
 from skill_lens_core.agent.client import Answer, ModelClient
+from skill_lens_core.agent.listing import listed_identity
 from skill_lens_core.agent.prices import PriceList
 from skill_lens_core.agent.rejection import Rejected
 from skill_lens_core.errors import UserError
@@ -18,6 +20,8 @@ from skill_lens_products.access import Relayed
 from skill_lens_products.gateway.http import Request, as_bytes
 
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+# Where each API lists its models, under its base URL.
+_LISTINGS = {"anthropic": "/v1/models", "google": "/v1beta/models"}
 _QUERY_KEYS = ("beta", "alt", "api-version")
 
 
@@ -67,6 +71,16 @@ class Provider:
     def cost(self, model: str, usage: Usage) -> float | None:
         return PriceList(self._client(model).choice, self.settings.prices).cost(usage)
 
+    def identity(self, model: str) -> Any:
+        """A vendor's name for a model stands for it. Any other server is asked what it serves."""
+        access, base = self._access, urlsplit(self._access.base_url)
+        if not access.is_own_server:
+            return access.base_url
+        path = base.path.rstrip("/") + _LISTINGS.get(access.api.provider, "/models")
+        headers = self._keyed(KEY_HEADERS) | {"anthropic-version": "2023-06-01"}
+        served = listed_identity(base._replace(path=path).geturl(), headers, model)
+        return served and [self._without_key(access.base_url), served]
+
     async def ask(self, model: str, body: bytes, send: Callable[[], Awaitable[Reply]]) -> Answer:
         return await self._client(model).ask(_Forwarding(body.decode(), (), send=send))
 
@@ -97,10 +111,11 @@ class Provider:
         """The real key goes where the product put its stand-in, and nowhere else."""
         dropped = (*KEY_HEADERS, "accept-encoding", "cookie")
         headers = {name: value for name, value in request.headers.items() if name not in dropped}
-        for name in KEY_HEADERS:
-            if self._access.key and name in request.headers:
-                headers[name] = ("Bearer " if name == "authorization" else "") + self._access.key
-        return headers
+        return headers | self._keyed(name for name in KEY_HEADERS if name in request.headers)
+
+    def _keyed(self, names: Iterable[str]) -> dict[str, str]:
+        key = self._access.key
+        return {n: f"Bearer {key}" if n == "authorization" else key for n in names if key}
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._access.key, "[redacted]") if self._access.key else text

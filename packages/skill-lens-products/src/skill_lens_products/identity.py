@@ -1,0 +1,85 @@
+"""What tells one product's agent from another, so that the store can reuse its results."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import skill_lens_core.sandbox
+import skill_lens_mcp_bridge
+from skill_lens_core.agent.identity import source_digest
+from skill_lens_products.access import LoggedIn, secrets_among
+from skill_lens_products.installation import Installation, Ready
+from skill_lens_products.product import Job
+
+_OUR_CODE = (__file__, skill_lens_mcp_bridge.__file__, skill_lens_core.sandbox.__file__)
+_MOST_FILES = 10_000
+_MOST_BYTES = 100 * 2**20
+
+
+def fingerprint(installation: Installation) -> Any:
+    """None where something that we cannot see could have changed the agent."""
+    ready, options, settings = installation.ready, installation.options, installation.settings
+    if not (ready and ready.version and ready.surroundings.isolated) or options.command:
+        return None
+    endpoint = ready.provider.identity(installation.model_name) if ready.provider else ""
+    shown = _contents(installation.read_paths, ready.surroundings.hidden)
+    if endpoint is None or shown is None:
+        return None
+    return {
+        "version": ready.version,
+        "options": options.model_dump(mode="json", exclude={"read_paths"}),
+        "read_paths": shown,
+        "sandbox": [settings.product_sandbox, ready.surroundings.sandbox.backend],
+        "endpoint": endpoint,
+        "login": ready.access.variable if isinstance(ready.access, LoggedIn) else "",
+        # A stored cost was worked out at the configured prices.
+        "prices": repr(sorted(settings.prices.items())),
+        "variables": _variables(installation, ready),
+        "code": source_digest(*(Path(file).parent for file in _OUR_CODE)),
+    }
+
+
+def _variables(installation: Installation, ready: Ready) -> dict[str, str]:
+    """A variable may choose the model, so its value counts, unless it is a secret."""
+    blank = Job(
+        model=installation.model,
+        relay=None,
+        logged_in=False,
+        environment=os.environ,
+        home="",
+        confined=ready.surroundings.confined,
+    )
+    names = [name for name in installation.options.pass_env or () if name in os.environ]
+    values = installation.product.launch(blank).env | {name: os.environ[name] for name in names}
+    values |= dict.fromkeys(secrets_among(names, os.environ), "")
+    return {name: hashlib.sha256(os.fsencode(values[name])).hexdigest() for name in sorted(values)}
+
+
+def _contents(roots: Iterable[str], hidden: Collection[str]) -> list[str] | None:
+    """A digest of what the agent can read under each; None if that is too much to read."""
+    digests = []
+    try:
+        for root in map(os.path.realpath, roots):
+            files, digest = list(islice(_files(root, hidden), _MOST_FILES + 1)), hashlib.sha256()
+            if len(files) > _MOST_FILES or sum(map(os.path.getsize, files)) > _MOST_BYTES:
+                return None
+            for file in sorted(files):
+                digest.update(os.fsencode(file.removeprefix(root)) + b"\0")
+                digest.update(hashlib.sha256(Path(file).read_bytes()).digest())
+            digests.append(digest.hexdigest())
+    except OSError:
+        return None
+    return digests
+
+
+def _files(root: str, hidden: Collection[str]) -> Iterator[str]:
+    unseen = set(map(os.path.realpath, hidden))
+    if os.path.isfile(root):
+        yield root
+    for parent, directories, names in os.walk(root):
+        directories[:] = [name for name in directories if os.path.join(parent, name) not in unseen]
+        paths = (os.path.join(parent, name) for name in names)
+        yield from (path for path in paths if path not in unseen and os.path.isfile(path))
