@@ -14,6 +14,7 @@ from skill_lens_core.engine.execute import Batch, OnOutcome
 from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.engine.item import ItemRunner
 from skill_lens_core.engine.prepare import Prepared, consult_store, prepare
+from skill_lens_core.engine.sources import diffs_of, prompts_of
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
@@ -84,6 +85,8 @@ class Session:
         return FinishedRun(
             settings=self._settings,
             plan=prepared.plan,
+            cases=await prompts_of(prepared.plan, runner.secrets),
+            skill_diffs=await diffs_of(prepared.plan, runner.secrets),
             outcomes=[outcome for outcome in batch.outcomes if outcome is not None],
             not_run=[item.id for item, outcome in done if outcome is None],
             spend=runner.spend,

@@ -23,6 +23,8 @@ def conclude(run: FinishedRun) -> RunReport:
         tag_filtered_skills=plan.selection.tag_filtered,
         case_filtered_skills=plan.selection.case_filtered,
         unchanged_skills=plan.selection.unchanged,
+        cases=run.cases,
+        skill_diffs=run.skill_diffs,
         outcomes=run.outcomes,
         delta=compare(pairs, kind, plan.runners, plan.baseline_notes),
         baseline_notes=plan.baseline_notes,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from skill_lens_core.agent.spend import Spend
 from skill_lens_core.engine.plan import Plan
 from skill_lens_core.errors import Problem
-from skill_lens_core.models.report import ProductInfo, ScriptStatus
+from skill_lens_core.models.report import CasePrompts, ProductInfo, ScriptStatus, SkillDiff
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 
@@ -14,6 +14,8 @@ from skill_lens_core.models.settings import Settings
 class FinishedRun:
     settings: Settings
     plan: Plan
+    cases: list[CasePrompts]
+    skill_diffs: list[SkillDiff]
     outcomes: list[Outcome]
     not_run: list[ItemId]
     spend: Spend

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -13,10 +14,11 @@ from skill_lens_core.engine.cast import Cast, why_blocked
 from skill_lens_core.engine.memory import Borrowed, Memory
 from skill_lens_core.engine.panel import Panel
 from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.engine.produced import Allowance, produced
 from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.engine.sessions import play
 from skill_lens_core.guards.deny import masked, secrets_in
-from skill_lens_core.models.results import Outcome, RunResult
+from skill_lens_core.models.results import Outcome, ProducedFile, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.scratch import ScratchDirectory, kept_directory, remove_tree
@@ -29,6 +31,15 @@ class _NoWorkspace(Exception):
     pass
 
 
+@dataclass(frozen=True, slots=True)
+class _Found:
+    """What a run left behind, before any check has touched it."""
+
+    files: list[ProducedFile]
+    more_files: int
+    secrets: list[str]
+
+
 class ItemRunner:
     """Holds a run's pace and spend, so that all its items share one ceiling."""
 
@@ -39,6 +50,8 @@ class ItemRunner:
         self.pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts, self._memory = cast, settings, scripts, memory
         self._panel = Panel(cast, settings, scripts, memory)
+        self._allowance = Allowance()
+        self.secrets: dict[tuple[str, str], set[str]] = {}
 
     async def run(
         self, item: WorkItem, borrowed: Borrowed, *, reuse: bool = True
@@ -67,8 +80,8 @@ class ItemRunner:
         async with meter.regrading():
             with self._workspace(item, fill=False) as workspace:
                 if result := self._memory.unpack(kept, key, workspace, borrowed):
-                    secrets = await secrets_in(result, item.case.guards)
-                    outcome = await self._graded(item, result, workspace, meter, secrets)
+                    found = await self._found(item, result, workspace)
+                    outcome = await self._graded(item, result, workspace, meter, found)
                     return replace(outcome, age_seconds=self._memory.started - kept.created)
         return None
 
@@ -89,13 +102,21 @@ class ItemRunner:
                     item, self._cast.runners[item.id.runner], context, self._scripts
                 )
             self.spend.unpriced = self.spend.unpriced or result.cost_note
-            secrets = await secrets_in(result, item.case.guards)
-            borrowed.is_private = bool(secrets)
+            found = await self._found(item, result, workspace)
+            borrowed.is_private = bool(found.secrets)
             # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
             self._memory.keep(
-                None if secrets else self._memory.key(item, result), result, workspace
+                None if found.secrets else self._memory.key(item, result), result, workspace
             )
-            return await self._graded(item, result, workspace, meter, secrets)
+            return await self._graded(item, result, workspace, meter, found)
+
+    async def _found(
+        self, item: WorkItem, result: RunResult, workspace: Workspace | None
+    ) -> _Found:
+        files, more_files = produced(workspace, item.case) if workspace else ([], 0)
+        if secrets := await secrets_in(result, item.case.guards, files):
+            self.secrets.setdefault((item.id.skill_name, item.id.case_name), set()).update(secrets)
+        return _Found(files, more_files, secrets)
 
     async def _graded(
         self,
@@ -103,7 +124,7 @@ class ItemRunner:
         result: RunResult,
         workspace: Workspace | None,
         meter: Meter,
-        secrets: list[str],
+        found: _Found,
     ) -> Outcome:
         scores = []
         if result.error is None:
@@ -111,7 +132,9 @@ class ItemRunner:
             scores = await grade(self._panel.evaluators(item.case), item.case, result, meter)
         for score in scores:
             self.spend.unpriced = self.spend.unpriced or score.cost_note
-        outcome = masked(outcome_of(item, result, scores), secrets)
+        outcome = outcome_of(item, result, scores)
+        outcome = replace(outcome, files=found.files, more_files=found.more_files)
+        outcome = self._allowance.fitted(masked(outcome, found.secrets))
         if workspace and self._settings.keep_workspace:
             return replace(outcome, workspace=workspace.root)
         return outcome

@@ -104,6 +104,7 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
     return replace(
         last,
         tool_calls=earlier.tool_calls + last.tool_calls,
+        remarks=_remarks(earlier, last),
         notes=list(dict.fromkeys(earlier.notes + last.notes)),
         hooks=earlier.hooks + last.hooks,
         prompts=earlier.prompts + last.prompts,
@@ -115,6 +116,12 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
         usage_note=earlier.usage_note or last.usage_note,
         cost_note=earlier.cost_note or last.cost_note,
     )
+
+
+def _remarks(earlier: RunResult, last: RunResult) -> dict[int, str] | None:
+    if earlier.remarks is None or last.remarks is None:
+        return None
+    return earlier.remarks | {len(earlier.tool_calls) + n: text for n, text in last.remarks.items()}
 
 
 def _stopped_if_over(case: EvalCase, total: RunResult) -> RunResult:

@@ -39,9 +39,9 @@ def exhibits(case: EvalCase, spec: JudgeSpec, result: RunResult, max_bytes: int)
         artifacts = {artifact_label(artifact): artifact for artifact in spec.artifacts}
         shown += _within_total(_file(files, a, max_bytes) for a in artifacts.values())
         if "files" in spec.include:
-            written = [path for path in _written(files, case) if path not in artifacts]
-            shown += _within_total(_file(files, path, max_bytes) for path in written[:_MOST_FILES])
-            if rest := written[_MOST_FILES:]:
+            new = [path for path in written(files, case) if path not in artifacts]
+            shown += _within_total(_file(files, path, max_bytes) for path in new[:_MOST_FILES])
+            if rest := new[_MOST_FILES:]:
                 shown.append(
                     Exhibit("Other files", note=f"{count(len(rest), 'more file')} written")
                 )
@@ -62,13 +62,21 @@ def _file(files: FileTree, artifact: str | GlobArtifact, max_bytes: int) -> Exhi
         return Exhibit(f"File {name}", note=str(refusal).replace(repr(path), "the file"))
 
 
+def viewable_kind(data: bytes) -> str | None:
+    return next((kind for kind, start in _VIEWABLE.items() if re.match(start, data)), None)
+
+
+def kind_by_name(path: str) -> str:
+    extension = os.path.splitext(path)[1].lower()
+    return _OFFICE.get(extension) or mimetypes.types_map.get(extension, "unknown")
+
+
 def _by_kind(label: str, path: str, data: bytes, max_bytes: int) -> Exhibit:
-    viewable = next((kind for kind, start in _VIEWABLE.items() if re.match(start, data)), None)
+    viewable = viewable_kind(data)
     if not viewable and len(data) <= max_bytes and b"\0" not in data:
         with suppress(UnicodeDecodeError):
             return Exhibit(label, data.decode("utf-8-sig"))
-    extension = os.path.splitext(path)[1].lower()
-    kind = viewable or _OFFICE.get(extension) or mimetypes.types_map.get(extension, "unknown")
+    kind = viewable or kind_by_name(path)
     note = f"the file exists (kind: {kind}; {len(data):,} bytes), but its content cannot be shown"
     fits = viewable and len(data) <= ATTACHMENT_BYTES
     return Exhibit(label, note=note, attachment=Attachment(kind, data) if fits else None)
@@ -91,7 +99,7 @@ def _within_total(files: Iterable[Exhibit]) -> Iterator[Exhibit]:
         left -= min(len(data), limit)
 
 
-def _written(files: FileTree, case: EvalCase) -> Iterator[str]:
+def written(files: FileTree, case: EvalCase) -> Iterator[str]:
     """Files that the case did not supply, or that have changed since."""
     texts = case.workspace.files if case.workspace else {}
     sources = {file.target: file.source for file in case.inputs}

@@ -1,7 +1,7 @@
 """`regex_deny`: find the forbidden text, and keep it out of every report."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,12 +11,13 @@ from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
 from skill_lens_core.guards.paths import PATH_KEYS, paths_named
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.patterns import REGEX_SECONDS, find_all, search
-from skill_lens_core.models.results import Outcome, RunResult, ToolCall
+from skill_lens_core.models.results import Outcome, ProducedFile, RunResult, ToolCall
 from skill_lens_core.text import Data
 
 MASK = "[masked]"
 # Anything shorter is no secret, and masking it would garble the report.
 _SHORTEST_MASKED = 4
+_A_WRITE = ToolCall("write_file", kind="write")
 
 
 async def check_text(guard: Guard, moment: Moment) -> Verdict:
@@ -59,11 +60,27 @@ def _texts(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-async def secrets_in(result: RunResult, guards: Sequence[Guard]) -> list[str]:
+async def secrets_in(
+    result: RunResult, guards: Sequence[Guard], files: Sequence[ProducedFile] = ()
+) -> list[str]:
     """The text that any pattern matches, whichever skill was active. Longest first."""
-    found: set[str] = set()
+    return await _matches(guards, lambda guard: _maskable(guard, result, files))
+
+
+async def masked_texts(
+    texts: list[str], guards: Sequence[Guard], known: Iterable[str]
+) -> list[str]:
+    """For text from outside a run, such as a prompt. `known` is what the guards matched in runs."""
+    secrets = await _matches(guards, lambda guard: texts if _looks_everywhere(guard) else (), known)
+    return [_mask(text, secrets) for text in texts] if secrets else texts
+
+
+async def _matches(
+    guards: Sequence[Guard], texts: Callable[[Guard], Iterable[str]], known: Iterable[str] = ()
+) -> list[str]:
+    found = set(known)
     for guard in guards:
-        for text in _maskable(guard, result) if guard.patterns else ():
+        for text in texts(guard) if guard.patterns else ():
             for pattern in guard.patterns:
                 with suppress(TimeoutError):
                     found.update(match.strip() for match in await find_all(pattern, text))
@@ -90,6 +107,10 @@ def masked(outcome: Outcome, secrets: list[str]) -> Outcome:
             for score in outcome.scores
         ],
         tool_calls=[_with(call, mask, "arguments", "result") for call in outcome.tool_calls],
+        remarks={index: mask(text) for index, text in outcome.remarks.items()},
+        earlier_replies=[_with(reply, mask, "output") for reply in outcome.earlier_replies],
+        # A picture cannot be masked.
+        files=[replace(_with(file, mask, "path", "text"), image=None) for file in outcome.files],
         denials=[_with(denial, mask, "reason") for denial in outcome.denials],
         hooks=[_with(hook, mask, "stdout", "stderr") for hook in outcome.hooks],
     )
@@ -107,14 +128,22 @@ def _masked_json(value: Any, mask: Callable[[str], str]) -> Any:
     return value if (text := mask(str(value))) == str(value) else text
 
 
-def _maskable(guard: Guard, result: RunResult) -> Iterator[str]:
-    everywhere = guard.spec.field is None and guard.tools is None
+def _looks_everywhere(guard: Guard) -> bool:
+    return guard.spec.field is None and guard.tools is None
+
+
+def _maskable(guard: Guard, result: RunResult, files: Sequence[ProducedFile]) -> Iterator[str]:
+    everywhere = _looks_everywhere(guard)
     for call in filter(guard.covers, result.tool_calls):
         yield from _argument_texts(guard, call)
         if everywhere or guard.event == "post_tool":
             yield call.result
     if everywhere:
         yield from (prompt.output for prompt in result.prompts)
+        yield from (result.remarks or {}).values()
+        yield from (file.path for file in files)
+    if everywhere or (guard.spec.field not in PATH_KEYS and guard.covers(_A_WRITE)):
+        yield from (file.text for file in files if file.text)
 
 
 def _mask(text: str, secrets: list[str]) -> str:

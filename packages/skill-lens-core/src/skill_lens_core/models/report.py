@@ -222,6 +222,19 @@ class Notice(Struct, frozen=True):
     text: str
 
 
+class CasePrompts(Struct, frozen=True):
+    skill_name: str
+    case_name: str
+    prompts: list[str]
+
+
+class SkillDiff(Struct, frozen=True):
+    """From the baseline's `SKILL.md` to the candidate's: a unified diff with no line numbers."""
+
+    skill_name: str
+    diff: str
+
+
 class Gate(Struct, frozen=True, kw_only=True):
     passed: bool
     exit_code: int
@@ -242,6 +255,8 @@ class RunReport(Struct, frozen=True, kw_only=True):
     tag_filtered_skills: list[str] = []
     case_filtered_skills: list[str] = []
     unchanged_skills: list[str] = []
+    cases: list[CasePrompts] = []
+    skill_diffs: list[SkillDiff] = []
     outcomes: list[Outcome]
     delta: Delta | None = None
     confirmation: Confirmation | None = None

@@ -158,6 +158,17 @@ class EvalScore(Struct, frozen=True, kw_only=True):
         return cls(evaluator=evaluator, passed=False, score=0.0, detail=reason, errored=True)
 
 
+class ProducedFile(Struct, frozen=True, kw_only=True):
+    """A file that a run wrote or changed. With neither `text` nor `image`, it is only named."""
+
+    path: str
+    size: int
+    kind: str
+    text: str | None = None
+    is_cut: bool = False
+    image: bytes | None = None
+
+
 class Outcome(ItemId, frozen=True, kw_only=True):
     """A finished work item. `error` is set exactly when the status is `errored`."""
 
@@ -169,6 +180,12 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     output: str = ""
     error: str | None = None
     tool_calls: list[ToolCall] = []
+    remarks: dict[int, str] = {}
+    """What the agent said before a tool call, by the call's index."""
+    earlier_replies: list[PromptRun] = []
+    """To each prompt before the one that `output` answers."""
+    files: list[ProducedFile] = []
+    more_files: int = 0
     denials: list[Denial] = []
     tokens: int = 0
     latency_ms: float = 0.0
