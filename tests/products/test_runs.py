@@ -120,7 +120,9 @@ def test_a_subagent_s_load_and_calls_are_seen(product):
         return Reply("ok") if finished else Reply(calls=[says.shell("sleep 1")])
 
     product.server.script = script
-    outcome = product.outcome(offered(True, task="OUTER", tools=[ORDERS]))
+    outcome = product.outcome(
+        offered(True, task="OUTER", tools=[ORDERS], assertions=[contains("ok")])
+    )
     assert (outcome.status, outcome.error, outcome.output) == ("passed", None, "ok")
     assert not outcome.tool_calls[0].agent
     load, shell, mock = (call for call in outcome.tool_calls if call.agent)

@@ -186,6 +186,20 @@ class TestSubscription:
         """
         assert "max_requests of 3" in bench.claude(source, max_requests=3).outcomes[0].stop_note
 
+    @pytest.mark.parametrize(("tool", "status"), [("Skill", "failed"), ("Bash", "passed")])
+    def test_a_trigger_case_is_ended_from_the_trace(self, bench, tool, status):
+        source = f"""
+            for n in map(str, range(2000)):
+                use = dict(type="tool_use", id=n, name="{tool}", input=dict(skill="demo"))
+                result = dict(type="tool_result", tool_use_id=n)
+                for role, block in (("assistant", use), ("user", result)):
+                    print(json.dumps(dict(type=role, message=dict(id=n, content=[block]))))
+                sys.stdout.flush(); time.sleep(0.1)
+        """
+        offered = case(mode="offered", trajectory={"skill_triggered": False})
+        [outcome] = bench.claude(source, offered).outcomes
+        assert (outcome.status, outcome.error, outcome.stop_note) == (status, None, "")
+
     def test_a_refused_login_ends_the_run(self, bench):
         with pytest.raises(UserError, match="login was refused"):
             bench.claude("finish('no', is_error=True, api_error_status=401)")

@@ -4,7 +4,7 @@ import asyncio
 import os
 import secrets
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +35,8 @@ _POLL_SECONDS = 0.5
 
 Referee = Callable[[Spent, Callable[[], Trace]], Stop | None]
 """Asked before each model request whether the launch should end, given what it has done."""
+Witness = Callable[[Sent, Callable[[], Trace]], Awaitable[None]]
+"""Shown each model request before the referee is asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +73,7 @@ class Conversation:
         self._port = self._listener.getsockname()[1] if self._listener else _INSIDE_PORT
         self._last: Trace | None = None
 
-    async def ask(
-        self, prompt: str, referee: Referee, witness: Callable[[Sent], None] = lambda sent: None
-    ) -> Played:
+    async def ask(self, prompt: str, referee: Referee, witness: Witness | None = None) -> Played:
         """Raises UserError if the credential is refused, and CeilingReached."""
         current_meter().keep_slot()
         leash, stop, started = Leash(), None, now()
@@ -81,11 +81,12 @@ class Conversation:
         def consult(spent: Spent) -> None:
             nonlocal stop
             if not leash.reason and (stop := referee(spent, lambda: self._so_far(leash))):
-                leash.pull(stop.note)
+                leash.pull(stop.note or "had done enough")
 
-        def admit(sent: Sent) -> None:
+        async def admit(sent: Sent) -> None:
             assert relay is not None
-            witness(sent)
+            if witness:
+                await witness(sent, lambda: self._so_far(leash))
             consult(relay.spent)
 
         provider = self._ready.provider

@@ -141,7 +141,7 @@ class Product:
     delegates: tuple[str, ...] = ()
     """Tools that start a subagent whose calls are missing from the trace."""
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
-    """Which of those a model request is for, by its headers and body."""
+    """Which subagent a model request is for, if any, by its headers and body."""
 
     def runner(self, settings: Settings) -> "ProductRunner":
         from skill_lens_products.runner import ProductRunner

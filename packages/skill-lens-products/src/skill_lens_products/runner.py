@@ -15,6 +15,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.conversation import Conversation, Played
 from skill_lens_products.delivery import asks_to_be_offered, delivered, forcing_prompt
+from skill_lens_products.ending import Ending
 from skill_lens_products.evidence import Evidence
 from skill_lens_products.member import UsesProduct
 from skill_lens_products.product import Product
@@ -49,7 +50,9 @@ class ProductRunner(UsesProduct):
         if forced:
             prompt = self._forcing(forced, prompt, conversation)
         evidence = Evidence(self._product, skills, self._skills_dir)
-        played = await conversation.ask(prompt, partial(_referee, case, context), evidence.witness)
+        ending = Ending(self._product, skill, case, evidence)
+        referee = partial(_referee, case, context, ending)
+        played = await conversation.ask(prompt, referee, ending.witness)
         calls = evidence.with_subagents(list(played.trace.calls.values()))
         recorded = [*self._recorded(calls, case, evidence)]
         recorded += _missing_from(recorded, conversation)
@@ -59,7 +62,7 @@ class ProductRunner(UsesProduct):
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
         return RunResult(
-            output=played.trace.output,
+            output=played.trace.last_said if played.stop else played.trace.output,
             error=error,
             tool_calls=recorded,
             remarks={index: call.remark for index, call in enumerate(calls) if call.remark},
@@ -149,10 +152,12 @@ def _unmeasured(conversation: Conversation, played: Played) -> str | None:
 
 
 def _referee(
-    case: EvalCase, context: RunContext, spent: Spent, so_far: Callable[[], Trace]
+    case: EvalCase, context: RunContext, ending: Ending, spent: Spent, so_far: Callable[[], Trace]
 ) -> Stop | None:
     counts_calls = case.trajectory is not None and case.trajectory.max_calls is not None
     if stop := _limit(case, context, spent, len(so_far().calls) if counts_calls else 0):
+        return stop
+    if stop := ending.reached(spent, so_far):
         return stop
     if spent.requests >= (most := context.settings.max_requests):
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")

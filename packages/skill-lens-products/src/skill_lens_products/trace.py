@@ -16,6 +16,7 @@ class Call:
     name: str
     arguments: Json
     result: str = ""
+    settled: bool = False
     succeeded: bool = False
     agent: str = ""
     remark: str = ""
@@ -54,6 +55,12 @@ class Trace:
     unanswered: str = ""
     """What the agent has said since its last call."""
 
+    @property
+    def last_said(self) -> str:
+        """For a launch that was stopped, and so gave no final reply."""
+        remarks = [call.remark for call in self.calls.values() if call.remark]
+        return self.output or "".join(remarks[-1:])
+
     def say(self, text: str) -> None:
         self.output = self.unanswered = text
 
@@ -65,7 +72,7 @@ class Trace:
 
     def settle(self, call_id: str, result: object, *, succeeded: bool) -> None:
         if call := self.calls.get(call_id):
-            call.result, call.succeeded = text_of(result), succeeded
+            call.result, call.settled, call.succeeded = text_of(result), True, succeeded
 
 
 def from_events(take: Callable[[Trace, Json], None]) -> Callable[[bytes], Trace]:

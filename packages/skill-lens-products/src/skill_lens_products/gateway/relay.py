@@ -2,7 +2,7 @@
 
 import hmac
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -37,7 +37,7 @@ class Relay:
         provider: Provider,
         token: str,
         leash: Leash,
-        admit: Callable[[Sent], None],
+        admit: Callable[[Sent], Awaitable[None]],
         overlay: Json,
     ) -> None:
         self.spent = Spent()
@@ -79,7 +79,7 @@ class Relay:
         if route.free:
             await exchange.send()
             return exchange.finish()
-        self._admit(Sent(route.wire, exchange.request.headers, body))
+        await self._admit(Sent(route.wire, exchange.request.headers, body))
         if self._leash.reason:
             return None
         model, answer = route.model or str(body.get("model", "")), None

@@ -120,6 +120,7 @@ PRODUCT = Product(
     skills_dir=".claude/skills",
     force="/{name} {task}",
     load_tool=("Skill", "skill"),
+    subagent=lambda headers, body: headers.get("x-claude-code-agent-id", ""),
     mock_name=f"mcp__{SERVER_NAME}__{{tool}}",
     kind_of=kinds(
         read=("Read", "Glob", "Grep"),

@@ -81,7 +81,8 @@ def _take_item(trace: Trace, item: Json) -> None:
         case _:
             return
     trace.begin(item["id"], name, arguments)
-    trace.settle(item["id"], result, succeeded=item.get("status") == "completed")
+    if (status := item.get("status")) != "in_progress":
+        trace.settle(item["id"], result, succeeded=status == "completed")
     trace.replies.add(item["id"])  # The trace does not say which calls came in one reply.
 
 

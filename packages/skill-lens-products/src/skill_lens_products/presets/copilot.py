@@ -62,6 +62,10 @@ def _take(trace: Trace, event: Json) -> None:
             trace.tokens = sum(usage["inputTokens"] + usage["outputTokens"] for usage in usages)
 
 
+def _subagent(headers: Mapping[str, str], body: Json) -> str:
+    return "subagent" if headers.get("x-interaction-type") == "conversation-subagent" else ""
+
+
 def _agent(trace: Trace, event: Json) -> str:
     starter = trace.calls.get(event["data"].get("parentToolCallId"))
     return text_of((starter and starter.arguments.get("agent_type")) or event.get("agentId"))
@@ -85,6 +89,7 @@ PRODUCT = Product(
     judge_flags=("--available-tools",),
     hides_mocks=("--available-tools",),
     load_tool=("skill", "skill"),
+    subagent=_subagent,
     mock_name=f"{SERVER_NAME}-{{tool}}",
     kind_of=kinds(
         read=("view", "grep", "rg", "glob"),
