@@ -1,9 +1,12 @@
 """Trigger cases pay for the decision, and for nothing after it."""
 
+import json
+
 import pytest
 
 from model_server import Reply
-from skills import SKILL_MD, case
+from skill_lens_core import run_evals
+from skills import SKILL_MD, case, commit, skill
 
 
 def offered(triggered, **keys):
@@ -43,3 +46,66 @@ def test_the_requests_of_a_forked_skill_are_not_turns_in_claude_code(product):
     files = {"SKILL.md": SKILL_MD.format(name="demo").replace("name:", "context: fork\nname:")}
     outcome = product.outcome(offered(False), files=files, decision_turns=1)
     assert (*ending(outcome), len(product.server.requests)) == ("failed", None, "", 5)
+
+
+def described(root, name, description, *cases):
+    text = f"---\nname: {name}\ndescription: {json.dumps(description)}\n---\nSteps for {name}.\n"
+    skill(root / "project", *cases, name=name, files={"SKILL.md": text})
+
+
+def route(product, **settings):
+    table = {product.name: {"model": product.says.model}}
+    path = product.root / "project"
+    return run_evals(path, route=True, runner=product.name, runners=table, **settings)
+
+
+def test_a_listing_that_was_cut_is_noted_in_the_same_words_for_every_prompt(product):
+    for n in range(130):
+        filler = " ".join(f"w{n}x{i}" for i in range(100))
+        cases = [offered(True, task=f"s{n:03}")] if n in (0, 129) else []
+        described(product.root, f"s{n:03}", f"Handles topic {n}. {filler}", *cases)
+    product.plays(product.says.load("s129"))
+    first, last = route(product).outcomes
+    assert (first.status, last.status, first.notes) == ("failed", "passed", last.notes)
+    sent = json.dumps(product.server.requests[0].body)
+    cut = [f"s{n:03}" for n in range(130) if f"w{n}x99" not in sent]
+    note = f"cut or dropped the description of {', '.join(cut[:3])} and {len(cut) - 3} more"
+    assert first.notes == [f"{product.name}'s listing of 130 skills {note}"] * bool(cut)
+    assert bool(cut) == (product.name in ("claude-code", "copilot", "codex"))
+
+
+def test_a_description_that_is_only_escaped_is_not_noted(product):
+    described(
+        product.root, "demo", 'Uses <b> & "it\'s" C:\\new\n  naïve &amp; 日本.', offered(False)
+    )
+    product.plays()
+    [outcome] = route(product).outcomes
+    assert (outcome.status, outcome.notes) == ("passed", [])
+
+
+def test_a_neighbour_that_is_left_out_is_a_note_in_copilot(product):
+    described(product.root, "demo", "Does demo things.", offered(True))
+    described(product.root, "wordy", "Too long. " * 200)
+    product.plays(product.says.load("demo"))
+    [outcome] = route(product).outcomes
+    assert outcome.status == "passed"
+    assert outcome.notes == ["copilot's listing of 2 skills left out wordy"]
+
+
+def test_a_greedy_description_is_caught_and_named_in_claude_code(product):
+    def script(request):
+        text = "".join(request.user_texts)
+        is_travel = "PROMPT flight" in text or "anything to do with money" in text
+        name = "travel" if is_travel else "expenses"
+        return Reply("ok") if request.tool_results else Reply(calls=[product.says.load(name)])
+
+    receipts = [offered(True, name=f"receipt {n}", task=f"PROMPT receipt {n}") for n in range(4)]
+    flight = offered(True, task="PROMPT flight")
+    described(product.root, "expenses", "Files receipts.", *receipts)
+    described(product.root, "travel", "Books flights.", flight)
+    commit(product.root / "project")
+    product.server.script = script
+    assert (route(product).gate.passed, len(product.server.requests)) == (True, 5)
+    described(product.root, "travel", "Books flights, and anything to do with money.", flight)
+    report = route(product, baseline_ref="HEAD", min_delta=0, min_pass_rate=0)
+    assert not report.gate.passed

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.gateway.history import finished_calls
@@ -15,6 +16,9 @@ _SKILL_FILE = re.compile(r"""(?:(?<![^/\s"'])([^/\s"']*+)/)?SKILL\.md""")
 _PLAIN_WORDS = re.compile(r"\w[\w ,]{6,38}\w")
 # Products fill in arguments and command output, and drop comments.
 _REWRITTEN = re.compile(r"<!--.*?-->|```!.*?```|!`[^`]*`|\$\{?\w+", re.S)
+# What is left of a text is the same however a product escapes, quotes or wraps it.
+_NOT_WORDS = re.compile(r"\\.|&(?:#?\w+;)+|\W")
+_NAMES_ONLY = re.compile(r"Additional skills available \(invoke by name\): ([^\\]*)")
 
 
 def _phrases(text: str) -> list[str]:
@@ -26,22 +30,37 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+class _Request:
+    """A model request, in the forms that it is searched in."""
+
+    def __init__(self, body: object) -> None:
+        self.text = _as_text(body)
+        self.names_only = {n for line in _NAMES_ONLY.findall(self.text) for n in line.split(", ")}
+
+    @cached_property
+    def words(self) -> str:
+        return _NOT_WORDS.sub("", self.text)
+
+
 class Sighting:
     """How much of one skill the model has been shown. With no phrase to go by, all of it."""
 
     def __init__(self, skill: Skill) -> None:
         self.skill = skill
         self._opening = _phrases(skill.instructions)
-        self._description = _phrases(skill.description)[:1]
         self.was_sent = not self._opening
-        self.was_listed = False
+        self.was_listed = self.was_described = False
+        """Whether the first listing of it had its name, and its whole description."""
 
-    def look_in(self, request: str) -> None:
-        self.was_sent |= any(phrase in request for phrase in self._opening)
-        # A product with many skills may drop descriptions, so an entry by name counts too.
+    def look_in(self, request: _Request) -> None:
+        self.was_sent |= any(phrase in request.text for phrase in self._opening)
+        if self.was_listed:
+            return
         name = self.skill.name
         entries = (f"{name}/SKILL.md", f"<name>{name}</name>", f"\\n- {name}:", f"\\n- {name}\\n")
-        self.was_listed |= any(phrase in request for phrase in (*self._description, *entries))
+        if name in request.names_only or any(entry in request.text for entry in entries):
+            self.was_listed = True
+            self.was_described = _Request(self.skill.description).words in request.words
 
     def is_in(self, text: str) -> bool:
         return all(phrase in text for phrase in self._opening or [self.skill.name])
@@ -62,7 +81,7 @@ class Evidence:
     def witness(self, sent: Sent) -> None:
         self.requests_seen = True
         if unseen := [one for one in self.sightings if not (one.was_sent and one.was_listed)]:
-            request = _as_text(sent.body)
+            request = _Request(sent.body)
             for sighting in unseen:
                 sighting.look_in(request)
         if self._product.delegates:

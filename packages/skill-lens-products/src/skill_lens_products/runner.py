@@ -14,9 +14,10 @@ from skill_lens_core.models.results import RunResult, ToolCall
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.conversation import Conversation, Played
-from skill_lens_products.delivery import asks_to_be_offered, delivered, forcing_prompt
+from skill_lens_products.delivery import delivered, forcing_prompt
 from skill_lens_products.ending import Ending
 from skill_lens_products.evidence import Evidence
+from skill_lens_products.listing import listing_notes, undelivered
 from skill_lens_products.member import UsesProduct
 from skill_lens_products.product import Product
 from skill_lens_products.refusals import refusals
@@ -58,7 +59,7 @@ class ProductRunner(UsesProduct):
         recorded += _missing_from(recorded, conversation)
         error = played.error or _unmeasured(conversation, played)
         if opening and not error:
-            error = next(self._undelivered(forced, evidence), None)
+            error = undelivered(self.name, skill, forced, evidence)
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
         return RunResult(
@@ -75,6 +76,7 @@ class ProductRunner(UsesProduct):
             cost_note=spent.cost_note,
             stopped_by=stop.limit if stop else "",
             stop_note=stop.note if stop else "",
+            notes=listing_notes(self.name, forced, evidence) if opening else [],
             hooks=played.trace.hooks,
         )
 
@@ -94,16 +96,6 @@ class ProductRunner(UsesProduct):
             return self._invoke.format(name=skill.name, task=task)
         directory = f"{conversation.places.workspace}/{self._skills_dir}/{skill.name}"
         return forcing_prompt(skill, task, self._product.force, directory)
-
-    def _undelivered(self, forced: Skill | None, evidence: Evidence) -> Iterator[str]:
-        """A product passes over a skill that it cannot read, and would then be measured alone."""
-        fix = "check that it accepts the name and frontmatter in SKILL.md"
-        for seen in evidence.sightings if evidence.requests_seen else ():
-            skill = seen.skill
-            if skill is forced and not seen.was_sent:
-                yield f"{self.name} never sent the instructions of {skill.name} to the model; {fix}"
-            elif skill is not forced and not seen.was_listed and asks_to_be_offered(skill):
-                yield f"{self.name} never offered {skill.name} to the model; {fix}"
 
     def _triggered(self, skill: Skill, calls: list[ToolCall], evidence: Evidence) -> bool | None:
         if triggered(skill, calls):
