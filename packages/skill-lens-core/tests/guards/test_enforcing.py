@@ -340,3 +340,37 @@ def test_scripts_and_functions_are_assertions_too(tmp_path):
         ("script[0]", True, "made"),
         ("function[1]", False, "too long"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "steps", "holds"),
+    [
+        ({"tool": "read"}, [put("made"), ("read_skill_file", {"path": "scripts/sh.sh"})], True),
+        ({"tool": "read"}, [("read_file", {"path": "a"})], False),
+        ({"event": "stop"}, [put("out/a")], True),
+        ({"event": "stop"}, [put("a")], False),
+        ({"allow": "**/*.md"}, [put("a.md"), put("b/c/d.md")], True),
+        ({"allow": "out/**/*.md"}, [put("out/b/c.txt")], False),
+    ],
+)
+def test_path_restrict_binds_what_it_names_and_no_more(tmp_path, keys, steps, holds):
+    (outcome,) = act(guarded(tmp_path, {**OUT, **keys}), *steps).outcomes
+    assert held(outcome)["out"] == holds
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("if no-such-grep x a; then exit 1; fi", "no-such-grep"),
+        ("! grep -q x a\r\n", "line endings"),
+    ],
+)
+def test_a_script_that_could_not_look_does_not_pass(tmp_path, source, cause):
+    (outcome,) = act(code(tmp_path, "check.sh", source), put("a"), **SHELL).outcomes
+    assert cause in (outcome.error or "")
+
+
+def test_thousands_of_matches_are_all_masked(tmp_path):
+    cards = "; ".join(f"4111{n:012}" for n in range(20_000))
+    (outcome,) = act(guarded(tmp_path, NO_CARD), put("a", cards)).outcomes
+    assert outcome.tool_calls[0].arguments["content"] == "; ".join(["[masked]"] * 20_000)

@@ -48,7 +48,8 @@ class GuardEvaluator:
         checks, idle = [], []
         for guard in sorted(case.guards, key=lambda guard: guard.layer):
             tally = record.tallies.get(guard.key)
-            watched = guard.event != "stop" and any(map(guard.applies_under, active))
+            unasked = guard.event == "stop" and guard.spec.check != "path_restrict"
+            watched = not unasked and any(map(guard.applies_under, active))
             if tally or watched:
                 checks.append(_check(guard, tally or GuardTally(), case, record))
             else:

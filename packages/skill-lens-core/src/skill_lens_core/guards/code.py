@@ -21,6 +21,8 @@ _EVIDENCE_CHARACTERS = 2_000
 # Shells exit with these when a command could not be run, or was killed.
 _FIRST_CRASH_CODE = 126
 _CRASH = re.compile(r"Traceback \(most recent call last\)|[Ss]yntax ?[Ee]rror")
+# A shell carries on past a missing program, and `if` or `!` can turn that into a pass.
+_MISSING_PROGRAM = re.compile(r"^.*\d: [^:\n]+: (?:command )?not found$", re.M)
 
 
 class CheckCode:
@@ -36,6 +38,8 @@ class CheckCode:
         else:
             argv = [*self._sandbox.interpreters[extension_of(code.file)], str(code.file)]
         try:
+            if extension_of(code.file) == "sh" and b"\r\n" in code.file.read_bytes():
+                raise GuardBroke("has CRLF line endings, which a shell misreads; save it with LF")
             finished = await self._sandbox.run(
                 argv,
                 code=code.root,
@@ -61,6 +65,8 @@ def _function_verdict(finished: Finished) -> Verdict:
 
 def _script_verdict(finished: Finished) -> Verdict:
     code, stderr = finished.exit_code or 0, str(finished.stderr)
+    if missing := _MISSING_PROGRAM.search(stderr):
+        raise GuardBroke(f"crashed: {shorten(missing[0], 300)}")
     crashed = code and _CRASH.search(stderr) and "AssertionError" not in stderr
     if crashed or not 0 <= code < _FIRST_CRASH_CODE:
         raise _crash(finished)

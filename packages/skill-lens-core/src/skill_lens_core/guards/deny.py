@@ -1,6 +1,6 @@
 """`regex_deny`: find the forbidden text, and keep it out of every report."""
 
-import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,6 +17,7 @@ from skill_lens_core.text import Data
 MASK = "[masked]"
 # Anything shorter is no secret, and masking it would garble the report.
 _SHORTEST_MASKED = 4
+_CUT = "… ["
 _A_WRITE = ToolCall("write_file", kind="write")
 
 
@@ -63,7 +64,7 @@ def _texts(value: Any) -> Iterator[str]:
 async def secrets_in(
     result: RunResult, guards: Sequence[Guard], files: Sequence[ProducedFile] = ()
 ) -> list[str]:
-    """The text that any pattern matches, whichever skill was active. Longest first."""
+    """The text that any pattern matches, whichever skill was active. Sorted."""
     return await _matches(guards, lambda guard: _maskable(guard, result, files))
 
 
@@ -72,7 +73,7 @@ async def masked_texts(
 ) -> list[str]:
     """For text from outside a run, such as a prompt. `known` is what the guards matched in runs."""
     secrets = await _matches(guards, lambda guard: texts if _looks_everywhere(guard) else (), known)
-    return [_mask(text, secrets) for text in texts] if secrets else texts
+    return [*map(_Masker(secrets), texts)] if secrets else texts
 
 
 async def _matches(
@@ -84,16 +85,13 @@ async def _matches(
             for pattern in guard.patterns:
                 with suppress(TimeoutError):
                     found.update(match.strip() for match in await find_all(pattern, text))
-    return sorted((text for text in found if len(text) >= _SHORTEST_MASKED), key=len, reverse=True)
+    return sorted(text for text in found if len(text) >= _SHORTEST_MASKED)
 
 
 def masked(outcome: Outcome, secrets: list[str]) -> Outcome:
     if not secrets:
         return outcome
-
-    def mask(text: str) -> str:
-        return _mask(text, secrets)
-
+    mask = _Masker(secrets)
     return replace(
         outcome,
         output=mask(outcome.output),
@@ -146,14 +144,29 @@ def _maskable(guard: Guard, result: RunResult, files: Sequence[ProducedFile]) ->
         yield from (file.text for file in files if file.text)
 
 
-def _mask(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, MASK)
-        # Evidence may have been cut in the middle of the secret.
-        for cut in reversed(list(re.finditer(r"… \[", text))):
-            before = text[: cut.start()]
-            for size in range(min(len(secret), len(before)), _SHORTEST_MASKED - 1, -1):
-                if before.endswith(secret[:size]):
-                    text = before[:-size] + MASK + text[cut.start() :]
-                    break
-    return text
+class _Masker:
+    """One pass over a text, however many secrets there are."""
+
+    def __init__(self, secrets: list[str]) -> None:
+        self._sorted, self._known = secrets, set(secrets)
+        self._sizes: dict[str, list[int]] = {}
+        for head, size in sorted({(s[:_SHORTEST_MASKED], len(s)) for s in secrets}, reverse=True):
+            self._sizes.setdefault(head, []).append(size)
+
+    def __call__(self, text: str) -> str:
+        pieces, shown_from = [], 0
+        for start in range(len(text)):
+            sizes = self._sizes.get(text[start : start + _SHORTEST_MASKED])
+            if sizes and (size := self._size_at(text, start, sizes)):
+                if start >= shown_from:
+                    pieces += [text[shown_from:start], MASK]
+                shown_from = max(shown_from, start + size)
+        return "".join([*pieces, text[shown_from:]])
+
+    def _size_at(self, text: str, start: int, sizes: list[int]) -> int:
+        # Evidence may have been cut in the middle of a secret.
+        if (cut := text.find(_CUT, start, start + sizes[0] + len(_CUT))) > start:
+            index = bisect_left(self._sorted, stub := text[start:cut])
+            if any(secret.startswith(stub) for secret in self._sorted[index : index + 1]):
+                return len(stub)
+        return next((size for size in sizes if text[start : start + size] in self._known), 0)

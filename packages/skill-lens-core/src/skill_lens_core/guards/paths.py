@@ -30,6 +30,8 @@ def paths_named(arguments: Any) -> Iterator[str]:
 
 
 def check_call(guard: Guard, moment: Moment) -> Verdict:
+    if moment.call and moment.call.reads_skill and moment.call.kind == "read":
+        return True, ""
     arguments = moment.call.arguments if moment.call else {}
     field = arguments.get(guard.spec.field or "")
     paths = [field] if isinstance(field, str) else list(paths_named(arguments))
@@ -58,16 +60,19 @@ def resolve(path: str, moment: Moment) -> str | None:
 
 
 def allows(guard: Guard, path: str) -> bool:
-    segments = path.split("/")
-    for entry in guard.spec.allow or ():
-        parts = entry.split("/")
-        if len(parts) <= len(segments) and all(map(_segment_matches, segments, parts)):
-            return True
-    return False
+    return any(_is_under(path.split("/"), entry.split("/")) for entry in guard.spec.allow or ())
 
 
-def _segment_matches(segment: str, allowed: str) -> bool:
-    return segment == allowed or fnmatchcase(segment, allowed)
+def _is_under(segments: list[str], allowed: list[str]) -> bool:
+    for depth, part in enumerate(allowed):
+        if part == "**":
+            rest = allowed[depth + 1 :]
+            return any(_is_under(segments[n:], rest) for n in range(depth, len(segments)))
+        if depth == len(segments):
+            return False
+        if segments[depth] != part and not fnmatchcase(segments[depth], part):
+            return False
+    return True
 
 
 def snapshot(root: str) -> Snapshot:

@@ -26,10 +26,6 @@ class Sweeper:
         self._writers: list[Writer] = []
         self._unread: set[str] = set()
 
-    @property
-    def is_watching(self) -> bool:
-        return self._seen is not None
-
     def began(self, writer: Writer) -> None:
         if writer.paths is None:
             self._unread.add(writer.skill)

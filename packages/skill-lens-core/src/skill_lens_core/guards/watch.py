@@ -25,7 +25,12 @@ class Watch:
         self.mount: str | None = None
         """Set by a runner whose agent sees the workspace at another path."""
         self._inspector, self._workspace = inspector, workspace
-        self._restrictions = [guard for guard in guards if guard.spec.check == "path_restrict"]
+        self._restrictions = [
+            guard
+            for guard in guards
+            # One that names only other tools, such as `read`, says nothing about writes.
+            if guard.spec.check == "path_restrict" and {"write", "shell"} & {*(guard.tools or ())}
+        ]
         self.begin("", forced="")
 
     def begin(self, task: str, forced: str | None) -> None:
@@ -74,7 +79,6 @@ class Watch:
         """The reason to send the agent back. A subagent answers to the skill that it loaded."""
         self._sweep()
         self.sweeper.ended(agent)
-        self._stopped = agent == MAIN
         stops = [
             guard for guard in self.guards if guard.event == "stop" and guard.spec.allow is None
         ]
@@ -88,7 +92,8 @@ class Watch:
         again = [(g, reason) for g, reason in objections if self._may_send_back(g, agent)]
         for guard, reason in () if again else objections:
             self._inspector.fail(guard, reason)
-        self._stopped = self._stopped and not again
+        if agent == MAIN:
+            self._stopped = not again
         return "\n".join(f"The check {g.spec.name!r} did not hold: {reason}" for g, reason in again)
 
     async def end(self, output: str, trace: Sequence[ToolCall]) -> None:
@@ -97,16 +102,15 @@ class Watch:
         if not self._stopped:
             self._sent_back.update({(guard.key, MAIN): guard.spec.retries for guard in self.guards})
             await self.at_stop(output)
+        ran = Counter(call.name for call in trace if call.ran)
         for event, asked in self._asked.items():
-            calls = [call for call in trace if call.ran]
-            unseen = Counter(call.name for call in calls) - asked
-            for call in (call for call in calls if call.name in unseen):
+            for name in ran - asked:
                 for guard in self.guards:
                     if guard.event == event or (
-                        guard.spec.allow is not None and event == "pre_tool"
+                        event == "pre_tool" and guard in self._restrictions
                     ):
                         tally = self._inspector.tally(guard)
-                        tally.broke = tally.broke or f"was never asked about a call to {call.name}"
+                        tally.broke = tally.broke or f"was never asked about a call to {name}"
 
     def _due(self, event: Event, call: ToolCall) -> list[Guard]:
         active = self.scope.active(call.agent)
@@ -138,5 +142,5 @@ class Watch:
         self.sweeper.began(Writer(call.agent, call.name, self.scope.active(call.agent), paths))
 
     def _sweep(self) -> None:
-        for guard, evidence in self.sweeper.violations() if self.sweeper.is_watching else ():
+        for guard, evidence in self.sweeper.violations():
             self._inspector.fail(guard, evidence)
