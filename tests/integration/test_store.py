@@ -76,7 +76,7 @@ def test_a_server_that_swapped_its_model_or_will_not_say_is_not_trusted(
     tmp_path, finish, monkeypatch
 ):
     def requests(**entry):
-        listing = {"data": [{"id": "local", "created": int(time.time()), **entry}] if entry else []}
+        listing = {"data": [{"id": "local", **entry}] if entry else []}
         monkeypatch.setattr(server_module, "_MODELS", json.dumps(listing).encode())
         return finish("run")[1]
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from skill_lens_core.agent.chat import ModelChoice
 from skill_lens_core.errors import UserError
 from skill_lens_frameworks import LANGCHAIN, PYDANTIC_AI
 from skill_lens_frameworks.target import Target
@@ -145,3 +146,14 @@ assert heavy() == {{{framework.module!r}, "openai"}}, heavy()
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_endpoint_that_only_the_sdk_reads_is_part_of_the_models_identity(monkeypatch):
+    def served(model, variable, url):
+        monkeypatch.setenv(variable, url)
+        return Target.of(ModelChoice(model, "", None, None, 1.0)).served_model()
+
+    monkeypatch.setattr("skill_lens_frameworks.target.listed_identity", lambda *_: "listed")
+    one, two = (served("azure:m", "AZURE_OPENAI_ENDPOINT", f"http://127.0.0.1:{n}") for n in "12")
+    assert one != two
+    assert served("ollama:m", "OLLAMA_HOST", "127.0.0.1:1") is None

@@ -80,13 +80,22 @@ class Target:
         variable, default = _SELF_HOSTED.get(self.provider, ("", ""))
         url = self.base_url or os.environ.get(variable, default)
         if url == _HOSTED.get(self.provider, "") and not variable:
-            return self.choice.name
+            return [self.choice.name, self._whereabouts()]
+        if not self.base_url and variable not in os.environ and self._whereabouts():
+            # Its SDK may follow a variable such as OLLAMA_HOST to a server that we would not ask.
+            return None
         url = url.rstrip("/")
         url += "/models" if re.search(r"/v\d\w*(/|$)", url) else "/v1/models"
         headers = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
         if self.provider == "anthropic":
             headers = {"x-api-key": self.api_key, "anthropic-version": "2023-06-01"}
         return listed_identity(url, headers, self.choice.name)
+
+    def _whereabouts(self) -> dict[str, str]:
+        """The variables by which a provider's SDK may find its endpoint, as Azure's does."""
+        vendor = re.split("[-_]", self.provider)[0].upper()
+        names = re.compile(rf"{re.escape(vendor)}_(\w+_)?(ENDPOINT|URL|BASE|HOST)")
+        return {k: v for k, v in sorted(os.environ.items()) if v and names.fullmatch(k)}
 
     def refuse_base_url(self) -> UserError:
         return UserError(

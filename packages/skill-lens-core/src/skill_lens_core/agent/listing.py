@@ -8,11 +8,22 @@ from typing import Any
 
 _TIMEOUT_SECONDS = 5
 _MOST_BYTES = 20_000_000
-_NOT_IDENTITY = ("permission", "status", "pricing", "top_provider")
+_NOT_IDENTITY = frozenset({"permission", "status", "pricing", "top_provider"})
 
 
 def listed_identity(url: str, headers: Mapping[str, str], model: str) -> Any:
     """The listing's entry for the model, or all entries if none has its name. None if unknown."""
+    entries, ignored = _entries(url, headers, model), _NOT_IDENTITY
+    # Some servers give the time of the request as `created`; in others it tells of a new model.
+    if any(map(_is_new, entries)):
+        time.sleep(1)
+        if _created(entries) != _created(entries := _entries(url, headers, model)):
+            ignored |= {"created"}
+    steady = ({k: v for k, v in entry.items() if k not in ignored} for entry in entries)
+    return sorted(json.dumps(entry, sort_keys=True) for entry in steady) or None
+
+
+def _entries(url: str, headers: Mapping[str, str], model: str) -> list[dict[str, Any]]:
     # Imported late: only a user's own endpoint is asked.
     import urllib.request
     from http.client import HTTPException
@@ -25,14 +36,14 @@ def listed_identity(url: str, headers: Mapping[str, str], model: str) -> Any:
             listing = json.loads(response.read(_MOST_BYTES))
         entries = listing["data"] if "data" in listing else listing["models"]
         named = [entry for entry in entries if model in (entry.get("id"), entry.get("name"))]
-        return sorted(json.dumps(_steady(e), sort_keys=True) for e in named or entries) or None
-    return None
+        return named or list(entries)
+    return []
 
 
-def _steady(entry: dict[str, Any]) -> dict[str, Any]:
-    """Some servers give the time of the request as `created`; in others it tells of a new model."""
+def _is_new(entry: dict[str, Any]) -> bool:
     created = entry.get("created")
-    is_now = isinstance(created, int | float) and abs(created - time.time()) < 120
-    return {
-        k: v for k, v in entry.items() if k not in _NOT_IDENTITY and not (is_now and k == "created")
-    }
+    return isinstance(created, int | float) and abs(created - time.time()) < 120
+
+
+def _created(entries: list[dict[str, Any]]) -> list[Any]:
+    return [entry.get("created") for entry in entries]

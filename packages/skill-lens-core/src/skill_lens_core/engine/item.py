@@ -81,6 +81,7 @@ class ItemRunner:
             with self._workspace(item, fill=False) as workspace:
                 if result := self._memory.unpack(kept, key, workspace, borrowed):
                     found = await self._found(item, result, workspace)
+                    borrowed.is_private = bool(found.secrets)
                     outcome = await self._graded(item, result, workspace, meter, found)
                     return replace(outcome, age_seconds=self._memory.started - kept.created)
         return None
@@ -88,6 +89,8 @@ class ItemRunner:
     async def _played(self, item: WorkItem, meter: Meter, borrowed: Borrowed) -> Outcome:
         if item.case.needs_a_judge and (reason := getattr(self._cast.judge, "unreachable", "")):
             return outcome_of(item, RunResult(error=f"judge: {reason}"))
+        # A guard may ask the judge before it is known what will be masked.
+        borrowed.is_private = any(guard.patterns for guard in item.case.guards)
         with self._workspace(item, fill=True) as workspace:
             async with AsyncExitStack() as cleanup:
                 context = RunContext(
@@ -105,9 +108,7 @@ class ItemRunner:
             found = await self._found(item, result, workspace)
             borrowed.is_private = bool(found.secrets)
             # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
-            self._memory.keep(
-                None if found.secrets else self._memory.key(item, result), result, workspace
-            )
+            self._memory.keep(borrowed, result, workspace)
             return await self._graded(item, result, workspace, meter, found)
 
     async def _found(

@@ -1,8 +1,9 @@
 """A run is keyed by everything that could change it, and by no path or time."""
 
 import hashlib
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ import msgspec
 
 from skill_lens_core.agent.identity import source_digest
 from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.results import RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.store.store import Key
@@ -34,16 +37,24 @@ def _plain(value: Any) -> Any:
 
 
 def agent_digest(fingerprint: Any) -> str:
-    return digest_of(fingerprint, source_digest(*(_CORE / name for name in ("agent", "guards"))))
+    return digest_of(fingerprint, source_digest(_CORE))
 
 
 class Keys:
     """`suites` are those loaded, before any filter, so that a filter changes no key."""
 
-    def __init__(self, suites: Sequence[Suite], settings: Settings, judge: str | None) -> None:
+    def __init__(
+        self,
+        suites: Sequence[Suite],
+        private: Container[str],
+        settings: Settings,
+        judge: str | None,
+    ) -> None:
         self._suites = {suite.label: suite for suite in suites}
         self._settings, self._judge = settings, judge
-        self._file = cache(_file_digest)
+        self._first_stamp, self._digest = cache(_stamp), cache(_file_digest)
+        self._readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
+        self._tree = cache(self._tree_digest)
         self._twins = cache(self._twin_numbers)
         # By identity, which is safe while the value is held beside its digest.
         self._known: dict[object, tuple[object, str]] = {}
@@ -68,15 +79,26 @@ class Keys:
             self._known[key] = item.neighbours, digest_of([*map(digest, item.neighbours)])
         return digest_of(digest(item.skill), self._known[key][1])
 
+    def was_edited(self, item: WorkItem, result: RunResult) -> bool:
+        """Whether a file that the run could have read is no longer the one in its key."""
+        used = {call.loads_skill for call in result.tool_calls} | {p.forced for p in result.prompts}
+        skills = [item.skill, *(skill for skill in item.neighbours if skill.name in used)]
+        files = [file for skill in skills for file in _files_of(skill)]
+        files += [file.source for file in item.case.inputs]
+        for root in {guard.code.root for guard in _live_guards(item.case) if guard.code}:
+            files += self._readable(root)
+        return any(self._first_stamp(file) != _stamp(file) for file in files)
+
+    def _file(self, file: Path) -> str:
+        self._first_stamp(file)
+        return self._digest(file)
+
     def _skill(self, skill: Skill) -> str:
         if id(skill) not in self._known:
-            names = () if skill.absent else (skill.path.name, *skill.bundle.files)
-            files = [self._file(skill.directory / name) for name in names]
-            bundle = skill.bundle
-            self._known[id(skill)] = (
-                skill,
-                digest_of(skill.name, bundle.files, bundle.over_cap, files),
-            )
+            # SKILL.md counts as it was parsed, whatever its line endings.
+            files = [*map(self._file, _files_of(skill))][1:]
+            digest = digest_of(_listing(skill), skill.instructions, skill.bundle.over_cap, files)
+            self._known[id(skill)] = skill, digest
         return self._known[id(skill)][1]
 
     def _case(self, case: EvalCase) -> str:
@@ -98,20 +120,15 @@ class Keys:
         return inputs + [self._guard(guard) for guard in _live_guards(case)]
 
     def _guard(self, guard: Guard) -> list[Any]:
-        # A check may import or call the code beside it.
-        beside = sorted(guard.code.file.parent.iterdir()) if guard.code else []
-        code = [
-            (f.name, self._file(f)) for f in beside if f.suffix in (".py", ".sh") and f.is_file()
-        ]
-        own = self._file(guard.code.file) if guard.code else None
-        return [
-            guard.spec,
-            guard.key,
-            guard.active_under,
-            own,
-            code,
-            guard.spec.prompt and self._judge,
-        ]
+        inputs = [guard.spec, guard.key, guard.active_under, guard.spec.prompt and self._judge]
+        if code := guard.code:
+            sandbox = [getattr(self._settings, name) for name in sorted(_SCRIPT_SETTINGS)]
+            return [*inputs, self._file(code.file), self._tree(code.root), sandbox]
+        return inputs
+
+    def _tree_digest(self, root: Path) -> str:
+        files = self._readable(root)
+        return digest_of([(file.relative_to(root).as_posix(), self._file(file)) for file in files])
 
     def _twin_numbers(self, label: str) -> dict[str, int]:
         """Cases that differ only in their checks still get a run each."""
@@ -125,13 +142,39 @@ class Keys:
 
 def _listing(skill: Skill) -> str:
     # Some products show the model the names of the files.
-    return digest_of(skill.name, skill.frontmatter, skill.bundle.files)
+    return digest_of(skill.name, skill.description, skill.frontmatter, skill.bundle.files)
+
+
+def _files_of(skill: Skill) -> list[Path]:
+    return [] if skill.absent else [skill.path, *(skill.directory / f for f in skill.bundle.files)]
+
+
+def _readable_by_a_check(root: Path, private: Container[str]) -> Iterator[Path]:
+    """Its helpers and data. Editing an eval file or SKILL.md must not cost every result."""
+    for parent, directories, names in os.walk(root):
+        directories[:] = [
+            name
+            for name in directories
+            if (name == "evals" or name not in WITHHELD_DIRECTORIES)
+            and os.path.join(parent, name) not in private
+        ]
+        for file in (Path(parent, name) for name in names if not is_withheld(name)):
+            if os.path.isfile(file) and (file.suffix in (".py", ".sh") or str(file) not in private):
+                yield file
 
 
 def _live_guards(case: EvalCase) -> list[Guard]:
     # A subagent's stop is checked as it happens, if it may load a skill of its own.
-    offers = case.mode == "offered" or bool(case.skills)
+    offers = case.mode == "offered" or bool(case.named_skills)
     return [g for g in case.guards if g.acts_during_the_run or (offers and g.event == "stop")]
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def _file_digest(file: Path) -> str:

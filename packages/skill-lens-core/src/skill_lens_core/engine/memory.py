@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from math import inf
@@ -15,9 +15,9 @@ from skill_lens_core.engine.cast import Cast
 from skill_lens_core.engine.decisions import saw_only_descriptions
 from skill_lens_core.engine.keys import Keys, agent_digest, digest_of
 from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Suite
 from skill_lens_core.sandbox.files import FileTree, Refused
 from skill_lens_core.store import snapshots
 from skill_lens_core.store.store import Kept, Key, Store
@@ -31,7 +31,7 @@ class Borrowed:
     models: list[tuple[str, str]] = field(default_factory=list)
     grades: int = 0
     is_private: bool = False
-    """Its text is masked in reports, so nothing of it may be kept."""
+    """Its text may be masked in reports, so nothing of it may be kept."""
 
 
 _current: ContextVar[Borrowed | None] = ContextVar("borrowed", default=None)
@@ -53,13 +53,14 @@ class Memory:
 
     @classmethod
     async def of(
-        cls, store: Store | None, settings: Settings, suites: list[Suite], cast: Cast, judged: bool
+        cls, store: Store | None, settings: Settings, loaded: Loaded, cast: Cast, judged: bool
     ) -> "Memory":
         """A runner or judge with no fingerprint is never reused."""
         agents = {name: await _agent(runner) for name, runner in cast.runners.items() if store}
         judge = await _agent(cast.judge) if store and judged else None
         known = {name: agent for name, agent in agents.items() if agent}
-        return cls(store, settings, Keys(suites, settings, judge), known, judge)
+        keys = Keys(loaded.suites, loaded.private_files, settings, judge)
+        return cls(store, settings, keys, known, judge)
 
     def key(self, item: WorkItem, result: RunResult | None = None) -> Key | None:
         """Where to look for the item's result or, given that result, where to keep it."""
@@ -98,14 +99,23 @@ class Memory:
         guards = kept.result.guards and replace(kept.result.guards, cost_usd=0.0)
         return replace(kept.result, retry_cost_usd=0.0, guards=guards)
 
-    def keep(self, key: Key | None, result: RunResult, workspace: FileTree | None) -> None:
-        broke = result.guards and any(tally.broke for tally in result.guards.tallies.values())
-        if not self.store or not key or result.error is not None or broke:
+    def keep(self, borrowed: Borrowed, result: RunResult, workspace: FileTree | None) -> None:
+        key = self.key(borrowed.item, result)
+        if not self.store or not key or result.error is not None:
             return
         self.note_model(key.agent, result.model)
-        with suppress(OSError, ValueError):
-            files, blobs = snapshots.take(workspace.root) if workspace else ([], {})
-            self.store.keep_result(key, Kept(result, files, time.time()), blobs)
+        if result.guards and any(tally.broke for tally in result.guards.tallies.values()):
+            return
+        if borrowed.is_private:
+            self.store.pass_over("it holds text that a regex_deny matched")
+        elif self.keys.was_edited(borrowed.item, result):
+            self.store.pass_over("its files were edited during the run")
+        else:
+            try:
+                files, blobs = snapshots.take(workspace.root) if workspace else ([], {})
+                self.store.keep_result(key, Kept(result, files, time.time()), blobs)
+            except (OSError, ValueError):
+                self.store.pass_over("its workspace is too large, or holds an unusual file")
 
     def note_model(self, agent: str, model: str) -> None:
         if self.store and model and model not in self._models.setdefault(agent, set()):
@@ -142,9 +152,11 @@ class RememberingJudge:
             return replace(stored, cost_usd=0.0, cost_note="")
         verdict: JudgeVerdict = await call(self._judge.judge, request)
         ids = sorted(check.id for check in verdict.checks)
-        if verdict.error is not None or ids != sorted(request.statements) or borrowed.is_private:
+        if verdict.error is not None or ids != sorted(request.statements):
             return verdict
         memory.note_model(agent, verdict.model)
+        if borrowed.is_private:
+            return verdict
         # Equal work gets one grade, so that the next run agrees with this one.
         if first := store.grade(key, memory.started, inf):
             return replace(verdict, checks=first.checks)

@@ -68,7 +68,7 @@ async def consult_store(
     """Only those with work to do are connected, so an unchanged suite imports no framework."""
     items = prepared.plan.items
     judged = any(item.case.needs_a_judge and not item.case.blocked for item in items)
-    memory = await Memory.of(store, settings, prepared.loaded.suites, cast, judged)
+    memory = await Memory.of(store, settings, prepared.loaded, cast, judged)
     ahead = forecast(items, cast, memory, fresh=settings.fresh)
     busy: list[object] = [cast.runners[name] for name in {item.id.runner for item in ahead.to_run}]
     busy += [cast.judge] if any(item.case.needs_a_judge for item in ahead.to_run) else []

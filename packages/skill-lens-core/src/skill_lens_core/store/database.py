@@ -12,7 +12,7 @@ from skill_lens_core.errors import Problem, UserError
 
 FORMAT_VERSION = 1
 FILE_NAME = "store.sqlite3"
-_BUSY_SECONDS = 30
+_BUSY_SECONDS = 5
 _TABLES = {
     "results": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, "
     "slot TEXT, parts TEXT, cost REAL, body BLOB",
@@ -22,6 +22,11 @@ _TABLES = {
 }
 _INDEXES = ("results(slot)", "results(agent, model)", "results(created)", "blobs(used)")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "another program holds the store, so end it",
+    sqlite3.SQLITE_FULL: "free some space",
+    sqlite3.SQLITE_ERROR: "delete the store",
+}
 
 Statement = tuple[str, Sequence[Any]]
 
@@ -32,6 +37,7 @@ class Database:
         self.notices: dict[str, Problem] = {}
         self._connection: sqlite3.Connection | None = None
         self._repaired = False
+        self._held_up: list[Statement] = []
         try:
             self._connection = _connect(self.file)
         except (OSError, sqlite3.Error) as error:
@@ -44,17 +50,25 @@ class Database:
             return self.read(sql, *values) if self._recover(error) else []
 
     def write(self, statements: Iterable[Statement]) -> None:
-        """All or nothing, and safe from a kill once it returns."""
+        """All or nothing, and safe from a kill once it returns, unless the store is locked."""
         if self._connection is None:
             return
-        statements = list(statements)
+        self._held_up += statements
         try:
             with self._connection:
-                for sql, values in statements:
+                for sql, values in self._held_up:
                     self._connection.execute(sql, values)
         except sqlite3.Error as error:
             if self._recover(error):
-                self.write(statements)
+                self.write([])
+            elif _code(error) == sqlite3.SQLITE_BUSY:
+                # They go with the next write. Waiting each time would stall the whole run.
+                self.read("PRAGMA busy_timeout = 0")
+                return
+        else:
+            if self.notices.pop(f"error {sqlite3.SQLITE_BUSY}", None):
+                self.read(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000:.0f}")
+        self._held_up = []
 
     def close(self) -> None:
         if self._connection:
@@ -67,7 +81,7 @@ class Database:
 
     def _recover(self, error: Exception) -> bool:
         """Whether the store was damaged, and has been rebuilt from what could be read."""
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and not self._repaired:
+        if _code(error) in _DAMAGE and not self._repaired:
             self._repaired = True
             self.close()
             with suppress(OSError, sqlite3.Error):
@@ -80,24 +94,41 @@ class Database:
                 )
                 return True
         reason = getattr(error, "strerror", None) or error
-        self.tell(
-            "write", f"results are not being kept ({reason}); free some space, or use --store DIR"
-        )
+        remedy = _REMEDIES.get(_code(error), "check its disk's space and its permissions")
+        message = f"results are not being kept ({reason}); {remedy}, or use --store DIR"
+        self.tell(f"error {_code(error)}", message)
         return False
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _connect(file: Path) -> sqlite3.Connection:
     # Transcripts are private, so only their owner may read them.
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not any(file.parent.iterdir()):
-        (file.parent / ".gitignore").write_text("*\n")
-    connection = sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE")
+    _ignore_in_git(file.parent)
+    # SQLite cannot lock what it cannot write, and a read-only cache is still worth reading.
+    is_frozen = file.exists() and not os.access(file.parent, os.W_OK)
+    address = file.absolute().as_uri() + "?immutable=1" * is_frozen
+    connection = sqlite3.connect(
+        address, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE", uri=True
+    )
     try:
         _prepare(connection, file)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def _ignore_in_git(directory: Path) -> None:
+    """A full disk or a CI artifact can lose the file. A directory that is shared is left alone."""
+    ignore = directory / ".gitignore"
+    others = [file for file in directory.iterdir() if ".sqlite3" not in file.name]
+    if not others or (others == [ignore] and not ignore.stat().st_size):
+        with suppress(OSError):
+            ignore.write_text("*\n")
 
 
 def _prepare(connection: sqlite3.Connection, file: Path) -> None:

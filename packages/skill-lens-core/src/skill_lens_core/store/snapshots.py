@@ -16,9 +16,10 @@ MOST_BYTES = 100 * 2**20
 
 class Entry(Struct, frozen=True, array_like=True):
     path: str
-    kind: Literal["directory", "file", "program", "link"]
+    kind: Literal["directory", "file", "link"]
     content: str = ""
     """A file's digest, or a link's target."""
+    mode: int = 0o644
 
 
 def digest(data: bytes) -> str:
@@ -35,9 +36,7 @@ def take(root: str) -> tuple[list[Entry], dict[str, bytes]]:
             entries.append(Entry(path, "directory"))
         elif found.is_file() and (size := size + found.stat().st_size) <= MOST_BYTES:
             data = Path(found).read_bytes()
-            entries.append(
-                Entry(path, "program" if found.stat().st_mode & 0o100 else "file", digest(data))
-            )
+            entries.append(Entry(path, "file", digest(data), found.stat().st_mode & 0o777))
             blobs[entries[-1].content] = data
         else:
             raise ValueError("it is too large, or holds a special file")
@@ -58,8 +57,7 @@ def restore(entries: list[Entry], tree: FileTree, content: Callable[[str], bytes
         else:
             with target.open("xb") as file:
                 file.write(content(entry.content))
-            if entry.kind == "program":
-                target.chmod(0o755)
+            target.chmod(entry.mode & 0o777)
 
 
 def _walk(root: str) -> Iterator[tuple[str, os.DirEntry[str]]]:

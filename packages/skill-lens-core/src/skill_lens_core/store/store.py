@@ -1,5 +1,6 @@
 """What the store holds, and how long."""
 
+import os
 import time
 import zlib
 from collections.abc import Iterator
@@ -46,11 +47,13 @@ class PastRun(NamedTuple):
 class Store(AbstractContextManager["Store"]):
     def __init__(self, directory: Path) -> None:
         self._db = Database(directory)
-        self._secrets = [msgspec.json.encode(secret)[1:-1] for secret in secrets_in_environment()]
+        # As a file spells each, and as JSON does.
+        self._secrets = [s.encode() for s in secrets_in_environment()]
+        self._in_json = [msgspec.json.encode(s)[1:-1] for s in secrets_in_environment()]
 
     @classmethod
     def existing(cls, directory: Path) -> "Store":
-        if not (directory / FILE_NAME).is_file():
+        if not os.path.isfile(directory / FILE_NAME):
             raise UserError(
                 Problem("holds no store; run some evals, or pass --store DIR", directory)
             )
@@ -86,21 +89,16 @@ class Store(AbstractContextManager["Store"]):
 
     def keep_result(self, key: Key, kept: Kept, blobs: dict[str, bytes]) -> None:
         body, result = msgspec.json.encode(kept), kept.result
-        if not self._holds_secret(body, *blobs.values()):
-            row = (
-                key.digest,
-                key.agent,
-                result.model,
-                kept.created,
-                key.slot,
-                key.parts,
-                result.cost_usd,
-            )
-            insert = (
-                "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (*row, _packed(body)),
-            )
-            self._db.write([*_keeping(blobs, kept.created), insert])
+        if self._holds_secret(body, *blobs.values()):
+            self.pass_over("it holds the value of a secret environment variable")
+            return
+        about = key.digest, key.agent, result.model, kept.created, key.slot, key.parts
+        insert = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        row = *about, result.cost_usd, _packed(body)
+        self._db.write([*_keeping(blobs, kept.created), (insert, row)])
+
+    def pass_over(self, reason: str) -> None:
+        self._db.tell(reason, f"a result was not kept, and will be paid for again: {reason}")
 
     def blob(self, name: str) -> bytes:
         for (body,) in self._db.read("SELECT body FROM blobs WHERE digest = ?", name):
@@ -134,7 +132,7 @@ class Store(AbstractContextManager["Store"]):
 
     def keep_report(self, report: RunReport) -> None:
         body = msgspec.json.encode(report)
-        for secret in self._secrets:
+        for secret in self._in_json:
             body = body.replace(secret, b"[redacted]")
         counts = report.summary
         verdict = (
@@ -175,11 +173,12 @@ class Store(AbstractContextManager["Store"]):
             self._db.read("VACUUM")
             self._db.read("PRAGMA wal_checkpoint(TRUNCATE)")
             for damaged in self._db.file.parent.glob("damaged-*.sqlite3*"):
-                damaged.unlink()
+                with suppress(OSError):
+                    damaged.unlink()
 
     def _holds_secret(self, *bodies: bytes) -> bool:
         """Redacting would change what the checks see next time, so such a result is not kept."""
-        return any(secret in body for secret in self._secrets for body in bodies)
+        return any(secret in body for secret in {*self._secrets, *self._in_json} for body in bodies)
 
     def _first(self, kind: type[Body], query: str, *values: object) -> Body | None:
         for (body,) in self._db.read(query, *values):
