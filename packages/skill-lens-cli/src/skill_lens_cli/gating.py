@@ -1,35 +1,48 @@
 """From the flags of `run` to its reports and exit code."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from skill_lens_cli.annotations import annotate_failures
+from skill_lens_cli.display import display_on
 from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
+from skill_lens_cli.rerun import Rerun
 from skill_lens_core import load_settings, load_suites, plugins, run_evals
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.text import read_text
+from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.reporters.escaping import terminal_safe
 
 
-def run_and_report(flags: dict[str, Any]) -> int:
+def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
     """`flags` holds only what the command line gave."""
     problems = Problems()
     files = prepare_report_files(flags, problems)
     settings = _settings(flags, files, problems)
     # A report on stdout has it to itself, so that it can be piped.
     console = sys.stderr if any(file.stream is sys.stdout for file in files) else sys.stdout
+    display = display_on(console, settings, rerun)
+    everywhere = [*files, ReportFile("console", Path("-"), console, render=display.ending)]
 
-    everywhere = [*files, ReportFile("console", Path("-"), console)]
-    report = run_evals(
-        flags["paths"],
-        settings,
-        on_plan=lambda plan: print(terminal_safe(plan), file=console, flush=True),
-        on_interrupt=lambda partial: write_all(partial, everywhere, settings.full_output),
-    )
+    def finish(report: RunReport) -> bool:
+        display.close()
+        annotate_failures(report)
+        return write_all(report, everywhere, settings.full_output)
+
+    with closing(display):
+        report = run_evals(
+            flags["paths"],
+            settings,
+            on_plan=display.plan,
+            on_start=display.start,
+            on_outcome=display.add,
+            on_interrupt=finish,
+        )
     if settings.dry_run:
         return 0
-    written = write_all(report, everywhere, settings.full_output)
+    written = finish(report)
     return report.gate.exit_code or (0 if written else 2)
 
 

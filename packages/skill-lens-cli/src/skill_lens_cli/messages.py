@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from typer import TyperException
 
+from skill_lens_cli.annotations import annotate_mistakes
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.reporters.escaping import terminal_safe
 from skill_lens_core.text import shorten
@@ -22,6 +23,7 @@ def tell(label: str, entries: Iterable[Problem | str]) -> None:
 def explain(error: BaseException) -> None:
     if isinstance(error, UserError):
         tell("error", error.problems)
+        annotate_mistakes(error.problems)
     elif isinstance(error, TyperException):
         tell("error", [f"{error.format_message()}\nAdd --help to see the usage."])
     elif isinstance(error, OSError) and error.strerror:

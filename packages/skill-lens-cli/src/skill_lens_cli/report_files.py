@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,13 @@ class ReportFile:
     stream: TextIO | None = None
     """Set when the path names stdout or stderr, which reopening would truncate."""
     max_chars: int | None = None
+    render: Callable[[RunReport], str] | None = None
+    """Takes the place of the format's reporter."""
+
+    def text(self, report: RunReport, full_output: bool) -> str:
+        if self.render:
+            return self.render(report)
+        return render_report(report, self.format, full_output=full_output, max_chars=self.max_chars)
 
     def write(self, text: str) -> None:
         if self.stream:
@@ -115,11 +122,7 @@ def write_all(report: RunReport, files: list[ReportFile], full_output: bool) -> 
     failures = []
     for file in files:
         try:
-            file.write(
-                render_report(
-                    report, file.format, full_output=full_output, max_chars=file.max_chars
-                )
-            )
+            file.write(file.text(report, full_output))
         except (Exception, SystemExit) as error:
             reason = error.strerror if isinstance(error, OSError) else repr(error)
             failures.append(f"{file.path}: the {file.format} report was not written: {reason}")

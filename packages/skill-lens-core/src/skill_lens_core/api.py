@@ -9,6 +9,7 @@ from typing import Any
 from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
 from skill_lens_core.engine.cast import make_cast
 from skill_lens_core.engine.execute import OnOutcome
+from skill_lens_core.engine.progress import Progress
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.config import override
 from skill_lens_core.loading.suites import Paths
@@ -25,6 +26,7 @@ async def run_evals_async(
     judge: Judge | str | None = None,
     evaluators: Sequence[Evaluator | str] = (),
     on_plan: Callable[[str], object] | None = None,
+    on_start: Callable[[Progress], object] | None = None,
     on_outcome: OnOutcome | None = None,
     on_interrupt: Callable[[RunReport], object] | None = None,
     **overrides: Any,
@@ -37,9 +39,8 @@ async def run_evals_async(
     runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
     problems = Problems()
     cast = make_cast(settings, runners, judge, evaluators, problems)
-    return await Session(settings, cast, Listeners(on_plan, on_outcome, on_interrupt)).run(
-        paths, problems
-    )
+    listeners = Listeners(on_plan, on_outcome, on_interrupt, on_start)
+    return await Session(settings, cast, listeners).run(paths, problems)
 
 
 def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:

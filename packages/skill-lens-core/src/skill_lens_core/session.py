@@ -14,6 +14,7 @@ from skill_lens_core.engine.execute import Batch, OnOutcome
 from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.engine.item import ItemRunner
 from skill_lens_core.engine.prepare import Prepared, consult_store, prepare
+from skill_lens_core.engine.progress import Progress
 from skill_lens_core.engine.sources import diffs_of, prompts_of
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.suites import Paths
@@ -31,6 +32,7 @@ class Listeners:
     on_plan: Callable[[str], object] | None = None
     on_outcome: OnOutcome | None = None
     on_interrupt: Callable[[RunReport], object] | None = None
+    on_start: Callable[[Progress], object] | None = None
 
 
 class Session:
@@ -57,6 +59,8 @@ class Session:
             batch = Batch(prepared.plan.items, runner, memory, settings, self._listeners.on_outcome)
             if settings.dry_run:
                 return conclude(await self._finished(prepared, batch, runner, interrupted=False))
+            if on_start := self._listeners.on_start:
+                on_start(Progress(len(prepared.plan.items), len(ahead.to_run), runner.spend))
             try:
                 await batch.run()
             except (asyncio.CancelledError, KeyboardInterrupt):

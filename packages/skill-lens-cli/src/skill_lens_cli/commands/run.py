@@ -37,6 +37,9 @@ def run(
     ] = None,
     tags: Annotated[_Texts, _flag("--tag TAG", "Run cases with this tag. Repeatable.")] = None,
     case: Annotated[_Text, _flag("--case TEXT", "Run cases whose name holds this text.")] = None,
+    only: Annotated[
+        _Texts, _flag("--only SKILL::CASE", "Run exactly this case. Repeatable.")
+    ] = None,
     tasks: Annotated[
         _Texts, _flag("--task TEXT", "Run this under the shipped checks alone. Repeatable.")
     ] = None,
@@ -59,7 +62,8 @@ def run(
         _Text, _flag("--min-pass-rate RATE", "Fail under this pass rate, from 0 to 1.")
     ] = None,
     min_delta: Annotated[
-        _Text, _flag("--min-delta RATE", "0 fails a confirmed drop; more asks for a confirmed gain.")
+        _Text,
+        _flag("--min-delta RATE", "0 fails a confirmed drop; more asks for a confirmed gain."),
     ] = None,
     alpha: Annotated[
         _Text, _flag("--alpha RATE", "The most often that --min-delta may raise a false alarm.")
@@ -111,6 +115,8 @@ def run(
     Exits 0 if the gate passes, 1 if it fails, and 2 for a mistake in files, flags or setup.
     """
     from skill_lens_cli.gating import run_and_report
+    from skill_lens_cli.rerun import Rerun
 
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    return run_and_report(given | ({"route": True} if context.info_name == "route" else {}))
+    given |= {"route": True} if context.info_name == "route" else {}
+    return run_and_report(given, Rerun(context, given))

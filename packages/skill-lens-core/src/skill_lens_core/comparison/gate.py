@@ -73,7 +73,7 @@ def _per_skill(run: FinishedRun) -> Iterator[str]:
             continue
         # Skills that share a name have labels that add their paths.
         labels = [s.label for s in run.plan.selection.suites if name in (s.label, s.skill.name)]
-        for label in labels or [name]:
+        for label in labels if run.settings.only else labels or [name]:
             if label not in rates:
                 yield f"{label} has a per_skill_min, but is unknown, empty or filtered out"
             elif _under(rates[label], least):

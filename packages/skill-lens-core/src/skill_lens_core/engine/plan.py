@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from skill_lens_core.engine.case_ids import only
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import BaselineNote
 from skill_lens_core.models.results import Arm, ItemId
@@ -53,7 +54,7 @@ class Plan:
 
 def select(suites: Sequence[Suite], settings: Settings) -> Selection:
     selection, tags, text = Selection(), set(settings.tags), (settings.case or "").casefold()
-    for suite in suites:
+    for suite in only(suites, settings.only) if settings.only else suites:
         tagged = [case for case in suite.cases if not tags or tags.intersection(case.tags)]
         named = tuple(case for case in tagged if text in case.name.casefold())
         if named:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.engine import case_ids
 from skill_lens_core.engine.baselines import earlier_versions
 from skill_lens_core.engine.cast import Cast
 from skill_lens_core.engine.catalogue import routing_suites, with_lists_where_needed
@@ -50,6 +51,8 @@ async def prepare(
             loaded.suites = routing_suites(loaded.suites, loaded.notices)
     if not cast.extra_evaluators:
         loaded.suites = [economised(suite, settings.decision_turns) for suite in loaded.suites]
+    if settings.only and not loaded.problems:
+        problems.extend(case_ids.unknown(loaded.suites, settings.only))
     selection = select(loaded.suites, settings)
     if settings.changed_since:
         with problems.collect():

@@ -154,6 +154,8 @@ class Settings(Config):
     evals: Path | None = None
     tags: Names = Field(default_factory=list)
     case: str | None = None
+    only: list[str] = Field(default_factory=list)
+    """Whole cases, each as `SKILL::CASE`."""
     route: StrictBool = False
     """Offer all the skills together, and play only their trigger cases."""
     fresh: StrictBool = False

@@ -1,5 +1,6 @@
 """A report becomes text. Everything here is pure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from skill_lens_core.errors import UserError
 
 if TYPE_CHECKING:
     from skill_lens_core.models.report import RunReport
+    from skill_lens_core.models.results import Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +18,10 @@ class ReportOptions:
     """Show a failure's whole output and hook streams."""
     max_chars: int | None = None
     """The longest that a Markdown report may be."""
+    rerun: "Callable[[Outcome], str] | None" = None
+    """The command that runs an outcome's case again, already safe to print."""
+    compact: bool = False
+    """For a console whose reader has seen the cases: leave them out, and clip the advice."""
 
     def __post_init__(self) -> None:
         if self.max_chars is not None and self.max_chars < 1:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters import ReportOptions, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
@@ -18,16 +19,18 @@ from skill_lens_core.reporters.rows import (
 )
 from skill_lens_core.text import count
 
+_COMPACT_ENTRIES = 3
+
 
 def render(report: RunReport, options: ReportOptions) -> str:
     paragraphs = [
         map(one_line, _notices(report)),
-        _by_case(report, options) if report.delta else _by_outcome(report, options),
+        () if options.compact else (_by_case if report.delta else _by_outcome)(report, options),
         map(one_line, wording.skipped_notes(report)),
-        _listing("Denied calls", wording.denied_in_passing_runs(report)),
-        _listing("Not run", wording.not_run(report)),
+        _listing("Denied calls", _clipped(wording.denied_in_passing_runs(report), options)),
+        _listing("Not run", _clipped(wording.not_run(report), options)),
         map(one_line, _summary(report)),
-        *(_listing(heading, cases) for heading, cases in wording.advice(report).items()),
+        *(_listing(h, _clipped(cases, options)) for h, cases in wording.advice(report).items()),
         _listing("Kept workspaces", _workspaces(report)),
         _gate(report),
     ]
@@ -45,12 +48,26 @@ def _notices(report: RunReport) -> Iterator[str]:
 def _by_outcome(report: RunReport, options: ReportOptions) -> Iterator[str]:
     for outcome in candidates(report):
         heading = f"[{VERDICTS[outcome.status]}] {item_title(outcome, report)}"
-        yield _entry(heading, excerpt(outcome, options))
+        yield _entry(heading, excerpt(outcome, options)) + _rerun([outcome], options)
 
 
 def _by_case(report: RunReport, options: ReportOptions) -> Iterator[str]:
     for row in case_rows(report):
-        yield _entry(f"[{row.verdict}] {row.title}{_both_arms(row)}", row.explain(options))
+        heading = f"[{row.verdict}] {row.title}{_both_arms(row)}"
+        yield _entry(heading, row.explain(options)) + _rerun(row.outcomes, options)
+
+
+def _rerun(outcomes: list[Outcome], options: ReportOptions) -> str:
+    if options.rerun is None or all(outcome.status == "passed" for outcome in outcomes):
+        return ""
+    return f"\n    rerun: {options.rerun(outcomes[0])}"
+
+
+def _clipped(entries: list[str], options: ReportOptions) -> list[str]:
+    hidden = len(entries) - _COMPACT_ENTRIES
+    if options.compact and hidden > 1:
+        return [*entries[:_COMPACT_ENTRIES], f"… and {hidden:,} more"]
+    return entries
 
 
 def _both_arms(row: CaseRow) -> str:

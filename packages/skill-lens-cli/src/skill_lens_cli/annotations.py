@@ -1,0 +1,61 @@
+"""Under GitHub Actions, point at the line that failed. Elsewhere, say nothing."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skill_lens_core.errors import Problem
+from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.reporters.escaping import one_line, terminal_safe
+from skill_lens_core.text import shorten
+
+if TYPE_CHECKING:
+    from skill_lens_core.models.report import RunReport
+
+MOST = 10  # GitHub shows no more of one level for a step.
+_MESSAGE_CHARS = 4000
+_IN_A_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_A_PROPERTY = _IN_A_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def annotate_failures(report: "RunReport") -> None:
+    if not _under_github():
+        return
+    from skill_lens_core.reporters.to_fix import failing_rows
+
+    level = "warning" if report.gate.passed else "error"
+    for row in failing_rows(report)[:MOST]:
+        first = row.outcomes[0]
+        problem = Problem(row.explain(ReportOptions()), Path(first.file), first.line)
+        _annotate(level, f"[{row.verdict}] {row.title}", problem)
+
+
+def annotate_mistakes(problems: Sequence[Problem]) -> None:
+    if _under_github():
+        for problem in [problem for problem in problems if problem.file][:MOST]:
+            _annotate("error", "skill-lens", problem)
+
+
+def _under_github() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def _annotate(level: str, title: str, problem: Problem) -> None:
+    """On stderr, which the runner also reads, so that a report on stdout stays whole."""
+    properties, message = {"title": title}, problem.message
+    if file := _in_the_workspace(problem.file):
+        properties = {"file": file, "line": str(problem.line or 1), **properties}
+    elif problem.file and problem.file.name:
+        message = str(problem)
+    listed = ",".join(f"{k}={one_line(v).translate(_IN_A_PROPERTY)}" for k, v in properties.items())
+    message = terminal_safe(shorten(message, _MESSAGE_CHARS)).translate(_IN_A_MESSAGE)
+    print(f"::{level} {listed}::{message}", file=sys.stderr)
+
+
+def _in_the_workspace(file: Path | None) -> str:
+    if file is None or not os.path.isfile(file):
+        return ""
+    real, workspace = file.resolve(), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    return real.relative_to(workspace).as_posix() if real.is_relative_to(workspace) else ""

@@ -1,0 +1,16 @@
+"""What a person sees while a run goes on, and when it ends."""
+
+import os
+from typing import TextIO
+
+from skill_lens_cli.display.plain import PlainDisplay
+from skill_lens_cli.rerun import Rerun
+from skill_lens_core.models.settings import Settings
+
+
+def display_on(stream: TextIO, settings: Settings, rerun: Rerun) -> PlainDisplay:
+    if not stream.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+        return PlainDisplay(stream, settings, rerun)
+    from skill_lens_cli.display.live import LiveDisplay
+
+    return LiveDisplay(stream, settings, rerun)

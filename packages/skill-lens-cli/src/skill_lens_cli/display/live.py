@@ -1,0 +1,110 @@
+"""For a terminal: a line of progress, failures as they happen, and a short ending."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import TextIO
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from skill_lens_cli.display.plain import PlainDisplay
+from skill_lens_cli.rerun import Rerun
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.reporters import console
+from skill_lens_core.reporters.escaping import one_line, terminal_safe
+from skill_lens_core.reporters.excerpt import excerpt
+from skill_lens_core.reporters.rows import VERDICTS, indent, title
+from skill_lens_core.reporters.to_fix import brief, failing_rows
+from skill_lens_core.text import count
+
+FAILURES_STREAMED = 20
+FAILURES_AT_THE_END = 5
+_BAR_CELLS = 20
+# Each is tied to the start of a line, where no text from a user or a model stands.
+_STYLES = {
+    r"(?m)^(\[FAIL\]|Gate FAILED:)": "bold red",
+    r"(?m)^(\[ERROR\]|\*\*\* .*)": "bold yellow",
+    r"(?m)^Gate passed.*": "bold green",
+    r"(?m)^To fix.*": "bold",
+    r"(?m)(?<=^    rerun: ).*": "cyan",
+}
+
+
+class LiveDisplay(PlainDisplay):
+    def __init__(self, stream: TextIO, settings: Settings, rerun: Rerun) -> None:
+        super().__init__(stream, settings, rerun)
+        self._console = Console(file=stream, force_terminal=True)
+        self._streamed: set[str] = set()
+
+    def add(self, outcome: Outcome) -> None:
+        super().add(outcome)
+        failed = outcome.status != "passed" and outcome.arm == "candidate"
+        if failed and not self._settings.route and len(self._streamed) <= FAILURES_STREAMED:
+            self._stream_failure(outcome)
+
+    def close(self) -> None:
+        # A terminal that has hung up must not cost the run its report files.
+        with suppress(OSError):
+            super().close()
+
+    def ending(self, report: RunReport) -> str:
+        rest = console.render(report, replace(self._options, compact=True))
+        with self._console.capture() as captured:
+            self._print("\n".join([*self._to_fix(report), rest]))
+        return captured.get()
+
+    def _show_progress(self) -> None:
+        live = Live(
+            console=self._console,
+            get_renderable=self._progress_line,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._running.enter_context(live).refresh()
+
+    def _progress_line(self) -> Text:
+        tally, words = self._tally, str(self._tally)
+        line = Text(no_wrap=True, overflow="ellipsis")
+        cells = min(_BAR_CELLS, self._console.width - len(words) - 2)
+        if cells >= _BAR_CELLS // 4:
+            filled = cells * tally.done // max(tally.total, 1)
+            line.append("━" * filled, "cyan").append("─" * (cells - filled) + " ", "dim")
+        line.append(words)
+        for status, style in (("passed", "green"), ("failed", "red"), ("errored", "yellow")):
+            line.highlight_regex(rf"[\d,]+ {status}", style)
+        return line
+
+    def _stream_failure(self, outcome: Outcome) -> None:
+        """Once for a case, however often it is repeated."""
+        if (name := title(outcome)) in self._streamed or self._tally.past_the_plan:
+            return
+        self._streamed.add(name)
+        heading = one_line(f"[{VERDICTS[outcome.status]}] {name}")
+        text = f"{heading}\n{indent(terminal_safe(excerpt(outcome, self._options)), 4)}\n"
+        if len(self._streamed) > FAILURES_STREAMED:
+            text = "… further failures are only counted\n"
+        with suppress(OSError):
+            self._print(text)
+
+    def _to_fix(self, report: RunReport) -> Iterator[str]:
+        if self._settings.route or not (rows := failing_rows(report)):
+            return
+        yield f"\nTo fix ({len(rows):,}):"
+        yield from brief(rows[:FAILURES_AT_THE_END], self._options)
+        if hidden := len(rows[FAILURES_AT_THE_END:]):
+            stored = self._settings.store_directory
+            how = self._rerun.report() if stored else "pipe this command into a pager"
+            yield f"… and {count(hidden, 'more case')}. To see them all: {how}"
+        yield ""
+
+    def _print(self, safe: str) -> None:
+        # `Text` reads no markup, and the terminal does the wrapping, so a command copies whole.
+        text = Text(safe)
+        for pattern, style in _STYLES.items():
+            text.highlight_regex(pattern, style)
+        self._console.print(text, soft_wrap=True, end="")

@@ -1,0 +1,57 @@
+"""For a pipe or a CI log: the whole console report, and signs of life on stderr."""
+
+import sys
+import threading
+from contextlib import ExitStack
+from typing import TextIO
+
+from skill_lens_cli.display.tally import Tally
+from skill_lens_cli.rerun import Rerun
+from skill_lens_core.engine.progress import Progress
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.reporters import ReportOptions, console
+from skill_lens_core.reporters.escaping import terminal_safe
+
+FIRST_LINE_SECONDS = 10.0
+LINE_SECONDS = 30.0
+
+
+class PlainDisplay:
+    _tally: Tally
+
+    def __init__(self, stream: TextIO, settings: Settings, rerun: Rerun) -> None:
+        self._stream, self._settings, self._rerun = stream, settings, rerun
+        self._options = ReportOptions(full_output=settings.full_output, rerun=rerun.case)
+        self._running = ExitStack()
+
+    def plan(self, text: str) -> None:
+        print(terminal_safe(text), file=self._stream, flush=True)
+
+    def start(self, progress: Progress) -> None:
+        self._tally = Tally(progress)
+        self._show_progress()
+
+    def add(self, outcome: Outcome) -> None:
+        self._tally.add(outcome)
+
+    def close(self) -> None:
+        self._running.close()
+
+    def ending(self, report: RunReport) -> str:
+        return console.render(report, self._options)
+
+    def _show_progress(self) -> None:
+        over = threading.Event()
+
+        def beat() -> None:
+            seconds = FIRST_LINE_SECONDS
+            while not over.wait(seconds):
+                print(f"progress: {self._tally}", file=sys.stderr)
+                seconds = LINE_SECONDS
+
+        thread = threading.Thread(target=beat, daemon=True)
+        thread.start()
+        self._running.callback(thread.join)
+        self._running.callback(over.set)

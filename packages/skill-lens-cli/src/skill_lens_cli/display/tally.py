@@ -1,0 +1,56 @@
+"""Counts, spend and time left. Counting is cheap; words are made only when they are shown."""
+
+import time
+from collections.abc import Callable
+
+from skill_lens_core.engine.progress import Progress
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.reporters.figures import spend
+
+
+class Tally:
+    def __init__(self, progress: Progress, clock: Callable[[], float] = time.monotonic) -> None:
+        self.done = 0
+        self.statuses = {"passed": 0, "failed": 0, "errored": 0}
+        """Of the candidate's planned runs, as in the report."""
+        self._progress, self._clock = progress, clock
+        self._played = 0
+        self._started = self._last_played = clock()
+
+    @property
+    def total(self) -> int:
+        return max(self._progress.planned, self.done)
+
+    @property
+    def past_the_plan(self) -> bool:
+        return self.done > self._progress.planned
+
+    def add(self, outcome: Outcome) -> None:
+        self.done += 1
+        if outcome.arm == "candidate" and not self.past_the_plan:
+            self.statuses[outcome.status] += 1
+        if outcome.age_seconds is None and not (outcome.error or "").startswith("blocked: "):
+            self._played += 1
+            self._last_played = self._clock()
+
+    def __str__(self) -> str:
+        money = self._progress.spend
+        counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.items() if n)
+        spent = f"spent {spend(money.spent, complete=not money.unpriced)}"
+        parts = (f"{self.done:,}/{self.total:,} runs", counts, spent, self._time())
+        return "; ".join(filter(None, parts))
+
+    def _time(self) -> str:
+        """Results from the store take no time, so they say nothing about the pace."""
+        now, waiting = self._clock(), self._progress.to_run - self._played
+        if self._played and waiting > 0:
+            pace = (self._last_played - self._started) / self._played
+            if (left := pace * waiting - (now - self._last_played)) >= 1:
+                return f"about {_clock_time(left)} left"
+        return f"{_clock_time(now - self._started)} so far"
+
+
+def _clock_time(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"

@@ -1,0 +1,39 @@
+"""A name for one case of one skill that can be printed, pasted and matched whole."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from skill_lens_core.errors import Problem
+from skill_lens_core.models.skill import Suite
+
+# Anything but plain ASCII, and the start of a CI log command such as `##[error]`.
+_SUSPECT = re.compile(r"[^ -~]|\\|#(?=#[A-Za-z]*\[)")
+
+
+def case_id(skill: str, case: str) -> str:
+    """`SKILL::CASE`. No two cases share one, and none holds a character that needs escaping."""
+    return "::".join([spelt(skill).replace(":", r"\x3a"), spelt(case)])
+
+
+def spelt(name: str) -> str:
+    return _SUSPECT.sub(lambda found: _spelling(found[0]), name)
+
+
+def _spelling(character: str) -> str:
+    return r"\x23" if character == "#" else repr(character)[1:-1]
+
+
+def only(suites: Sequence[Suite], ids: Sequence[str]) -> Iterator[Suite]:
+    """The suites that hold any of these cases, each with those alone."""
+    wanted = set(ids)
+    for suite in suites:
+        if cases := tuple(c for c in suite.cases if case_id(suite.label, c.name) in wanted):
+            yield replace(suite, cases=cases)
+
+
+def unknown(suites: Sequence[Suite], ids: Sequence[str]) -> Iterator[Problem]:
+    known = {case_id(suite.label, case.name) for suite in suites for case in suite.cases}
+    for missing in (wanted for wanted in ids if wanted not in known):
+        fix = "give the whole of both names as SKILL::CASE, or a part of one to --case"
+        yield Problem(f"--only '{missing}' names no case under these paths; {fix}")
