@@ -137,3 +137,68 @@ def test_every_verdict_is_that_of_the_real_command(tmp_path, monkeypatch, max_tu
     assert len(real) == len(graders)
     assert set(real.values()) == {True, False}
     assert held(ours) == real, ours.error
+
+
+def tool_used(tool, input_match=".", **keys):
+    return {"type": "tool_used", "tool": tool, "input_match": input_match, **keys}
+
+
+def suite_under(product, graders, max_turns):
+    written = {
+        "schema_version": "1.1",
+        "name": "one",
+        "context": {"add_dirs": ["data"]},
+        "execution": {"prompt": "Say hello.", "max_turns": max_turns},
+        "graders": [{"name": name, **grader} for name, grader in graders.items()],
+    }
+    files = {"evals/one/case.yaml": json.dumps(written), "evals/one/data/in.csv": "given"}
+    [outcome] = product.run(files=files).outcomes
+    assert outcome.error is None
+    return outcome
+
+
+def test_a_suite_gets_the_same_verdicts_under_every_product(product):
+    says = product.says
+    product.plays(
+        says.load("demo"),
+        says.read("data/in.csv"),
+        says.write("out.txt", "made here"),
+        says.shell("echo hello"),
+        reply=REPLY,
+    )
+    graders = {
+        "loads": tool_used("Skill", r'"skill":"(demo:)?demo"'),
+        "reads": tool_used("Read", r'"file_path":"/[^"]*data/in\.csv"', max=1),
+        "writes": tool_used("Write", r"out\.txt", max=1),
+        "runs": tool_used("Bash", '"command":"echo hello"'),
+        "order": {"type": "tool_order", "before": "Skill", "after": "Write"},
+        "made": {"type": "regex", "pattern": r"^out\.txt$", "target": "files"},
+        "holds": {"type": "regex", "pattern": "made here", "target": FILE | {"path": "out.txt"}},
+        "says": {"type": "regex", "pattern": "foo", "match": "count:3"},
+        "saw": {"type": "regex", "pattern": "given", "target": "trace"},
+        "no: edits": tool_used("Edit"),
+        "no: other skill": tool_used("Skill", '"skill":"other"'),
+        "no: order": {"type": "tool_order", "before": "Write", "after": "Read"},
+        "no: the skill's copy": {"type": "file_exists", "path": "**/SKILL.md"},
+    }
+    expected = {name: not name.startswith("no: ") for name in graders}
+    assert held(suite_under(product, graders, 10)) == expected
+
+
+def test_a_suite_is_graded_on_what_was_done_by_max_turns(product):
+    turns = [product.says.load("demo"), product.says.write("out.txt", "made here")]
+    product.server.script = lambda request: Reply(
+        f"step {(done := len(request.tool_results))}", calls=[turns[done]]
+    )
+    graders = {
+        "writes": tool_used("Write"),
+        "made": {"type": "file_exists", "path": "out.txt"},
+        "says": {"type": "regex", "pattern": "^step 1$"},
+    }
+    assert held(suite_under(product, graders, 2)) == dict.fromkeys(graders, True)
+    assert len(product.server.requests) == 2
+
+
+def test_a_write_over_a_given_file_is_an_edit_in_opencode(product):
+    product.plays(product.says.read("data/in.csv"), product.says.write("data/in.csv", "new"))
+    assert held(suite_under(product, {"edits": tool_used("Edit")}, 10)) == {"edits": True}

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from skill_lens_core.models.skill import Skill
@@ -18,6 +20,7 @@ _PLAIN_WORDS = re.compile(r"\w[\w ,]{6,38}\w")
 _REWRITTEN = re.compile(r"<!--.*?-->|```!.*?```|!`[^`]*`|\$\{?\w+", re.S)
 # What is left of a text is the same however a product escapes, quotes or wraps it.
 _NOT_WORDS = re.compile(r"\\.|&(?:#?\w+;)+|\W")
+_TELLING_LENGTH = 12
 _NAMES_ONLY = re.compile(r"Additional skills available \(invoke by name\): ([^\\]*)")
 
 
@@ -48,6 +51,7 @@ class Sighting:
     def __init__(self, skill: Skill) -> None:
         self.skill = skill
         self._opening = _phrases(skill.instructions)
+        self._words = _Request(skill.description).words
         self.was_sent = not self._opening
         self.was_listed = self.was_described = False
         """Whether the first listing of it had its name, and its whole description."""
@@ -58,9 +62,10 @@ class Sighting:
             return
         name = self.skill.name
         entries = (f"{name}/SKILL.md", f"<name>{name}</name>", f"\\n- {name}:", f"\\n- {name}\\n")
-        if name in request.names_only or any(entry in request.text for entry in entries):
-            self.was_listed = True
-            self.was_described = _Request(self.skill.description).words in request.words
+        is_named = name in request.names_only or any(entry in request.text for entry in entries)
+        self.was_described = self._words in request.words
+        # A description is enough where a product words its entries in some new way.
+        self.was_listed = is_named or (self.was_described and len(self._words) >= _TELLING_LENGTH)
 
     def is_in(self, text: str) -> bool:
         return all(phrase in text for phrase in self._opening or [self.skill.name])
@@ -74,7 +79,7 @@ class Evidence:
         self.requests_seen = False
         self._product = product
         self._copies = re.compile(rf"(?<![\w.-]){re.escape(skills_dir.split('/')[0])}\b")
-        self._own_calls: set[str] = set()
+        self._own_calls: dict[str, Call] = {}
         self._earlier_calls: int | None = None
         self._delegated: dict[str, tuple[int, Call]] = {}
 
@@ -91,7 +96,7 @@ class Evidence:
     def with_subagents(self, calls: list[Call]) -> list[Call]:
         """The trace's calls, with those of its subagents put in where they began."""
         delegated = [entry for key, entry in self._delegated.items() if key not in self._own_calls]
-        placed = [*enumerate(calls), *delegated]
+        placed = [*enumerate(self._with_results(calls)), *delegated]
         return [call for _, call in sorted(placed, key=lambda entry: entry[0])]
 
     def loaded_by(self, call: Call) -> list[str]:
@@ -108,6 +113,16 @@ class Evidence:
         reads = kind == "read" or (kind == "shell" and only_reads(call.arguments))
         in_copy = reads and self._copies.search(_as_text(call.arguments))
         return bool(call.name == tool or in_copy or self.loaded_by(call))
+
+    def _with_results(self, calls: list[Call]) -> Iterator[Call]:
+        """Some traces leave out what a read returned, but the model was told."""
+        told: dict[str, deque[str]] = defaultdict(deque)
+        for call in list(self._own_calls.values())[self._earlier_calls :]:
+            told[_as_text([call.name, call.arguments])].append(call.result)
+        for call in calls:
+            results = told[_as_text([call.name, call.arguments])]
+            result = results.popleft() if results else ""
+            yield replace(call, result=call.result or result)
 
     def _named_by(self, call: Call) -> list[str]:
         tool, argument = self._product.load_tool or ("", "")

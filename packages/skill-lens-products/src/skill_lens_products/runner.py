@@ -77,6 +77,7 @@ class ProductRunner(UsesProduct):
             stopped_by=stop.limit if stop else "",
             stop_note=stop.note if stop else "",
             notes=listing_notes(self.name, forced, evidence) if opening else [],
+            workspace_as_seen=conversation.places.workspace,
             hooks=played.trace.hooks,
         )
 

@@ -108,6 +108,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     hooks: list[HookRun] = []
     remarks: dict[int, str] | None = None
     """What the agent said before a tool call, by the call's index, if the runner records it."""
+    workspace_as_seen: str = ""
+    """The workspace's path in the agent's calls, where a sandbox gives it another."""
     # The engine fills in the rest before it calls the evaluators.
     workspace: str | None = None
     prompts: list[PromptRun] = []

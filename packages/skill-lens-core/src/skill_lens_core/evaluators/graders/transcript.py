@@ -46,7 +46,7 @@ def compact(value: object) -> str:
 
 
 def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator[Use]:
-    root = result.workspace or "/"
+    root = result.workspace_as_seen or result.workspace or "/"
     present = {posixpath.join(root, path) for path in supplied}
     for position, call in enumerate(result.tool_calls):
         if call.loads_skill or call.name == "Skill":
