@@ -18,7 +18,8 @@ def test_reports_are_written_and_a_user_error_leaves_none_behind(cli):
     assert json.loads(cli.read("out/a/r.json"))["gate"]["exit_code"] == result.returncode == 1
     assert 'failures="1"' in cli.read("out/r.xml")
     assert cli.read("out/r.md").startswith("## skill-lens")
-    assert (cli.read("out/r.txt"), cli.read("out/tally")) == (result.stdout, "1 of 2")
+    shown = "".join(line for line in result.stdout.splitlines(True) if " rerun: " not in line)
+    assert (cli.read("out/r.txt"), cli.read("out/tally")) == (shown, "1 of 2")
 
     result = cli(f"{RUN} {EVERY_REPORT} --repeat 0")
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
