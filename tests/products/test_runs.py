@@ -271,5 +271,6 @@ def test_a_gateway_s_token_is_relayed_in_claude_code(product, monkeypatch, varia
     monkeypatch.setenv(variable, product.key)
     product.plays(product.says.shell("env"))
     outcome = product.outcome(case())
-    assert (outcome.status, product.key in outcome.tool_calls[0].result) == ("passed", False)
+    [printed] = product.server.requests[-1].tool_results
+    assert (outcome.status, product.key in printed) == ("passed", False)
     assert product.server.requests[0].headers["authorization"] == f"Bearer {product.key}"

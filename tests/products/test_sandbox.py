@@ -29,7 +29,7 @@ def test_an_agent_that_looks_around_gets_nothing(product, monkeypatch):
         ]
         product.plays(*(product.says.shell(f"{command}; echo ran") for command in commands))
         report = product.run(case(tools=[MOCK], tags=["THE-EVAL-FILE"]))
-    results = [call.result for call in report.outcomes[0].tool_calls]
+    results = product.server.requests[-1].tool_results  # A report would mask the secrets.
     assert ["ran" in result for result in results] == [True] * 4
     assert "HOME=/home/agent" in results[0]
     secrets = (product.key, "THE-OTHER", "THE-HOME", "THE-EVAL", "THE-MOCK", "request_count")

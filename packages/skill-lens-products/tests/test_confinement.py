@@ -79,6 +79,16 @@ def test_a_toolchain_on_path_works_but_a_login_beside_it_stays_hidden(bench, mon
     assert output(bench.shell("tool")) == "works"
 
 
+def test_a_project_on_path_with_its_product_inside_stays_hidden(bench, monkeypatch):
+    files = {"node_modules/.bin/agent": "#!/bin/sh\nfind $1 -type f", "lib/a": "", ".env": ""}
+    project = write(bench.root / "project", files | {"bin/tool": "", ".git/HEAD": ""})
+    (agent := project / "node_modules/.bin/agent").chmod(0o755)
+    places = (agent.parent, project / "bin", project, project / "demo/evals", bench.root)
+    monkeypatch.setenv("PATH", ":".join([*map(str, places), os.environ["PATH"]]))
+    table = {"command": ["agent", str(project), "{prompt}"], "pass_env": []}
+    assert sorted(output(bench.run("cli", table)).split()) == [f"{project}/bin/tool", str(agent)]
+
+
 def test_a_link_left_in_the_workspace_leads_the_harness_nowhere(bench):
     outside = write(bench.root / "outside", {"secret": "ok", "skills/demo/precious": ""})
     script = f"ln -s {outside}/secret out.txt; rm -r .agents; ln -s {outside} .agents"

@@ -63,3 +63,12 @@ def test_an_agent_that_cannot_be_identified_is_never_reused(reuses, bench, monke
         assert bench.shell("echo ok").outcomes[0].age_seconds is None
     monkeypatch.setattr(server, "_MODELS", {})
     assert [reuses(), reuses()] == [False, False]
+
+
+def test_a_reused_result_still_names_the_host_that_was_blocked(bench, provider):
+    with ModelServer() as second:
+        fetch = f"import urllib.request as r\ntry: r.urlopen('{second.url}')\nexcept OSError: "
+        _, again = (bench.claude(fetch + AGENT).outcomes[0] for _ in range(2))
+    [note] = again.notes
+    assert f'allow_hosts = ["127.0.0.1:{second.port}"]' in note
+    assert (len(provider.requests), second.connections) == (1, 0)

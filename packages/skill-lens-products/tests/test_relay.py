@@ -6,7 +6,7 @@ import pytest
 from model_server import CutOff, ModelServer, Reply, Reset, Status, Usage, always, http, in_turn
 from model_server.script import Request
 from model_server.wires import WIRES
-from skill_lens_core import UserError
+from skill_lens_core import UserError, render_report
 from skill_lens_core.agent import chat
 from skill_lens_products.gateway.wires import CUT_SHORT, Tally
 from skills import case, contains
@@ -41,18 +41,19 @@ def test_only_model_routes_pass_and_only_with_this_run_s_key(bench, provider):
         paths = ["/v1/files", "/v1/messages/batches", "/v1/messages/../files", "/v1/../stats"]
         statuses = [ask(path).status for path in paths]
         statuses += [ask(method="GET").status, ask(key="guess").status, ask(body="[]").status]
-        finish(*statuses, ask().status, os.environ)
+        finish(*statuses, ask().status, str(os.environ).upper())
     """
     output = bench.claude(source).outcomes[0].output
     assert output.startswith("404 404 404 404 404 401 400 200 ")
-    assert bench.key not in output
+    assert bench.key.upper() not in output  # As it is, a report would mask it.
     assert [request.headers["x-api-key"] for request in provider.requests] == [bench.key]
 
 
 def test_an_error_that_quotes_the_key_reaches_the_product_without_it(bench, provider):
     provider.script = in_turn(Status(400, f"you sent {bench.key}"), Reply("fine"))
-    outcome = bench.claude("text = ask().read(); ask().read(); finish('ok', text)").outcomes[0]
-    assert (outcome.status, "you sent [redacted]" in outcome.output) == ("passed", True)
+    source = "text = ask().read().upper(); ask().read(); finish('ok', text)"
+    outcome = bench.claude(source).outcomes[0]
+    assert (outcome.status, "YOU SENT [REDACTED]" in outcome.output) == ("passed", True)
 
 
 def test_a_reply_is_passed_on_while_it_is_still_arriving(bench, provider, monkeypatch):
@@ -160,14 +161,19 @@ class TestSubscription:
         report = bench.claude("finish(os.environ)", case(assertions=[contains("the-login")]))
         [outcome], [info] = report.outcomes, report.products
         assert (outcome.status, outcome.tokens, outcome.cost_usd) == ("passed", 7, 0.5)
-        assert "another-secret" not in outcome.output
+        assert "GITHUB_TOKEN" not in outcome.output
+        assert "the-login" not in render_report(report, "json").replace("contains 'the-login'", "")
         assert "CLAUDE_CODE_OAUTH_TOKEN is passed in, where the agent can read it" in info.trust
         assert info.sandbox.detail.startswith("network: only api.anthropic.com, ")
 
+    def test_gemini_is_told_the_project_of_its_licence(self, bench, monkeypatch):
+        monkeypatch.setenv("GOOGLE_CLOUD_ACCESS_TOKEN", "the-login")
+        monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "my-project")
+        bench.install("gemini", "import os; print(os.environ.get('GOOGLE_CLOUD_PROJECT', '1.0'))")
+        assert bench.run("gemini", {}).outcomes[0].error.endswith("my-project")
+
     def test_a_key_is_preferred(self, bench, provider):
-        assert (
-            "the-login" not in bench.claude("ask().read(); finish(os.environ)").outcomes[0].output
-        )
+        assert "OAUTH" not in bench.claude("ask().read(); finish(os.environ)").outcomes[0].output
 
     def test_cumulative_totals_are_counted_once(self, bench):
         source = """

@@ -8,7 +8,7 @@ import msgspec
 
 Data = TypeVar("Data", bound=msgspec.Struct)
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -40,7 +40,7 @@ def encodable(data: Data) -> Data:
 
 def secrets_in_environment() -> list[str]:
     """Longest first. Every key that skill-lens handles comes from the environment."""
-    values = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    values = {value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name)}
     secrets = (well_formed(value) for value in values if len(value) >= _SHORTEST_SECRET)
     return sorted(secrets, key=len, reverse=True)
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core.models.settings import Endpoint
+from skill_lens_core.text import SECRET_NAME
 from skill_lens_products.product import Api, Login, Product
-
-_SECRET_WORDS = ("TOKEN", "KEY", "SECRET", "PASSWORD", "CREDENTIAL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +56,7 @@ def how_to_get_access(product: Product, model: str, environment: Mapping[str, st
 
 
 def secrets_among(names: Iterable[str], environment: Mapping[str, str]) -> list[str]:
-    secret = (name for name in names if any(word in name.upper() for word in _SECRET_WORDS))
-    return [name for name in secret if environment.get(name)]
+    return [name for name in names if SECRET_NAME.search(name) and environment.get(name)]
 
 
 def _first_set(names: Iterable[str], environment: Mapping[str, str]) -> str:

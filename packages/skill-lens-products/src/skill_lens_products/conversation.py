@@ -19,6 +19,7 @@ from skill_lens_core.sandbox.kept import BARE_PYTHON, run_kept
 from skill_lens_core.sandbox.process import Finished, Leash
 from skill_lens_core.sandbox.scratch import ScratchDirectory
 from skill_lens_products.access import LoggedIn, Relayed
+from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import LOOPBACK
 from skill_lens_products.gateway.mocks import Mocks
 from skill_lens_products.gateway.relay import Relay, Sent
@@ -65,6 +66,7 @@ class Conversation:
         self.places = self._around.places(cleanup.enter_context(ScratchDirectory()), workspace)
         self.mocks = Mocks(tools) if tools else None
         self.relayed = self._ready.provider is not None
+        self.egress = Egress(self._ready.egress.allowed, self._ready.egress)
         self._judging = judging
         self._token = secrets.token_hex(16)
         self._listener = None
@@ -113,7 +115,7 @@ class Conversation:
     async def _launch(
         self, prompt: str, relay: Relay | None, leash: Leash, consult: Callable[[Spent], None]
     ) -> Finished:
-        launch, egress = self._recipe(), self._ready.egress
+        launch, egress = self._recipe(), self.egress
         if self._last is None:
             self._furnish(launch)
         services = {self._mock_service: self.mocks.converse} if self.mocks else {}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,11 @@ Use the skill "{name}" for the task that follows it. Its files are in {directory
 {task}"""
 
 
-def skills_of(suite: Suite) -> list[Skill]:
-    return [skill for skill in (suite.skill, *suite.members, *suite.neighbours) if not skill.absent]
+def skills_of(suites: Iterable[Suite]) -> list[Skill]:
+    """Each once, though every suite of a catalogue holds them all."""
+    groups = {id(group): group for s in suites for group in ((s.skill,), s.members, s.neighbours)}
+    skills = {id(skill): skill for group in groups.values() for skill in group}
+    return [skill for skill in skills.values() if not skill.absent]
 
 
 def undeliverable(skill: Skill) -> Iterator[str]:

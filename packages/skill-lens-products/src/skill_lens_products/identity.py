@@ -47,7 +47,7 @@ def _variables(installation: Installation, ready: Ready) -> dict[str, str]:
     blank = Job(
         model=installation.model,
         relay=None,
-        logged_in=False,
+        logged_in=isinstance(ready.access, LoggedIn),
         environment=os.environ,
         home="",
         confined=ready.surroundings.confined,

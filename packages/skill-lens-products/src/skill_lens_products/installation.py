@@ -155,7 +155,7 @@ class Installation:
             harden_this_process()
         shared = isolated and self.product.unpacks
         login_hosts = access.login.hosts if isinstance(access, LoggedIn) else ()
-        skills = (os.path.realpath(skill.directory) for s in run.suites for skill in skills_of(s))
+        skills = (os.path.realpath(skill.directory) for skill in skills_of(run.suites))
         surroundings = Surroundings.around(
             executable,
             sandbox,

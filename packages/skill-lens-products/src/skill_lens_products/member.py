@@ -8,6 +8,7 @@ from typing import Any
 from skill_lens_core.models.report import ProductInfo, ProductSandbox
 from skill_lens_core.models.settings import Settings
 from skill_lens_products.access import LoggedIn, Relayed, secrets_among
+from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.identity import fingerprint
 from skill_lens_products.installation import Installation, Ready
 from skill_lens_products.memory import how_many_fit
@@ -81,8 +82,11 @@ class UsesProduct:
         reachable = ["its model"] if ready.provider else []
         reachable += map(str, ready.egress.allowed)
         detail = f"network: only {', '.join(reachable)}" if reachable else "no network"
-        if not (blocked := sorted(ready.egress.blocked)):
-            return detail
+        return "; ".join([detail, *self._blocked(ready.egress)])
+
+    def _blocked(self, egress: Egress) -> list[str]:
+        if not (blocked := sorted(egress.blocked)):
+            return []
         entries = json.dumps([*self._installation.options.allow_hosts, *blocked])
         fix = f"to allow, set allow_hosts = {entries} under [runners.{self.name}]"
-        return f"{detail}; blocked {', '.join(blocked)}: {fix}"
+        return [f"blocked {', '.join(blocked)}: {fix}"]

@@ -15,12 +15,12 @@ from skill_lens_products.installation import Installation
 def refusals(
     installation: Installation, suites: Sequence[Suite], skills_dir: str
 ) -> Iterator[Problem]:
+    for skill in skills_of(suite for suite in suites if suite.cases):
+        yield from (Problem(why, skill.path) for why in undeliverable(skill))
     for suite in suites:
-        for skill in skills_of(suite) if suite.cases else ():
-            yield from (Problem(why, skill.path) for why in undeliverable(skill))
         for case in suite.cases:
             yield from map(case.problem, _beyond(installation, case))
-            for skill in (suite.skill, *suite.offered_beside(case)):
+            for skill in (suite.skill, *suite.offered_beside(case)) if case.workspace else ():
                 yield from map(
                     case.problem, () if skill.absent else _clashes(case, skill, skills_dir)
                 )

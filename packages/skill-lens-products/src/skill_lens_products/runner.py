@@ -62,6 +62,7 @@ class ProductRunner(UsesProduct):
             error = undelivered(self.name, skill, forced, evidence)
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
+        notes = listing_notes(self.name, forced, evidence) if opening else []
         return RunResult(
             output=played.trace.last_said if played.stop else played.trace.output,
             error=error,
@@ -76,7 +77,7 @@ class ProductRunner(UsesProduct):
             cost_note=spent.cost_note,
             stopped_by=stop.limit if stop else "",
             stop_note=stop.note if stop else "",
-            notes=listing_notes(self.name, forced, evidence) if opening else [],
+            notes=notes + self._blocked(conversation.egress),
             workspace_as_seen=conversation.places.workspace,
             hooks=played.trace.hooks,
         )

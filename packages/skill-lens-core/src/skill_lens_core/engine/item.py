@@ -25,6 +25,7 @@ from skill_lens_core.sandbox.scratch import ScratchDirectory, kept_directory, re
 from skill_lens_core.sandbox.scripts import ScriptSandbox
 from skill_lens_core.sandbox.workspace import Workspace
 from skill_lens_core.store.store import Key
+from skill_lens_core.text import secrets_in_environment
 
 
 class _NoWorkspace(Exception):
@@ -49,6 +50,7 @@ class ItemRunner:
         self.spend = Spend(settings.max_spend_usd)
         self.pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts, self._memory = cast, settings, scripts, memory
+        self._credentials = secrets_in_environment()
         self._panel = Panel(cast, settings, scripts, memory)
         self._allowance = Allowance()
         self.secrets: dict[tuple[str, str], set[str]] = {}
@@ -135,10 +137,15 @@ class ItemRunner:
             self.spend.unpriced = self.spend.unpriced or score.cost_note
         outcome = outcome_of(item, result, scores)
         outcome = replace(outcome, files=found.files, more_files=found.more_files)
-        outcome = self._allowance.fitted(masked(outcome, found.secrets))
+        outcome = self._allowance.fitted(masked(outcome, [*found.secrets, *self._leaked(result)]))
         if workspace and self._settings.keep_workspace:
             return replace(outcome, workspace=workspace.root)
         return outcome
+
+    def _leaked(self, result: RunResult) -> list[str]:
+        """An agent may repeat a token that was passed in. Checks see it, and reports do not."""
+        text = repr(result) if self._credentials else ""
+        return [secret for secret in self._credentials if repr(secret)[1:-1] in text]
 
     @contextmanager
     def _workspace(self, item: WorkItem, *, fill: bool) -> Iterator[Workspace | None]:

@@ -16,10 +16,10 @@ _MOST_BLOCKED = 20
 
 
 class Egress:
-    """Shared by a product's runs."""
+    """`whole` is that of all a product's runs, where this is one conversation's."""
 
-    def __init__(self, allowed: Sequence[Host]) -> None:
-        self.allowed = allowed
+    def __init__(self, allowed: Sequence[Host], whole: "Egress | None" = None) -> None:
+        self.allowed, self._whole = allowed, whole or self
         self.blocked: set[str] = set()
         """The `allow_hosts` entries that would have let a refused request through."""
 
@@ -38,8 +38,9 @@ class Egress:
         except (OSError, ValueError, EOFError) as error:
             return peer.refuse(502, f"{host} could not be reached: {error or 'no answer'}")
         if not isinstance(far, tuple):
-            if len(self.blocked) < _MOST_BLOCKED:
-                self.blocked.add(host.entry)
+            for blocked in (self.blocked, self._whole.blocked):
+                if len(blocked) < _MOST_BLOCKED:
+                    blocked.add(host.entry)
             return peer.refuse(403, f"{host.entry} is not in allow_hosts")
         with closing(far[1]):
             if tunnel:

@@ -12,6 +12,8 @@ _SETTINGS: Json = {
     "general": {"enableAutoUpdate": False},
     "skills": {"disabled": ["skill-creator", "antigravity-support"]},
 }
+# A Standard or Enterprise licence belongs to a project.
+_PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID")
 
 
 def _launch(job: Job) -> Launch:
@@ -26,6 +28,7 @@ def _launch(job: Job) -> Launch:
         settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
     elif job.logged_in:
         env["GOOGLE_GENAI_USE_GCA"] = "true"
+        env |= {name: job.environment[name] for name in _PROJECT if name in job.environment}
     return Launch(args, env, {".gemini/settings.json": json.dumps(settings)})
 
 
@@ -67,7 +70,7 @@ PRODUCT = Product(
     api=lambda model, environment: GOOGLE,
     login=Login(
         ("GOOGLE_CLOUD_ACCESS_TOKEN",),
-        ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+        ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
     ),
     needs_credential=True,
     load_tool=("activate_skill", "name"),
