@@ -82,6 +82,21 @@ def products(session: nox.Session) -> None:
     session.run("pytest", "-q", "tests/products", "-m", "products", *session.posargs, env=env)
 
 
+@nox.session(default=False)
+def browser(session: nox.Session) -> None:
+    """The HTML report in the Chromium on PATH."""
+    install(session, NEEDS["core"], "test", "browser")
+    session.run("pytest", "-q", "tests/browser", *session.posargs)
+
+
+@nox.session(default=False)
+def bench_html(session: nox.Session) -> None:
+    """Time the opening of a large HTML report, and redraw docs/report.png with `--picture`."""
+    install(session, NEEDS["core"], "test", "browser")
+    env = {"PYTHONPATH": "tests/support"}
+    session.run("python", "benchmarks/html_report.py", *session.posargs, env=env)
+
+
 def install_products(session: nox.Session) -> Path:
     directory = session.cache_dir.resolve() / "products"
     directory.mkdir(exist_ok=True)
@@ -129,7 +144,7 @@ def release(session: nox.Session) -> None:
 @nox.session(default=False, venv_backend="none")
 def pin(session: nox.Session) -> None:
     """Refresh constraints.txt."""
-    groups = ["bootstrap", "cassette", "lint", "mcp", "test", "typecheck"]
+    groups = ["bootstrap", "browser", "cassette", "lint", "mcp", "test", "typecheck"]
     session.run(
         *("uv", "pip", "compile", "--quiet", "--universal", "--python-version=3.11"),
         *("--no-header", "--no-annotate", "--output-file=constraints.txt"),

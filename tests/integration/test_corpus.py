@@ -42,4 +42,6 @@ def test_a_whole_run_errors_only_on_blocked_cases():
         report = run_evals(CORPUS, runner="langchain", base_url=server.base_url)
     assert report.summary.total >= sum(entry["cases"] for entry in manifest())
     assert {o.error.partition(":")[0] for o in report.outcomes if o.error} == {"blocked"}
-    assert all(render_report(report, name) for name in ("console", "json", "junit", "markdown"))
+    assert all(
+        render_report(report, name) for name in ("console", "json", "junit", "markdown", "html")
+    )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_cli.annotations import annotate_failures
+from skill_lens_cli.benchmark_output import benchmark_directory, write_benchmark
 from skill_lens_cli.display import display_on
 from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
 from skill_lens_cli.rerun import Rerun
@@ -20,6 +21,7 @@ def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
     """`flags` holds only what the command line gave."""
     problems = Problems()
     files = prepare_report_files(flags, problems)
+    benchmark = benchmark_directory(flags, problems)
     settings = _settings(flags, files, problems)
     # A report on stdout has it to itself, so that it can be piped.
     console = sys.stderr if any(file.stream is sys.stdout for file in files) else sys.stdout
@@ -29,7 +31,8 @@ def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
     def finish(report: RunReport) -> bool:
         display.close()
         annotate_failures(report)
-        return write_all(report, everywhere, settings.full_output)
+        written = write_all(report, everywhere, settings.full_output)
+        return (benchmark is None or write_benchmark(report, benchmark)) and written
 
     with closing(display):
         report = run_evals(

@@ -66,7 +66,7 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
 
 
 def _requests(flags: dict[str, Any], problems: Problems) -> Iterator[tuple[str, Path]]:
-    for format in ("json", "junit", "markdown"):
+    for format in ("json", "junit", "markdown", "html"):
         if path := flags.get(f"{format}_output"):
             yield format, Path(path)
         elif path is not None:

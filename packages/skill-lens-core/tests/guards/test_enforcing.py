@@ -105,7 +105,7 @@ def test_matched_text_is_masked_in_every_report_but_not_for_the_checks(tmp_path)
     path = guarded(tmp_path, NO_CARD, assertions=checks)
     report = act(path, put(f"{CARD}.txt", CARD), output=f"{'.' * 190} {CARD}", baseline="none")
     assert held(report.outcomes[0]) == {"contains[0]": True, "equals[1]": False, "card": False}
-    for name in ("console", "markdown", "junit", "json"):
+    for name in ("console", "markdown", "junit", "json", "html"):
         text = render_report(report, name)
         assert ("4111" in text, "masked" in text) == (False, True)
 

@@ -106,6 +106,10 @@ def run(
     markdown_max_chars: Annotated[
         _Text, _flag("--markdown-max-chars N", "Fit the Markdown summary in N characters.")
     ] = None,
+    html_output: Annotated[_Text, _flag("--html-output FILE", "Write the HTML report.")] = None,
+    benchmark_output: Annotated[
+        _Text, _flag("--benchmark-output DIR", "Add an iteration to each skill's workspace here.")
+    ] = None,
     report: Annotated[
         _Texts, _flag("--report NAME=FILE", "Write any installed reporter's report. Repeatable.")
     ] = None,

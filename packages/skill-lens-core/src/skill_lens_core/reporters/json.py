@@ -13,10 +13,14 @@ _CONTROL = re.compile(f"[{BEYOND_ASCII_CONTROLS}]")
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    text = msgspec.json.format(msgspec.json.encode(encodable(report)), indent=2).decode()
+    return printable(encodable(report)) + "\n"
+
+
+def printable(value: object, indent: int = 2) -> str:
+    text = msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
     # These escapes change no value, and make the file safe to print in a terminal or a CI log.
     text = _CONTROL.sub(lambda found: _escape(found[0]), text)
-    return without_log_commands(text, _escape) + "\n"
+    return without_log_commands(text, _escape)
 
 
 def _escape(character: str) -> str:

@@ -64,14 +64,14 @@ def _all_counted(outcomes: list[Outcome]) -> bool:
 def comparison(report: RunReport) -> Iterator[str]:
     """The delta overall, then for each of several runners."""
     if delta := report.delta:
-        overall = _difference(delta, report.outcomes)
+        overall = difference(delta, report.outcomes)
         yield f"Against baseline '{delta.baseline_kind}': {overall}"
         for runner in delta.runners if len(delta.runners) > 1 else ():
             own = [outcome for outcome in report.outcomes if outcome.runner == runner.runner]
-            yield f"On {runner.runner}: {_difference(runner, own)}"
+            yield f"On {runner.runner}: {difference(runner, own)}"
 
 
-def _difference(change: Difference, outcomes: list[Outcome]) -> str:
+def difference(change: Difference, outcomes: list[Outcome]) -> str:
     if not change.comparable_cases:
         return "no case could be compared"
     tokens = signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))

@@ -1,0 +1,49 @@
+"""One self-contained page. Python words everything, and the scripts only lay it out."""
+
+import base64
+import hashlib
+from html import escape
+from importlib.resources import files
+
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.reporters.escaping import one_line
+from skill_lens_core.reporters.html.cases import case_detail, gather, grid_row
+from skill_lens_core.reporters.html.overview import overview, verdict
+from skill_lens_core.reporters.json import printable
+from skill_lens_core.text import encodable
+
+_SCRIPTS = ("dom.js", "plots.js", "overview.js", "grid.js", "case.js", "main.js")
+_STYLES = ("page.css", "case.css")
+_POLICY = (
+    "default-src 'none'; script-src {script}; style-src {style}; img-src data:; base-uri 'none';"
+    " form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
+
+
+def render(report: RunReport, options: ReportOptions) -> str:
+    report = encodable(report)
+    cases, script, style = gather(report), _joined(_SCRIPTS), _joined(_STYLES)
+    return _joined(("page.html",)).format(
+        policy=_POLICY.format(script=_hash(script), style=_hash(style)),
+        verdict=escape(verdict(report)),
+        reasons=escape(one_line(" ".join([report.headline, *report.gate.reasons]))),
+        style=style,
+        script=script,
+        overview=_data(overview(report) | {"rows": list(map(grid_row, cases))}),
+        # Apart, so that the page opens without parsing it.
+        details=_data([case_detail(case) for case in cases]),
+    )
+
+
+def _joined(names: tuple[str, ...]) -> str:
+    return "\n".join((files(__name__) / "assets" / name).read_text("utf-8") for name in names)
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _data(value: object) -> str:
+    """With no `<`, nothing can end the element that holds it."""
+    return printable(value, indent=-1).replace("<", "\\u003c")
