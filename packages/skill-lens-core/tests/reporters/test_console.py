@@ -79,7 +79,7 @@ def test_a_runner_with_nothing_comparable_shows_no_zero_delta(format):
     assert "On b: no case could be compared" in render_report(report_of(delta=delta), format)
 
 
-@pytest.mark.parametrize("format", ["console", "html", "json", "junit", "markdown"])
+@pytest.mark.parametrize("format", ["console", "json", "junit", "markdown"])
 def test_every_report_says_when_no_model_ran(format):
     assert "no model ran" in render_report(report_of(passed(), scripted="no model ran"), format)
     assert "scripted" not in render_report(report_of(passed()), format).lower().replace(

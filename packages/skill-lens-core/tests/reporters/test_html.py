@@ -27,3 +27,10 @@ def test_an_unknown_cost_is_not_shown_as_free():
     page = render_report(report_of(passed(cost_note="no price")), "html")
     assert embedded(page, "overview")["rows"][0]["cost"] == [0, "unknown"]
     assert "cost unknown" in embedded(page, "details")[0]["candidate"][0]["figures"]
+
+
+def test_the_verdict_says_when_no_model_ran():
+    assert "<h1>Gate passed</h1>" in render_report(report_of(passed()), "html")
+    page = render_report(report_of(passed(), scripted="No model ran."), "html")
+    assert "<h1>Gate passed (scripted)</h1>" in page
+    assert embedded(page, "overview")["scripted"] == "No model ran."
