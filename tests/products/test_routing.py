@@ -6,7 +6,7 @@ import pytest
 
 from model_server import Reply
 from skill_lens_core import run_evals
-from skills import SKILL_MD, case, commit, skill
+from skills import SKILL_MD, case, commit, contains, skill
 
 
 def offered(triggered, **keys):
@@ -46,6 +46,24 @@ def test_the_requests_of_a_forked_skill_are_not_turns_in_claude_code(product):
     files = {"SKILL.md": SKILL_MD.format(name="demo").replace("name:", "context: fork\nname:")}
     outcome = product.outcome(offered(False), files=files, decision_turns=1)
     assert (*ending(outcome), len(product.server.requests)) == ("failed", None, "", 5)
+
+
+def test_a_task_that_loads_a_skill_by_name_triggers_it(product):
+    product.plays()
+    task = {"codex": "please use $demo now"}.get(product.name, "/demo say ok")
+    outcome = product.outcome(offered(False, task=task, assertions=[contains("ok")]))
+    was_sent = "magic word" in json.dumps(product.server.requests[0].body)
+    assert was_sent == (product.name in ("claude-code", "codex"))
+    assert ending(outcome) == ("failed" if was_sent else "passed", None, "")
+
+
+def test_a_task_that_starts_with_a_slash_is_never_a_silent_no_in_claude_code(product):
+    product.plays()
+    cases = [offered(False, name=task[1:4], task=task) for task in ("/tmp/a is broken", "/demo x")]
+    described(product.root, "demo", "Does demo things.", *cases)
+    path, named = route(product).outcomes
+    assert "starts with `/`" in path.error
+    assert (ending(named), len(product.server.requests)) == (("failed", None, ""), 1)
 
 
 def described(root, name, description, *cases):

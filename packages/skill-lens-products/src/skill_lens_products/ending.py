@@ -67,4 +67,6 @@ class Ending:
 
     def _is_decided(self, calls: Iterable[Call]) -> bool:
         loaded = (name for call in calls for name in self._evidence.loaded_by(call))
-        return decided(self._case, self._skill, [ToolCall("", loads_skill=n) for n in loaded])
+        loads = [ToolCall("", loads_skill=name) for name in loaded]
+        loads += self._evidence.summoned_by(self._case.task or "")
+        return decided(self._case, self._skill, loads)

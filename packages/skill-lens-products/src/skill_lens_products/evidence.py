@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from skill_lens_core.models.results import ToolCall
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.relay import Sent
@@ -105,6 +106,16 @@ class Evidence:
             return named if call.succeeded else []
         directories = _SKILL_FILE.findall(_as_text(call.arguments))
         return [one.skill.name for one in self.sightings if self._read(one, call, directories)]
+
+    def summoned_by(self, prompt: str) -> list[ToolCall]:
+        """A prompt such as `/name` loads a skill and leaves no event, so a call stands for it."""
+        names = re.findall(self._product.summons, prompt) if self._product.summons else []
+        sent = (one.skill.name for one in self.sightings if one.was_sent or not self.requests_seen)
+        return [
+            ToolCall("Skill", {"skill": name}, reads_skill=True, loads_skill=name)
+            for name in sent
+            if name in names
+        ]
 
     def reads_skill(self, call: Call) -> bool:
         """A load, or a read of a skill's files. Running its scripts is work, and is not hidden."""

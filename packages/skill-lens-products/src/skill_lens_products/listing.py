@@ -8,10 +8,15 @@ from skill_lens_products.evidence import Evidence, Sighting
 _MOST_NAMES = 3
 
 
-def undelivered(product: str, skill: Skill, forced: Skill | None, evidence: Evidence) -> str | None:
+def undelivered(
+    product: str, skill: Skill, forced: Skill | None, evidence: Evidence, prompt: str
+) -> str | None:
     """A product passes over a skill that it cannot read, and would then be measured alone."""
+    sightings = evidence.sightings if evidence.requests_seen else []
+    if prompt.startswith("/") and not forced and sightings and all(map(_was_left_out, sightings)):
+        return f"{product} offers no skill to a prompt that starts with `/`; put a word before it"
     fix = "check that it accepts the name and frontmatter in SKILL.md"
-    for seen in evidence.sightings if evidence.requests_seen else ():
+    for seen in sightings:
         if seen.skill is forced and not seen.was_sent:
             return f"{product} never sent the instructions of {skill.name} to the model; {fix}"
         if seen.skill is skill and not forced and _was_left_out(seen):

@@ -132,6 +132,8 @@ class Product:
     skills_dir: str = ".agents/skills"
     force: str = ""
     """The prompt that makes it load `{name}`. With none, the instructions go in the prompt."""
+    summons: str = ""
+    """A pattern that finds the names of the skills which a prompt loads with no tool call."""
     load_tool: tuple[str, str] | None = None
     """The tool that loads a skill, and the argument that names it."""
     silent_reader: str = ""

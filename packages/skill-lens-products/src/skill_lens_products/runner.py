@@ -57,17 +57,21 @@ class ProductRunner(UsesProduct):
         calls = evidence.with_subagents(list(played.trace.calls.values()))
         recorded = [*self._recorded(calls, case, evidence)]
         recorded += _missing_from(recorded, conversation)
+        summoned = [] if forced else evidence.summoned_by(prompt)
+        recorded = summoned + recorded
         error = played.error or _unmeasured(conversation, played)
-        if opening and not error:
-            error = undelivered(self.name, skill, forced, evidence)
+        if opening and not error and not summoned:
+            error = undelivered(self.name, skill, forced, evidence, prompt)
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
-        notes = listing_notes(self.name, forced, evidence) if opening else []
+        notes = listing_notes(self.name, forced, evidence) if opening and not summoned else []
         return RunResult(
             output=played.trace.last_said if played.stop else played.trace.output,
             error=error,
             tool_calls=recorded,
-            remarks={index: call.remark for index, call in enumerate(calls) if call.remark},
+            remarks={
+                index: call.remark for index, call in enumerate(calls, len(summoned)) if call.remark
+            },
             skill_triggered=self._triggered(skill, recorded, evidence),
             tokens=spent.tokens,
             cost_usd=dollars(spent.cost_usd),

@@ -119,6 +119,7 @@ PRODUCT = Product(
     judge_flags=("--tools",),
     skills_dir=".claude/skills",
     force="/{name} {task}",
+    summons=r"^/(\S+)",
     load_tool=("Skill", "skill"),
     subagent=lambda headers, body: headers.get("x-claude-code-agent-id", ""),
     mock_name=f"mcp__{SERVER_NAME}__{{tool}}",

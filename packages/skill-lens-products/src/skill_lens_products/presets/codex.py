@@ -123,6 +123,7 @@ PRODUCT = Product(
     totals_are_cumulative=True,
     judge_request={"tool_choice": "none"},
     force="${name} {task}",
+    summons=r"\$([\w-]+)",
     mock_name=_MOCK_NAME,
     kind_of=_kind_of,
     delegates=("spawn_agent",),
