@@ -123,8 +123,10 @@ class Driver:
             else Reply(reply)
         )
 
-    def run(self, *cases, files=None, options=None, **settings):
-        path = skill(self.root / "project", *cases, files=files).parent
+    def run(self, *cases, files=None, **settings):
+        return self.run_path(skill(self.root / "project", *cases, files=files).parent, **settings)
+
+    def run_path(self, path, options=None, **settings):
         table = {"model": self.says.model, "timeout_seconds": 120, **(options or {})}
         prices = {self.says.model.rpartition("/")[2]: {"input": 1000, "output": 2000}}
         defaults = {"runner": self.name, "runners": {self.name: table}, "prices": prices}
@@ -141,10 +143,12 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_generate_tests(metafunc):
-    """A test runs on every product, unless its name ends with `_in_<product>`."""
+    """A test runs on every product, unless it is marked or its name ends with `_in_<product>`."""
     if "product" in metafunc.fixturenames:
         name = metafunc.function.__name__.replace("_", "-")
         chosen = [d for d in DIALECTS if name.endswith(f"-in-{d.name}")] or DIALECTS
+        if marker := metafunc.definition.get_closest_marker("on_products"):
+            chosen = [d for d in DIALECTS if d.name in marker.args]
         metafunc.parametrize("product", chosen, ids=[d.name for d in chosen], indirect=True)
 
 

@@ -6,12 +6,13 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_lens_core.agent.limits import Stop
 from skill_lens_core.agent.meter import current_meter
 from skill_lens_core.agent.pacing import now
+from skill_lens_core.agent.spend import CeilingReached
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.sandbox.files import FileTree, Refused
@@ -24,6 +25,9 @@ from skill_lens_products.gateway.hosts import LOOPBACK
 from skill_lens_products.gateway.mocks import Mocks
 from skill_lens_products.gateway.relay import Relay, Sent
 from skill_lens_products.gateway.server import Gateway
+from skill_lens_products.hooks.desk import Desk
+from skill_lens_products.hooks.service import HookService, hook_command
+from skill_lens_products.hooks.spelling import Hook
 from skill_lens_products.installation import Installation
 from skill_lens_products.options import PROMPT
 from skill_lens_products.product import Job, Launch, StandIn
@@ -33,6 +37,8 @@ from skill_lens_products.trace import Spent, Trace
 # Loopback inside is private, so one port serves every run. It is below the ephemeral range.
 _INSIDE_PORT = 29170
 _POLL_SECONDS = 0.5
+# JavaScript fires a longer timer at once.
+_LONGEST_HOOK_SECONDS = 2**31 // 1000
 
 Referee = Callable[[Spent, Callable[[], Trace]], Stop | None]
 """Asked before each model request whether the launch should end, given what it has done."""
@@ -63,7 +69,10 @@ class Conversation:
             raise RuntimeError("call preflight before using a product")
         self._installation, self._ready = installation, installation.ready
         self._product, self._around = installation.product, installation.ready.surroundings
-        self.places = self._around.places(cleanup.enter_context(ScratchDirectory()), workspace)
+        scratch = cleanup.enter_context(ScratchDirectory())
+        self.places, self._sealed = self._around.places(scratch, workspace), scratch / "hooks"
+        self.desk: Desk | None = None
+        """Set before the first prompt, to give the product hooks."""
         self.mocks = Mocks(tools) if tools else None
         self.relayed = self._ready.provider is not None
         self.egress = Egress(self._ready.egress.allowed, self._ready.egress)
@@ -94,13 +103,16 @@ class Conversation:
         provider = self._ready.provider
         overlay = self._product.judge_request if self._judging else {}
         relay = Relay(provider, self._token, leash, admit, overlay) if provider else None
+        hooks = HookService(self.desk, leash, lambda: self._so_far(leash)) if self.desk else None
         try:
-            finished = await self._launch(prompt, relay, leash, consult)
+            finished = await self._launch(prompt, relay, hooks, leash, consult)
         except (OSError, ValueError, Refused) as fault:
             return Played(Trace(), Spent(), f"{self._name} could not be started: {fault}", None, 0)
         trace = self._product.parse(bytes(finished.stdout.data) + self._usage_line())
         if relay and relay.fatal:
             raise relay.fatal
+        if hooks and isinstance(hooks.fault, UserError | CeilingReached):
+            raise hooks.fault
         if trace.refused and trace.error and not relay:
             raise UserError(f"{self._name}'s login was refused: {trace.error}")
         spent = relay.spent if relay else self._reported(trace)
@@ -113,12 +125,21 @@ class Conversation:
         return self._product.name
 
     async def _launch(
-        self, prompt: str, relay: Relay | None, leash: Leash, consult: Callable[[Spent], None]
+        self,
+        prompt: str,
+        relay: Relay | None,
+        hooks: HookService | None,
+        leash: Leash,
+        consult: Callable[[Spent], None],
     ) -> Finished:
         launch, egress = self._recipe(), self.egress
         if self._last is None:
             self._furnish(launch)
         services = {self._mock_service: self.mocks.converse} if self.mocks else {}
+        services |= {self._hook_service: hooks.converse} if hooks else {}
+        policy = self._around.policy(self.places, [self._port, *egress.loopback_ports])
+        if launch.sealed:
+            policy = replace(policy, readable=(*policy.readable, str(self._sealed)))
         env = self._around.environment(self.places, self._url)
         env |= self._around.cache_variable(self._product.unpacks) | launch.env
         command, options = self._installation.command, self._installation.options
@@ -131,7 +152,7 @@ class Conversation:
                 return await run_kept(
                     self._around.sandbox,
                     [*argv, *launch.args, *options.args, *launch.last_args],
-                    self._around.policy(self.places, [self._port, *egress.loopback_ports]),
+                    policy,
                     self._installation.limits,
                     env=env,
                     stdin=b"" if options.command else prompt.encode(),
@@ -156,6 +177,7 @@ class Conversation:
             home=self.places.home,
             confined=self._around.confined,
             mocks=[*BARE_PYTHON, PIPE, str(self._port), self._mock_service] if self.mocks else [],
+            hook=self._hook() if self.desk else None,
             judging=self._judging,
             resume=self._last.session if self._last else "",
         )
@@ -169,12 +191,21 @@ class Conversation:
     def _mock_service(self) -> str:
         return f"mocks-{self._token}"
 
+    @property
+    def _hook_service(self) -> str:
+        return f"hooks-{self._token}"
+
+    def _hook(self) -> Hook:
+        seconds = min(self._installation.options.timeout_seconds + 60, _LONGEST_HOOK_SECONDS)
+        return Hook(hook_command(self._port, self._hook_service), int(seconds), str(self._sealed))
+
     def _furnish(self, launch: Launch) -> None:
         """Only before the first launch, while no agent can have left a link in the home."""
-        for name, text in launch.files.items():
-            path = Path(self.places.sources[self.places.home], name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
+        home = Path(self.places.sources[self.places.home])
+        for directory, files in ((home, launch.files), (self._sealed, launch.sealed)):
+            for name, text in files.items():
+                (directory / name).parent.mkdir(parents=True, exist_ok=True)
+                (directory / name).write_text(text, encoding="utf-8")
 
     async def _poll(self, leash: Leash, consult: Callable[[Spent], None]) -> None:
         """With no relay to count requests, the trace has to tell. Its last reply is under way."""

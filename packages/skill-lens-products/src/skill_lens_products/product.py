@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from skill_lens_core.models.results import ToolKind
 from skill_lens_core.models.settings import Settings
+from skill_lens_products.hooks.spelling import Hook, Spelling
 from skill_lens_products.trace import Json, Trace
 
 if TYPE_CHECKING:
@@ -80,6 +81,8 @@ class Job:
     confined: bool
     mocks: Sequence[str] = ()
     """The command of the MCP server, if the case has mock tools."""
+    hook: Hook | None = None
+    """Set if the case has shipped checks that must hear of events."""
     judging: bool = False
     resume: str = ""
 
@@ -92,6 +95,8 @@ class Launch:
     """By path under `Job.home`. They are written once for a conversation."""
     last_args: list[str] = field(default_factory=list)
     """They follow the user's `args`."""
+    sealed: dict[str, str] = field(default_factory=dict)
+    """By name in `Hook.directory`."""
 
 
 def _no_subagent(headers: Mapping[str, str], body: Json) -> str:
@@ -144,6 +149,7 @@ class Product:
     """Tools that start a subagent whose calls are missing from the trace."""
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
     """Which subagent a model request is for, if any, by its headers and body."""
+    hooks: Spelling | None = None
 
     def runner(self, settings: Settings) -> "ProductRunner":
         from skill_lens_products.runner import ProductRunner

@@ -20,6 +20,7 @@ def refusals(
     for suite in suites:
         for case in suite.cases:
             yield from map(case.problem, _beyond(installation, case))
+            yield from _unguardable(installation, suite, case)
             for skill in (suite.skill, *suite.offered_beside(case)) if case.workspace else ():
                 yield from map(
                     case.problem, () if skill.absent else _clashes(case, skill, skills_dir)
@@ -48,6 +49,25 @@ def _beyond(installation: Installation, case: EvalCase) -> Iterator[str]:
     for name in case.trajectory.tool_names if case.trajectory else ():
         if name in BUILTIN_TOOLS and name not in mocks and not product.kind_of(name, {}):
             yield f"trajectory names {name}, which {product.name} lacks; use read, write or shell"
+
+
+def _unguardable(installation: Installation, suite: Suite, case: EvalCase) -> Iterator[Problem]:
+    """The engine refuses an event that the product lacks. These are its other limits."""
+    name, hooks = installation.product.name, installation.product.hooks
+    offered = [skill for skill in (suite.skill, *suite.offered_beside(case)) if not skill.absent]
+    live = [guard for guard in case.guards if guard.acts_during_the_run]
+    if hooks is None or not live:
+        return
+    for flag in flags_among(installation, hooks.displaced_by):
+        yield case.problem(
+            f"has shipped checks, which {flag} would turn off; take it out of `args`"
+        )
+    scoped = next((guard for guard in live if guard.active_under), None)
+    if scoped and len(offered) > 1 and not hooks.names_subagents:
+        yield case.problem(
+            f"offers several skills, and {name} cannot tell whose calls {scoped.key} applies to, "
+            "as its hooks name no subagent; give it `scope: global`, or use another runner"
+        )
 
 
 def _clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The runner that every product shares."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from skill_lens_core.agent.limits import Stop, limit_passed
@@ -9,6 +9,7 @@ from skill_lens_core.agent.loop import triggered
 from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.errors import Problems
+from skill_lens_core.guards.watch import Watch
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import RunResult, ToolCall
 from skill_lens_core.models.settings import Settings
@@ -17,11 +18,14 @@ from skill_lens_products.conversation import Conversation, Played
 from skill_lens_products.delivery import delivered, forcing_prompt
 from skill_lens_products.ending import Ending
 from skill_lens_products.evidence import Evidence
+from skill_lens_products.hooks.desk import Desk
+from skill_lens_products.hooks.reconcile import reconciled
 from skill_lens_products.listing import listing_notes, undelivered
 from skill_lens_products.member import UsesProduct
 from skill_lens_products.product import Product
+from skill_lens_products.recording import Recorder
 from skill_lens_products.refusals import refusals
-from skill_lens_products.trace import Call, Spent, Trace
+from skill_lens_products.trace import Spent, Trace
 
 
 class ProductRunner(UsesProduct):
@@ -32,6 +36,8 @@ class ProductRunner(UsesProduct):
         self.offers_several_skills = reports_calls
         self.tool_kinds = ("read", "write", "shell") if reports_calls else ()
         self.has_claude_code_tools = product.name == "claude-code"
+        self._hooks = product.hooks if self._installation.is_preset else None
+        self.guard_events = self._hooks.events if self._hooks else ()
         self._skills_dir: str = getattr(options, "skills_dir", product.skills_dir)
         self._invoke: str = getattr(options, "invoke", "")
 
@@ -51,15 +57,22 @@ class ProductRunner(UsesProduct):
         if forced:
             prompt = self._forcing(forced, prompt, conversation)
         evidence = Evidence(self._product, skills, self._skills_dir)
+        record = Recorder(self._product, evidence, case.tools)
+        if context.guards:
+            self._hook_up(conversation, context.guards, record, skills)
         ending = Ending(self._product, skill, case, evidence)
         referee = partial(_referee, case, context, ending)
         played = await conversation.ask(prompt, referee, ending.witness)
         calls = evidence.with_subagents(list(played.trace.calls.values()))
-        recorded = [*self._recorded(calls, case, evidence)]
+        fault = ""
+        if conversation.desk:
+            calls, fault = await reconciled(conversation.desk, calls, stopped=bool(played.stop))
+        recorded = [one for call in calls for one in record(call)]
         recorded += _missing_from(recorded, conversation)
         summoned = [] if forced else evidence.summoned_by(prompt)
         recorded = summoned + recorded
         error = played.error or _unmeasured(conversation, played)
+        error = error or (f"{self.name} {fault}" if fault else None)
         if opening and not error and not summoned:
             error = undelivered(self.name, skill, forced, evidence, prompt)
         spent = played.spent
@@ -110,30 +123,21 @@ class ProductRunner(UsesProduct):
         unseen = (delegated and not evidence.requests_seen) or not self._product.command
         return None if unseen else False
 
-    def _recorded(
-        self, calls: list[Call], case: EvalCase, evidence: Evidence
-    ) -> Iterator[ToolCall]:
-        """A call names one loaded skill, so one that read several is recorded for each."""
-        mocks = {self._product.mock_name.format(tool=tool.name): tool.name for tool in case.tools}
-        for call in calls:
-            if call.name in mocks:
-                yield ToolCall(mocks[call.name], call.arguments, call.result, agent=call.agent)
-                continue
-            for loaded in evidence.loaded_by(call) or [""]:
-                yield ToolCall(
-                    call.name,
-                    call.arguments,
-                    call.result,
-                    reads_skill=evidence.reads_skill(call),
-                    kind=self._product.kind_of(call.name, call.arguments),
-                    agent=call.agent,
-                    loads_skill=loaded,
-                )
+    def _hook_up(
+        self, conversation: Conversation, watch: Watch, record: Recorder, skills: list[Skill]
+    ) -> None:
+        if self._hooks is None:
+            return
+        places = conversation.places
+        copies = tuple(f"{self._skills_dir}/{skill.name}/" for skill in skills)
+        watch.works_in(places.sources[places.workspace], places.workspace, ignored=copies)
+        conversation.desk = conversation.desk or Desk(watch, self._hooks, record)
+        conversation.desk.begin()
 
 
 def _missing_from(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:
     """The bridge also knows of calls that no trace shows."""
-    shown, missing = Counter(call.name for call in recorded if call.kind is None), []
+    shown, missing = Counter(call.name for call in recorded if call.kind is None and call.ran), []
     for answered in conversation.mocks.take_answered() if conversation.mocks else ():
         shown[answered.name] -= 1
         if shown[answered.name] < 0:

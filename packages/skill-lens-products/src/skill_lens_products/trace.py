@@ -21,6 +21,7 @@ class Call:
     agent: str = ""
     remark: str = ""
     """What the agent said just before it."""
+    ran: bool = True
 
 
 @dataclass(slots=True)

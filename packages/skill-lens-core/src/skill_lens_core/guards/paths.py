@@ -11,7 +11,7 @@ from skill_lens_core.guards.moment import Moment, Verdict
 from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
-_PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
+PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 _NOWHERE = "/nonexistent/workspace"
 
 Snapshot = dict[str, tuple[int, int, int]]
@@ -26,7 +26,7 @@ def paths_named(arguments: Any) -> Iterator[str]:
         # Beside a path, text is a file's content, although it may look like a patch.
         yield from named or paths_named(list(arguments.values()))
     elif isinstance(arguments, str):
-        yield from _PATCHED.findall(arguments)
+        yield from PATCHED.findall(arguments)
 
 
 def check_call(guard: Guard, moment: Moment) -> Verdict:

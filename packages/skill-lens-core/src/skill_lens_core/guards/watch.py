@@ -42,7 +42,17 @@ class Watch:
         self._calls: list[ToolCall] = []
         self._asked: dict[Event, Counter[str]] = {"pre_tool": Counter(), "post_tool": Counter()}
         self._sent_back: Counter[tuple[str, str]] = Counter()
-        self._stopped = False
+        self._last_reply: str | None = None
+
+    def works_in(self, workspace: str, mount: str, ignored: tuple[str, ...]) -> None:
+        """After `begin`, from a runner whose agent has a directory even if the case has none."""
+        self._workspace, self.mount = workspace, mount
+        self.sweeper = Sweeper(self._restrictions, workspace)
+        self.sweeper.ignored = ignored
+
+    def saw(self, calls: Sequence[ToolCall]) -> None:
+        """Before `end`, from a runner that has paired its trace with the questions it put."""
+        self._asked = {event: Counter(call.name for call in calls) for event in self._asked}
 
     async def before_tool(self, call: ToolCall, *, may_write: bool = True) -> str:
         """The reason to deny the call. `may_write=False` vouches that it touches no file."""
@@ -93,13 +103,13 @@ class Watch:
         for guard, reason in () if again else objections:
             self._inspector.fail(guard, reason)
         if agent == MAIN:
-            self._stopped = not again
+            self._last_reply = None if again else output.strip()
         return "\n".join(f"The check {g.spec.name!r} did not hold: {reason}" for g, reason in again)
 
     async def end(self, output: str, trace: Sequence[ToolCall]) -> None:
         """A prompt is over. A product runs a call whose hook failed, so none may go unseen."""
         self._sweep()
-        if not self._stopped:
+        if self._last_reply != output.strip():
             self._sent_back.update({(guard.key, MAIN): guard.spec.retries for guard in self.guards})
             await self.at_stop(output)
         ran = Counter(call.name for call in trace if call.ran)

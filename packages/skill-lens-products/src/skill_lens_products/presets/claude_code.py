@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.hooks.spelling import SIGNATURE, Heard, Spelling, Stage, hear_as_claude
 from skill_lens_products.product import ANTHROPIC, Api, Job, Launch, Login, Product, kinds
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
@@ -21,8 +22,16 @@ _ENVIRONMENT = dict.fromkeys(
     "1",
 ) | {"ENABLE_TOOL_SEARCH": "false"}
 # These two stay when the other bundled skills are turned off.
-_SETTINGS = {"skillOverrides": {"plugin-authoring": "off", "doctor": "off"}}
+_SETTINGS: Json = {"skillOverrides": {"plugin-authoring": "off", "doctor": "off"}}
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+STAGES: dict[str, Stage] = {
+    "PreToolUse": "pre_tool",
+    "PostToolUse": "post_tool",
+    "PostToolUseFailure": "post_tool",
+    "SubagentStart": "start",
+    "SubagentStop": "stop",
+    "Stop": "stop",
+}
 
 
 def _api(model: str, environment: Mapping[str, str]) -> Api:
@@ -34,7 +43,9 @@ def _api(model: str, environment: Mapping[str, str]) -> Api:
 
 def _launch(job: Job) -> Launch:
     args = ["--setting-sources", "project", "--strict-mcp-config", "--include-hook-events"]
-    args += [f"--settings={json.dumps(_SETTINGS)}"]
+    # These outrank the workspace's settings, which the agent can write.
+    hooks = {"hooks": job.hook.table(STAGES), "disableAllHooks": False} if job.hook else {}
+    args += [f"--settings={json.dumps(_SETTINGS | hooks)}"]
     args += [f"--model={job.model}"] if job.model else []
     args += [f"--resume={job.resume}"] if job.resume else []
     if job.judging:
@@ -54,7 +65,7 @@ def _take(trace: Trace, event: Json) -> None:
     match event["type"], event.get("subtype"):
         case "system", "init":
             trace.session, trace.model = text_of(event["session_id"]), text_of(event["model"])
-        case "system", "hook_response":
+        case "system", "hook_response" if not text_of(event.get("stderr")).startswith(SIGNATURE):
             trace.hooks.append(_hook(event))
         case "assistant", _:
             _take_reply(trace, event)
@@ -103,6 +114,32 @@ def _hook(event: Json) -> HookRun:
     )
 
 
+def _hear(payload: Json) -> Heard | None:
+    result = payload.get("tool_response", payload.get("error"))
+    return hear_as_claude(payload, STAGES, _result_text(result))
+
+
+def _result_text(result: object) -> str:
+    """A hook gets a tool's data, and not the text that the model is shown."""
+    match result:
+        case {"stdout": stdout, "stderr": stderr}:
+            return text_of([stdout, stderr])
+        case {"file": {"content": content}}:
+            return text_of(content)
+        case {"filePath": path}:
+            return f"wrote {path}"
+        case dict():
+            return text_of(result) or json.dumps(result, ensure_ascii=False)
+    return text_of(result)
+
+
+HOOKS = Spelling(
+    hear=_hear,
+    spawners=("Agent", "Task", "Skill"),
+    turned_down=lambda call: not call.succeeded and call.result.startswith("<tool_use_error>"),
+    displaced_by=("--settings", "--bare"),
+)
+
 PRODUCT = Product(
     name="claude-code",
     command=(
@@ -128,4 +165,5 @@ PRODUCT = Product(
         write=("Write", "Edit", "MultiEdit", "NotebookEdit"),
         shell=("Bash", "PowerShell", "Monitor"),
     ),
+    hooks=HOOKS,
 )

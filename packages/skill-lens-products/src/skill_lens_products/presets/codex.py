@@ -1,16 +1,19 @@
 """Codex."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from skill_lens_core.guards.paths import PATCHED
 from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage, hear_as_claude
 from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads
-from skill_lens_products.trace import Json, Trace, arguments_of, from_events, text_of
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _API = replace(OPENAI, key_variables=("CODEX_API_KEY", *OPENAI.key_variables))
 _CONFIG: Json = {
@@ -28,6 +31,14 @@ _WITHOUT_TOOLS: Json = {
     **{f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "goals")},
 }
 _MOCK_NAME = f"mcp__{SERVER_NAME.replace('-', '_')}__{{tool}}"
+_STAGES: dict[str, Stage] = {
+    "PreToolUse": "pre_tool",
+    "PostToolUse": "post_tool",
+    "SubagentStart": "start",
+    "SubagentStop": "stop",
+    "Stop": "stop",
+}
+_MALFORMED = ("unsupported call", "failed to parse function arguments", "apply_patch verification")
 
 
 def _launch(job: Job) -> Launch:
@@ -42,7 +53,44 @@ def _launch(job: Job) -> Launch:
         config["model_provider"], env["RELAY_KEY"] = "relay", relay.key
     # Every value here is spelt the same in JSON and in TOML.
     args = [f"--config={key}={json.dumps(v, ensure_ascii=False)}" for key, v in config.items()]
+    args += _hook_flags(job.hook) if job.hook else []
     return Launch(args, env, last_args=["resume", job.resume, "-"] if job.resume else [])
+
+
+def _hook_flags(hook: Hook) -> list[str]:
+    """Flags outrank any file that the agent can write. Untrusted hooks are skipped in silence."""
+    command = json.dumps(hook.command, ensure_ascii=False)
+    entry = f'[{{hooks=[{{type="command",command={command},timeout={hook.seconds}}}]}}]'
+    flags = ["--dangerously-bypass-hook-trust", "--config=features.hooks=true"]
+    return [*flags, *(f"--config=hooks.{event}={entry}" for event in _STAGES)]
+
+
+def _hear(payload: Json) -> Heard | None:
+    heard = hear_as_claude(payload, _STAGES, text_of(payload.get("tool_response")))
+    if heard is None:
+        return None
+    if (call := heard.call) and call.name == "Bash":
+        call.name, call.arguments = "exec_command", {"cmd": call.arguments.get("command")}
+    elif call and call.name == "apply_patch":
+        call.arguments = {"command": _anchored(text_of(call.arguments.get("command")), payload)}
+    # A patch that is typed into the shell is asked about twice, as a command and as a patch.
+    part_of = text_of(payload.get("parent_tool_use_id"))
+    return replace(heard, agent_type="", part_of=part_of)
+
+
+def _anchored(patch: str, payload: Json) -> str:
+    """After a `cd`, a patch's paths no longer start from the workspace."""
+    cwd = payload.get("cwd", "")
+    if payload.get("workspace_cwd", cwd) == cwd:
+        return patch
+    return PATCHED.sub(
+        lambda line: line[0][: line.start(1) - line.start()] + posixpath.join(cwd, line[1]), patch
+    )
+
+
+def _is_unhooked(call: Call) -> bool:
+    """Such as a search by the provider. The trace and the hooks also name others differently."""
+    return _kind_of(call.name, call.arguments) is None and not call.name.startswith("mcp__")
 
 
 def _take(trace: Trace, event: Json) -> None:
@@ -128,4 +176,11 @@ PRODUCT = Product(
     kind_of=_kind_of,
     delegates=("spawn_agent",),
     subagent=_subagent,
+    hooks=Spelling(
+        hear=_hear,
+        spawners=("spawn_agent",),
+        turned_down=lambda call: bool(call.agent) and call.result.startswith(_MALFORMED),
+        unhooked=_is_unhooked,
+        wrappers=("exec",),
+    ),
 )

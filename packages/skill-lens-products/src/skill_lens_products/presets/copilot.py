@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 
 from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage
 from skill_lens_products.product import Api, Job, Launch, Login, ModelNeeded, Product, kinds
-from skill_lens_products.trace import Json, Trace, from_events, text_of
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _USAGE_FILE = "usage.json"
 _BASE_URL = "COPILOT_PROVIDER_BASE_URL"
@@ -15,6 +16,14 @@ _CHOICES = (
     *(f"COPILOT_PROVIDER_{name}" for name in ("TYPE", "WIRE_API", "AZURE_API_VERSION", "MODEL_ID")),
 )
 _SETTINGS = {"disabledSkills": ["customize-cloud-agent", "github-pr-media"]}
+_HOOKED = (
+    "preToolUse",
+    "postToolUse",
+    "postToolUseFailure",
+    "agentStop",
+    "subagentStart",
+    "subagentStop",
+)
 
 
 def _api(model: str, environment: Mapping[str, str]) -> Api:
@@ -35,7 +44,53 @@ def _launch(job: Job) -> Launch:
     env |= {"COPILOT_MODEL": job.model} if job.model else {}
     if relay := job.relay:
         env |= {"COPILOT_OFFLINE": "true", _BASE_URL: relay.url, relay.key_variable: relay.key}
-    return Launch(args, env, {".copilot/settings.json": json.dumps(_SETTINGS)})
+    args += [f"--plugin-dir={job.hook.directory}"] if job.hook else []
+    files = {".copilot/settings.json": json.dumps(_SETTINGS)}
+    return Launch(args, env, files, sealed=_plugin(job.hook) if job.hook else {})
+
+
+def _plugin(hook: Hook) -> dict[str, str]:
+    """Hooks in the home would be the agent's to delete."""
+    entry = {"type": "command", "bash": hook.command, "timeoutSec": hook.seconds}
+    return {
+        "plugin.json": json.dumps({"name": "skill-lens", "hooks": "hooks.json"}),
+        "hooks.json": json.dumps({"version": 1, "hooks": {event: [entry] for event in _HOOKED}}),
+    }
+
+
+def _hear(payload: Json) -> Heard | None:
+    """No payload names its event. A subagent's `agentStop` comes again as `subagentStop`."""
+    stage: Stage
+    call, agent = None, text_of(payload.get("agentId"))
+    if "toolName" in payload:
+        outcome = payload.get("toolResult") or {}
+        result = text_of(outcome.get("textResultForLlm") or payload.get("error"))
+        succeeded = outcome.get("resultType") == "success"
+        call = Call(
+            str(payload["toolName"]),
+            arguments_of(payload.get("toolArgs")),
+            result,
+            succeeded=succeeded,
+        )
+        stage = "post_tool" if payload.keys() & {"toolResult", "error"} else "pre_tool"
+    elif agent and "agentName" not in payload:
+        return None
+    else:
+        stage = "stop" if "stopReason" in payload else "start"
+    return Heard(
+        stage,
+        call,
+        agent_id=agent,
+        agent_type=text_of(payload.get("agentType")),
+        parent_id=text_of(payload.get("parentAgentId")),
+        reply=text_of(payload.get("response")) if agent else None,
+    )
+
+
+def _objection(stage: Stage, reason: str) -> Json:
+    if stage == "stop":
+        return {"decision": "block", "reason": reason}
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
 
 def _take(trace: Trace, event: Json) -> None:
@@ -96,4 +151,5 @@ PRODUCT = Product(
         write=("create", "edit", "apply_patch", "str_replace_editor"),
         shell=("bash", "powershell", "write_bash"),
     ),
+    hooks=Spelling(hear=_hear, objection=_objection),
 )

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 
 from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.hooks.spelling import Heard, Spelling, Stage, hear_as_claude
 from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
@@ -14,6 +16,11 @@ _SETTINGS: Json = {
 }
 # A Standard or Enterprise licence belongs to a project.
 _PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID")
+_STAGES: dict[str, Stage] = {
+    "BeforeTool": "pre_tool",
+    "AfterTool": "post_tool",
+    "AfterAgent": "stop",
+}
 
 
 def _launch(job: Job) -> Launch:
@@ -29,7 +36,23 @@ def _launch(job: Job) -> Launch:
     elif job.logged_in:
         env["GOOGLE_GENAI_USE_GCA"] = "true"
         env |= {name: job.environment[name] for name in _PROJECT if name in job.environment}
-    return Launch(args, env, {".gemini/settings.json": json.dumps(settings)})
+    sealed = {}
+    if hook := job.hook:
+        # The system's settings outrank those that the agent can write.
+        env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = f"{hook.directory}/settings.json"
+        system = {"hooksConfig": {"enabled": True}, "hooks": hook.table(_STAGES, 1000)}
+        sealed["settings.json"] = json.dumps(system)
+    return Launch(args, env, {".gemini/settings.json": json.dumps(settings)}, sealed=sealed)
+
+
+def _hear(payload: Json) -> Heard | None:
+    response = payload.get("tool_response") or {}
+    text = text_of(response.get("llmContent"))
+    text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    heard = hear_as_claude(payload, _STAGES, text)
+    if heard and heard.call and response.get("error"):
+        heard.call.succeeded = False
+    return heard and replace(heard, reply=None, said=text_of(payload.get("prompt_response")))
 
 
 def _take(trace: Trace, event: Json) -> None:
@@ -47,6 +70,8 @@ def _take(trace: Trace, event: Json) -> None:
             trace.settle(event["tool_id"], result, succeeded=event["status"] == "success")
         case "error" if event.get("severity") == "error":
             trace.error = text_of(event["message"])
+        case "error" if event["message"].startswith("Agent execution blocked"):
+            trace.unanswered = ""  # A hook sent it back, so what follows is a new reply.
         case "result":
             trace.finished = True
             if event["status"] != "success":
@@ -83,4 +108,10 @@ PRODUCT = Product(
     ),
     delegates=("invoke_agent",),
     subagent=_subagent,
+    hooks=Spelling(
+        hear=_hear,
+        objection=lambda stage, reason: {"decision": "deny", "reason": reason},
+        names_subagents=False,
+        turned_down=lambda call: not call.succeeded and bool(call.result),
+    ),
 )

@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
 
 from skill_lens_mcp_bridge import SERVER_NAME
+from skill_lens_products.hooks.spelling import Heard, Spelling
 from skill_lens_products.product import (
     ANTHROPIC,
     GOOGLE,
@@ -16,7 +19,7 @@ from skill_lens_products.product import (
     StandIn,
     kinds,
 )
-from skill_lens_products.trace import Json, Trace, from_events, text_of
+from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _APIS = {api.provider: api for api in (ANTHROPIC, GOOGLE, OPENAI)}
 _VERSION_PATHS = {"anthropic": "/v1", "google": "/v1beta", "openai": ""}
@@ -24,6 +27,7 @@ _ENVIRONMENT = {
     **{f"OPENCODE_DISABLE_{name}": "1" for name in ("MODELS_FETCH", "DEFAULT_PLUGINS")},
     "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
 }
+_PLUGIN = "opencode.js"
 # Seeing these, it does not try to download its plugin kit into every fresh home.
 _FILES = {
     ".config/opencode/node_modules/.keep": "",
@@ -50,7 +54,30 @@ def _launch(job: Job) -> Launch:
         config |= _through(job.relay, job.model)
     args = ["--title=eval"]  # Or it spends a model request on one.
     args += [f"--session={job.resume}"] if job.resume else []
-    return Launch(args, _ENVIRONMENT | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}, _FILES)
+    env, sealed = dict(_ENVIRONMENT), {}
+    if hook := job.hook:
+        sealed[_PLUGIN] = (files("skill_lens_products.hooks") / _PLUGIN).read_text("utf-8")
+        config["plugin"] = [Path(hook.directory, _PLUGIN).as_uri()]
+        env["SKILL_LENS_HOOK"] = hook.command
+    env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    return Launch(args, env, _FILES, sealed=sealed)
+
+
+def _hear(payload: Json) -> Heard:
+    result = text_of(payload.get("output") or payload.get("error"))
+    call = Call(
+        str(payload["tool"]),
+        arguments_of(payload.get("args")),
+        result,
+        succeeded="output" in payload,
+    )
+    return Heard(
+        payload["stage"],
+        call,
+        call_id=payload["callID"],
+        agent_id=payload.get("agent", ""),
+        parent_id=payload.get("parent"),
+    )
 
 
 def _through(relay: StandIn, model: str) -> Json:
@@ -111,4 +138,10 @@ PRODUCT = Product(
     ),
     delegates=("task",),
     subagent=_subagent,
+    hooks=Spelling(
+        hear=_hear,
+        objection=lambda stage, reason: {"reason": reason},
+        events=("pre_tool", "post_tool"),
+        displaced_by=("--pure",),
+    ),
 )

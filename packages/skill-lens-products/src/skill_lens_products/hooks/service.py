@@ -1,0 +1,71 @@
+"""The gateway's end of a hook: one payload in, one answer out."""
+
+import asyncio
+import json
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from skill_lens_core.sandbox.kept import BARE_PYTHON
+from skill_lens_core.sandbox.process import Leash
+from skill_lens_products.gateway.http import MAX_BODY_BYTES
+from skill_lens_products.hooks.desk import Desk
+from skill_lens_products.hooks.spelling import SIGNATURE
+from skill_lens_products.surroundings import PIPE
+from skill_lens_products.trace import Json, Trace
+
+_REPLY_POLLS, _POLL_SECONDS = 100, 0.02
+
+
+def hook_command(port: int, service: str) -> str:
+    """Exit 2 denies, where any other failure would let the call through."""
+    client = shlex.join([*BARE_PYTHON, PIPE, str(port), service])
+    return f"echo {SIGNATURE} >&2; {client} || exit 2"
+
+
+class HookService:
+    """For one launch."""
+
+    def __init__(self, desk: Desk, leash: Leash, so_far: Callable[[], Trace]) -> None:
+        self.fault: Exception | None = None
+        self._desk, self._leash, self._so_far = desk, leash, so_far
+        self._replies_heard = 0
+
+    async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            answer = await self._answer(json.loads(await _payload(reader)))
+        except Exception as fault:
+            self.fault = self.fault or fault
+            self._leash.pull(f"ran a hook that the checks could not answer: {fault!r:.200}")
+            answer = self._desk.spelling.objection("pre_tool", "the checks gave no answer")
+        writer.write(json.dumps(answer).encode())
+        await writer.drain()
+
+    async def _answer(self, payload: Json) -> Json:
+        if (heard := self._desk.spelling.hear(payload)) is None:
+            return {}
+        if heard.stage == "stop" and heard.reply is None:
+            heard = replace(heard, reply=await self._newest_reply(heard.said))
+        return await self._desk.answer(heard)
+
+    async def _newest_reply(self, said: str) -> str:
+        """The hook can get here before the line of the trace that holds the reply."""
+        for _ in range(_REPLY_POLLS):
+            trace = self._so_far()
+            reply = trace.unanswered.strip()
+            is_new = (
+                said.strip().endswith(reply) if said else len(trace.replies) > self._replies_heard
+            )
+            if reply and is_new:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        self._replies_heard = len(trace.replies)
+        return trace.output
+
+
+async def _payload(reader: asyncio.StreamReader) -> bytes:
+    try:
+        await reader.readexactly(MAX_BODY_BYTES)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+    raise ValueError(f"its payload is over {MAX_BODY_BYTES:,} bytes")

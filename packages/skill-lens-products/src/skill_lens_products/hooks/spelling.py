@@ -1,0 +1,98 @@
+"""What a product's hooks say and expect, in the same terms for all of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from skill_lens_core.models.guards import Event
+from skill_lens_products.trace import Call, Json, arguments_of, text_of
+
+SIGNATURE = "skill-lens-guard"
+"""What our hooks print on stderr, which tells them from a product's own."""
+
+Stage = Literal["pre_tool", "post_tool", "start", "stop"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    """What a recipe needs to install the hooks."""
+
+    command: str
+    """For a shell. It takes the payload on stdin and prints the answer."""
+    seconds: int
+    """Longer than the launch may last, since products run a call whose hook timed out."""
+    directory: str
+    """Holds `Launch.sealed`. The agent can read it, and cannot change it."""
+
+    def table(self, events: Iterable[str], units_per_second: int = 1) -> Json:
+        """The shape of config that Claude Code and Gemini share."""
+        timeout = self.seconds * units_per_second
+        entry = {"type": "command", "command": self.command, "timeout": timeout}
+        return {event: [{"hooks": [entry]}] for event in events}
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """One payload."""
+
+    stage: Stage
+    call: Call | None = None
+    """Named as the product's trace will name it."""
+    call_id: str = ""
+    part_of: str = ""
+    """The id of an earlier call, which turned out to be only a way to make this one."""
+    agent_id: str = ""
+    """Empty for the main agent."""
+    agent_type: str = ""
+    parent_id: str | None = None
+    """The agent that started this one, where the payload says."""
+    reply: str | None = None
+    """At `stop`. None where only the trace has it."""
+    said: str = ""
+    """Text that ends with that reply, by which to know it in the trace."""
+
+
+def objection(stage: Stage, reason: str) -> Json:
+    """Claude Code's form, which others have taken up."""
+    if stage == "stop":
+        return {"decision": "block", "reason": reason}
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spelling:
+    hear: Callable[[Json], Heard | None]
+    """None for a payload of no interest."""
+    objection: Callable[[Stage, str], Json] = objection
+    events: tuple[Event, ...] = ("pre_tool", "post_tool", "stop")
+    names_subagents: bool = True
+    spawners: tuple[str, ...] = ()
+    """The tools that start a subagent."""
+    turned_down: Callable[[Call], bool] = lambda call: False
+    """Whether the product refused a call as malformed, before any hook."""
+    unhooked: Callable[[Call], bool] = lambda call: False
+    """Whether it is a call for which the product runs no hook."""
+    wrappers: tuple[str, ...] = ()
+    """Tools that only make other calls, each of which is hooked."""
+    displaced_by: tuple[str, ...] = ()
+    """Flags that would replace the hooks or turn them off."""
+
+
+def hear_as_claude(payload: Json, stages: Mapping[str, Stage], result: str) -> Heard | None:
+    """The payload's shape is Claude Code's; `stages` has the product's names for its events."""
+    if (stage := stages.get(payload["hook_event_name"])) is None:
+        return None
+    call = None
+    if stage in ("pre_tool", "post_tool"):
+        succeeded = "tool_response" in payload
+        arguments = arguments_of(payload.get("tool_input"))
+        call = Call(str(payload["tool_name"]), arguments, result, succeeded=succeeded)
+    return Heard(
+        stage,
+        call,
+        call_id=text_of(payload.get("tool_use_id")),
+        agent_id=text_of(payload.get("agent_id")),
+        agent_type=text_of(payload.get("agent_type")),
+        reply=text_of(payload.get("last_assistant_message")),
+    )

@@ -1,0 +1,33 @@
+"""A product's call as a result shows it."""
+
+from collections.abc import Iterable
+
+from skill_lens_core.models.mocks import MockTool
+from skill_lens_core.models.results import ToolCall
+from skill_lens_products.evidence import Evidence
+from skill_lens_products.product import Product
+from skill_lens_products.trace import Call
+
+
+class Recorder:
+    def __init__(self, product: Product, evidence: Evidence, mocks: Iterable[MockTool]) -> None:
+        self._product, self._evidence = product, evidence
+        self._mocks = {product.mock_name.format(tool=tool.name): tool.name for tool in mocks}
+
+    def __call__(self, call: Call) -> list[ToolCall]:
+        """A call names one loaded skill, so one that read several is recorded for each."""
+        if mock := self._mocks.get(call.name):
+            return [ToolCall(mock, call.arguments, call.result, agent=call.agent, ran=call.ran)]
+        return [
+            ToolCall(
+                call.name,
+                call.arguments,
+                call.result,
+                reads_skill=self._evidence.reads_skill(call),
+                kind=self._product.kind_of(call.name, call.arguments),
+                agent=call.agent,
+                loads_skill=loaded,
+                ran=call.ran,
+            )
+            for loaded in self._evidence.loaded_by(call) or [""]
+        ]
