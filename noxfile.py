@@ -22,6 +22,8 @@ NEEDS = {
     "cli": [CORE, BRIDGE, FRAMEWORKS, "skill-lens-products", "skill-lens-cli"],
 }
 EVERYTHING = [name + EVERY_EXTRA if name == FRAMEWORKS else name for name in NEEDS["cli"]]
+# The SDK bundles Claude Code, 300 MB, so only the sessions that import it get it.
+WITH_AGENT_SDK = [name + "[claude-agent-sdk]" * name.endswith("products") for name in EVERYTHING]
 TEST_GROUPS = {"mcp-bridge": ["mcp"], "runners-frameworks": ["cassette"]}
 
 
@@ -44,7 +46,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def typecheck(session: nox.Session) -> None:
     """mypy --strict on the source."""
-    install(session, EVERYTHING, "typecheck", "bootstrap")
+    install(session, WITH_AGENT_SDK, "typecheck", "bootstrap")
     session.run("mypy")
 
 
@@ -77,7 +79,7 @@ def build(session: nox.Session) -> None:
 @nox.session(default=False)
 def products(session: nox.Session) -> None:
     """The five pinned agent products, each in the real sandbox, on the scripted server."""
-    install(session, EVERYTHING, "test")
+    install(session, WITH_AGENT_SDK, "test")
     env = {"SKILL_LENS_PRODUCTS_DIR": str(install_products(session)), "CI": "true"}
     session.run("pytest", "-q", "tests/products", "-m", "products", *session.posargs, env=env)
 
@@ -149,6 +151,7 @@ def pin(session: nox.Session) -> None:
         *("uv", "pip", "compile", "--quiet", "--universal", "--python-version=3.11"),
         *("--no-header", "--no-annotate", "--output-file=constraints.txt"),
         *("packages/skill-lens-cli/pyproject.toml", "--all-extras"),
+        "packages/skill-lens-products/pyproject.toml",
         *(f"--group=pyproject.toml:{group}" for group in groups),
         *(f"--no-emit-package={package}" for package in NEEDS["cli"]),
         *session.posargs,

@@ -5,14 +5,15 @@ import pytest
 from model_server import Call, Reply, in_turn
 from plugin_example import (
     CARD,
-    LISTER,
     LISTS_FILES,
     PRIVACY,
     RESTRICTED,
+    TwoSubagents,
     broken,
     denials,
     files_left,
     plugin_with,
+    shipping,
 )
 from skill_lens_core import UserError, render_report
 from skills import case, checks_of, held
@@ -26,11 +27,6 @@ BLOCK = {"on_violation": "block"}
 
 only = pytest.mark.on_products
 SCOPING = only("claude-code", "copilot", "codex", "opencode")
-
-
-def shipping(*guards, **files):
-    code = {f"evals/{name}.py": text for name, text in files.items()}
-    return {"evals.yaml": json.dumps({"evals": guards}), **code, **LISTER}
 
 
 def errors(outcome):
@@ -62,31 +58,7 @@ def test_each_skill_of_the_example_is_held_to_its_own_checks_and_the_global_one(
 
 @SCOPING
 def test_parallel_subagents_keep_their_own_scopes(product):
-    says, loaded, wrote, finished = product.says, set(), set(), []
-
-    def script(request):
-        step, asked = len(request.tool_results), "".join(request.user_texts)
-        if "OUTER" in asked:
-            if not step:
-                return Reply(calls=[says.delegate("BE reporter"), says.delegate("BE editor")])
-            return (
-                Reply("ok")
-                if len(finished) == 2
-                else Reply(calls=[says.shell(f"sleep 0.3 # {step}")])
-            )
-        name = "reporter" if "BE reporter" in asked else "editor"
-        if not step:
-            return Reply(calls=[says.load(name)])
-        loaded.add(name)
-        if len(loaded) < 2:
-            return Reply(calls=[says.shell(f"sleep 0.2 # {step}")])
-        if name not in wrote:
-            wrote.add(name)
-            return Reply(calls=[says.write(f"{name}.txt", "mine")])
-        finished.append(name)
-        return Reply("inner done")
-
-    product.server.script = script
+    product.server.script = TwoSubagents(product.says)
     path = plugin_with(product.root, case(task="OUTER", workspace={}, assertions=LISTS_FILES))
     [outcome] = product.run_path(path).outcomes
     assert (errors(outcome), denials(outcome)) == ("", [RESTRICTED])

@@ -1,0 +1,155 @@
+"""Skills' shipped checks as hooks for the Claude Agent SDK. Needs the extra `claude-agent-sdk`."""
+
+import os
+import re
+from dataclasses import replace
+from typing import Any, cast
+
+from claude_agent_sdk import HookMatcher
+from claude_agent_sdk.types import HookEvent
+
+from skill_lens_core.agent.protocols import Judge
+from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.evaluators.guards import GuardEvaluator
+from skill_lens_core.evaluators.judge import JudgeEvaluator
+from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.watch import Watch
+from skill_lens_core.loading.suites import Loaded
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.results import (
+    Denial,
+    EvalScore,
+    GuardRecord,
+    PromptRun,
+    RunResult,
+    ToolCall,
+)
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.scripts import ScriptSandbox
+from skill_lens_products.evidence import Evidence
+from skill_lens_products.hooks.desk import Desk
+from skill_lens_products.presets.claude_code import HOOKS, PRODUCT, STAGES
+from skill_lens_products.recording import Recorder
+from skill_lens_products.trace import Call, Json
+
+_PROMPT_EVENT = "UserPromptSubmit"
+# Each check has a time limit of its own, which must be the first to run out.
+_HOOK_SECONDS = 24 * 3600
+_COMMAND = re.compile(r"/(?:\S+:)?(\S+)")
+
+
+class SkillHooks:
+    """For one conversation. `judge` grades the checks that have a `prompt`. Raises UserError."""
+
+    def __init__(
+        self,
+        loaded: Loaded,
+        cwd: str | os.PathLike[str],
+        *,
+        judge: Judge | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        settings, guards = settings or Settings(), _guards_of(loaded, judge)
+        skills = [suite.skill for suite in loaded.suites if not suite.skill.absent]
+        code = None
+        if any(guard.code for guard in guards):
+            code = CheckCode(ScriptSandbox(settings, loaded.private_places))
+        self._names, self._cwd = {skill.name for skill in skills}, os.path.realpath(cwd)
+        self._case = EvalCase(name="conversation", task="unknown", guards=guards)
+        self._grader = GuardEvaluator(code, JudgeEvaluator(judge, settings.max_file_bytes))
+        self._watch = Watch(guards, self._grader.inspector(self._case, GuardRecord()), self._cwd)
+        self._recorder = Recorder(PRODUCT, Evidence(PRODUCT, skills, PRODUCT.skills_dir), ())
+        self._desk = Desk(self._watch, HOOKS, self._record)
+        self._tasks: list[str] = []
+        self._prompts: list[PromptRun] = []
+        self._calls: list[ToolCall] = []
+        self._subagents: set[str] = set()
+        self._reply, self._fault = "", ""
+
+    @property
+    def hooks(self) -> dict[HookEvent, list[HookMatcher]]:
+        """For `ClaudeAgentOptions(hooks=...)`."""
+        matcher = HookMatcher(hooks=[self._hook], timeout=_HOOK_SECONDS, on_failure="block")
+        return {cast(HookEvent, event): [matcher] for event in (_PROMPT_EVENT, *STAGES)}
+
+    @property
+    def denials(self) -> list[Denial]:
+        return self._watch.record.denials
+
+    async def score(self) -> EvalScore:
+        """Once the agent has answered: every check, as the evaluator `guard` reports them."""
+        await self._end_prompt()
+        if self._fault or not self._tasks:
+            return EvalScore.error(self._grader.name, self._fault or "the hooks were never called")
+        result = RunResult(
+            output=self._reply,
+            tool_calls=self._calls,
+            workspace=self._cwd,
+            prompts=self._prompts,
+            guards=self._watch.record,
+        )
+        case = self._case.model_copy(update={"task": None, "sessions": self._tasks})
+        return await self._grader.evaluate(case, result)
+
+    async def _hook(self, payload: Any, call_id: str | None, context: object) -> Any:
+        try:
+            return await self._answer(payload)
+        except Exception as fault:
+            self._fault = self._fault or f"a hook could not be answered: {fault!r}"
+            raise
+
+    async def _answer(self, payload: Json) -> Json:
+        # What a subagent in the background hands back also comes as a prompt.
+        if payload["hook_event_name"] == _PROMPT_EVENT and not self._subagents:
+            await self._begin_prompt(payload["prompt"])
+        if (heard := HOOKS.hear(payload)) is None:
+            return {}
+        answer = await self._desk.answer(heard)
+        if heard.stage == "start":
+            self._subagents.add(heard.agent_id)
+        elif heard.stage == "stop" and not heard.agent_id:
+            self._reply = heard.reply or ""
+        elif heard.stage == "stop" and not answer:
+            self._subagents.discard(heard.agent_id)
+        return answer
+
+    async def _begin_prompt(self, task: str) -> None:
+        await self._end_prompt()
+        named = _COMMAND.match(task)
+        self._watch.begin(task, named[1] if named and named[1] in self._names else None)
+        self._desk.begin()
+        self._tasks.append(task)
+        self._reply = ""
+
+    async def _end_prompt(self) -> None:
+        if len(self._prompts) == len(self._tasks):
+            return
+        # A call that never ended was refused by the application's own permissions.
+        asked = (replace(e.call, ran=False) if e.is_open else e.call for e in self._desk.entries)
+        calls = [one for call in asked for one in self._record(call)]
+        self._watch.saw(calls)
+        await self._watch.end(self._reply, calls)
+        self._calls += calls
+        loaded = any(call.loads_skill for call in calls)
+        self._prompts.append(PromptRun(self._reply, len(calls), loaded, self._desk.first_skill))
+
+    def _record(self, call: Call) -> list[ToolCall]:
+        """A plugin's skill is asked for as PLUGIN:NAME."""
+        if call.name == "Skill":
+            name = str(call.arguments.get("skill")).rpartition(":")[2]
+            call = replace(call, arguments=call.arguments | {"skill": name})
+        return self._recorder(call)
+
+
+def _guards_of(loaded: Loaded, judge: Judge | None) -> tuple[Guard, ...]:
+    guards = tuple(guard for suite in loaded.suites for guard in suite.skill.guards)
+    problems = Problems(loaded.problems)
+    for guard in guards if judge is None else ():
+        if guard.spec.prompt:
+            message = f"check {guard.spec.name!r} needs a judge; pass one as `judge`"
+            problems.append(Problem(message, guard.file, guard.line))
+    problems.raise_any()
+    if not guards:
+        raise UserError("these skills ship no checks; list them under `evals:` in evals.yaml")
+    return guards
