@@ -191,6 +191,14 @@ def test_sessions_that_name_a_skill_run_under_its_checks(product):
     assert [call.ran for call in outcome.tool_calls] == [False, True]
 
 
+@only("claude-code", "codex")
+def test_a_task_that_loads_a_skill_by_name_runs_under_its_checks(product):
+    product.plays(product.says.write("notes.txt", "mine"))
+    task = "$reporter go" if product.name == "codex" else "/reporter go"
+    [outcome] = product.run_path(plugin_with(product.root, case(task=task))).outcomes
+    assert (errors(outcome), denials(outcome)) == ("", [RESTRICTED])
+
+
 def test_a_skill_that_forks_is_checked_inside_its_subagent_in_claude_code(product):
     says = product.says
 

@@ -60,6 +60,8 @@ class ProductRunner(UsesProduct):
         record = Recorder(self._product, evidence, case.tools)
         if context.guards:
             self._hook_up(conversation, context.guards, record, skills)
+        if conversation.desk:
+            conversation.desk.begin([] if forced else evidence.summoned_by(prompt))
         ending = Ending(self._product, skill, case, evidence)
         referee = partial(_referee, case, context, ending)
         played = await conversation.ask(prompt, referee, ending.witness)
@@ -132,7 +134,6 @@ class ProductRunner(UsesProduct):
         copies = tuple(f"{self._skills_dir}/{skill.name}/" for skill in skills)
         watch.works_in(places.sources[places.workspace], places.workspace, ignored=copies)
         conversation.desk = conversation.desk or Desk(watch, self._hooks, record)
-        conversation.desk.begin()
 
 
 def _missing_from(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:

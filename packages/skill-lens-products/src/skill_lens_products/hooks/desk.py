@@ -1,7 +1,7 @@
 """Answer one conversation's hooks from its guards, and note each call that they asked about."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from skill_lens_core.guards.scope import MAIN
@@ -35,8 +35,11 @@ class Desk:
         self._last_spawner = MAIN
         self.begin()
 
-    def begin(self) -> None:
-        """A prompt starts."""
+    def begin(self, summoned: Sequence[ToolCall] = ()) -> None:
+        """A prompt starts. The skills that it loads by name pass through no hook."""
+        for call in summoned:
+            self.watch.scope.load(call.loads_skill)
+        self.summoned = summoned
         self.entries: list[Entry] = []
         self.first_skill = self.watch.scope.active()
         self._open: list[Entry] = []

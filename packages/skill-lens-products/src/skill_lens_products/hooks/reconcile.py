@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from skill_lens_core.guards.scope import Scope
-from skill_lens_core.models.results import ToolCall
 from skill_lens_products.hooks.desk import REFUSED, Desk, Entry
 from skill_lens_products.trace import Call
 
@@ -21,7 +20,7 @@ async def reconciled(desk: Desk, traced: list[Call], *, stopped: bool) -> tuple[
     The watch is left knowing which of them it saw, so that its `end` finds the others.
     """
     watch, spelling, calls = desk.watch, desk.spelling, []
-    seen: list[ToolCall] = []
+    seen = list(desk.summoned)
     faults: list[str] = []
     live, watch.scope = watch.scope, Scope(desk.first_skill)
     for shown, entry in _in_order(desk, [c for c in traced if c.name not in spelling.wrappers]):
