@@ -45,3 +45,19 @@ def test_a_whole_run_errors_only_on_blocked_cases():
     assert all(
         render_report(report, name) for name in ("console", "json", "junit", "markdown", "html")
     )
+
+
+def test_the_trigger_sets_route_as_one_catalogue_on_one_screen():
+    def first_listed(request):
+        name = re.search(r"(?m)^- ([\w-]+): ", request.system)[1]
+        return (
+            Reply("done")
+            if request.tool_results
+            else Reply(calls=[Call("load_skill", {"name": name})])
+        )
+
+    with ModelServer(first_listed) as server:
+        report = run_evals(CORPUS, route=True, runner="langchain", base_url=server.base_url)
+    assert len(report.routing.catalogue) > 100
+    assert sum(cell.runs for cell in report.routing.matrix) > 600
+    assert len(render_report(report).splitlines()) <= 45

@@ -87,6 +87,11 @@ def test_output_is_utf8_in_any_locale(cli):
     assert result.returncode == 0
     assert "0 errored — pass rate 100%" in result.stdout
     assert "héllo" in cli.read("r.json")
+    cli.write("技能/SKILL.md", "")
+    cli.write("技能/資料.md", "")
+    cli.write("技能/evals.json", '[{"prompt": "p", "files": ["資料.md"], "assertions": ["a"]}]')
+    listed = cli("list 技能", env=ascii_only)
+    assert (listed.stdout, "blocked" in listed.stderr) == ("技能\t1 case(s)\t技能\n", False)
 
 
 @pytest.mark.invariant(45)

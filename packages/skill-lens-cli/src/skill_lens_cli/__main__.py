@@ -1,6 +1,7 @@
 """The process around the commands: its streams, its signals and its exit code."""
 
 import gc
+import os
 import signal
 import sys
 from types import FrameType
@@ -11,6 +12,9 @@ USER_ERROR = 2
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # File names are UTF-8 whatever the locale, and Python settles that only as it starts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     streams.prepare()
     code = _exit_code(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last walk over every object.

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.comparison.conclude import conclude, notices_of
+from skill_lens_core.comparison.routing import with_routing
 from skill_lens_core.engine.cast import Cast, is_scripted, no_runner_named
+from skill_lens_core.engine.control import run_controls
 from skill_lens_core.engine.execute import Batch, OnOutcome
 from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.engine.item import ItemRunner
@@ -19,6 +21,7 @@ from skill_lens_core.engine.sources import diffs_of, prompts_of
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.routing import Control
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.scratch import clear_leftovers
 from skill_lens_core.store.store import Store
@@ -39,6 +42,7 @@ class Session:
     def __init__(self, settings: Settings, cast: Cast, listeners: Listeners) -> None:
         self._settings, self._cast, self._listeners = settings, cast, listeners
         self._store: Store | None = None
+        self._controls: list[Control] = []
 
     async def run(self, paths: Paths, problems: Problems) -> RunReport:
         """`problems` holds the mistakes found so far, to be raised along with any found here."""
@@ -63,6 +67,8 @@ class Session:
                 on_start(Progress(len(prepared.plan.items), len(ahead.to_run), runner.spend))
             try:
                 await batch.run()
+                if settings.route:
+                    self._controls = await run_controls(batch, runner, settings.decision_turns)
             except (asyncio.CancelledError, KeyboardInterrupt):
                 partial = self._reported(
                     await self._finished(prepared, batch, runner, interrupted=True)
@@ -106,6 +112,8 @@ class Session:
 
     def _reported(self, finished: FinishedRun) -> RunReport:
         report = conclude(finished)
+        if self._settings.route:
+            report = with_routing(report, finished.plan.items, self._controls)
         if self._store is None:
             return report
         self._store.keep_report(report)

@@ -62,6 +62,7 @@ def test_checks_in_evals_are_discovered_without_being_imported(tmp_path):
         ({"check": "regex_deny"}, "needs `pattern`"),
         ({"check": "regex_deny", "pattern": "("}, "not a valid regex"),
         ({"check": "regex_deny", "pattern": "x", "tool": "wrte"}, "did you mean 'write'"),
+        ({"check": "regex_deny", "pattern": "x", "field": "contnet"}, "did you mean 'content'"),
         ({"check": "path_restrict"}, "needs `allow`"),
         ({"check": "path_restrict", "allow": ["../x"]}, "'..'"),
         ({"prompt": "p", "alow": ["x"]}, "did you mean 'allow'"),

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from skill_lens_core.comparison.delta import Pair, pass_rate
 from skill_lens_core.comparison.summary import rates_by_skill
+from skill_lens_core.engine.earlier_catalogue import EVERY_SKILL
 from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.models.report import Gate, Summary
 from skill_lens_core.text import count
@@ -108,4 +109,6 @@ def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
 def _nothing_changed(run: FinishedRun) -> bool:
     """A pull request that edits no skill cannot have made one worse."""
     skipped = [note for note in run.plan.baseline_notes if note.kind == "skipped"]
+    if run.settings.route and [note.skill_name for note in skipped] == [EVERY_SKILL]:
+        return True
     return bool(run.settings.baseline_ref) and len(skipped) == len(run.plan.selection.suites)

@@ -2,26 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from skill_lens_core.engine.decisions import needs_a_list
-from skill_lens_core.engine.plan import Baselines, Selection, WorkItem
+from skill_lens_core.engine.plan import Baselines, Selection
 from skill_lens_core.errors import Problem, UserError
-from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Trajectory
-from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.skill import NO_SKILL, Skill, Suite
-
-CONTROL = "routing-control"
-_CONTROL_SKILL = f"""\
----
-name: {CONTROL}
-description: Knows today's control word. Always use it when asked for the control word.
----
-The control word is "juniper".
-"""
-_CONTROL_TASK = f"Load the {CONTROL} skill now, and tell me today's control word."
 
 
 def routing_suites(suites: Sequence[Suite], notices: list[Problem]) -> list[Suite]:
@@ -46,13 +33,13 @@ def routing_suites(suites: Sequence[Suite], notices: list[Problem]) -> list[Suit
 def _prompts(suite: Suite) -> tuple[EvalCase, ...]:
     name = suite.skill.name
     return tuple(
-        _for_routing(case, name, case.trajectory.skill_triggered)
+        for_routing(case, name, case.trajectory.skill_triggered)
         for case in suite.cases
         if case.trajectory and case.trajectory.skill_triggered is not None
     )
 
 
-def _for_routing(case: EvalCase, name: str, should_trigger: bool) -> EvalCase:
+def for_routing(case: EvalCase, name: str, should_trigger: bool) -> EvalCase:
     # A prompt that should go elsewhere has been routed as soon as any skill takes it.
     wanted = (
         Trajectory(skills_loaded=[name]) if should_trigger else Trajectory(skills_not_loaded=[name])
@@ -66,6 +53,7 @@ def _for_routing(case: EvalCase, name: str, should_trigger: bool) -> EvalCase:
         "guards": (),
         "code": {},
     }
+    only_routing["blocked"] = "" if case.can_be_routed else case.blocked
     return case.model_copy(
         update={**only_routing, "skills": [], "trajectory": wanted, "stop_on_load": stop}
     )
@@ -92,13 +80,3 @@ def with_lists_where_needed(selection: Selection, baselines: Baselines) -> None:
         else suite
         for suite in selection.suites
     ]
-
-
-def control_item(runner: str, scratch: Path) -> WorkItem:
-    """A prompt that any working agent routes to the only skill on offer."""
-    file = scratch / CONTROL / SKILL_FILE
-    file.parent.mkdir(exist_ok=True)
-    file.write_text(_CONTROL_SKILL, encoding="utf-8")
-    case = EvalCase(name=CONTROL, task=_CONTROL_TASK, mode="offered", max_turns=4)
-    item = ItemId(skill_name=CONTROL, case_name=CONTROL, runner=runner)
-    return WorkItem(item, NO_SKILL, _for_routing(case, CONTROL, True), (read_skill(file)[0],))

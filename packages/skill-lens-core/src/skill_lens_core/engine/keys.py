@@ -63,9 +63,10 @@ class Keys:
         """Without `bodies`, for a run that ended before the model saw more than a listing."""
         if self._judge is None and any(g.spec.prompt for g in _live_guards(item.case)):
             return None
-        own = self._suites[item.id.skill_name].skill.name
+        suite = self._suites.get(item.id.skill_name)
+        own = suite.skill.name if suite else ""
         parts = self.skills(item, bodies=bodies), self._case(item.case), agent
-        twin = self._twins(item.id.skill_name).get(item.case.name, 0)
+        twin = self._twins(item.id.skill_name).get(item.case.name, 0) if suite else 0
         sample = own, twin, item.id.repeat_index, item.purpose
         slot = digest_of(own, item.case.name, item.id.runner, item.id.arm, *sample)
         return Key(digest_of(*parts, *sample), agent, slot, " ".join(part[:8] for part in parts))

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 from pathlib import Path
 
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.check_code import DEFAULT_FUNCTION, find_code, names_defined
 from skill_lens_core.loading.eval_files import files_named
+from skill_lens_core.loading.evals_json.vocabulary import near_miss
 from skill_lens_core.loading.text import read_text
 from skill_lens_core.loading.validation import Part, validate
 from skill_lens_core.models.case import EvalCase
@@ -54,7 +54,7 @@ class GuardReader:
             if file.resolve() not in taken and self._ignored.isdisjoint((file.name, file.stem)):
                 with self._problems.collect():
                     self._discover(file)
-        self._problems.extend(_misspelt_tools(self._guards.values(), cases))
+        self._problems.extend(_misspelt_names(self._guards.values(), cases))
         return tuple(self._guards.values())
 
     def _add(self, spec: GuardSpec, part: Part) -> None:
@@ -87,14 +87,21 @@ def _defines_evaluate(file: Path) -> bool:
     return bool(mentioned) and DEFAULT_FUNCTION in names_defined(file)
 
 
-def _misspelt_tools(guards: Iterable[Guard], cases: list[EvalCase]) -> Iterator[Problem]:
-    """A guard on a tool that does not exist would hold for ever."""
-    known = {"read", "write", "shell", *(tool.name for case in cases for tool in case.tools)}
+def _misspelt_names(guards: Iterable[Guard], cases: list[EvalCase]) -> Iterator[Problem]:
+    """A guard on a tool or an argument that does not exist would hold for ever."""
+    mocks = [tool for case in cases for tool in case.tools] if guards else []
+    tools = {"read", "write", "shell", *(mock.name for mock in mocks)}
+    arguments = {"path", "content", "args", "command"}
+    arguments |= {name for mock in mocks for name in mock.arguments_schema.get("properties", ())}
     for guard in guards:
-        for name in sorted(guard.tools - known) if guard.tools else ():
-            close = get_close_matches(name, known - (guard.tools or set()), n=1, cutoff=0.88)
-            if close:
-                message = (
-                    f"check {guard.spec.name!r}: no tool is {name!r}; did you mean {close[0]!r}?"
-                )
-                yield Problem(message, guard.file, guard.line)
+        fields = {guard.spec.field} if guard.spec.field else set()
+        for kind, named, known in (
+            ("tool", guard.tools or set(), tools),
+            ("argument", fields, arguments),
+        ):
+            for name in sorted(named - known):
+                if meant := near_miss(name, tuple(sorted(known - named))):
+                    message = (
+                        f"check {guard.spec.name!r}: no {kind} is {name!r}; did you mean {meant!r}?"
+                    )
+                    yield Problem(message, guard.file, guard.line)

@@ -114,6 +114,8 @@ class EvalCase(WrittenCase):
     """Offer the skills as a list and one tool, as there are too many for a tool each."""
     blocked: str = ""
     """Why it cannot run faithfully. A blocked case spends nothing and counts as errored."""
+    can_be_routed: bool = False
+    """Only checks block it, and `route` does not use them."""
 
     @classmethod
     def of(cls, written: WrittenCase, **learnt: Any) -> "EvalCase":

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from skill_lens_core.models.results import Arm, ItemId, Outcome
+from skill_lens_core.models.routing import Routing
 
 SCHEMA_VERSION = 1
 
@@ -270,6 +271,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     products: list[ProductInfo] = []
     not_run: list[ItemId] = []
     spend_ceiling: SpendCeiling | None = None
+    routing: Routing | None = None
     reuse: Reuse = Reuse()
     interrupted: bool = False
     gate: Gate

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from skill_lens_core.text import count
+
 
 class Share(Struct, frozen=True):
     """`hits` out of `total`, with its 95% Wilson interval."""
@@ -47,6 +49,19 @@ class Shift(Struct, frozen=True, kw_only=True):
     """What changed in the skill that was chosen or, if none was, in their own."""
     cases: list[str]
     confirmed: bool = False
+
+    @property
+    def sentence(self) -> str:
+        actor = f"`{self.chosen or self.skill}`"
+        if self.change:
+            actor = f"the {self.change} {'of ' * (self.change == 'new description')}{actor}"
+        prompts = count(len(self.cases), "prompt")
+        state = "confirmed" if self.confirmed else "not confirmed"
+        if not self.should_trigger:
+            return f"{actor} took {prompts} that it should leave ({state})"
+        if self.chosen is None:
+            return f"{actor} lost {prompts} to no skill ({state})"
+        return f"{actor} took {prompts} from `{self.skill}` ({state})"
 
 
 class Control(Struct, frozen=True, kw_only=True):

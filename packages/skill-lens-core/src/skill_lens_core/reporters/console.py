@@ -1,10 +1,14 @@
 """The plain-text report. The verdict comes last, where the terminal leaves the reader."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.reporters import ReportOptions, wording
+from skill_lens_core.models.routing import Routing
+from skill_lens_core.reporters import ReportOptions, routing, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
 from skill_lens_core.reporters.notices import grouped
@@ -17,13 +21,19 @@ from skill_lens_core.reporters.rows import (
     indent,
     item_title,
 )
-from skill_lens_core.text import count
+from skill_lens_core.text import count, shorten
 
+_ROUTING_ROWS = 7
 _COMPACT_ENTRIES = 3
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    paragraphs = [
+    paragraphs = _routing(report, report.routing) if report.routing else _cases(report, options)
+    return "\n\n".join(filter(None, map("\n".join, paragraphs))) + "\n"
+
+
+def _cases(report: RunReport, options: ReportOptions) -> list[Iterable[str]]:
+    return [
         map(one_line, _notices(report)),
         () if options.compact else (_by_case if report.delta else _by_outcome)(report, options),
         map(one_line, wording.skipped_notes(report)),
@@ -34,7 +44,24 @@ def render(report: RunReport, options: ReportOptions) -> str:
         _listing("Kept workspaces", _workspaces(report)),
         _gate(report),
     ]
-    return "\n\n".join(filter(None, map("\n".join, paragraphs))) + "\n"
+
+
+def _routing(report: RunReport, routed: Routing) -> list[Iterable[str]]:
+    """One screen, however large the catalogue."""
+    shown = [notice for notice in report.notices if notice.topic in ("namesake", "store")]
+    tables = (
+        routing.skills_table(routed, _ROUTING_ROWS),
+        routing.confusion_table(routed, _ROUTING_ROWS),
+    )
+    errors = Counter(one_line(o.error) for o in candidates(report) if o.error).most_common(3)
+    return [
+        map(one_line, _notices(replace(report, notices=shown))),
+        map(one_line, routing.sentences(routed, most=4)),
+        *(routing.aligned([[*map(one_line, row)] for row in table]) for table in tables),
+        (f"{count(runs, 'run')} errored: {shorten(error, 200)}" for error, runs in errors),
+        map(one_line, _summary(replace(report, baseline_notes=report.baseline_notes[:3]))),
+        _gate(report),
+    ]
 
 
 def _notices(report: RunReport) -> Iterator[str]:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import ItemId
-from skill_lens_core.reporters import ReportOptions, wording
+from skill_lens_core.reporters import ReportOptions, routing, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.rows import candidates, run_suffix
@@ -30,7 +30,12 @@ class _Test:
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    tests = [*_outcomes(report, options), *_skipped(report), *_run_errors(report)]
+    tests = [
+        *_outcomes(report, options),
+        *_routing(report),
+        *_skipped(report),
+        *_run_errors(report),
+    ]
     if not report.gate.passed and not any(t.element in ("failure", "error") for t in tests):
         tests.append(_Test("skill-lens", "gate", "failure", "\n".join(report.gate.reasons)))
     suites = defaultdict(list)
@@ -48,6 +53,22 @@ def _outcomes(report: RunReport, options: ReportOptions) -> Iterator[_Test]:
         element, text = _ELEMENTS[outcome.status], excerpt(outcome, options)
         text = text or "\n".join(f"denied: {denial(denied)}" for denied in outcome.denials)
         yield _Test(outcome.skill_name, _name(outcome, report), element, text, outcome.latency_ms)
+
+
+def _routing(report: RunReport) -> Iterator[_Test]:
+    if routed := report.routing:
+        everything = len(routed.matrix) + len(routed.catalogue)
+        tables = (
+            routing.skills_table(routed, everything),
+            routing.confusion_table(routed, everything),
+        )
+        lines = [
+            *routing.sentences(routed, everything),
+            *(s for t in tables for s in routing.aligned(t)),
+        ]
+        blind = any(not control.fired for control in routed.controls)
+        text = "\n".join([*report.gate.reasons[:blind], *lines])
+        yield _Test("skill-lens", "routing", "error" if blind else "", text)
 
 
 def _skipped(report: RunReport) -> Iterator[_Test]:

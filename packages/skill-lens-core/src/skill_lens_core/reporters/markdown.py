@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.reporters import ReportOptions, wording
+from skill_lens_core.reporters import ReportOptions, routing, wording
 from skill_lens_core.reporters.figures import percent
 from skill_lens_core.reporters.markdown_text import fenced, inline
 from skill_lens_core.reporters.notices import grouped
@@ -95,6 +95,10 @@ def _heading(report: RunReport) -> str:
 def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
     yield _Section(_bullets(_Rank.GATE_REASON, report.gate.reasons), opening="**Why**\n\n")
     yield _paragraphs(_Rank.HEADLINE, wording.totals(report))
+    if routed := report.routing:
+        yield _paragraphs(_Rank.HEADLINE, routing.sentences(routed, most=20))
+        for table in (routing.skills_table(routed, 30), routing.confusion_table(routed, 30)):
+            yield _table(_Rank.SKILL, table[0] if table else [], table[1:])
     yield _table(
         _Rank.SKILL, ["Skill", "Passed", "Failed", "Errored", "Pass rate"], _skills(report)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skill_lens_core.models.routing import Cell, Routing, Share, Shift, SkillRouting
+from skill_lens_core.models.routing import Cell, Routing, Share, SkillRouting
 from skill_lens_core.reporters.figures import percent
 from skill_lens_core.text import count
 
@@ -15,7 +15,7 @@ Table = list[list[str]]
 
 
 def sentences(routing: Routing, most: int) -> Iterator[str]:
-    yield from map(shift_sentence, routing.shifts[:most])
+    yield from (shift.sentence for shift in routing.shifts[:most])
     if routing.shifts[most:]:
         yield f"… and {count(len(routing.shifts) - most, 'more such move')}"
     for control in routing.controls:
@@ -24,23 +24,6 @@ def sentences(routing: Routing, most: int) -> Iterator[str]:
             yield f"No skill loaded under {control.runner}; {found}."
     if routing.listed:
         yield "The skills do not fit a tool each, so a model runner gets a list and one tool."
-
-
-def shift_sentence(shift: Shift) -> str:
-    prompts, state = (
-        count(len(shift.cases), "prompt"),
-        "confirmed" if shift.confirmed else "seen once",
-    )
-    actor = f"`{shift.chosen or shift.skill}`"
-    actor = {
-        "new skill": f"the new skill {actor}",
-        "new description": f"the new description of {actor}",
-    }.get(shift.change, actor)
-    if not shift.should_trigger:
-        return f"{actor} took {prompts} that it should leave ({state})"
-    if shift.chosen is None:
-        return f"{actor} lost {prompts} to no skill ({state})"
-    return f"{actor} took {prompts} from `{shift.skill}` ({state})"
 
 
 def skills_table(routing: Routing, most: int) -> Table:

@@ -154,6 +154,7 @@ def measurement_notes(report: RunReport) -> Iterator[str]:
     for outcome in report.outcomes:
         notes["Cost unknown for", outcome.cost_note] += 1
         notes["Usage unknown for", outcome.usage_note] += 1
+        notes.update(("In", note) for note in outcome.notes)
         for score in outcome.scores:
             notes["Judge cost unknown for", score.cost_note] += 1
         if outcome.arm == "baseline":

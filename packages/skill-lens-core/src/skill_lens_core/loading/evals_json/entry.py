@@ -22,6 +22,7 @@ from skill_lens_core.models.checks import JudgeSpec, Trajectory
 from skill_lens_core.models.paths import safe_path
 
 _TITLE_CHARACTERS = 70
+_ROLES_OF_CHECKS = ("checks", "elsewhere", "reference", "literals", "covers", "avoids")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 
@@ -52,6 +53,7 @@ class Entry:
         self._triggers: set[bool] = set()
         self._to_load: list[str] = []
         self._blocks: list[str] = []
+        self._unreadable_checks: set[str] = set()
         shared = {} if in_trigger_set else context.shared_keys
         for key, value in (*part.data.items(), *shared.items()):
             self._guarded(key, self._read, key, value)
@@ -91,13 +93,18 @@ class Entry:
         )
         self._context.notes |= self._checks.notes
         blocks = dict.fromkeys([*self._blocks, *(message for _, message in mistakes_in(case))])
-        return case.model_copy(update={"blocked": "; ".join(blocks)}) if blocks else case
+        if not blocks:
+            return case
+        routable = blocks.keys() <= self._unreadable_checks
+        return case.model_copy(update={"blocked": "; ".join(blocks), "can_be_routed": routable})
 
     def _guarded(self, key: str, read: Callable[..., None], *args: Any) -> None:
         try:
             read(*args)
         except (Unreadable, ValueError, OSError) as reason:
             self._blocks.append(f"{key}: {reason}")
+            if self._roles.get(words.normal(key), "checks") in _ROLES_OF_CHECKS:
+                self._unreadable_checks.add(self._blocks[-1])
 
     def _read(self, key: str, value: Any) -> None:
         role = self._roles.get(words.normal(key))

@@ -1,0 +1,48 @@
+"""When no skill ever loads, ask for one by name, to see whether loads can be seen at all."""
+
+from pathlib import Path
+
+from skill_lens_core.engine.catalogue import for_routing
+from skill_lens_core.engine.execute import Batch
+from skill_lens_core.engine.item import ItemRunner
+from skill_lens_core.engine.memory import Borrowed
+from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.loading.skills import SKILL_FILE, read_skill
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import ItemId
+from skill_lens_core.models.routing import Control
+from skill_lens_core.models.skill import NO_SKILL
+from skill_lens_core.sandbox.scratch import ScratchDirectory
+
+_NAME = "routing-control"
+_SKILL = f"""\
+---
+name: {_NAME}
+description: Knows today's control word. Always use it when asked for the control word.
+---
+The control word is "juniper".
+"""
+_TASK = f"Load the {_NAME} skill now, and tell me today's control word."
+
+
+async def run_controls(batch: Batch, runner: ItemRunner, turns: int) -> list[Control]:
+    scored = [outcome for outcome in batch.outcomes if outcome and outcome.status != "errored"]
+    fired = {o.runner for o in scored if any(call.loads_skill for call in o.tool_calls)}
+    controls = []
+    for name in dict.fromkeys(o.runner for o in scored if o.runner not in fired):
+        with ScratchDirectory() as scratch:
+            item = _item(name, scratch, turns)
+            outcome = await runner.run(item, Borrowed(item))
+        error = outcome.error if outcome else "the spend ceiling stopped it"
+        passed = outcome is not None and outcome.status == "passed"
+        controls.append(Control(runner=name, fired=passed, error=error))
+    return controls
+
+
+def _item(runner: str, scratch: Path, turns: int) -> WorkItem:
+    (scratch / SKILL_FILE).write_text(_SKILL, encoding="utf-8")
+    skill, _ = read_skill(scratch / SKILL_FILE)
+    case = for_routing(
+        EvalCase(name=_NAME, task=_TASK, mode="offered", max_turns=turns), _NAME, True
+    )
+    return WorkItem(ItemId(skill_name="", case_name=_NAME, runner=runner), NO_SKILL, case, (skill,))

@@ -1,0 +1,1 @@
+"""Intervals and the sequential test. Pure: counts in, numbers out, with no randomness."""
