@@ -1,0 +1,146 @@
+"""With `--skill-lens`, cases are all that pytest collects: a skill's own Python is not imported."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from skill_lens_core.api import run_evals
+from skill_lens_core.engine.case_ids import spelt
+from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.loading.config import load_settings
+from skill_lens_core.loading.suites import load_suites
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Suite
+from skill_lens_core.pytest_plugin import SETTINGS
+from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
+from skill_lens_core.pytest_plugin.relay import Relay
+from skill_lens_core.reporters import ReportOptions, console
+from skill_lens_core.reporters.escaping import terminal_safe
+
+
+class EvalSession:
+    _settings: Settings
+
+    def __init__(self, config: pytest.Config) -> None:
+        if config.getoption("dist", "no") != "no":
+            raise pytest.UsageError("--skill-lens runs its cases concurrently itself; pass -n 0")
+        self._config = config
+        self._report: RunReport | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        problems = Problems()
+        with _as_usage_error():
+            with problems.collect():
+                self._settings = self._load_settings()
+            suites = self._load_suites(problems)
+            problems.raise_any()
+        nodes = (SkillNode.from_parent(session, suite=suite) for suite in suites if suite.cases)
+        session.items = [item for node in nodes for item in session.genitems(node)]
+        hook = self._config.hook
+        hook.pytest_collection_modifyitems(
+            session=session, config=self._config, items=session.items
+        )
+        session.testscollected = len(session.items)
+        hook.pytest_collection_finish(session=session)
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if self._config.getoption("collectonly") or self._config.getoption("setuponly", False):
+            return True
+        items = []
+        for item in session.items:
+            if item.get_closest_marker("skip") or not isinstance(item, CaseItem):
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+            else:
+                items.append(item)
+        if items:
+            self._run(session, items)
+        return True
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Green needs a run, and a gate that passed: some of its reasons belong to no one case."""
+        only_looked = self._config.getoption("collectonly")
+        if session.exitstatus != pytest.ExitCode.OK or only_looked:
+            return
+        if self._report is None:
+            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
+        elif not self._report.gate.passed:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._report:
+            terminalreporter.section("skill-lens")
+            terminalreporter.write(console.render(self._report, ReportOptions(compact=True)))
+
+    def _run(self, session: pytest.Session, items: list[CaseItem]) -> None:
+        relay = Relay(session, items, self._settings)
+        with _as_usage_error():
+            self._report = run_evals(
+                self._paths(),
+                self._settings,
+                only=[item.case_id for item in items],
+                on_plan=self._show,
+                on_outcome=relay.add,
+            )
+        relay.finish(self._report)
+
+    def _show(self, plan: str) -> None:
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line(terminal_safe(plan))
+
+    def _load_settings(self) -> Settings:
+        keys = {"runner": "default_runner", "fresh": "fresh"}
+        keys |= {option: key for option, (key, _) in SETTINGS.items()}
+        given = {key: self._config.getoption(f"--skill-lens-{o}") for o, key in keys.items()}
+        overrides = {key: value for key, value in given.items() if value}
+        return load_settings(self._config.getoption("--skill-lens-config"), **overrides)
+
+    def _paths(self) -> list[str]:
+        return list(dict.fromkeys(argument.partition("::")[0] for argument in self._config.args))
+
+    def _load_suites(self, problems: Problems) -> list[Suite]:
+        """An argument is a path, or a test's id: a skill's directory, `::` and a case."""
+        loaded = load_suites(self._paths())
+        problems.extend(loaded.problems)
+        named: dict[str, set[str]] = {}
+        for path, separator, name in (argument.partition("::") for argument in self._config.args):
+            if separator:
+                named.setdefault(os.path.realpath(path), set()).add(name)
+        if not named or problems:
+            return loaded.suites
+        whole = [os.path.realpath(path) for path in self._config.args if "::" not in path]
+        suites = [_narrowed(suite, named, whole) for suite in loaded.suites]
+        found = {(_directory(s), spelt(case.name)) for s in suites for case in s.cases}
+        for path, names in named.items():
+            missing = sorted(name for name in names if (path, name) not in found)
+            problems.extend(Problem(f"has no case named {name!r}", Path(path)) for name in missing)
+        return suites
+
+
+def _directory(suite: Suite) -> str:
+    return os.path.realpath(suite.skill.directory)
+
+
+def _narrowed(suite: Suite, named: dict[str, set[str]], whole: list[str]) -> Suite:
+    spellings = (Path(_directory(suite)), Path(os.path.realpath(suite.skill.path)))
+    if any(spelling.is_relative_to(path) for spelling in spellings for path in whole):
+        return suite
+    names = named.get(_directory(suite), ())
+    return replace(suite, cases=tuple(case for case in suite.cases if spelt(case.name) in names))
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        text = (str(p).replace("--runner", "--skill-lens-runner") for p in error.problems)
+        raise pytest.UsageError(*map(terminal_safe, text)) from None

@@ -1,0 +1,68 @@
+"""Skills and cases as pytest's nodes. A case only tells what the engine found."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from skill_lens_core.engine.case_ids import case_id, spelt
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.skill import Suite
+from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.reporters.escaping import one_line, terminal_safe
+from skill_lens_core.reporters.rows import CaseRow
+from skill_lens_core.reporters.to_fix import place
+
+
+class SkillNode(pytest.Collector):
+    def __init__(self, *, suite: Suite, parent: pytest.Session) -> None:
+        path = Path(os.path.abspath(suite.skill.directory))
+        # The id is the directory, so that it also works as an argument.
+        nodeid = one_line(Path(os.path.relpath(path, parent.config.rootpath)).as_posix())
+        super().__init__(spelt(suite.label), parent, path=path, nodeid=nodeid)
+        self._suite = suite
+
+    def collect(self) -> Iterator["CaseItem"]:
+        for case in self._suite.cases:
+            yield CaseItem.from_parent(self, label=self._suite.label, case=case)
+
+
+class CaseItem(pytest.Item):
+    """One test for all the runners and repetitions of a case."""
+
+    def __init__(self, *, label: str, case: EvalCase, parent: SkillNode) -> None:
+        name = spelt(case.name)
+        # Given as text, an id that holds `::` or `[` equals the one that `--lf` reads back.
+        super().__init__(name, parent, nodeid=f"{parent.nodeid}::{name}")
+        self.extra_keyword_matches.update(case.tags)
+        self.case_id = case_id(label, case.name)
+        self.outcomes: dict[tuple[str, int], Outcome] = {}
+        self.unfinished = False
+        self.options = ReportOptions()
+        self._file = Path(os.path.abspath(case.file or self.path))
+        self._line = case.line
+
+    def setup(self) -> None:
+        """pytest calls a failure in this phase an error, as an errored run is."""
+        if self.unfinished:
+            pytest.fail("the spend ceiling stopped it", pytrace=False)
+        self._raise_for("errored")
+
+    def runtest(self) -> None:
+        self._raise_for("failed")
+
+    def reportinfo(self) -> tuple[Path, int | None, str]:
+        return self._file, (self._line or 1) - 1, self.case_id
+
+    def _raise_for(self, status: str) -> None:
+        found = [outcome for _, outcome in sorted(self.outcomes.items())]
+        if not any(outcome.status == status for outcome in found):
+            return
+        runners = dict.fromkeys(o.runner for o in found if o.status != "passed")
+        parts = []
+        for runner in runners:
+            row = CaseRow([outcome for outcome in found if outcome.runner == runner], None)
+            parts += [row.explain(self.options), f"({runner}){place(found[0])}"]
+        pytest.fail(terminal_safe("\n".join(parts)), pytrace=False)
