@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skill_lens_cli.commands.doctor import doctor
 from skill_lens_cli.commands.init import init
 from skill_lens_cli.commands.inspect import inspect
 from skill_lens_cli.commands.list import list_skills
@@ -27,6 +28,7 @@ app.command("list")(list_skills)
 app.command("report")(report)
 app.command("store")(store)
 app.command("inspect")(inspect)
+app.command("doctor")(doctor)
 app.command("init")(init)
 app.command("mcp-import")(mcp_import)
 app.command("mcp-spec")(mcp_spec)

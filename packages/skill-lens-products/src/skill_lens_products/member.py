@@ -12,7 +12,7 @@ from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.identity import fingerprint
 from skill_lens_products.installation import Installation, Ready
 from skill_lens_products.memory import how_many_fit
-from skill_lens_products.product import Product
+from skill_lens_products.product import ModelNeeded, Product
 
 
 class UsesProduct:
@@ -24,6 +24,15 @@ class UsesProduct:
     @property
     def most_at_once(self) -> int:
         return how_many_fit(self._product.memory_mb)
+
+    def key_variables(self) -> list[str]:
+        """Where it would look for a key or a login."""
+        login = list(self._product.login.variables) if self._product.login else []
+        try:
+            api = self._product.api(self._installation.model, os.environ)
+        except ModelNeeded:
+            return login
+        return [*(api.key_variables if api else ()), *login]
 
     def missing(self) -> str:
         problem = next(self._installation.lacks(), None)

@@ -31,6 +31,7 @@ _VARIABLES = {
     "cohere": _Variables(("CO_API_KEY", "COHERE_API_KEY"), ("CO_API_URL",)),
     "deepseek": _Variables(("DEEPSEEK_API_KEY",), ("DEEPSEEK_API_BASE",)),
 }
+KEY_VARIABLES = {provider: variables.keys for provider, variables in _VARIABLES.items()}
 # CI sets an unused variable to "", which these SDKs would take for the URL.
 _HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 # People write a server's URL with `/v1`, and these SDKs add their own.
@@ -130,7 +131,7 @@ def _key_from(variables: tuple[str, ...], choice: ModelChoice, *, required: bool
     if required and not key:
         raise UserError(
             f"model {choice.model!r} needs a key: set {variables[0]}, "
-            "or give a base_url for a server that needs none"
+            "or give a base_url (--base-url) for a server that needs none"
         )
     if not (key.isascii() and key.isprintable()):
         raise UserError(f"{name} holds a line break or another character that no key has")

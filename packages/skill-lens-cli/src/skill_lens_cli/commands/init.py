@@ -1,6 +1,5 @@
 """`skill-lens init`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +16,7 @@ def init(
     ] = False,
 ) -> int:
     """Write a starter eval file for a skill."""
+    from skill_lens_cli.rerun import command, path_argument
     from skill_lens_core.authoring.starter import init_evals
     from skill_lens_core.models.fields import PLACEHOLDER
     from skill_lens_core.reporters.escaping import one_line
@@ -25,7 +25,7 @@ def init(
     lines = [f"Skipped {directory}: it has evals already" for directory in done.skipped]
     lines += [f"Wrote {file}" for file in done.written]
     if done.written:
-        check = f"skill-lens list {shlex.quote(str(path))}"
-        lines.append(f"Fill in each {PLACEHOLDER}, then check your work with: {check}")
+        lines.append(f"Fill in each {PLACEHOLDER}. This checks your work and says how to run it:")
+        lines.append(f"  {command('doctor', path_argument(path))}")
     print(*map(one_line, lines), sep="\n")
     return 0

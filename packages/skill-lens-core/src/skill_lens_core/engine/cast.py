@@ -85,13 +85,13 @@ def _make_all(
     made: dict[str, Any] = {}
     for entry in wanted:
         with problems.collect():
-            member = _make(kind, entry, settings)
+            member = make_member(kind, entry, settings)
             if made.setdefault(member.name, member) is not member or wanted.count(entry) > 1:
                 raise UserError(f"the {kind} {member.name!r} is named twice")
     return made
 
 
-def _make(kind: plugins.Kind, entry: Any, settings: Settings) -> Any:
+def make_member(kind: plugins.Kind, entry: Any, settings: Settings) -> Any:
     member = plugins.load(kind, entry)(settings) if isinstance(entry, str) else entry
     method = _METHODS[kind]
     if not isinstance(getattr(member, "name", None), str) or not hasattr(member, method):
@@ -119,14 +119,14 @@ def _check_idle_tables(settings: Settings, runners: dict[str, Runner], problems:
             problems.append(blame_setting(settings, ("runners", name), message))
             continue
         with problems.collect():
-            _make("runner", name, settings)
+            make_member("runner", name, settings)
 
 
 async def no_runner_named(settings: Settings) -> Problem:
     lines = ["no runner is named; pass --runner NAME or set default_runner. On this machine:"]
     for name in plugins.names("runner"):
         try:
-            runner = _make("runner", name, settings)
+            runner = make_member("runner", name, settings)
             state = await call_hook(runner, "missing") or "ready"
             state = "plays a script; no model runs" if is_scripted(runner) else state
         except UserError as error:

@@ -1,0 +1,87 @@
+"""What `doctor` checks, apart from the runners."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skill_lens_core.errors import UserError
+from skill_lens_core.loading.suites import Loaded
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox.confinement import choose_sandbox
+from skill_lens_core.store.database import FILE_NAME
+from skill_lens_core.store.store import Store
+from skill_lens_core.text import count
+
+_MISTAKES_SHOWN = 3
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "no", "fix"]
+    """`no` rules out only what needs it; `fix` stops the next run."""
+    subject: str
+    detail: str
+
+
+def config(settings: Settings) -> Finding:
+    return Finding("ok", "config", str(settings.config_path or "no skill-lens.toml; the defaults"))
+
+
+def store(settings: Settings) -> Finding:
+    if (directory := settings.store_directory) is None:
+        return Finding("no", "store", "turned off, so each run pays in full; remove `store`")
+    file = directory.absolute() / FILE_NAME
+    nearest = next(path for path in (file, *file.parents) if os.path.lexists(path))
+    if not os.access(nearest, os.W_OK) or os.path.isdir(nearest) == (nearest == file):
+        return Finding("no", "store", f"cannot write {nearest}; set `store` to another directory")
+    if nearest != file:
+        return Finding("ok", "store", f"{directory}, made by the first run")
+    try:
+        with Store.existing(directory) as opened:
+            held = f"{directory}: {count(opened.counts().get('results', 0), 'result')}"
+    except UserError as error:
+        return Finding("fix", "store", str(error))
+    trouble = "\n".join(map(str, opened.notices))
+    return Finding("no" if trouble else "ok", "store", trouble or held)
+
+
+def git() -> Finding:
+    needed = "--baseline previous, --baseline-ref and --changed-since need it"
+    try:
+        done = subprocess.run(["git", "--version"], capture_output=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return Finding("no", "git", f"does not start; install git. Only {needed}")
+    return Finding("ok", "git", done.stdout.decode(errors="replace").strip().removeprefix("git "))
+
+
+def sandbox() -> Finding:
+    try:
+        return Finding("ok", "sandbox", choose_sandbox("required", "product_sandbox").backend)
+    except UserError as error:
+        return Finding("no", "sandbox", f"{error}. Only products and scripts need it")
+
+
+def is_set(variable: str) -> bool:
+    return bool(os.environ.get(variable, "").strip())
+
+
+def keys(variables: Iterable[str]) -> Iterator[Finding]:
+    names = sorted(set(variables))
+    present = list(filter(is_set, names))
+    if present:
+        yield Finding("ok", "keys set", ", ".join(present))
+    if absent := [name for name in names if name not in present]:
+        yield Finding("no", "keys not set", ", ".join(absent))
+
+
+def skills(path: Path | None, loaded: Loaded) -> Finding:
+    if problems := loaded.problems:
+        hidden = len(problems[_MISTAKES_SHOWN:])
+        more = [f"… and {count(hidden, 'more mistake')}"] if hidden else []
+        return Finding("fix", "skills", "\n".join([*map(str, problems[:_MISTAKES_SHOWN]), *more]))
+    if not loaded.suites:
+        return Finding("no", "skills", f"no SKILL.md {f'in {path}' if path else 'here'}")
+    cases = sum(len(suite.cases) for suite in loaded.suites)
+    found = f"{count(len(loaded.suites), 'skill')} with {count(cases, 'case')} in {path}"
+    return Finding("ok" if cases else "no", "skills", found)

@@ -1,0 +1,100 @@
+"""Which runners could start a run here."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from skill_lens_cli.doctor.findings import Finding, is_set
+from skill_lens_core import plugins
+from skill_lens_core.agent.calling import call_hook
+from skill_lens_core.agent.protocols import Preflight, Runner
+from skill_lens_core.engine.cast import is_scripted, make_member
+from skill_lens_core.errors import UserError
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.text import shorten
+from skill_lens_frameworks.target import KEY_VARIABLES
+
+_SMALL_MODELS = {
+    "anthropic": "claude-haiku-4-5",
+    "google": "gemini-flash-latest",
+    "mistral": "mistral-small-latest",
+    "deepseek": "deepseek-chat",
+}
+
+
+@dataclass(slots=True)
+class Trial:
+    name: str
+    works: bool = False
+    detail: str = ""
+    scripted: bool = False
+    uses_model: bool = False
+    key_variables: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    """What `run` needs beyond `--runner`."""
+
+    def finding(self, settings: Settings) -> Finding:
+        if self.works:
+            return Finding("ok", self.name, self.detail)
+        wanted = self.name in (settings.default_runner or ())
+        return Finding("fix" if wanted else "no", self.name, self.detail)
+
+
+async def try_runners(settings: Settings, private_places: frozenset[str]) -> list[Trial]:
+    """Those that work come first."""
+    names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
+    names |= dict.fromkeys(plugins.names("runner"))
+    nothing = Preflight(suites=[], private_places=private_places)
+    trials = await asyncio.gather(*(_try(name, settings, nothing) for name in names))
+    return sorted(trials, key=lambda trial: (not trial.works, trial.scripted))
+
+
+async def _try(name: str, settings: Settings, nothing: Preflight) -> Trial:
+    trial = Trial(name)
+    try:
+        runner = make_member("runner", name, settings)
+        try:
+            await _examine(runner, trial, settings, nothing)
+        finally:
+            await call_hook(runner, "aclose")
+    except UserError as error:
+        trial.detail = "\n".join(str(p).removeprefix(f"{name}: ") for p in error.problems)
+    except (Exception, SystemExit) as error:
+        trial.detail = shorten(f"crashed with {error!r}; upgrade or remove its package", 300)
+    return trial
+
+
+async def _examine(runner: Runner, trial: Trial, settings: Settings, nothing: Preflight) -> None:
+    trial.scripted = is_scripted(runner)
+    trial.key_variables = await call_hook(runner, "key_variables") or []
+    trial.uses_model, model = getattr(runner, "uses_model", False), settings.model
+    if lack := await call_hook(runner, "missing"):
+        if not (trial.uses_model and (model := await _another_model(trial.name, settings))):
+            raise UserError(lack)
+        trial.flags = ["--model", model]
+    elif hasattr(runner, "product_info"):
+        await call_hook(runner, "preflight", nothing)
+    trial.works, trial.detail = True, "ready"
+    if trial.scripted:
+        trial.detail = "plays a script; no model runs"
+    elif trial.uses_model:
+        trial.detail = f"ready for {'--model ' * bool(trial.flags)}{model}"
+    elif product := await call_hook(runner, "product_info"):
+        trial.detail = f"ready: {product.executable} {product.version}".rstrip()
+        if trial.key_variables and not any(map(is_set, trial.key_variables)):
+            trial.detail += ", if its own login or server lets it in; it has no key"
+
+
+async def _another_model(name: str, settings: Settings) -> str:
+    """Someone who has not chosen a model may hold a key for another than the default."""
+    for model in () if "model" in settings.model_fields_set else _models_with_a_key():
+        other = make_member("runner", name, settings.model_copy(update={"model": model}))
+        if not await call_hook(other, "missing"):
+            return model
+    return ""
+
+
+def _models_with_a_key() -> Iterator[str]:
+    for provider, model in _SMALL_MODELS.items():
+        if any(map(is_set, KEY_VARIABLES[provider])):
+            yield f"{provider}:{model}"
