@@ -43,7 +43,7 @@ def confusion_table(routing: Routing, most: int) -> Table:
         return whole_matrix(routing)
     wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
     rows = [
-        [_row_name(c), c.chosen or NONE, str(c.runs), " ".join(c.example.split())]
+        [row_name(c), c.chosen or NONE, str(c.runs), " ".join(c.example.split())]
         for c in wrong[:most]
     ]
     if rest := wrong[most:]:
@@ -55,7 +55,7 @@ def whole_matrix(routing: Routing) -> Table:
     columns = [*routing.catalogue, None]
     rows: dict[str, dict[str | None, int]] = {}
     for cell in sorted(routing.matrix, key=lambda cell: not cell.should_trigger):
-        rows.setdefault(_row_name(cell), {})[cell.chosen] = cell.runs
+        rows.setdefault(row_name(cell), {})[cell.chosen] = cell.runs
     body = [
         [name, *(str(runs.get(column, "·")) for column in columns)] for name, runs in rows.items()
     ]
@@ -71,7 +71,7 @@ def aligned(table: Table, width: int = 100) -> Iterator[str]:
         yield line if len(line) <= room else f"{line[: room - 1]}…"
 
 
-def _row_name(cell: Cell) -> str:
+def row_name(cell: Cell) -> str:
     return cell.skill if cell.should_trigger else f"not {cell.skill}"
 
 

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.reporters import wording
+from skill_lens_core.models.routing import Routing
+from skill_lens_core.reporters import routing, wording
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.skills import skill_rows
 from skill_lens_core.reporters.notices import grouped
 from skill_lens_core.text import count
+
+_WHOLE_MATRIX_UP_TO = 24
+_MOST_ROWS = 200
 
 
 def verdict(report: RunReport) -> str:
@@ -28,7 +32,24 @@ def overview(report: RunReport) -> View:
         "facts": [wording.counts(report), *wording.comparison(report), *wording.totals(report)],
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
+        "routing": _routing(report.routing) if report.routing else None,
         "notes": [(heading, lines) for heading, lines in _notes(report) if lines],
+    }
+
+
+def _routing(routed: Routing) -> View:
+    is_whole = len(routed.catalogue) <= _WHOLE_MATRIX_UP_TO
+    columns = [*routed.catalogue, None]
+    return {
+        "sentences": list(routing.sentences(routed, _MOST_ROWS)),
+        "skills": routing.skills_table(routed, _MOST_ROWS),
+        "pairs": [] if is_whole else routing.confusion_table(routed, _MOST_ROWS),
+        "matrix": routing.whole_matrix(routed) if is_whole else [],
+        "wrong": [
+            (routing.row_name(cell), columns.index(cell.chosen) + 1, cell.example)
+            for cell in routed.matrix
+            if is_whole and cell.is_wrong and cell.chosen in columns
+        ],
     }
 
 

@@ -1,0 +1,46 @@
+import json
+
+from playwright.sync_api import expect
+
+from simulated import Model, say, use
+from skill_lens_core import Settings, run_evals
+from skill_lens_core.agent.runner import ModelRunner
+from skills import commit, skill
+
+
+def describe(root, name, description):
+    triggers = {"should_trigger": [f"{name} {n}" for n in range(3)], "should_not_trigger": ["hi"]}
+    text = f"---\ndescription: {description}\n---\nBody."
+    skill(root, name=name, files={"SKILL.md": text, "evals/triggers.json": json.dumps(triggers)})
+
+
+def last_that_fits(request):
+    word = request.messages[0].text.split()[0]
+    fitting = [tool.name for tool in request.tools if word in tool.description.split()]
+    return use(fitting[-1]) if fitting and len(request.messages) == 1 else say()
+
+
+def travel_takes_from_expenses(root, others):
+    for name in ("expenses", "travel", *others):
+        describe(root, name, name)
+    commit(root)
+    describe(root, "travel", "travel and expenses")
+    settings = Settings(route=True, baseline="previous")
+    return run_evals(root, settings, runner=ModelRunner(Model(last_that_fits), settings))
+
+
+def test_the_matrix_marks_the_theft_and_the_case_shows_the_thief_s_diff(show, tmp_path):
+    page = show(travel_takes_from_expenses(tmp_path, ["wiki"]))
+    expect(page.locator(".sentences")).to_contain_text("travel took 3 prompts from expenses")
+    row = page.locator(".matrix tbody tr").first
+    expect(row.locator("th, td")).to_have_text(["expenses", "·", "3", "·", "·"])
+    expect(page.locator(".wrong")).to_have_attribute("title", "Such as: expenses 0")
+    page.locator(".grid a").first.click()
+    expect(page.locator("dialog ins")).to_have_text("description: travel and expenses")
+
+
+def test_a_large_catalogue_shows_only_the_wrong_pairs(show, tmp_path):
+    page = show(travel_takes_from_expenses(tmp_path, [f"other{n}" for n in range(30)]))
+    expect(page.locator(".routing table").first.locator("tbody tr > *")).to_have_text(
+        ["expenses", "travel", "3", "expenses 0"]
+    )
