@@ -16,7 +16,7 @@ from skill_lens_cli.display import PlainDisplay, plain
 from skill_lens_cli.display.tally import Tally
 from skill_lens_core import Outcome, Settings
 from skill_lens_core.agent.spend import Spend
-from skill_lens_core.engine.progress import Progress
+from skill_lens_core.engine.progress import Progress, Runs
 from skills import case, contains, skill
 
 HOSTILE = "\x1b[2J\x1b]0;x\x07\0\r[red]a[/b] :tada:\n::error::x ##[error]y %0A\n[FAIL] forged"
@@ -58,7 +58,13 @@ def paste(cli, command):
 
 def test_a_terminal_gets_progress_then_the_failure_then_what_to_fix(cli):
     shown = words(on_a_terminal(cli, "run skills --runner fake --repeat 2"))
-    order = ["0/4 runs", "output: ", "2 passed, 2 failed; spent $0", "To fix (1):", "Gate FAILED:"]
+    order = [
+        "0/4 runs",
+        "output: ",
+        "4/4 runs; 2 passed, 2 failed; spent $0",
+        "To fix (1):",
+        "Gate FAILED:",
+    ]
     assert sorted(order, key=shown.index) == order
     assert "passed 0 of 2 runs  skills/greet/evals/cases.yaml:7" in shown
     assert (shown.count("output: "), shown.count("[PASS]")) == (1, 0)
@@ -80,6 +86,7 @@ def test_route_shows_no_single_failures(cli):
     skill(cli.root, *(case(f"case {n}", **trigger) for n in range(50)))
     shown = words(on_a_terminal(cli, "route demo --runner fake"))
     assert "Gate FAILED" in shown
+    assert shown.rpartition(" so far")[2].count("\n") < 40
     assert "[FAIL]" not in shown
 
 
@@ -161,8 +168,8 @@ def outcome(**keys):
 
 
 def test_time_left_goes_by_the_runs_that_took_time():
-    now, spend = [0.0], Spend(None)
-    tally = Tally(Progress(planned=14, to_run=12, spend=spend), clock=lambda: now[0])
+    now, spend, runs = [0.0], Spend(None), Runs(started=4, finished=2)
+    tally = Tally(Progress(planned=14, to_run=12, spend=spend, runs=runs), clock=lambda: now[0])
     tally.add(outcome(age_seconds=5.0))
     tally.add(outcome(status="errored", error="blocked: why"))
     assert str(tally) == "2/14 runs; 1 passed, 1 errored; spent $0; 0:00 so far"
@@ -170,15 +177,16 @@ def test_time_left_goes_by_the_runs_that_took_time():
     tally.add(outcome(status="failed", arm="baseline"))
     tally.add(outcome())
     spend.add(0.25)
+    runs.finished = 4
     now[0] = 25.0
     assert str(tally) == "4/14 runs; 2 passed, 1 errored; spent $0.2500; about 1:35 left"
 
 
 def test_added_runs_raise_the_total_and_no_count():
-    tally = Tally(Progress(planned=1, to_run=1, spend=Spend(None)))
+    tally = Tally(Progress(planned=1, to_run=1, spend=Spend(None), runs=Runs(3, 2)))
     tally.add(outcome())
     tally.add(outcome(status="failed"))
-    assert str(tally).startswith("2/2 runs; 1 passed; ")
+    assert str(tally).startswith("2/3 runs; 1 passed; ")
 
 
 def test_a_long_run_in_a_log_shows_life_on_stderr(monkeypatch, capsys):

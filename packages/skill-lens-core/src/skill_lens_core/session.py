@@ -64,7 +64,7 @@ class Session:
             if settings.dry_run:
                 return conclude(await self._finished(prepared, batch, runner, interrupted=False))
             if on_start := self._listeners.on_start:
-                on_start(Progress(len(prepared.plan.items), len(ahead.to_run), runner.spend))
+                on_start(Progress(len(batch.items), len(ahead.to_run), runner.spend, runner.runs))
             try:
                 await batch.run()
                 if settings.route:

@@ -10,23 +10,26 @@ from skill_lens_core.reporters.figures import spend
 
 class Tally:
     def __init__(self, progress: Progress, clock: Callable[[], float] = time.monotonic) -> None:
-        self.done = 0
         self.statuses = {"passed": 0, "failed": 0, "errored": 0}
         """Of the candidate's planned runs, as in the report."""
         self._progress, self._clock = progress, clock
-        self._played = 0
+        self._outcomes = self._played = 0
         self._started = self._last_played = clock()
 
     @property
+    def done(self) -> int:
+        return self._progress.runs.finished
+
+    @property
     def total(self) -> int:
-        return max(self._progress.planned, self.done)
+        return max(self._progress.planned, self._progress.runs.started)
 
     @property
     def past_the_plan(self) -> bool:
-        return self.done > self._progress.planned
+        return self._outcomes > self._progress.planned
 
     def add(self, outcome: Outcome) -> None:
-        self.done += 1
+        self._outcomes += 1
         if outcome.arm == "candidate" and not self.past_the_plan:
             self.statuses[outcome.status] += 1
         if outcome.age_seconds is None and not (outcome.error or "").startswith("blocked: "):

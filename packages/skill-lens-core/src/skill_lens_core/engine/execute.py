@@ -66,8 +66,10 @@ class Batch:
 
     async def _run_one(self, index: int, *, reuse: bool = True) -> Outcome | None:
         self._borrowed.pop(index, None)
+        self._runner.runs.started += 1
         with self._memory.lending_to(self.items[index]) as borrowed:
             outcome = await self._runner.run(self.items[index], borrowed, reuse=reuse)
+        self._runner.runs.finished += 1
         if borrowed.models:
             self._borrowed[index] = borrowed
         return outcome

@@ -15,6 +15,7 @@ from skill_lens_core.engine.memory import Borrowed, Memory
 from skill_lens_core.engine.panel import Panel
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.engine.produced import Allowance, produced
+from skill_lens_core.engine.progress import Runs
 from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.engine.sessions import play
 from skill_lens_core.guards.deny import masked, secrets_in
@@ -48,6 +49,7 @@ class ItemRunner:
         self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None, memory: Memory
     ) -> None:
         self.spend = Spend(settings.max_spend_usd)
+        self.runs = Runs()
         self.pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts, self._memory = cast, settings, scripts, memory
         self._credentials = secrets_in_environment()
