@@ -5,7 +5,7 @@ import json
 import pytest
 
 from model_server import Reply
-from skill_lens_core import run_evals
+from skill_lens_core import render_report, run_evals
 from skills import SKILL_MD, case, commit, contains, skill
 
 
@@ -83,12 +83,14 @@ def test_a_listing_that_was_cut_is_noted_in_the_same_words_for_every_prompt(prod
         cases = [offered(True, task=f"s{n:03}")] if n in (0, 129) else []
         described(product.root, f"s{n:03}", f"Handles topic {n}. {filler}", *cases)
     product.plays(product.says.load("s129"))
-    first, last = route(product).outcomes
+    report = route(product)
+    first, last = report.outcomes
     assert (first.status, last.status, first.notes) == ("failed", "passed", last.notes)
     sent = json.dumps(product.server.requests[0].body)
     cut = [f"s{n:03}" for n in range(130) if f"w{n}x99" not in sent]
     note = f"cut or dropped the description of {', '.join(cut[:3])} and {len(cut) - 3} more"
     assert first.notes == [f"{product.name}'s listing of 130 skills {note}"] * bool(cut)
+    assert render_report(report).count(note) == bool(cut)
     assert bool(cut) == (product.name in ("claude-code", "copilot", "codex"))
 
 
@@ -127,3 +129,5 @@ def test_a_greedy_description_is_caught_and_named_in_claude_code(product):
     described(product.root, "travel", "Books flights, and anything to do with money.", flight)
     report = route(product, baseline_ref="HEAD", min_delta=0, min_pass_rate=0)
     assert not report.gate.passed
+    taken = "the new description of `travel` took 4 prompts from `expenses`"
+    assert taken in render_report(report)
