@@ -92,6 +92,13 @@ def browser(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def simulate(session: nox.Session) -> None:
+    """Measure the comparison gate's false alarms, power and cost on simulated agents."""
+    install(session, NEEDS["core"], "test")
+    session.run("python", "-u", "tests/support/gate_simulation.py", *session.posargs)
+
+
+@nox.session(default=False)
 def bench_html(session: nox.Session) -> None:
     """Time the opening of a large HTML report, and redraw docs/report.png with `--picture`."""
     install(session, NEEDS["core"], "test", "browser")

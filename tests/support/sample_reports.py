@@ -4,6 +4,8 @@ from skill_lens_core.models.report import (
     ArmStats,
     BaselineNote,
     CaseDelta,
+    CaseRecord,
+    Confirmation,
     Delta,
     Gate,
     HighVariance,
@@ -15,6 +17,7 @@ from skill_lens_core.models.report import (
     RunReport,
     ScriptNote,
     ScriptStatus,
+    SkillVerdict,
     SpendCeiling,
     Summary,
 )
@@ -73,6 +76,11 @@ def saturated(text):
     traffic = {"output": text, "tool_calls": [ToolCall(text, {text: text})], "hooks": [hook]}
     compared = {"candidate": arm(0, 2, 1), "baseline": arm(0, 1, 1), "comparable": False}
     sandbox = ProductSandbox(mode=text, backend=text, home_isolated=True, detail=text)
+    record = CaseRecord(**names, passed=0, runs=6, checks=[text])
+    cases = {"regressed_cases": [record], "improved_cases": [record]}
+    regressed = SkillVerdict(
+        skill_name=text, runner=text, verdict="regressed", cases=1, delta=-1, **cases
+    )
     return report_of(
         failed(**names, **notes, **traffic, scores=[judged]),
         errored(**names, error=text, repeat_index=1),
@@ -91,8 +99,15 @@ def saturated(text):
             low_signal=[LowSignal(**names, evaluator=text, check_id=text)],
             high_variance=[HighVariance(**names, arm="candidate", pass_rate=0.5, stddev=0.5)],
             notes=[text],
+            never_loaded=[text],
             runners=[RunnerDelta(runner=text), RunnerDelta(runner="fake")],
         ),
+        headline=text,
+        confirmation=Confirmation(
+            verdict="regressed", alpha=0.05, max_extra_runs=120, skills=[regressed]
+        ),
+        flaky_cases=[record],
+        broken_cases=[record],
         baseline_notes=[BaselineNote(skill_name=text, case_name=text, kind="skipped", reason=text)],
         scripts=ScriptStatus(sandbox="none", detail=text, hardening=text),
         script_notes=[ScriptNote(skill_name=text, script_count=2, product_note=text)],

@@ -9,20 +9,25 @@ from msgspec.structs import replace
 
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.comparison.conclude import conclude, notices_of
+from skill_lens_core.comparison.confirm import Confirmer, extra_runs, too_small
 from skill_lens_core.comparison.routing import with_routing
 from skill_lens_core.engine.cast import Cast, is_scripted, no_runner_named
 from skill_lens_core.engine.control import run_controls
 from skill_lens_core.engine.execute import Batch, OnOutcome
 from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.engine.item import ItemRunner
+from skill_lens_core.engine.memory import Memory
+from skill_lens_core.engine.plan import Plan
 from skill_lens_core.engine.prepare import Prepared, consult_store, prepare
 from skill_lens_core.engine.progress import Progress
+from skill_lens_core.engine.purposes import purposes
 from skill_lens_core.engine.sources import diffs_of, prompts_of
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Control
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.reporters.headline import headline
 from skill_lens_core.sandbox.scratch import clear_leftovers
 from skill_lens_core.store.store import Store
 
@@ -43,6 +48,8 @@ class Session:
         self._settings, self._cast, self._listeners = settings, cast, listeners
         self._store: Store | None = None
         self._controls: list[Control] = []
+        self._confirmer: Confirmer | None = None
+        self._grades_reused_to_confirm = 0
 
     async def run(self, paths: Paths, problems: Problems) -> RunReport:
         """`problems` holds the mistakes found so far, to be raised along with any found here."""
@@ -56,19 +63,21 @@ class Session:
                 self._store = cleanup.enter_context(Store(directory))
             memory, ahead = await consult_store(prepared, settings, cast, self._store)
             if self._listeners.on_plan and (settings.dry_run or not _all_scripted(cast)):
-                self._listeners.on_plan(
-                    "\n".join([str(prepared.plan), *ahead.describe(cast, memory)])
-                )
+                lines = [str(prepared.plan), *ahead.describe(cast, memory)]
+                if most := extra_runs(prepared.plan, settings):
+                    lines.append(f"  then up to {most:,} more runs, to confirm any difference")
+                self._listeners.on_plan("\n".join(lines))
             runner = ItemRunner(cast, settings, prepared.scripts, memory)
             batch = Batch(prepared.plan.items, runner, memory, settings, self._listeners.on_outcome)
             if settings.dry_run:
-                return conclude(await self._finished(prepared, batch, runner, interrupted=False))
+                return _concluded(await self._finished(prepared, batch, runner, interrupted=False))
             if on_start := self._listeners.on_start:
                 on_start(Progress(len(batch.items), len(ahead.to_run), runner.spend, runner.runs))
             try:
                 await batch.run()
                 if settings.route:
                     self._controls = await run_controls(batch, runner, settings.decision_turns)
+                await self._confirm(prepared.plan, batch, runner, memory)
             except (asyncio.CancelledError, KeyboardInterrupt):
                 partial = self._reported(
                     await self._finished(prepared, batch, runner, interrupted=True)
@@ -80,7 +89,24 @@ class Session:
                 self._store.prune(memory.started - max(settings.max_age, _KEPT_AT_LEAST_SECONDS))
             return self._reported(await self._finished(prepared, batch, runner, interrupted=False))
 
+    async def _confirm(
+        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: Memory
+    ) -> None:
+        if extra_runs(plan, self._settings) is None:
+            return
+        outcomes = [outcome for outcome in planned.outcomes if outcome]
+        stored_as = purposes(plan.items, self._cast, memory)
+        self._confirmer = confirmer = Confirmer(plan, outcomes, self._settings, stored_as)
+        while items := confirmer.next_batch():
+            batch = Batch(items, runner, memory, self._settings, self._listeners.on_outcome)
+            try:
+                await batch.run()
+            finally:
+                confirmer.record(batch.outcomes)
+                self._grades_reused_to_confirm += batch.grades_reused
+
     async def _refuse_mistakes(self, prepared: Prepared, problems: Problems) -> None:
+        problems.extend(too_small(prepared.plan, self._settings))
         if self._cast.complete and not self._cast.runners:
             if self._listeners.on_plan and not problems:
                 self._listeners.on_plan(str(prepared.plan))
@@ -91,6 +117,7 @@ class Session:
         self, prepared: Prepared, batch: Batch, runner: ItemRunner, *, interrupted: bool
     ) -> FinishedRun:
         cast, done = self._cast, zip(batch.items, batch.outcomes, strict=True)
+        confirmer = self._confirmer
         products = [await call_hook(member, "product_info") for member in cast.members]
         return FinishedRun(
             settings=self._settings,
@@ -99,6 +126,7 @@ class Session:
             skill_diffs=await diffs_of(prepared.plan, runner.secrets),
             outcomes=[outcome for outcome in batch.outcomes if outcome is not None],
             not_run=[item.id for item, outcome in done if outcome is None],
+            confirmation=confirmer.result(interrupted=interrupted) if confirmer else None,
             spend=runner.spend,
             notices=prepared.loaded.notices,
             scripted_runners=[name for name, member in cast.runners.items() if is_scripted(member)],
@@ -106,18 +134,23 @@ class Session:
             and any(i.case.needs_a_judge for i in batch.items),
             scripts=prepared.scripts.status if prepared.scripts else None,
             products=list({product.name: product for product in products if product}.values()),
-            grades_reused=batch.grades_reused,
+            grades_reused=batch.grades_reused + self._grades_reused_to_confirm,
             interrupted=interrupted,
         )
 
     def _reported(self, finished: FinishedRun) -> RunReport:
-        report = conclude(finished)
+        report = _concluded(finished)
         if self._settings.route:
             report = with_routing(report, finished.plan.items, self._controls)
         if self._store is None:
             return report
         self._store.keep_report(report)
         return replace(report, notices=[*notices_of(self._store.notices), *report.notices])
+
+
+def _concluded(finished: FinishedRun) -> RunReport:
+    report = conclude(finished)
+    return replace(report, headline=headline(report))
 
 
 def _all_scripted(cast: Cast) -> bool:

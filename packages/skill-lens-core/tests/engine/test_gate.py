@@ -11,7 +11,8 @@ def agent(name="plain", **patterns):
 
     def run(skill, case, context):
         is_baseline = context.item.arm == "baseline"
-        mark = patterns[case.name].split("/")[is_baseline][context.item.repeat_index]
+        marks = patterns[case.name].split("/")[is_baseline]
+        mark = marks[context.item.repeat_index % len(marks)]
         return RunResult(**RESULTS[mark], tokens=10 if is_baseline else 25, cost_usd=1.0)
 
     return Plain(run, name)
@@ -112,7 +113,7 @@ def test_flags_are_advice_only(tmp_path):
 
 @pytest.mark.parametrize(("least", "passes"), [(0.1, True), (0.11, False), (-1, True)])
 def test_min_delta_is_exact(tmp_path, least, passes):
-    patterns = {"a": "+++++++++-/++++++++--"}
+    patterns = {**dict.fromkeys("abcdefgh", "+/+"), "fixed": "+/-", "unfixed": "-/-"}
     assert gate(tmp_path, patterns, min_delta=least, min_pass_rate=0).gate.passed == passes
 
 

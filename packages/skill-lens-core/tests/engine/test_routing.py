@@ -73,7 +73,8 @@ def test_a_greedy_description_is_caught_and_named(catalogue):
             report, name
         )
     assert "| expenses | · | 4 | · | · |" in render_report(report, "markdown")
-    assert ElementTree.fromstring(render_report(report, "junit")).get("failures") == "4"
+    # One for each prompt, and one for the confirmed regression.
+    assert ElementTree.fromstring(render_report(report, "junit")).get("failures") == "5"
 
 
 def test_the_earlier_catalogue_lacks_new_skills_and_has_deleted_ones(catalogue):

@@ -68,7 +68,7 @@ def test_a_comparison_has_a_line_for_each_case_and_shows_a_repeated_failure_once
     assert "[FAIL] refunds :: refuses (fake)  candidate 1/3, baseline 2/2 (+1 errored)\n" in text
     assert "    runs 1, 3:\n" in text
     assert text.count("output: Sure!") == 1
-    assert "pass rate 100% → 33% (-67 points) over 1 case; per run +40 tokens" in text
+    assert "pass rate 100% → 33%, -67 points over 1 case; per run +40 tokens" in text
     assert "1 baseline run errored, such as: HTTP 500" in text
 
 

@@ -26,8 +26,16 @@ def test_sections_come_in_order():
             "- x\n",
             "Cost ",
         ),
-        *("| Skill |", "Against baseline", "| Case |", ">Failures<", ">Not run<", ">Low signal"),
-        *(">High variance", "Skipped (no eval cases)", "Product x", "Script sandbox"),
+        *(
+            "| Skill |",
+            "Against baseline",
+            "| Case |",
+            ">Failures<",
+            ">Not run<",
+            ">Flaky",
+            ">Low signal",
+        ),
+        *("Skipped (no eval cases)", "Product x", "Script sandbox"),
     ]
     assert sorted(marks, key=text.index) == marks
 

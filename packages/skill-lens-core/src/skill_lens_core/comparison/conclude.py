@@ -1,18 +1,22 @@
 """A finished run becomes its report."""
 
+from skill_lens_core.comparison.cases import flaky_and_broken
 from skill_lens_core.comparison.delta import compare, pair_up
 from skill_lens_core.comparison.gate import decide
 from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.errors import Problem
 from skill_lens_core.models.report import Notice, Reuse, RunReport, ScriptNote, SpendCeiling
+from skill_lens_core.models.results import Outcome
 from skill_lens_core.text import well_formed
 
 
 def conclude(run: FinishedRun) -> RunReport:
     plan, kind = run.plan, run.settings.baseline_kind
-    summary = summarise(run.outcomes, run.not_run)
+    summary = summarise(run.outcomes, run.not_run, plan.repeat)
     pairs = pair_up(run.outcomes, run.not_run) if kind else []
+    every_run = [*run.outcomes, *(run.confirmation.outcomes if run.confirmation else ())]
+    flaky, broken = flaky_and_broken(every_run)
     return RunReport(
         runners=plan.runners,
         repeat=plan.repeat,
@@ -26,14 +30,17 @@ def conclude(run: FinishedRun) -> RunReport:
         cases=run.cases,
         skill_diffs=run.skill_diffs,
         outcomes=run.outcomes,
-        delta=compare(pairs, kind, plan.runners, plan.baseline_notes),
+        delta=compare(pairs, kind, plan),
+        confirmation=run.confirmation,
+        flaky_cases=flaky,
+        broken_cases=broken,
         baseline_notes=plan.baseline_notes,
         scripts=run.scripts,
         script_notes=[] if run.settings.allow_scripts else _script_notes(run),
         products=run.products,
         not_run=run.not_run,
         spend_ceiling=_ceiling(run),
-        reuse=_reuse(run),
+        reuse=_reuse(run, every_run),
         interrupted=run.interrupted,
         gate=decide(run, summary, pairs),
     )
@@ -43,11 +50,11 @@ def notices_of(problems: list[Problem]) -> list[Notice]:
     return [Notice(problem.topic, well_formed(str(problem))) for problem in problems]
 
 
-def _reuse(run: FinishedRun) -> Reuse:
-    ages = [outcome.age_seconds for outcome in run.outcomes if outcome.age_seconds is not None]
+def _reuse(run: FinishedRun, outcomes: list[Outcome]) -> Reuse:
+    ages = [outcome.age_seconds for outcome in outcomes if outcome.age_seconds is not None]
     return Reuse(
         reused=len(ages),
-        fresh=len(run.outcomes) - len(ages),
+        fresh=len(outcomes) - len(ages),
         grades_reused=run.grades_reused,
         oldest_seconds=max(ages, default=0.0),
         spent_usd=run.spend.spent,

@@ -8,18 +8,23 @@ from math import sqrt
 from statistics import fmean
 from typing import Any
 
+from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded
+from skill_lens_core.comparison.summary import interval, reliability
+from skill_lens_core.engine.plan import Plan
 from skill_lens_core.models.report import (
     ArmStats,
     BaselineNote,
     CaseDelta,
     Delta,
     HighVariance,
+    Interval,
     LowSignal,
     RunnerDelta,
 )
 from skill_lens_core.models.results import Arm, ItemId, Outcome
+from skill_lens_core.stats.intervals import paired_bounds, unpaired_bounds
 
-_ARMS: tuple[Arm, Arm] = ("candidate", "baseline")
+ARMS: tuple[Arm, Arm] = ("candidate", "baseline")
 
 
 @dataclass(slots=True)
@@ -29,11 +34,14 @@ class Pair:
     skill_name: str
     case_name: str
     runner: str
-    runs: dict[Arm, list[Outcome]] = field(default_factory=lambda: {arm: [] for arm in _ARMS})
+    runs: dict[Arm, list[Outcome]] = field(default_factory=lambda: {arm: [] for arm in ARMS})
     cut_short: bool = False
 
     def scored(self, arm: Arm) -> list[Outcome]:
         return [outcome for outcome in self.runs[arm] if outcome.status != "errored"]
+
+    def passed(self, arm: Arm) -> int:
+        return sum(outcome.status == "passed" for outcome in self.runs[arm])
 
     @property
     def names(self) -> dict[str, Any]:
@@ -43,7 +51,7 @@ class Pair:
     def exclusion_reason(self) -> str:
         if self.cut_short:
             return "the spend ceiling stopped some of its runs"
-        for arm in _ARMS:
+        for arm in ARMS:
             if not self.scored(arm):
                 return f"every {arm} run errored" if self.runs[arm] else f"no {arm} run"
         return ""
@@ -62,15 +70,14 @@ def pair_up(outcomes: Sequence[Outcome], not_run: Sequence[ItemId]) -> list[Pair
     return list(pairs.values())
 
 
-def compare(
-    pairs: Sequence[Pair], kind: str, runners: Sequence[str], notes: Sequence[BaselineNote]
-) -> Delta | None:
+def compare(pairs: Sequence[Pair], kind: str, plan: Plan) -> Delta | None:
     if not any(pair.runs["baseline"] for pair in pairs):
         return None
-    comparable = [pair for pair in pairs if not pair.exclusion_reason]
+    outcomes = [run for pair in pairs for arm in ARMS for run in pair.runs[arm]]
+    unloaded = never_loaded(plan, outcomes)
     cases, low_signal, high_variance = [], [], []
     for pair in pairs:
-        stats = {arm: _stats(pair, arm) for arm in _ARMS}
+        stats = {arm: _stats(pair, arm) for arm in ARMS}
         always_held = [] if pair.exclusion_reason else _always_held(pair)
         unsteady = list(_unsteady(pair, stats))
         low_signal += [LowSignal(**pair.names, evaluator=e, check_id=c) for e, c in always_held]
@@ -88,34 +95,65 @@ def compare(
         )
     return Delta(
         baseline_kind=kind,
-        **_difference(comparable),
+        **difference_of(pairs, unloaded),
         cases=cases,
         low_signal=low_signal,
         high_variance=high_variance,
-        notes=[_note(note) for note in notes],
+        notes=[_note(note) for note in plan.baseline_notes],
         runners=[
-            RunnerDelta(runner=name, **_difference([p for p in comparable if p.runner == name]))
-            for name in runners
+            RunnerDelta(
+                runner=name, **difference_of([p for p in pairs if p.runner == name], unloaded)
+            )
+            for name in plan.runners
         ],
+        baseline_reliability=reliability(outcomes, "baseline", plan.repeat),
+        never_loaded=list(dict.fromkeys(skill for skill, _ in unloaded)),
     )
 
 
 def pass_rate(pairs: Sequence[Pair], arm: Arm) -> Fraction:
     """Pooled over the repetitions that did not error."""
-    runs = [outcome for pair in pairs for outcome in pair.scored(arm)]
-    return Fraction(sum(outcome.status == "passed" for outcome in runs), len(runs))
+    return Fraction(*_counts(pairs, arm))
 
 
-def _difference(comparable: Sequence[Pair]) -> dict[str, Any]:
-    if not comparable:
-        return {}
-    new, old = ([o for pair in comparable for o in pair.scored(arm)] for arm in _ARMS)
-    new_rate, old_rate = (pass_rate(comparable, arm) for arm in _ARMS)
+def delta_interval(comparable: Sequence[Pair]) -> Interval:
+    """Runs are matched one to one, unless errors left the arms with different numbers of them."""
+    arms = [(pair.scored("candidate"), pair.scored("baseline")) for pair in comparable]
+    if any(len(new) != len(old) for new, old in arms):
+        new_counts, old_counts = (_counts(comparable, arm) for arm in ARMS)
+        return Interval(*unpaired_bounds(new_counts, old_counts))
+    seen = Counter((a.status, b.status) for new, old in arms for a, b in zip(new, old, strict=True))
+    wins, losses = seen["passed", "failed"], seen["failed", "passed"]
+    return Interval(*paired_bounds(wins, losses, seen.total()))
+
+
+def _counts(pairs: Sequence[Pair], arm: Arm) -> tuple[int, int]:
+    return sum(pair.passed(arm) for pair in pairs), sum(len(pair.scored(arm)) for pair in pairs)
+
+
+def _caveat(pairs: Sequence[Pair], unloaded: Sequence[tuple[str, str]]) -> str:
+    both = [pair for pair in pairs if pair.runs["baseline"]]
+    if both and {(pair.skill_name, pair.runner) for pair in both}.issubset(unloaded):
+        return "the skill was offered and never loaded"
+    return lopsided_errors(*([run for pair in both for run in pair.runs[arm]] for arm in ARMS))
+
+
+def difference_of(pairs: Sequence[Pair], unloaded: Sequence[tuple[str, str]]) -> dict[str, Any]:
+    """The fields of a `Difference`. `unloaded` holds each skill and runner that never loaded."""
+    caveat = _caveat(pairs, unloaded)
+    if not (comparable := [pair for pair in pairs if not pair.exclusion_reason]):
+        return {"caveat": caveat}
+    new, old = ([o for pair in comparable for o in pair.scored(arm)] for arm in ARMS)
+    new_rate, old_rate = (pass_rate(comparable, arm) for arm in ARMS)
     return {
         "comparable_cases": len(comparable),
         "pass_rate_candidate": float(new_rate),
         "pass_rate_baseline": float(old_rate),
         "pass_rate_delta": float(new_rate - old_rate),
+        "candidate_interval": interval(*_counts(comparable, "candidate")),
+        "baseline_interval": interval(*_counts(comparable, "baseline")),
+        "delta_interval": delta_interval(comparable),
+        "caveat": caveat,
         **{
             f"{figure}_delta": _mean(new, figure) - _mean(old, figure)
             for figure in ("tokens", "cost_usd", "latency_ms")
@@ -124,14 +162,14 @@ def _difference(comparable: Sequence[Pair]) -> dict[str, Any]:
 
 
 def _stats(pair: Pair, arm: Arm) -> ArmStats:
-    scored = pair.scored(arm)
-    passed = sum(outcome.status == "passed" for outcome in scored)
+    scored, passed = pair.scored(arm), pair.passed(arm)
     rate = passed / max(len(scored), 1)
     return ArmStats(
         runs=len(pair.runs[arm]),
         errored=len(pair.runs[arm]) - len(scored),
         passed=passed,
         pass_rate=rate,
+        interval=interval(passed, len(scored)),
         stddev=sqrt(rate * (1 - rate)),
         mean_tokens=_mean(scored, "tokens"),
         mean_cost_usd=_mean(scored, "cost_usd"),
@@ -144,7 +182,7 @@ def _mean(outcomes: Sequence[Outcome], figure: str) -> float:
 
 
 def _always_held(pair: Pair) -> list[tuple[str, str]]:
-    runs = [outcome for arm in _ARMS for outcome in pair.scored(arm)]
+    runs = [outcome for arm in ARMS for outcome in pair.scored(arm)]
     held = Counter(
         (score.evaluator, check.id)
         for outcome in runs

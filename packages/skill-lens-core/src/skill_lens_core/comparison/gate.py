@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from skill_lens_core.comparison.delta import Pair, pass_rate
+from skill_lens_core.comparison.phrases import OBSTACLES, change, subject
 from skill_lens_core.comparison.summary import rates_by_skill
 from skill_lens_core.engine.earlier_catalogue import EVERY_SKILL
 from skill_lens_core.engine.finished import FinishedRun
-from skill_lens_core.models.report import Gate, Summary
+from skill_lens_core.models.report import Confirmation, Gate, Summary
 from skill_lens_core.text import count
 
 
 def decide(run: FinishedRun, summary: Summary, pairs: Sequence[Pair]) -> Gate:
     if run.interrupted or run.settings.dry_run:
         cause = "the run was interrupted" if run.interrupted else "this was a dry run"
+        left = len(run.not_run) + (len(run.confirmation.not_run) if run.confirmation else 0)
         return Gate(
-            passed=False,
-            exit_code=1,
-            reasons=[f"{cause}, with {count(len(run.not_run), 'run')} not done"],
+            passed=False, exit_code=1, reasons=[f"{cause}, with {count(left, 'run')} not done"]
         )
     reasons = [*_outcomes(run, summary), *_ceiling(run), *_per_skill(run), *_delta(run, pairs)]
     return Gate(passed=not reasons, exit_code=1 if reasons else 0, reasons=reasons)
@@ -65,6 +65,8 @@ def _ceiling(run: FinishedRun) -> Iterator[str]:
         yield f"the spend ceiling met spend that it could not price: {run.spend.unpriced}"
     if run.not_run:
         yield f"the spend ceiling of ${ceiling:g} left {count(len(run.not_run), 'run')} unfinished"
+    elif run.confirmation and run.confirmation.not_run:
+        yield f"the spend ceiling of ${ceiling:g} was reached before the comparison was settled"
 
 
 def _per_skill(run: FinishedRun) -> Iterator[str]:
@@ -99,11 +101,33 @@ def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
             own = [pair for pair in comparable if pair.runner == runner]
             if not own:
                 yield f"min_delta is set, but no case is comparable under {runner}"
-            elif _under(delta := pass_rate(own, "candidate") - pass_rate(own, "baseline"), least):
-                yield f"{runner} has a delta of {float(delta):+.4g}, under min_delta {least:g}"
+            elif run.confirmation:
+                yield from _verdicts(run, run.confirmation, own, least)
     for note in run.plan.baseline_notes:
         if note.kind == "unavailable":
             yield f"min_delta is set, but {note.skill_name} has no baseline: {note.reason}"
+
+
+def _verdicts(
+    run: FinishedRun, tested: Confirmation, pairs: Sequence[Pair], least: float
+) -> Iterator[str]:
+    """For the one runner that `pairs` belong to. Each skill answers for its own drop."""
+    runner, runners = pairs[0].runner, run.plan.runners
+    skills = [skill for skill in tested.skills if skill.runner == runner]
+    for skill in skills:
+        if skill.verdict == "regressed" and (least > 0 or skill.delta < least):
+            yield change(skill, runners, run.settings.baseline_kind)
+        elif skill.unsettled == "errors" and least <= 0 and run.settings.fail_on_error:
+            yield f"{subject(skill, runners)} may have regressed, but {OBSTACLES['errors']}"
+    if least <= 0 or any(skill.verdict == "regressed" for skill in skills):
+        return
+    delta = pass_rate(pairs, "candidate") - pass_rate(pairs, "baseline")
+    observed = f"{runner} has a delta of {float(delta):+.4g}"
+    if not any(skill.verdict == "improved" for skill in skills):
+        settle = f"about {tested.runs_to_settle:,} runs would settle it, so raise --repeat"
+        yield f"{observed}, and no gain is confirmed for min_delta {least:g}; {settle}"
+    elif _under(delta, least):
+        yield f"{observed}, under min_delta {least:g}"
 
 
 def _nothing_changed(run: FinishedRun) -> bool:

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from skill_lens_core.agent.spend import Spend
 from skill_lens_core.engine.plan import Plan
 from skill_lens_core.errors import Problem
-from skill_lens_core.models.report import CasePrompts, ProductInfo, ScriptStatus, SkillDiff
+from skill_lens_core.models.report import (
+    CasePrompts,
+    Confirmation,
+    ProductInfo,
+    ScriptStatus,
+    SkillDiff,
+)
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 
@@ -18,6 +24,7 @@ class FinishedRun:
     skill_diffs: list[SkillDiff]
     outcomes: list[Outcome]
     not_run: list[ItemId]
+    confirmation: Confirmation | None
     spend: Spend
     notices: list[Problem]
     scripted_runners: list[str]

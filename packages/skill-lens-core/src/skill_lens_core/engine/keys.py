@@ -80,6 +80,18 @@ class Keys:
             self._known[key] = item.neighbours, digest_of([*map(digest, item.neighbours)])
         return digest_of(digest(item.skill), self._known[key][1])
 
+    def asked(self, case: EvalCase) -> str:
+        """The case with its checks, which a result's key leaves out."""
+        if (key := (id(case), "asked")) not in self._known:
+            written = case.model_dump(mode="json", include=set(case.CHECK_KEYS))
+            graders = (
+                [g.model_dump(mode="json") for g in case.graders.items] if case.graders else []
+            )
+            code = [*case.code.values(), *(guard.code for guard in case.guards if guard.code)]
+            checks = [guard.spec for guard in case.guards], [self._file(c.file) for c in code]
+            self._known[key] = case, digest_of(self._case(case), written, graders, checks)
+        return self._known[key][1]
+
     def was_edited(self, item: WorkItem, result: RunResult) -> bool:
         """Whether a file that the run could have read is no longer the one in its key."""
         used = {call.loads_skill for call in result.tool_calls} | {p.forced for p in result.prompts}

@@ -56,6 +56,7 @@ def outcome_of(item: WorkItem, result: RunResult, scores: Sequence[EvalScore] = 
         tool_calls=result.tool_calls,
         remarks={index: text for index, text in (result.remarks or {}).items() if text},
         earlier_replies=result.prompts[:-1],
+        skill_triggered=result.skill_triggered,
         denials=result.guards.denials if result.guards else [],
         tokens=result.tokens or 0,
         latency_ms=result.latency_ms or 0.0,

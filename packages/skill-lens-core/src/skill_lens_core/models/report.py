@@ -130,6 +130,8 @@ class Delta(Difference, frozen=True, kw_only=True):
     notes: list[str] = []
     runners: list[RunnerDelta] = []
     baseline_reliability: Reliability | None = None
+    never_loaded: list[str] = []
+    """Skills that were offered to a runner which never loaded them."""
 
 
 class SkillVerdict(Struct, frozen=True, kw_only=True):
@@ -140,7 +142,7 @@ class SkillVerdict(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     cases: int
     delta: float
-    """Re-estimated from all runs. Gains that were not confirmed do not offset a drop that was."""
+    """From the planned runs or, after a confirmed drop, re-estimated from all of them."""
     regressed_cases: list[CaseRecord] = []
     improved_cases: list[CaseRecord] = []
     missed_drop: float = 0.0
@@ -275,3 +277,8 @@ class RunReport(Struct, frozen=True, kw_only=True):
     reuse: Reuse = Reuse()
     interrupted: bool = False
     gate: Gate
+
+    @property
+    def all_outcomes(self) -> list[Outcome]:
+        """The planned runs, then the confirmation runs."""
+        return self.outcomes + self.confirmation.outcomes if self.confirmation else self.outcomes

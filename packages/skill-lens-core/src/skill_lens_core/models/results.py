@@ -188,6 +188,7 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     """To each prompt before the one that `output` answers."""
     files: list[ProducedFile] = []
     more_files: int = 0
+    skill_triggered: bool | None = None
     denials: list[Denial] = []
     tokens: int = 0
     latency_ms: float = 0.0

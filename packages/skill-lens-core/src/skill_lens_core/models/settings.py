@@ -121,7 +121,7 @@ class Config(Written):
     min_delta: Annotated[float, Strict(), Field(ge=-1, le=1)] | None = None
     alpha: Annotated[float, Strict(), Field(gt=0, le=0.5)] = 0.05
     max_extra_runs: Count | None = None
-    """Unset, it is twice the planned runs, and at least 60."""
+    """Unset, it is twice the planned runs, and at least 120."""
     concurrency: Annotated[Size | Literal["auto"], either('"auto" or a number from 1 up')] = "auto"
     max_spend_usd: Positive | None = None
 

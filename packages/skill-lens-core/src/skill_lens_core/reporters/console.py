@@ -1,4 +1,4 @@
-"""The plain-text report. The verdict comes last, where the terminal leaves the reader."""
+"""The plain-text report. The gate comes last, where the terminal leaves the reader."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.routing import Routing
-from skill_lens_core.reporters import ReportOptions, routing, wording
+from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
 from skill_lens_core.reporters.notices import grouped
@@ -33,14 +33,16 @@ def render(report: RunReport, options: ReportOptions) -> str:
 
 
 def _cases(report: RunReport, options: ReportOptions) -> list[Iterable[str]]:
+    listed = verdicts.changed_cases(report) | wording.advice(report)
     return [
+        [one_line(report.headline)],
         map(one_line, _notices(report)),
         () if options.compact else (_by_case if report.delta else _by_outcome)(report, options),
         map(one_line, wording.skipped_notes(report)),
         _listing("Denied calls", _clipped(wording.denied_in_passing_runs(report), options)),
         _listing("Not run", _clipped(wording.not_run(report), options)),
         map(one_line, _summary(report)),
-        *(_listing(h, _clipped(cases, options)) for h, cases in wording.advice(report).items()),
+        *(_listing(h, _clipped(cases, options)) for h, cases in listed.items()),
         _listing("Kept workspaces", _workspaces(report)),
         _gate(report),
     ]
@@ -54,9 +56,10 @@ def _routing(report: RunReport, routed: Routing) -> list[Iterable[str]]:
         routing.confusion_table(routed, _ROUTING_ROWS),
     )
     errors = Counter(one_line(o.error) for o in candidates(report) if o.error).most_common(3)
+    sentences = [s for s in routing.sentences(routed, most=4) if s != report.headline]
     return [
-        map(one_line, _notices(replace(report, notices=shown))),
-        map(one_line, routing.sentences(routed, most=4)),
+        map(one_line, [report.headline, *_notices(replace(report, notices=shown))]),
+        map(one_line, sentences),
         *(routing.aligned([[*map(one_line, row)] for row in table]) for table in tables),
         (f"{count(runs, 'run')} errored: {shorten(error, 200)}" for error, runs in errors),
         map(one_line, _summary(replace(report, baseline_notes=report.baseline_notes[:3]))),
@@ -113,14 +116,16 @@ def _entry(heading: str, detail: str) -> str:
 
 def _summary(report: RunReport) -> Iterator[str]:
     yield wording.counts(report)
+    yield from verdicts.reliability(report)
     yield from wording.totals(report)
     yield from wording.measurement_notes(report)
     yield from wording.comparison(report)
+    yield from verdicts.confirmation(report)
     yield from wording.baseline_notes(report)
 
 
 def _workspaces(report: RunReport) -> Iterator[str]:
-    for outcome in report.outcomes:
+    for outcome in report.all_outcomes:
         if outcome.workspace:
             yield f"{item_title(outcome, report)}: {outcome.workspace}"
 

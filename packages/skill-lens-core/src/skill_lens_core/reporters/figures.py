@@ -1,5 +1,8 @@
 """Numbers for people. Rounding never turns some into none, or most into all."""
 
+from math import ceil, floor
+
+from skill_lens_core.models.report import Interval
 from skill_lens_core.text import count
 
 
@@ -14,6 +17,21 @@ def points(difference: float) -> str:
     size = abs(difference)
     amount = percent(size).removesuffix("%")
     return signed(difference, f"{amount} {'point' if amount in ('1', '<1') else 'points'}")
+
+
+def rate(value: float, interval: Interval | None) -> str:
+    if interval is None:
+        return percent(value)
+    return "{} ({} to {}%)".format(percent(value), *_outwards(interval))
+
+
+def point_range(interval: Interval | None) -> str:
+    """Follows `points`, and is empty without an interval."""
+    return " (95% interval {:+} to {:+})".format(*_outwards(interval)) if interval else ""
+
+
+def _outwards(interval: Interval) -> tuple[int, int]:
+    return floor(interval.low * 100), ceil(interval.high * 100)
 
 
 def dollars(amount: float) -> str:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import ItemId
-from skill_lens_core.reporters import ReportOptions, routing, wording
+from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.rows import candidates, run_suffix
@@ -33,6 +33,7 @@ def render(report: RunReport, options: ReportOptions) -> str:
     tests = [
         *_outcomes(report, options),
         *_routing(report),
+        *_verdicts(report),
         *_skipped(report),
         *_run_errors(report),
     ]
@@ -43,7 +44,8 @@ def render(report: RunReport, options: ReportOptions) -> str:
         suites[test.suite].append(test)
 
     root = Element("testsuites", _totals("skill-lens", tests))
-    root.extend(_suite(name, members, report) for name, members in suites.items())
+    properties = dict(_properties(report))
+    root.extend(_suite(name, members, properties) for name, members in suites.items())
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
@@ -71,6 +73,15 @@ def _routing(report: RunReport) -> Iterator[_Test]:
         yield _Test("skill-lens", "routing", "error" if blind else "", text)
 
 
+def _verdicts(report: RunReport) -> Iterator[_Test]:
+    """A regression can be confirmed on runs that have no test case here, so it gets its own."""
+    for skill in report.confirmation.skills if report.confirmation else ():
+        if cases := skill.regressed_cases:
+            runner = f" ({skill.runner})" if len(report.runners) > 1 else ""
+            text = "\n".join(verdicts.changed(case, report) for case in cases)
+            yield _Test(skill.skill_name, f"(regressed){runner}", "failure", text)
+
+
 def _skipped(report: RunReport) -> Iterator[_Test]:
     for item in report.not_run:
         if item.arm == "candidate":
@@ -91,7 +102,8 @@ def _run_errors(report: RunReport) -> Iterator[_Test]:
         return
     if not candidates(report) and not (report.unchanged_skills and report.gate.passed):
         yield _Test("skill-lens", "no eval cases ran", "error", reasons)
-    if report.spend_ceiling and (report.not_run or report.spend_ceiling.unpriced):
+    cut = report.not_run or (report.confirmation and report.confirmation.not_run)
+    if report.spend_ceiling and (cut or report.spend_ceiling.unpriced):
         text = f"the spend ceiling failed the gate\n{reasons}"
         yield _Test("skill-lens", "spend ceiling", "error", text)
 
@@ -113,19 +125,30 @@ def _totals(name: str, tests: list[_Test]) -> dict[str, str]:
     }
 
 
-def _suite(name: str, tests: list[_Test], report: RunReport) -> Element:
+def _suite(name: str, tests: list[_Test], properties: dict[str, str]) -> Element:
     suite = Element("testsuite", _totals(name, tests))
-    if properties := dict(_properties(report)):
+    if properties:
         parent = SubElement(suite, "properties")
         for key, value in properties.items():
             SubElement(parent, "property", name=f"skill-lens.{key}", value=_attribute(value))
     suite.extend(map(_testcase, tests))
-    if report.scripted:
-        SubElement(suite, "system-out").text = _text(report.scripted)
+    if scripted := properties.get("scripted"):
+        SubElement(suite, "system-out").text = _text(scripted)
     return suite
 
 
 def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
+    if report.headline:
+        yield "headline", report.headline
+    if tested := report.confirmation:
+        yield "verdict", tested.verdict
+        yield "confirmation", next(verdicts.confirmation(report))
+    if report.summary.pass_rate_interval:
+        yield "counts", wording.counts(report)
+    if lines := list(verdicts.reliability(report)):
+        yield "reliability", " | ".join(lines)
+    if report.delta:
+        yield "delta", next(wording.comparison(report))
     if report.scripted:
         yield "scripted", report.scripted
     if not report.gate.passed:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.reporters import ReportOptions, routing, wording
-from skill_lens_core.reporters.figures import percent
+from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
+from skill_lens_core.reporters.figures import rate
 from skill_lens_core.reporters.markdown_text import fenced, inline
 from skill_lens_core.reporters.notices import grouped
 from skill_lens_core.reporters.rows import candidates, case_rows, fraction, title
-from skill_lens_core.text import count
+from skill_lens_core.text import count, shorten
 
+_HEADLINE_CHARS = 400
 _HARD_CUT = "…\n\nTruncated.\n"
 
 
@@ -86,6 +87,8 @@ def _cut_hard(heading: str, limit: int) -> str:
 def _heading(report: RunReport) -> str:
     verdict = "✅ gate passed" if report.gate.passed else "❌ gate failed"
     lines = [f"## skill-lens: {verdict}", inline(wording.counts(report))]
+    if report.headline:
+        lines.insert(1, inline(shorten(report.headline, _HEADLINE_CHARS)))
     if report.scripted:
         lines[0] += " (scripted)"
         lines.append(f"> ⚠️ {inline(report.scripted)}")
@@ -94,7 +97,9 @@ def _heading(report: RunReport) -> str:
 
 def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
     yield _Section(_bullets(_Rank.GATE_REASON, report.gate.reasons), opening="**Why**\n\n")
-    yield _paragraphs(_Rank.HEADLINE, wording.totals(report))
+    for heading, cases in verdicts.changed_cases(report).items():
+        yield _Section(_bullets(_Rank.HEADLINE, cases), opening=f"**{heading}**\n\n")
+    yield _paragraphs(_Rank.HEADLINE, [*verdicts.reliability(report), *wording.totals(report)])
     if routed := report.routing:
         yield _paragraphs(_Rank.HEADLINE, routing.sentences(routed, most=20))
         for table in (routing.skills_table(routed, 30), routing.confusion_table(routed, 30)):
@@ -102,7 +107,7 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
     yield _table(
         _Rank.SKILL, ["Skill", "Passed", "Failed", "Errored", "Pass rate"], _skills(report)
     )
-    yield _paragraphs(_Rank.HEADLINE, wording.comparison(report))
+    yield _paragraphs(_Rank.HEADLINE, [*wording.comparison(report), *verdicts.confirmation(report)])
     yield _table(_Rank.COMPARED_CASE, ["Case", "Candidate", "Baseline"], _changed_cases(report))
     yield _collapsed("Failures", list(_failures(report, options)))
     denied = wording.denied_in_passing_runs(report)
@@ -120,8 +125,9 @@ def _skills(report: RunReport) -> Iterator[list[str]]:
     for outcome in candidates(report):
         statuses[outcome.skill_name][outcome.status] += 1
     for skill, seen in statuses.items():
+        interval = report.summary.interval_by_skill.get(skill)
         numbers = [str(seen[status]) for status in ("passed", "failed", "errored")]
-        yield [skill, *numbers, percent(seen["passed"] / seen.total())]
+        yield [skill, *numbers, rate(seen["passed"] / seen.total(), interval)]
 
 
 def _changed_cases(report: RunReport) -> Iterator[list[str]]:

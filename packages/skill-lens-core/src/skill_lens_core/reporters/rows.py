@@ -63,6 +63,8 @@ def item_title(item: ItemId, report: RunReport) -> str:
 
 
 def run_suffix(item: ItemId, report: RunReport) -> str:
+    if report.confirmation and item.repeat_index >= report.repeat:
+        return f" [confirmation {item.repeat_index - report.repeat + 1}]"
     return f" [run {item.repeat_index + 1}/{report.repeat}]" if report.repeat > 1 else ""
 
 

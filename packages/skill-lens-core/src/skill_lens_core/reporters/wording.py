@@ -6,8 +6,19 @@ from collections.abc import Iterator
 from skill_lens_core.models.report import Difference, ProductInfo, RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters.excerpt import denial
-from skill_lens_core.reporters.figures import age, dollars, duration, percent, points, signed, spend
+from skill_lens_core.reporters.figures import (
+    age,
+    dollars,
+    duration,
+    percent,
+    point_range,
+    points,
+    rate,
+    signed,
+    spend,
+)
 from skill_lens_core.reporters.rows import candidates, item_title, title
+from skill_lens_core.reporters.verdicts import failing_cases
 from skill_lens_core.text import count, shorten
 
 
@@ -15,7 +26,7 @@ def counts(report: RunReport) -> str:
     summary = report.summary
     return (
         f"{summary.passed} passed, {summary.failed} failed, {summary.errored} errored"
-        f" — pass rate {percent(summary.pass_rate)}"
+        f" — pass rate {rate(summary.pass_rate, summary.pass_rate_interval)}"
     )
 
 
@@ -29,10 +40,10 @@ def totals(report: RunReport) -> Iterator[str]:
 
 
 def reuse(report: RunReport) -> str:
-    taken = report.reuse
-    fresh = [outcome for outcome in report.outcomes if outcome.age_seconds is None]
-    judge_priced = not any(score.cost_note for o in report.outcomes for score in o.scores)
-    reused = f"Reused {taken.reused:,} of {count(len(report.outcomes), 'result')}"
+    taken, outcomes = report.reuse, report.all_outcomes
+    fresh = [outcome for outcome in outcomes if outcome.age_seconds is None]
+    judge_priced = not any(score.cost_note for o in outcomes for score in o.scores)
+    reused = f"Reused {taken.reused:,} of {count(len(outcomes), 'result')}"
     reused += f" (up to {age(taken.oldest_seconds)} old)" if taken.reused else ""
     reused += f" and {count(taken.grades_reused, 'grade')}" if taken.grades_reused else ""
     spent = spend(taken.spent_usd, complete=_all_priced(fresh) and judge_priced)
@@ -69,16 +80,22 @@ def comparison(report: RunReport) -> Iterator[str]:
         for runner in delta.runners if len(delta.runners) > 1 else ():
             own = [outcome for outcome in report.outcomes if outcome.runner == runner.runner]
             yield f"On {runner.runner}: {difference(runner, own)}"
+        if delta.never_loaded:
+            yield f"Offered and never loaded: {shorten(', '.join(delta.never_loaded), 2000)}"
 
 
 def difference(change: Difference, outcomes: list[Outcome]) -> str:
+    if change.caveat:
+        return f"no delta, as {change.caveat}"
     if not change.comparable_cases:
         return "no case could be compared"
     tokens = signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))
     cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
     return (
-        f"pass rate {percent(change.pass_rate_baseline)} → {percent(change.pass_rate_candidate)}"
-        f" ({points(change.pass_rate_delta)}) over {count(change.comparable_cases, 'case')};"
+        f"pass rate {rate(change.pass_rate_baseline, change.baseline_interval)}"
+        f" → {rate(change.pass_rate_candidate, change.candidate_interval)},"
+        f" {points(change.pass_rate_delta)}{point_range(change.delta_interval)}"
+        f" over {count(change.comparable_cases, 'case')};"
         f" per run {tokens if _all_counted(outcomes) else 'tokens unknown'},"
         f" {cost if _all_priced(outcomes) else 'cost unknown'},"
         f" {signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))}"
@@ -103,13 +120,16 @@ def low_signal(report: RunReport) -> Iterator[str]:
 
 
 def high_variance(report: RunReport) -> Iterator[str]:
+    """Less the candidate's, where they are listed as flaky."""
     for flag in report.delta.high_variance if report.delta else ():
-        yield f"{title(flag)}: {flag.arm} passed {percent(flag.pass_rate)} of its runs"
+        if flag.arm == "baseline" or not report.flaky_cases:
+            yield f"{title(flag)}: {flag.arm} passed {percent(flag.pass_rate)} of its runs"
 
 
 def advice(report: RunReport) -> dict[str, list[str]]:
     """The flagged cases, under a heading that says what the flag means."""
     return {
+        **failing_cases(report),
         "Low signal (these checks passed on the baseline too)": list(low_signal(report)),
         "High variance (repetitions disagree)": list(high_variance(report)),
     }

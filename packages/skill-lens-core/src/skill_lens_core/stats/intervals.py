@@ -22,7 +22,7 @@ def _lower(hits: int, runs: int) -> float:
 
 
 def difference_bounds(
-    first: tuple[int, int], second: tuple[int, int], correlation: float = 0.0
+    first: tuple[int, int], second: tuple[int, int], correlation: float
 ) -> Bounds:
     """Newcombe's interval for the first rate minus the second, each given as (hits, runs)."""
 
@@ -33,6 +33,11 @@ def difference_bounds(
     (a_low, a_high), (b_low, b_high) = rate_bounds(*first), rate_bounds(*second)
     low, high = a - b - combined(a - a_low, b_high - b), a - b + combined(a_high - a, b - b_low)
     return max(low, -1.0), min(high, 1.0)
+
+
+def unpaired_bounds(first: tuple[int, int], second: tuple[int, int]) -> Bounds:
+    """A little wider than for independent rates, whose coverage dips to 94.5% at the extremes."""
+    return difference_bounds(first, second, correlation=-0.25)
 
 
 def paired_bounds(wins: int, losses: int, pairs: int) -> Bounds:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Routing
-from skill_lens_core.reporters import routing, wording
+from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.skills import skill_rows
 from skill_lens_core.reporters.notices import grouped
@@ -29,7 +29,13 @@ def overview(report: RunReport) -> View:
         "scope": f"{count(len(report.outcomes), 'run')} on {', '.join(report.runners)}",
         "severalRunners": len(report.runners) > 1,
         "baseline": report.delta.baseline_kind if report.delta else "",
-        "facts": [wording.counts(report), *wording.comparison(report), *wording.totals(report)],
+        "facts": [
+            wording.counts(report),
+            *verdicts.reliability(report),
+            *wording.comparison(report),
+            *verdicts.confirmation(report),
+            *wording.totals(report),
+        ],
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
         "routing": _routing(report.routing) if report.routing else None,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from skill_lens_core.comparison.delta import Pair, compare, pair_up
+from skill_lens_core.comparison.delta import Pair, difference_of, pair_up
 from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.models.report import Difference, Interval, RunReport
 from skill_lens_core.models.results import Outcome
@@ -25,9 +25,9 @@ def skill_rows(report: RunReport) -> View:
         row = {"name": name, "runner": runner, "verdict": confirmed.get((name, runner))}
         if not report.delta:
             rows.append(row | _rate(pairs))
-        elif (change := compare(pairs, "", [], [])) and change.caveat:
+        elif (change := _difference(pairs, report.delta.never_loaded)).caveat:
             caveats[change.caveat].append(name)
-        elif change and change.comparable_cases:
+        elif change.comparable_cases:
             rows.append(row | _change(change, pairs))
     unplotted = [f"{shorten(', '.join(names), 200)}: {why}" for why, names in caveats.items()]
     rows.sort(key=lambda row: (row["verdict"] != "regressed", row["value"]))
@@ -36,6 +36,12 @@ def skill_rows(report: RunReport) -> View:
 
 def _runs(pairs: list[Pair]) -> list[Outcome]:
     return [run for pair in pairs for runs in pair.runs.values() for run in runs]
+
+
+def _difference(pairs: list[Pair], never_loaded: list[str]) -> Difference:
+    idle = not any(run.skill_triggered for pair in pairs for run in pair.runs["candidate"])
+    unloaded = [(name, pairs[0].runner) for name in never_loaded if idle]
+    return Difference(**difference_of(pairs, unloaded))
 
 
 def _rate(pairs: list[Pair]) -> View:

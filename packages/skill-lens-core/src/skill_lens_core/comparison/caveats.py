@@ -1,0 +1,42 @@
+"""When a delta would not measure the skill."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from skill_lens_core.engine.plan import Plan
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import Outcome
+
+_LOPSIDED_RATE, _LOPSIDED_RUNS = 0.25, 3
+
+
+def never_loaded(plan: Plan, outcomes: Sequence[Outcome]) -> list[tuple[str, str]]:
+    """Each skill and runner where the skill was only ever offered, was wanted, and never taken."""
+    offered = {
+        suite.label
+        for suite in plan.selection.suites
+        if all(case.mode == "offered" and not case.routes for case in suite.cases)
+        and any(map(_wants_a_load, suite.cases))
+    }
+    loads = defaultdict(list)
+    for run in outcomes:
+        if run.skill_name in offered and run.arm == "candidate" and run.status != "errored":
+            maybe = run.skill_triggered is not False or any(c.loads_skill for c in run.tool_calls)
+            loads[run.skill_name, run.runner].append(maybe)
+    return [group for group, seen in loads.items() if not any(seen)]
+
+
+def _wants_a_load(case: EvalCase) -> bool:
+    wanted = case.trajectory
+    return wanted is None or (wanted.skill_triggered is not False and not wanted.skills_not_loaded)
+
+
+def lopsided_errors(candidate: Sequence[Outcome], baseline: Sequence[Outcome]) -> str:
+    """Leaving errored runs out is fair only while the arms error alike."""
+    new, old = (sum(run.status == "errored" for run in runs) for runs in (candidate, baseline))
+    if abs(new - old) < max(_LOPSIDED_RUNS, _LOPSIDED_RATE * len(baseline)):
+        return ""
+    return (
+        f"the {'candidate' if new > old else 'baseline'} errored far more often"
+        f" (candidate {new} of {len(candidate)} runs, baseline {old} of {len(baseline)})"
+    )

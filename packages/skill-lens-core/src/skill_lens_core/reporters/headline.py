@@ -1,0 +1,74 @@
+"""The sentence that leads every report."""
+
+from skill_lens_core.comparison.phrases import OBSTACLES, change, subject
+from skill_lens_core.models.report import Confirmation, Delta, RunReport
+from skill_lens_core.reporters.figures import percent, point_range, points
+from skill_lens_core.text import count
+
+
+def headline(report: RunReport) -> str:
+    """It never reads as good news alone when the gate failed."""
+    summary, gate = report.summary, report.gate
+    if report.interrupted:
+        return f"interrupted after {count(len(report.all_outcomes), 'run')}"
+    if not summary.total:
+        return gate.reasons[0] if gate.reasons else "no skill changed, so nothing ran"
+    if not report.delta:
+        news, explains = _passes(report), summary.passed < summary.total
+    else:
+        news = _comparison(report, report.delta)
+        explains = bool(report.confirmation and report.confirmation.verdict == "regressed")
+    return news if gate.passed or explains else f"{news}; the gate failed: {gate.reasons[0]}"
+
+
+def _passes(report: RunReport) -> str:
+    summary = report.summary
+    parts = [f"{summary.passed:,} of {count(summary.total, 'run')} passed"]
+    parts += [f"{summary.errored:,} errored"] if summary.errored else []
+    for word, cases in ("broken", report.broken_cases), ("flaky", report.flaky_cases):
+        if cases:
+            others = f" and {count(len(cases) - 1, 'other')} are" if cases[1:] else " is"
+            parts.append(f"'{cases[0].case_name}'{others} {word}")
+    return "; ".join(parts)
+
+
+def _comparison(report: RunReport, delta: Delta) -> str:
+    tested = report.confirmation
+    if tested and tested.verdict == "regressed":
+        return _confirmed(report, tested, delta)
+    if delta.caveat or not delta.comparable_cases:
+        return f"no delta: {delta.caveat or 'no case could be compared'}"
+    if tested is None:
+        rates = f"{percent(delta.pass_rate_baseline)} to {percent(delta.pass_rate_candidate)}"
+        return f"the pass rate went from {rates}: {_observed(delta)}"
+    if tested.verdict == "improved":
+        return f"{_confirmed(report, tested, delta)}; in all, {_observed(delta)}"
+    return _inconclusive(report, tested, delta)
+
+
+def _observed(delta: Delta) -> str:
+    return points(delta.pass_rate_delta) + point_range(delta.delta_interval)
+
+
+def _confirmed(report: RunReport, tested: Confirmation, delta: Delta) -> str:
+    changed = [skill for skill in tested.skills if skill.verdict == tested.verdict]
+    first, *others = sorted(changed, key=lambda skill: -abs(skill.delta))
+    sentence = change(first, report.runners, delta.baseline_kind)
+    if others:
+        more = f" and {count(len(others) - 1, 'other')}" if others[1:] else ""
+        sentence += f"; so did {subject(others[0], report.runners)}{more}"
+    if report.gate.passed and tested.verdict == "regressed":
+        sentence += f"; at {points(first.delta)} in all, it still meets min_delta"
+    return sentence
+
+
+def _inconclusive(report: RunReport, tested: Confirmation, delta: Delta) -> str:
+    if runs := tested.runs_to_settle:
+        return f"no gain confirmed, at {_observed(delta)}; about {runs:,} runs would settle it"
+    for skill in tested.skills:
+        if skill.unsettled:
+            suspected = f"a drop in {subject(skill, report.runners)} is suspected"
+            return f"{suspected} but not confirmed, as {OBSTACLES[skill.unsettled]}"
+    missed = points(max((skill.missed_drop for skill in tested.skills), default=1.0))
+    where = " in one skill" if len({skill.skill_name for skill in tested.skills}) > 1 else ""
+    return f"no change confirmed; a drop of under {missed[1:]}{where} could have been missed"

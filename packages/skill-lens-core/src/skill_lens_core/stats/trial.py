@@ -1,0 +1,84 @@
+"""Every contest of one run, under one alpha and one budget."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from skill_lens_core.stats.betting import Wager, wins_needed
+from skill_lens_core.stats.contest import Contest
+from skill_lens_core.stats.suspicion import Suspicion, Tally
+
+# The weight of the direction that the gate does not ask about, and the least that any wager gets.
+_ASIDE, _LEAST_WEIGHT = 0.1, 0.01
+# (z(0.95) + z(0.9)) squared, and half as much again for a test that may stop at any time.
+_SETTLING_FACTOR = 13
+
+
+class Draw(NamedTuple):
+    """One pair to run."""
+
+    contest: int
+    case: int
+    wager: Wager
+
+
+class Trial:
+    """`planned` has a tally for each case of each contest, with the baseline `ahead`.
+
+    They steer, and share out alpha, but are no evidence: the bound holds whatever they are.
+    """
+
+    def __init__(
+        self, planned: Sequence[Sequence[Tally]], alpha: float, pairs: int, min_delta: float
+    ) -> None:
+        self.pairs_left = pairs
+        self._rivals = 1
+        drops = [Suspicion(tallies) for tallies in planned]
+        gains = [Suspicion([tally.swapped() for tally in tallies]) for tallies in planned]
+        interest = (_ASIDE, 1.0) if min_delta > 0 else (1.0, _ASIDE)
+        weights = {
+            suspicion: weight * max(suspicion.chance, _LEAST_WEIGHT)
+            for side, weight in zip((drops, gains), interest, strict=True)
+            for suspicion in side
+        }
+        total = sum(weights.values())
+        wagers = {s: Wager(s, alpha * weight / total) for s, weight in weights.items()}
+        self.contests = [
+            Contest(wagers[drop], wagers[gain], min_delta)
+            for drop, gain in zip(drops, gains, strict=True)
+        ]
+
+    def next_batch(self) -> list[Draw]:
+        """Pairs that can run at once; none when all is settled. It depends on results alone."""
+        open_wagers = []
+        for index, contest in enumerate(self.contests):
+            wagers = contest.worth_pursuing(contest.barred)
+            open_wagers += [(index, w) for w in wagers if w.can_win(self.pairs_left)][:1]
+        open_wagers.sort(key=lambda entry: -entry[1].suspicion.log_odds)
+        # On a tight budget the likeliest go first, since a little for each would confirm none.
+        del open_wagers[ceil(self.pairs_left / 10) :]
+        self._rivals = len(open_wagers)
+        return [
+            Draw(index, case, wager)
+            for index, wager in open_wagers
+            for case in wager.choose(self.contests[index].barred)
+        ][: self.pairs_left]
+
+    def record(self, draw: Draw, pair: tuple[bool, bool] | None) -> None:
+        """Whether the baseline and the candidate passed, or None if either errored.
+
+        Record a batch in its own order: the order of finishing could depend on the results.
+        """
+        left = max(self.pairs_left / self._rivals, 1)
+        self.contests[draw.contest].record(draw.case, pair, draw.wager, left)
+        self.pairs_left -= 1
+
+
+def fewest_pairs(contests: int, alpha: float) -> int:
+    """What it takes to confirm a case that always passed and now always fails."""
+    return wins_needed(2 * contests / alpha)
+
+
+def pairs_to_settle(gain: float, disagreement: float) -> int:
+    """About how many pairs confirm this gain, when the arms differ in this share of pairs."""
+    return ceil(_SETTLING_FACTOR * max(disagreement, gain) / gain**2)
