@@ -116,6 +116,15 @@ def install_products(session: nox.Session) -> Path:
 
 
 @nox.session(default=False)
+def stress(session: nox.Session) -> None:
+    """5,000 items against a failing server, and 50 kills of a run that is writing its store."""
+    install(session, EVERYTHING, "test")
+    env = {"SKILL_LENS_STRESS_ITEMS": "5000", "SKILL_LENS_KILLS": "50"}
+    files = ["tests/integration/test_stress.py", "tests/integration/test_store.py"]
+    session.run("pytest", "-q", *files, *session.posargs, env=env)
+
+
+@nox.session(default=False)
 def demo(session: nox.Session) -> None:
     """Evaluate examples/ against a baseline: offline, or with the `run` flags given."""
     install(session, EVERYTHING if session.posargs else NEEDS["cli"])

@@ -69,6 +69,15 @@ def test_every_mistake_shows_at_once(cli):
 
 
 def test_no_flag_is_dropped_for_lack_of_a_setting():
-    own = {"context", "paths", "config", "tasks_file", "report", "markdown_max_chars"}
+    own = {
+        "context",
+        "paths",
+        "config",
+        "tasks_file",
+        "html_output",
+        "benchmark_output",
+        "report",
+        "markdown_max_chars",
+    }
     own |= {"json_output", "junit_output", "markdown_output"}
     assert inspect.signature(run).parameters.keys() - Settings.model_fields.keys() == own

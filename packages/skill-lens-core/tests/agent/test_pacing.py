@@ -219,3 +219,16 @@ def test_our_own_queue_on_a_local_server_fails_no_latency_budget(
     report = run_on(model, path, repeat=12, base_url="http://127.0.0.1")
     assert (report.summary.passed, len(model.requests) <= most_requests) == (passed, True)
     assert report.summary.total_cost_usd == pytest.approx(len(model.requests) * 4.5e-6)
+
+
+def test_a_stray_429_does_not_slow_the_whole_run(path):
+    luck = random.Random(0)
+
+    def sometimes(request):
+        if luck.random() < 0.02:
+            raise ProviderError("slow down", status=429)
+        return two_steps(request)
+
+    model = slow(1, sometimes)
+    assert run_on(model, path, repeat=500).gate.passed
+    assert median(model.loads) >= 16

@@ -1,5 +1,6 @@
 """How many work items to run at once, learnt from how the endpoint answers."""
 
+from collections import deque
 from math import inf
 from typing import Literal
 
@@ -10,10 +11,14 @@ AUTO_CEILING = 64
 _RESPONSE = 0.3
 _SHORTEST_WINDOW_SECONDS = 0.05
 _WINDOWS_OF_REST = 6
+# Answers this quick have stood in no queue worth backing off from.
+_QUICK_SECONDS = 0.03
+# A stray 429 is no sign of a limit; this share of the latest requests is.
+_LATEST_REQUESTS, _THROTTLED_SHARE = 20, 0.15
 
 
 class Tuner:
-    """Climbs while throughput rises, descends while it does not fall, and halves on a 429.
+    """Climbs while throughput rises, descends while it does not fall, and halves on 429s.
 
     A fixed `concurrency` is a ceiling: it gives way to 429s only, and then climbs back.
     """
@@ -28,22 +33,28 @@ class Tuner:
         self._before_step: tuple[int, float] | None = None
         self._throughput_at_ceiling = 0.0
         self._last_cut = -inf
+        self._were_throttled: deque[bool] = deque(maxlen=_LATEST_REQUESTS)
         self._open_window(now)
 
     def completed(self, started: float, now: float) -> None:
+        self._were_throttled.append(False)
         if started < self._opened:
             return
         self._samples += 1
         self._seconds += now - started
         enough = self._samples >= max(self.limit, AUTO_START)
         if enough and now - self._opened >= _SHORTEST_WINDOW_SECONDS:
+            if self._seconds / self._samples < _QUICK_SECONDS:
+                self._settle(self.limit, climb_next=True, rest=0)
             # Little's law: steadier than counting answers, which come in bursts.
             self._decide(self.limit * self._samples / max(self._seconds, 1e-9))
             self._open_window(now)
 
     def throttled(self, started: float, now: float) -> None:
+        self._were_throttled.append(True)
+        is_limited = sum(self._were_throttled) >= _THROTTLED_SHARE * len(self._were_throttled)
         # Requests sent before the last cut say nothing about the limit since.
-        if started >= self._last_cut:
+        if is_limited and started >= self._last_cut:
             self._last_cut = now
             self._growth = 1.25
             self._settle(max(1, self.limit // 2), climb_next=True, rest=0)
