@@ -72,7 +72,7 @@ def time_sizes(root: Path) -> None:
 def draw_picture(root: Path) -> None:
     (file := root / "report.html").write_bytes(render_report(regression(root), "html").encode())
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1200, "height": 800}, device_scale_factor=1.25)
+        page = browser.new_page(viewport={"width": 1200, "height": 812}, device_scale_factor=1.2)
         page.goto(file.as_uri())
         page.screenshot(path=PICTURE)
 

@@ -5,8 +5,9 @@ from regression import regression
 from skill_lens_core import render_report
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the session: while Playwright is open, no other test can start an event loop."""
     with chromium() as browser:
         yield browser
 

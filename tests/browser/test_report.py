@@ -37,6 +37,8 @@ def test_the_verdict_comes_first_and_then_the_worst(show, regressed):
     )
     expect(page.locator(".estimate .name")).to_have_text(["refunds", "shipping", "invoices"])
     assert listed(page).all_inner_texts()[:3] == LATE
+    expect(page.locator(".headline")).to_have_text(regressed.headline.replace("`", ""))
+    expect(page.locator(".grid .badge.regressed")).to_have_count(3)
 
 
 def test_each_skill_is_plotted_on_its_own_side(show, regressed):
@@ -49,6 +51,8 @@ def test_each_skill_is_plotted_on_its_own_side(show, regressed):
     zero = page.locator(".zero").first.bounding_box()["x"]
     assert across(".estimate", "refunds")[0] < zero < across(".estimate", "invoices")[0]
     assert across(".estimate", "shipping")[0] == pytest.approx(zero, abs=1)
+    interval = page.locator(".estimate.worse .interval").bounding_box()
+    assert interval["x"] < across(".estimate", "refunds")[0] < interval["x"] + interval["width"]
     cheaper_and_worse, dearer_and_better = across(".point", "refunds"), across(".point", "invoices")
     assert cheaper_and_worse[0] < dearer_and_better[0]
     assert cheaper_and_worse[1] > dearer_and_better[1]
@@ -67,6 +71,12 @@ def test_a_link_opens_the_explanation_side_by_side(show, regressed):
     expect(sheet.locator(".call pre")).to_contain_text(["Refunded: True", "Refunded: False"])
     new, old = (sheet.locator(f".{arm} .steps").bounding_box() for arm in ("candidate", "baseline"))
     assert (new["y"], new["x"] < old["x"]) == (old["y"], True)
+
+
+def test_confirmation_runs_can_be_read_too(show, regressed):
+    page = show(regressed, LINK)
+    page.locator(".candidate").get_by_label("Confirmation run").first.click()
+    expect(page.locator(".runs .candidate")).to_contain_text("confirmation run")
 
 
 def test_back_and_forward_close_and_open_a_case(show, regressed):

@@ -65,14 +65,14 @@ def grid_row(case: Case) -> View:
         change = float(pass_rate([pair], "candidate") - pass_rate([pair], "baseline"))
     cost = fmean([run.cost_usd for run in runs] or [0.0])
     latency = fmean([run.latency_ms for run in runs] or [0.0])
-    why = next((excerpt(run, ReportOptions()) for run in runs if run.status != "passed"), "")
+    excerpts = (excerpt(run, ReportOptions()) for run in (*runs, *case.confirming))
     return {
         "skill": pair.skill_name,
         "case": pair.case_name,
         "runner": pair.runner,
         "label": case.label,
         **{arm: [run.status for run in pair.runs[arm]] for arm in _ARMS},
-        "why": why.partition("\n")[0][:_WHY_CHARACTERS],
+        "why": next(filter(None, excerpts), "").partition("\n")[0][:_WHY_CHARACTERS],
         "change": [change, points(change) if change else ""],
         "cost": [cost, spend(cost, complete=not any(run.cost_note for run in runs))],
         "time": [latency, duration(latency)],

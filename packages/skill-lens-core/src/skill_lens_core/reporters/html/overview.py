@@ -26,16 +26,10 @@ def overview(report: RunReport) -> View:
         "headline": report.headline,
         "reasons": [reason for reason in report.gate.reasons if reason not in report.headline],
         "scripted": report.scripted,
-        "scope": f"{count(len(report.outcomes), 'run')} on {', '.join(report.runners)}",
+        "scope": f"{count(len(report.all_outcomes), 'run')} on {', '.join(report.runners)}",
         "severalRunners": len(report.runners) > 1,
         "baseline": report.delta.baseline_kind if report.delta else "",
-        "facts": [
-            wording.counts(report),
-            *verdicts.reliability(report),
-            *wording.comparison(report),
-            *verdicts.confirmation(report),
-            *wording.totals(report),
-        ],
+        "facts": [wording.counts(report), *wording.comparison(report), *wording.totals(report)],
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
         "routing": _routing(report.routing) if report.routing else None,
@@ -60,6 +54,9 @@ def _routing(routed: Routing) -> View:
 
 
 def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:
+    yield "Confirmation", list(verdicts.confirmation(report))
+    yield from verdicts.changed_cases(report).items()
+    yield "Reliability", list(verdicts.reliability(report))
     yield "Not run", wording.not_run(report)
     yield "Skipped", list(wording.skipped_notes(report))
     yield "Baseline", list(wording.baseline_notes(report))

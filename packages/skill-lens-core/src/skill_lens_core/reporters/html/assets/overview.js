@@ -57,7 +57,7 @@ function diffView({ skill_name, diff }, open) {
 function noteView([heading, lines]) {
   return disclosure("note", [heading, h("span.muted", number(lines.length))], () => {
     const list = h("ul");
-    return [list, inSteps(list, lines, (text) => h("li", text), NOTES_AT_FIRST)];
+    return [list, inSteps(list, lines, (text) => h("li", sentence(text)), NOTES_AT_FIRST)];
   }, lines.length <= 3);
 }
 
