@@ -8,11 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rows import Prepare, Work
+from tools import Tool
+from work import Work
 
 from model_server import ModelProcess
 
 _RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+_OFFLINE = {
+    "OPENAI_API_KEY": "not-a-key",
+    "DO_NOT_TRACK": "1",
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+    "PYDANTIC_AI_NO_VERSION_CHECK": "1",
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -21,29 +29,26 @@ class Figures:
     cpu_seconds: float
     peak_mb: float
 
+    def __str__(self) -> str:
+        return f"{self.wall_seconds:.2f} s | {self.cpu_seconds:.2f} s | {self.peak_mb:.0f} MB"
 
-def measure(executable: Path, prepare: Prepare, work: Work) -> Figures:
+
+def measure(tool: Tool, work: Work) -> Figures:
     with TemporaryDirectory() as name, ModelProcess(latency=work.latency) as server:
         directory = Path(name)
-        launch = prepare(work, directory, server.base_url)
-        figures = _time([str(executable), *launch.arguments], directory)
-        passed, requests = launch.count_passed(), server.stats()["request_count"]
-    if (passed, requests) != (work.cases, work.requests):
-        sys.exit(
-            f"{executable} passed {passed} of {work.cases} cases "
-            f"in {requests} requests, where {work.requests} were expected"
-        )
+        launch = tool.prepare(work, directory, server.base_url)
+        for _ in range(1 + tool.stored):
+            figures = timed([str(tool.command), *launch.arguments], directory)
+        done, requests = launch.count_done(), server.stats()["request_count"]
+    if (done, requests) != (work.cases, work.requests):
+        sys.exit(f"{tool.name} did {done} cases in {requests} requests, given {work}")
     return figures
 
 
-def _time(command: list[str], directory: Path) -> Figures:
+def timed(command: list[str], directory: Path, **variables: str) -> Figures:
     """The environment is bare, so that no real key, proxy or stored result takes part."""
-    environment = {
-        "PATH": os.defpath,
-        "HOME": str(directory),
-        "OPENAI_API_KEY": "not-a-key",
-        "PYDANTIC_AI_NO_VERSION_CHECK": "1",
-    }
+    path = f"{Path(command[0]).parent}{os.pathsep}{os.defpath}"
+    environment = {"PATH": path, "HOME": str(directory), **_OFFLINE, **variables}
     log = directory / "output.txt"
     with log.open("wb") as output:
         started = time.perf_counter()

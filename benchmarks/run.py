@@ -1,59 +1,68 @@
-"""Time skill-lens beside a peer on the same work, against the scripted model server."""
+"""Run benchmarks by name. With no name, every row beside its peer."""
 
 import argparse
+import os
+import shutil
+import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
-from statistics import median_low
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+HERE = Path(__file__).resolve().parent
+SUPPORT = HERE.parent / "tests" / "support"
+sys.path.append(str(SUPPORT))
 
-from measure import Figures, measure
-from rows import ROWS, Row
+import environments  # noqa: E402
+import peers  # noqa: E402
+
+SCRIPTS = {
+    "bridge": "bridge_startup.py",
+    "features": "features.py",
+    "guards": "guards.py",
+    "html": "html_report.py",
+    "memory": "memory.py",
+    "products": "products.py",
+}
+_LOOPBACK_ONLY = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
 
 
 def main() -> None:
+    if (script := sys.argv[1] if sys.argv[1:] else "") in SCRIPTS:
+        python = sys.executable
+        if script == "bridge":
+            environments.install("bridge")
+            python = str(environments.executable("bridge", "python"))
+        _exec_offline([python, str(HERE / SCRIPTS[script]), *sys.argv[2:]])
     options = _parse_arguments()
-    print("| Row | Tool | Wall | CPU | Peak RSS | Times faster | Target |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for name in options.rows or ROWS:
-        row = ROWS[name]
-        ours, peer = _compare(row, options.ours.absolute(), options.peer.absolute(), options.runs)
-        ratio = peer.wall_seconds / ours.wall_seconds
-        verdict = "met" if ratio >= row.target else "missed"
-        print(f"| {name} | ours | {_cells(ours)} | {ratio:.1f} | {row.target:g}, {verdict} |")
-        print(f"| | peer | {_cells(peer)} | | |", flush=True)
+    names = options.rows or list(peers.ROWS)
+    if options.installed:
+        peers.compare(names, options.runs)
+        return
+    for environment in dict.fromkeys(peers.ROWS[name].peer.environment for name in names):
+        environments.install(environment)
+    _exec_offline([sys.executable, *sys.argv, "--installed"])
 
 
 def _parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default all")
-    parser.add_argument("--ours", type=Path, required=True, help="our skill-lens executable")
-    parser.add_argument("--peer", type=Path, required=True, help="that of skill-lens 0.25.0")
+    others = f"These run alone, with options of their own: {', '.join(SCRIPTS)}."
+    parser = argparse.ArgumentParser(description=__doc__, epilog=others)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(peers.ROWS)}")
     parser.add_argument("--runs", type=int, default=3, help="the median run is shown (default 3)")
+    parser.add_argument("--installed", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if unknown := [name for name in options.rows if name not in ROWS]:
-        parser.error(f"no row {unknown[0]!r}; use one of: {', '.join(ROWS)}")
-    if absent := [path for path in (options.ours, options.peer) if not path.is_file()]:
-        parser.error(f"no executable at {absent[0]}")
+    if unknown := [name for name in options.rows if name not in peers.ROWS]:
+        parser.error(f"no row {unknown[0]!r}; use one of: {', '.join(peers.ROWS)}. {others}")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     return options
 
 
-def _compare(row: Row, ours: Path, peer: Path, runs: int) -> tuple[Figures, Figures]:
-    """The two take turns, so that a busy spell on the machine slows both."""
-    sides = [(ours, row.ours), (peer, row.peer)]
-    for side in sides:
-        # One case first leaves bytecode compiled and files cached.
-        measure(*side, replace(row.work, cases=1))
-    rounds = [[measure(*side, row.work) for side in sides] for _ in range(runs)]
-    our_runs, peer_runs = zip(*rounds, strict=True)
-    return median_low(our_runs), median_low(peer_runs)
-
-
-def _cells(figures: Figures) -> str:
-    return f"{figures.wall_seconds:.1f} s | {figures.cpu_seconds:.1f} s | {figures.peak_mb:.0f} MB"
+def _exec_offline(command: list[str]) -> None:
+    """In a network namespace that has only loopback, where the machine can make one."""
+    if shutil.which("bwrap") and not subprocess.run([*_LOOPBACK_ONLY, "true"]).returncode:
+        command = [*_LOOPBACK_ONLY, *command]
+    else:
+        print("bubblewrap is not usable, so the network is not cut off.", file=sys.stderr)
+    os.execvpe(command[0], command, os.environ | {"PYTHONPATH": str(SUPPORT)})
 
 
 if __name__ == "__main__":
