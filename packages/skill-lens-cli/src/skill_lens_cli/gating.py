@@ -15,6 +15,7 @@ from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.text import read_text
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.shelf import Shelf
 
 
 def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
@@ -42,6 +43,8 @@ def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
             on_start=display.start,
             on_outcome=display.add,
             on_interrupt=finish,
+            # Another package's reporter is promised plain data.
+            shelf=Shelf() if all(file.is_ours for file in files) else None,
         )
     if settings.dry_run:
         return 0

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from skill_lens_cli.messages import tell
 from skill_lens_core import plugins
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.reporters import render_report
+from skill_lens_core.reporters import json, render_report
 
 # Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(
@@ -31,17 +31,27 @@ class ReportFile:
     render: Callable[[RunReport], str] | None = None
     """Takes the place of the format's reporter."""
 
-    def text(self, report: RunReport, full_output: bool) -> str:
-        if self.render:
-            return self.render(report)
-        return render_report(report, self.format, full_output=full_output, max_chars=self.max_chars)
+    @property
+    def is_ours(self) -> bool:
+        module: str = getattr(plugins.load("reporter", self.format), "__module__", "")
+        return module.startswith("skill_lens_core.")
 
-    def write(self, text: str) -> None:
+    def pieces(self, report: RunReport, full_output: bool) -> Iterable[str]:
+        if self.render:
+            return [self.render(report)]
+        if self.format == "json":
+            return json.pieces(report)
+        options: dict[str, Any] = {"full_output": full_output, "max_chars": self.max_chars}
+        return [render_report(report, self.format, **options)]
+
+    def write(self, pieces: Iterable[str]) -> None:
         if self.stream:
-            print(text, end="", file=self.stream, flush=True)
+            self.stream.writelines(pieces)
+            self.stream.flush()
         else:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.write_bytes(text.encode())
+            with self.path.open("wb") as file:
+                file.writelines(piece.encode() for piece in pieces)
 
 
 def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[ReportFile]:
@@ -122,7 +132,7 @@ def write_all(report: RunReport, files: list[ReportFile], full_output: bool) -> 
     failures = []
     for file in files:
         try:
-            file.write(file.text(report, full_output))
+            file.write(file.pieces(report, full_output))
         except (Exception, SystemExit) as error:
             reason = error.strerror if isinstance(error, OSError) else repr(error)
             failures.append(f"{file.path}: the {file.format} report was not written: {reason}")

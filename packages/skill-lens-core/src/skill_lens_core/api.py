@@ -15,6 +15,7 @@ from skill_lens_core.loading.config import override
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.session import Listeners, Session
 
 
@@ -29,18 +30,20 @@ async def run_evals_async(
     on_start: Callable[[Progress], object] | None = None,
     on_outcome: OnOutcome | None = None,
     on_interrupt: Callable[[RunReport], object] | None = None,
+    shelf: Shelf | None = None,
     **overrides: Any,
 ) -> RunReport:
     """Run the evals of every skill under `paths`. Raises UserError for a mistake in the setup.
 
     Any other keyword is a setting, and beats `settings`. No config file is read unasked.
+    With a `shelf`, a large run's transcripts wait on disk, and `render_report` can encode them.
     """
     settings = override(settings or Settings(), overrides)
     runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
     problems = Problems()
     cast = make_cast(settings, runners, judge, evaluators, problems)
     listeners = Listeners(on_plan, on_outcome, on_interrupt, on_start)
-    return await Session(settings, cast, listeners).run(paths, problems)
+    return await Session(settings, cast, listeners, shelf).run(paths, problems)
 
 
 def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:

@@ -27,6 +27,7 @@ from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Control
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.reporters.headline import headline
 from skill_lens_core.sandbox.scratch import clear_leftovers
 from skill_lens_core.store.store import Store
@@ -44,7 +45,10 @@ class Listeners:
 
 
 class Session:
-    def __init__(self, settings: Settings, cast: Cast, listeners: Listeners) -> None:
+    def __init__(
+        self, settings: Settings, cast: Cast, listeners: Listeners, shelf: Shelf | None = None
+    ) -> None:
+        self._shelf = shelf
         self._settings, self._cast, self._listeners = settings, cast, listeners
         self._store: Store | None = None
         self._controls: list[Control] = []
@@ -68,7 +72,14 @@ class Session:
                     lines.append(f"  then up to {most:,} more runs, to confirm any difference")
                 self._listeners.on_plan("\n".join(lines))
             runner = ItemRunner(cast, settings, prepared.scripts, memory)
-            batch = Batch(prepared.plan.items, runner, memory, settings, self._listeners.on_outcome)
+            batch = Batch(
+                prepared.plan.items,
+                runner,
+                memory,
+                settings,
+                self._listeners.on_outcome,
+                self._shelf,
+            )
             if settings.dry_run:
                 return _concluded(await self._finished(prepared, batch, runner, interrupted=False))
             if on_start := self._listeners.on_start:

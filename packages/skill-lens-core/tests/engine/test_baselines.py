@@ -5,6 +5,7 @@ import pytest
 
 from simulated import in_turn, run_on, say
 from skill_lens_core import Check, JudgeVerdict, RunResult, run_evals
+from skill_lens_core.engine import git as git_module
 from skills import Plain, case, commit, git, skill, write
 
 
@@ -166,3 +167,26 @@ def test_a_change_that_edits_no_skill_is_not_worse_nor_better(path, least, passe
     assert (
         run_evals(path, runner="fake", baseline_ref="HEAD", min_delta=least).gate.passed == passes
     )
+
+
+def test_many_skills_share_a_few_git_processes_and_keep_their_own_files(tmp_path, monkeypatch):
+    names = [f"skill-{number}" for number in range(40)]
+    for name in names:
+        skill(tmp_path, case(), name=name, files={"notes.md": f"old {name}"})
+    commit(tmp_path)
+    write(tmp_path, {f"{name}/notes.md": "new" for name in names[::2]})
+    started, seen, run_process = [], {}, git_module.run_process
+
+    def counted(command, **options):
+        started.append(command)
+        return run_process(command, **options)
+
+    def run(skill, case, context):
+        if context.item.arm == "baseline":
+            seen[skill.name] = (skill.directory / "notes.md").read_text()
+        return RunResult(output="ok")
+
+    monkeypatch.setattr(git_module, "run_process", counted)
+    run_evals(tmp_path, runner=Plain(run), baseline_ref="HEAD", store="")
+    assert seen == {name: f"old {name}" for name in names[::2]}
+    assert len(started) < len(names) / 2

@@ -3,22 +3,26 @@
 import asyncio
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from itertools import islice, takewhile
 from pathlib import Path
 from tempfile import mkdtemp
 
-from skill_lens_core.engine.git import GitTrouble, Repository, literal
+from skill_lens_core.engine.git import GitTrouble, literal
 from skill_lens_core.engine.plan import Baselines
 from skill_lens_core.engine.revisions import Revision, same_files
+from skill_lens_core.engine.shared_git import SharedRepository
 from skill_lens_core.errors import UserError
+from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.models.report import BaselineNote
 from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.text import well_formed
 
 MOST_COMMITS = 50
-_SKILLS_AT_ONCE = 8
+_SKILLS_AT_ONCE = 100
 
 
 class _NoBaseline(Exception):
@@ -37,12 +41,23 @@ async def earlier_versions(
     suites: Sequence[Suite], ref: str, private: set[str], scratch: Path
 ) -> Baselines:
     """Each skill at the merge base with `ref` or, with no `ref`, before its last change."""
-    turn = asyncio.Semaphore(_SKILLS_AT_ONCE)
+    turn, finding = asyncio.Semaphore(_SKILLS_AT_ONCE), asyncio.Lock()
+    withheld = sorted(private)
+    repositories: dict[Path, SharedRepository] = {}
+
+    async def repository_of(skill: Skill) -> SharedRepository:
+        place = repository_root(real := skill.directory.resolve()) or real
+        async with finding:
+            if place not in repositories:
+                repositories[place] = await SharedRepository.around(skill.directory)
+        return repositories[place]
 
     async def find(skill: Skill) -> Skill | Exception:
         try:
             async with turn:
-                history = await _History.of(skill, private, scratch)
+                if skill.bundle.over_cap:
+                    raise GitTrouble(skill.bundle.over_cap)
+                history = _History(await repository_of(skill), skill, withheld, scratch)
                 return await (history.at_merge_base(ref) if ref else history.previous())
         except (_NoBaseline, GitTrouble, UserError, OSError) as reason:
             return reason
@@ -84,21 +99,18 @@ def _note(suite: Suite, reason: Exception, *, skipped: bool) -> BaselineNote:
 
 class _History:
     def __init__(
-        self, repository: Repository, skill: Skill, private: set[str], scratch: Path
+        self, repository: SharedRepository, skill: Skill, private: list[str], scratch: Path
     ) -> None:
+        """`private` is sorted."""
         self._repository, self._skill, self._scratch = repository, skill, scratch
         file = skill.path.resolve()
         if not file.is_relative_to(repository.root):
             raise GitTrouble(f"{skill.path} is a link out of its repository")
         self._path = file.relative_to(repository.root).as_posix()
         inside = os.path.join(file.parent, "")
-        self._private = {path.removeprefix(inside) for path in private if path.startswith(inside)}
-
-    @classmethod
-    async def of(cls, skill: Skill, private: set[str], scratch: Path) -> "_History":
-        if skill.bundle.over_cap:
-            raise GitTrouble(skill.bundle.over_cap)
-        return cls(await Repository.around(skill.directory), skill, private, scratch)
+        following = islice(private, bisect_left(private, inside), None)
+        own = takewhile(lambda path: path.startswith(inside), following)
+        self._private = {path.removeprefix(inside) for path in own}
 
     async def previous(self) -> Skill:
         seen = 0
@@ -186,9 +198,9 @@ class _History:
         return await revision.write_to(Path(mkdtemp(dir=self._scratch)), self._skill.bundle)
 
     async def _unchanged_since(self, old: Skill) -> bool:
-        here = Repository(self._skill.directory)
-        visible = await here.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return same_files(old, self._skill, set(visible))
+        here = self._skill.directory.resolve().relative_to(self._repository.root).parts
+        visible = await self._repository.visible_under("".join(f"{part}/" for part in here))
+        return same_files(old, self._skill, visible)
 
     async def _shallow_hint(self) -> str:
         shallow = await self._repository.text("rev-parse", "--is-shallow-repository") == "true"

@@ -10,6 +10,7 @@ from skill_lens_core.engine.memory import Borrowed, Memory
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.shelf import Shelf
 
 OnOutcome = Callable[[Outcome], object]
 _SLOW_ALONE_SETTLES_IT = 3
@@ -25,11 +26,12 @@ class Batch:
         memory: Memory,
         settings: Settings,
         on_outcome: OnOutcome | None = None,
+        shelf: Shelf | None = None,
     ) -> None:
         self.items = items
         self.outcomes: list[Outcome | None] = [None] * len(items)
         self._runner, self._memory, self._settings = runner, memory, settings
-        self._on_outcome = on_outcome
+        self._on_outcome, self._shelf = on_outcome, shelf
         self._borrowed: dict[int, Borrowed] = {}
         self._maybe_queued: list[int] = []
 
@@ -72,7 +74,7 @@ class Batch:
         self._runner.runs.finished += 1
         if borrowed.models:
             self._borrowed[index] = borrowed
-        return outcome
+        return self._shelf.put(outcome) if outcome and self._shelf else outcome
 
     def _may_have_queued(self, outcome: Outcome) -> bool:
         """On a user's own server, concurrency that we chose can be all that made a case slow."""

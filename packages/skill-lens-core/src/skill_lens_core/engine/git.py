@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from skill_lens_core.loading.limits import MAX_BUNDLE_BYTES
 from skill_lens_core.sandbox.process import run_process
@@ -25,12 +24,12 @@ class Blob(NamedTuple):
     mode: str
 
 
-@dataclass(frozen=True, slots=True)
 class Repository:
-    root: Path
+    def __init__(self, root: Path) -> None:
+        self.root = root
 
     @classmethod
-    async def around(cls, directory: Path) -> "Repository":
+    async def around(cls, directory: Path) -> Self:
         top = await cls(directory).text("rev-parse", "--show-toplevel")
         return cls(Path(top).resolve())
 
@@ -63,13 +62,19 @@ class Repository:
 
     async def blobs_under(self, commit: str, directory: str) -> list[Blob]:
         """With paths relative to `directory`, which is empty or ends in a slash."""
+        return (await self.trees(commit, [directory]))[0]
+
+    async def trees(self, commit: str, directories: list[str]) -> list[list[Blob]]:
         blobs = []
-        for entry in await self.fields("ls-tree", "-rzl", commit, "--", literal(directory)):
+        for entry in await self.fields("ls-tree", "-rzl", commit, "--", *map(literal, directories)):
             details, _, path = entry.partition("\t")
             mode, kind, blob_id, size = details.split()
             if kind == "blob":
-                blobs.append(Blob(path.removeprefix(directory), blob_id, int(size), mode))
-        return blobs
+                blobs.append(Blob(path, blob_id, int(size), mode))
+        return [
+            [b._replace(path=b.path.removeprefix(d)) for b in blobs if b.path.startswith(d)]
+            for d in directories
+        ]
 
     async def contents(self, blobs: Sequence[Blob]) -> list[bytes]:
         wanted = "".join(f"{blob.id}\n" for blob in blobs).encode()

@@ -9,9 +9,10 @@ from typing import Any
 from skill_lens_core.comparison.delta import Pair, pair_up
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Arm, Outcome
+from skill_lens_core.models.shelf import encodable_report
 from skill_lens_core.reporters.findings import findings
 from skill_lens_core.reporters.json import printable
-from skill_lens_core.text import count, encodable
+from skill_lens_core.text import count
 
 Files = Iterator[tuple[str, bytes]]
 """Each relative path, made of safe segments, with its content."""
@@ -22,7 +23,7 @@ _NAME_BYTES = 100
 
 def workspaces(report: RunReport) -> Iterator[tuple[str, Files]]:
     """For each skill and runner, the name of its workspace and the files of one iteration."""
-    report, names, by_skill = encodable(report), _Names(), defaultdict(list)
+    report, names, by_skill = encodable_report(report), _Names(), defaultdict(list)
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}
     for pair in pair_up(report.outcomes, report.not_run):
         by_skill[pair.skill_name, pair.runner].append(pair)

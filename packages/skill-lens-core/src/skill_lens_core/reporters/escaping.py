@@ -9,7 +9,8 @@ BEYOND_ASCII_CONTROLS = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 _CONTROL = re.compile(f"[\0-\x08\x0b-\x1f{BEYOND_ASCII_CONTROLS}\ud800-\udfff]")
 # GitHub obeys a line that starts `::`, even indented, and `##[` anywhere. Azure Pipelines and
 # TeamCity obey `##vso[` and `##teamcity[`.
-_LOG_COMMAND = re.compile(r"(^[^\S\n]*+(?=::)|##[a-z]*+(?=\[))(.)", re.MULTILINE | re.IGNORECASE)
+_LINE_COMMAND = re.compile(r"(^[^\S\n]*+(?=::))(.)", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"(##[a-z]*+(?=\[))(.)", re.IGNORECASE)
 
 
 def terminal_safe(text: str) -> str:
@@ -25,4 +26,7 @@ def one_line(text: str) -> str:
 
 def without_log_commands(text: str, spell: Callable[[str], str]) -> str:
     """Break each CI log command by passing one of its characters through `spell`."""
-    return _LOG_COMMAND.sub(lambda found: found[1] + spell(found[2]), text)
+    for sign, command in (("::", _LINE_COMMAND), ("##", _INLINE_COMMAND)):
+        if sign in text:  # Far quicker than the pattern.
+            text = command.sub(lambda found: found[1] + spell(found[2]), text)
+    return text

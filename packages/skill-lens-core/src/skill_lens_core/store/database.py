@@ -1,11 +1,14 @@
 """The store's SQLite file. Trouble with it costs reuse, never the run."""
 
 import os
+import shutil
 import sqlite3
 import time
+import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from skill_lens_core.errors import Problem, UserError
@@ -13,6 +16,7 @@ from skill_lens_core.errors import Problem, UserError
 FORMAT_VERSION = 1
 FILE_NAME = "store.sqlite3"
 _BUSY_SECONDS = 5
+_SPOOLED_PAST_BYTES = 8_000_000
 _TABLES = {
     "results": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, "
     "slot TEXT, parts TEXT, cost REAL, body BLOB",
@@ -29,6 +33,23 @@ _REMEDIES = {
 }
 
 Statement = tuple[str, Sequence[Any]]
+
+
+class Streamed:
+    """A value too large for memory. It is an INSERT's last, and stands in `zeroblob(?)`."""
+
+    def __init__(self, table: str, column: str, pieces: Iterable[bytes]) -> None:
+        self._place = table, column
+        self._file = SpooledTemporaryFile(_SPOOLED_PAST_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._size = sum(map(self._file.write, pieces))
+        self._file.flush()
+
+    def insert(self, connection: sqlite3.Connection, sql: str, others: Sequence[Any]) -> None:
+        row = connection.execute(sql, (*others, self._size)).lastrowid or 0
+        self._file.seek(0)
+        with connection.blobopen(*self._place, row) as blob:
+            shutil.copyfileobj(self._file, blob)
 
 
 class Database:
@@ -57,7 +78,10 @@ class Database:
         try:
             with self._connection:
                 for sql, values in self._held_up:
-                    self._connection.execute(sql, values)
+                    if values and isinstance(values[-1], Streamed):
+                        values[-1].insert(self._connection, sql, values[:-1])
+                    else:
+                        self._connection.execute(sql, values)
         except sqlite3.Error as error:
             if self._recover(error):
                 self.write([])

@@ -14,7 +14,8 @@ from msgspec import Struct
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import JudgeVerdict, RunResult
-from skill_lens_core.store.database import FILE_NAME, Database, Statement
+from skill_lens_core.models.shelf import json_parts
+from skill_lens_core.store.database import FILE_NAME, Database, Statement, Streamed
 from skill_lens_core.store.snapshots import Entry, digest
 from skill_lens_core.text import secrets_in_environment
 
@@ -131,20 +132,31 @@ class Store(AbstractContextManager["Store"]):
         )
 
     def keep_report(self, report: RunReport) -> None:
-        body = msgspec.json.encode(report)
-        for secret in self._in_json:
-            body = body.replace(secret, b"[redacted]")
         counts = report.summary
         verdict = (
             "interrupted" if report.interrupted else "passed" if report.gate.passed else "failed"
         )
         summary = f"{verdict}: {counts.passed} of {counts.total} on {', '.join(report.runners)}"
+        insert = "INSERT INTO runs VALUES (NULL, ?, ?, zeroblob(?))"
+        try:
+            body = Streamed("runs", "body", self._packed_report(report))
+        except OSError as error:
+            self._db.tell("report", f"does not have this run's report: {error.strerror}")
+            return
         self._db.write(
             [
-                ("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (time.time(), summary, _packed(body))),
+                (insert, (time.time(), summary, body)),
                 ("DELETE FROM runs WHERE id <= last_insert_rowid() - ?", (RUNS_KEPT,)),
             ]
         )
+
+    def _packed_report(self, report: RunReport) -> Iterator[bytes]:
+        packer = zlib.compressobj(1)
+        for piece in _pieces(report):
+            for secret in self._in_json:
+                piece = piece.replace(secret, b"[redacted]")
+            yield packer.compress(piece)
+        yield packer.flush()
 
     def report(self, run: int | None = None) -> RunReport:
         """The report of that run, or of the latest."""
@@ -187,6 +199,15 @@ class Store(AbstractContextManager["Store"]):
             except (zlib.error, msgspec.DecodeError, TypeError):
                 self._db.tell("record", "holds a damaged record, which was passed over")
         return None
+
+
+def _pieces(report: RunReport) -> Iterator[bytes]:
+    rest, parts = json_parts(report)
+    before, opening, after = rest.partition(b'"outcomes":[')
+    yield before + opening
+    for number, part in enumerate(parts):
+        yield b"," * bool(number) + part[1:-1]
+    yield after
 
 
 def _packed(body: bytes) -> bytes:

@@ -6,12 +6,12 @@ from html import escape
 from importlib.resources import files
 
 from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.shelf import encodable_report
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.html.cases import case_detail, gather, grid_row
 from skill_lens_core.reporters.html.overview import overview, verdict
 from skill_lens_core.reporters.json import printable
-from skill_lens_core.text import encodable
 
 _SCRIPTS = ("dom.js", "plots.js", "overview.js", "grid.js", "case.js", "main.js")
 _STYLES = ("page.css", "case.css")
@@ -22,7 +22,7 @@ _POLICY = (
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    report = encodable(report)
+    report = encodable_report(report)
     cases, script, style = gather(report), _joined(_SCRIPTS), _joined(_STYLES)
     return _joined(("page.html",)).format(
         policy=_POLICY.format(script=_hash(script), style=_hash(style)),
