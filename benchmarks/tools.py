@@ -77,7 +77,9 @@ def running(runner: str, *flags: str) -> Callable[[Work, Path, str], Launch]:
         if work.requests_each:
             options |= {"model": _CHAT_COMPLETIONS[runner], "base-url": base_url}
         given = [f"--{name}={value}" for name, value in options.items() if value]
-        return Launch(["run", str(skill), *given, *flags], lambda: _read(report)["summary"]["passed"])
+        return Launch(
+            ["run", str(skill), *given, *flags], lambda: _read(report)["summary"]["passed"]
+        )
 
     return prepare
 
@@ -107,7 +109,10 @@ def _inspect(work: Work, directory: Path, base_url: str) -> Launch:
 
 
 def _promptfoo(work: Work, directory: Path, base_url: str) -> Launch:
-    messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": "{{task}}"}]
+    messages = [
+        {"role": "system", "content": INSTRUCTIONS},
+        {"role": "user", "content": "{{task}}"},
+    ]
     check = [{"type": "contains", "value": "done"}]
     config = {
         "prompts": [json.dumps(messages)],
