@@ -11,7 +11,6 @@ nox.options.reuse_venv = "yes"
 CORE, BRIDGE = "skill-lens-core", "skill-lens-mcp-bridge"
 FRAMEWORKS = "skill-lens-runners-frameworks"
 EVERY_EXTRA = "[pydantic-ai,langchain]"
-PEER = "skill-lens[pydantic-ai,langchain]==0.25.0"
 
 # Siblings are always named by path: on the public index, these names belong to others.
 NEEDS = {
@@ -30,6 +29,8 @@ TEST_GROUPS = {"mcp-bridge": ["mcp"], "runners-frameworks": ["cassette"]}
 def install(session: nox.Session, packages: list[str], *groups: str, editable: bool = True) -> None:
     paths = [f"{'--editable=' * editable}./packages/{package}" for package in packages]
     options = ["--no-sources", "--constraint=constraints.txt", "--compile-bytecode", "--exact"]
+    if not editable:  # uv would not notice a change to the source.
+        options += [f"--reinstall-package={package.partition('[')[0]}" for package in packages]
     session.install(*options, *paths, *(f"--group={group}" for group in groups))
     session.run("uv", "pip", "check", "--quiet", external=True)
 
@@ -98,14 +99,6 @@ def simulate(session: nox.Session) -> None:
     session.run("python", "-u", "tests/support/gate_simulation.py", *session.posargs)
 
 
-@nox.session(default=False)
-def bench_html(session: nox.Session) -> None:
-    """Time the opening of a large HTML report, and redraw docs/report.png with `--picture`."""
-    install(session, NEEDS["core"], "test", "browser")
-    env = {"PYTHONPATH": "tests/support"}
-    session.run("python", "benchmarks/html_report.py", *session.posargs, env=env)
-
-
 def install_products(session: nox.Session) -> Path:
     directory = session.cache_dir.resolve() / "products"
     directory.mkdir(exist_ok=True)
@@ -143,14 +136,10 @@ def live(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
-    """Time skill-lens beside its peer, each in an environment of its own."""
-    install(session, EVERYTHING, editable=False)
-    peer = session.cache_dir / "peer"
-    session.run("uv", "venv", "--quiet", "--allow-existing", peer, external=True)
-    options = ["--quiet", "--no-sources", "--compile-bytecode", f"--python={peer}"]
-    session.run("uv", "pip", "install", *options, PEER, external=True)
-    ours, theirs = Path(session.bin, "skill-lens"), peer.resolve() / "bin" / "skill-lens"
-    session.run("python", "benchmarks/run.py", "--ours", ours, "--peer", theirs, *session.posargs)
+    """Run benchmarks by name: `nox -s bench -- --help` lists them."""
+    install(session, EVERYTHING, "test", "browser", editable=False)
+    products = [install_products(session)] if session.posargs[:1] == ["products"] else []
+    session.run("python", "benchmarks/run.py", *session.posargs, *products)
 
 
 @nox.session(default=False, venv_backend="none")

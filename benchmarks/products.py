@@ -10,8 +10,6 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
-
 from model_server import ModelProcess
 from skill_lens_core import Outcome, run_evals
 from skill_lens_products.presets import claude_code, copilot
@@ -82,7 +80,7 @@ def _compare(row: Row, directory: Path, url: str, runs: int) -> str:
 
     name, table = row.product.name, {"model": _MODEL, "max_disk_bytes": _MAX_DISK_BYTES}
     settings = {"runners": {name: table}, "repeat": runs + 1, "concurrency": 1}
-    run_evals(directory, runner=name, on_outcome=between, **settings)
+    run_evals(directory, runner=name, on_outcome=between, store="", **settings)
     each, alone = median(ours[1:]), median(seconds for seconds, _ in bare[1:])
     verdict = "met" if each / alone <= row.target else "missed"
     return (

@@ -63,7 +63,7 @@ class Shelf:
         if bulky and self._room < 0:
             # On a full disk it stays in memory.
             with suppress(OSError):
-                places = {name: self._write(body) for name, body in bulky.items()}
+                places: dict[str, Any] = {name: self._write(body) for name, body in bulky.items()}
                 return _Shelved(**asdict(outcome) | places)
         return outcome
 
