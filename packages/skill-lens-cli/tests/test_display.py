@@ -61,7 +61,7 @@ def test_a_terminal_gets_progress_then_the_failure_then_what_to_fix(cli):
     order = [
         "0/4 runs",
         "output: ",
-        "4/4 runs; 2 passed, 2 failed; spent $0",
+        "4/4 runs; 2 passed, 2 failed; cost $0",
         "To fix (1):",
         "Gate FAILED:",
     ]
@@ -172,14 +172,14 @@ def test_time_left_goes_by_the_runs_that_took_time():
     tally = Tally(Progress(planned=14, to_run=12, spend=spend, runs=runs), clock=lambda: now[0])
     tally.add(outcome(age_seconds=5.0))
     tally.add(outcome(status="errored", error="blocked: why"))
-    assert str(tally) == "2/14 runs; 1 passed, 1 errored; spent $0; 0:00 so far"
+    assert str(tally) == "2/14 runs; 1 passed, 1 errored; cost $0; 0:00 so far"
     now[0] = 20.0
     tally.add(outcome(status="failed", arm="baseline"))
     tally.add(outcome())
     spend.add(0.25)
     runs.finished = 4
     now[0] = 25.0
-    assert str(tally) == "4/14 runs; 2 passed, 1 errored; spent $0.2500; about 1:35 left"
+    assert str(tally) == "4/14 runs; 2 passed, 1 errored; cost $0.2500; about 1:35 left"
 
 
 def test_added_runs_raise_the_total_and_no_count():
@@ -197,4 +197,4 @@ def test_a_long_run_in_a_log_shows_life_on_stderr(monkeypatch, capsys):
     while not (seen := capsys.readouterr()).err and time.monotonic() < deadline:
         time.sleep(0.05)
     display.close()
-    assert (seen.out, seen.err.startswith("progress: 0/3 runs; spent $0")) == ("", True)
+    assert (seen.out, seen.err.startswith("progress: 0/3 runs; cost $0")) == ("", True)

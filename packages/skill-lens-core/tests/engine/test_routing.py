@@ -69,9 +69,8 @@ def test_a_greedy_description_is_caught_and_named(catalogue):
     expenses, travel, _ = report.routing.skills
     assert (expenses.recall.hits, travel.precision.hits, travel.precision.total) == (0, 4, 8)
     for name in ("console", "junit"):
-        assert "the new description of `travel` took 4 prompts from `expenses`" in render_report(
-            report, name
-        )
+        taken = "the new description of `travel` took 4 prompts from `expenses` (confirmed)"
+        assert taken in render_report(report, name)
     assert "| expenses | · | 4 | · | · |" in render_report(report, "markdown")
     # One for each prompt, and one for the confirmed regression.
     assert ElementTree.fromstring(render_report(report, "junit")).get("failures") == "5"

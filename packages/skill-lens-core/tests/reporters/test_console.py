@@ -47,7 +47,7 @@ def test_a_whole_report():
         "",
         "1 passed, 1 failed, 1 errored — pass rate 33%",
         "Cost $0.0031, 1,200 tokens, total latency 1.5 s",
-        "Reused 0 of 3 results; spent $0 now",
+        "Reused 0 of 3 results; new spend $0",
         "",
         "Kept workspaces:",
         "  - refunds :: greets (fake): /tmp/ws",

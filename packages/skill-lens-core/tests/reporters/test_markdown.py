@@ -28,7 +28,7 @@ def test_sections_come_in_order():
         ),
         *(
             "| Skill |",
-            "Against baseline",
+            "Against ",
             "| Case |",
             ">Failures<",
             ">Not run<",

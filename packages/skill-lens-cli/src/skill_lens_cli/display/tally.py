@@ -39,7 +39,7 @@ class Tally:
     def __str__(self) -> str:
         money = self._progress.spend
         counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.items() if n)
-        spent = f"spent {spend(money.spent, complete=not money.unpriced)}"
+        spent = f"cost {spend(money.spent, complete=not money.unpriced)}"
         parts = (f"{self.done:,}/{self.total:,} runs", counts, spent, self._time())
         return "; ".join(filter(None, parts))
 

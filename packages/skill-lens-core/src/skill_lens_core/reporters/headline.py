@@ -39,8 +39,9 @@ def _comparison(report: RunReport, delta: Delta) -> str:
     if delta.caveat or not delta.comparable_cases:
         return f"no delta: {delta.caveat or 'no case could be compared'}"
     if tested is None:
-        rates = f"{percent(delta.pass_rate_baseline)} to {percent(delta.pass_rate_candidate)}"
-        return f"the pass rate went from {rates}: {_observed(delta)}"
+        before, now = percent(delta.pass_rate_baseline), percent(delta.pass_rate_candidate)
+        moved = f"went from {before} to" if delta.pass_rate_delta else "stayed at"
+        return f"the pass rate {moved} {now}: {_observed(delta)}"
     if tested.verdict == "improved":
         return f"{_confirmed(report, tested, delta)}; in all, {_observed(delta)}"
     return _inconclusive(report, tested, delta)

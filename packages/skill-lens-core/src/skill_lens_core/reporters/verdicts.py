@@ -57,8 +57,12 @@ def changed(case: CaseRecord, report: RunReport) -> str:
 
 
 def failing_cases(report: RunReport) -> dict[str, list[str]]:
+    """Less the broken cases that are listed as regressed."""
+    skills = report.confirmation.skills if report.confirmation else []
+    told = {title(case) for skill in skills for case in skill.regressed_cases}
+    broken = (case for case in report.broken_cases if title(case) not in told)
     return {
-        "Broken (failed every run)": [*map(_record, report.broken_cases)],
+        "Broken (failed every run)": [*map(_record, broken)],
         "Flaky (both passed and failed)": [*map(_record, report.flaky_cases)],
     }
 

@@ -47,7 +47,7 @@ def reuse(report: RunReport) -> str:
     reused += f" (up to {age(taken.oldest_seconds)} old)" if taken.reused else ""
     reused += f" and {count(taken.grades_reused, 'grade')}" if taken.grades_reused else ""
     spent = spend(taken.spent_usd, complete=_all_priced(fresh) and judge_priced)
-    return f"{reused}; spent {spent} now"
+    return f"{reused}; new spend {spent}"
 
 
 def _totals(report: RunReport) -> Iterator[str]:
@@ -76,7 +76,8 @@ def comparison(report: RunReport) -> Iterator[str]:
     """The delta overall, then for each of several runners."""
     if delta := report.delta:
         overall = difference(delta, report.outcomes)
-        yield f"Against baseline '{delta.baseline_kind}': {overall}"
+        against = "no skill" if delta.baseline_kind == "none" else "the earlier version"
+        yield f"Against {against}: {overall}"
         for runner in delta.runners if len(delta.runners) > 1 else ():
             own = [outcome for outcome in report.outcomes if outcome.runner == runner.runner]
             yield f"On {runner.runner}: {difference(runner, own)}"
