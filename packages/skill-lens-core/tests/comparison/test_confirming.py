@@ -61,6 +61,11 @@ def test_a_broken_case_is_confirmed_and_named_with_its_check(path):
     assert "up to 120 more runs" in plans[0]
 
 
+def test_a_regressed_case_is_not_listed_again_as_broken(path):
+    text = render_report(compare(path, Agent(a="-/+")))
+    assert ("Regressed:\n  - demo :: a" in text, "Broken" in text) == (True, False)
+
+
 def test_every_report_leads_with_the_headline(path):
     report = compare(path, Agent(a="-/+"))
     assert render_report(report).startswith(report.headline)
