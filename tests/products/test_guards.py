@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -93,10 +94,11 @@ def test_odd_calls_are_no_error_and_a_mock_is_checked_by_its_own_name(product):
 def test_dots_and_links_are_denied_and_a_shell_redirect_is_caught(product):
     says = product.says
     product.plays(
-        says.shell("mkdir out && ln -s ../src out/link"),
+        says.shell("mkdir out && ln -s /workspace/src out/link && ln -s /workspace/out out/self"),
+        says.write("out/self/fine.txt", "x"),
         says.write("out/../up.txt", "x"),
         says.write("out/link/through.txt", "x"),
-        says.shell("echo x > out/fine.txt"),
+        says.shell("echo x > out/also.log"),
         says.shell("echo x > out/link/redirected.txt"),
     )
     given = case(workspace={"files": {"src/keep": "x"}}, assertions=LISTS_FILES)
@@ -116,6 +118,22 @@ def test_a_patch_after_cd_is_checked_where_it_lands_in_codex(product):
     given = case(workspace={"files": {"out/keep": "x", "src/keep": "x"}})
     outcome = product.outcome(given, files=shipping(IN_OUT | BLOCK))
     assert (outcome.status, [call.ran for call in outcome.tool_calls]) == ("passed", [True, False])
+
+
+def test_typing_into_a_command_has_no_hook_and_cannot_pass_in_codex(product):
+    def script(request):
+        if not (results := request.tool_results):
+            return Reply(
+                calls=[Call("exec_command", {"cmd": "cat", "tty": True, "yield_time_ms": 250})]
+            )
+        session = int(re.search(r"session ID (\d+)", results[0])[1])
+        typing = Call("write_stdin", {"session_id": session, "chars": CARD})
+        return Reply("ok") if results[1:] else Reply(calls=[typing])
+
+    product.server.script = script
+    outcome = product.outcome(case(), files=shipping(NO_CARDS | BLOCK | {"tool": "shell"}))
+    assert outcome.status == "errored"
+    assert "has no hook for write_stdin" in outcome.error
 
 
 def test_a_redirect_is_caught_in_a_case_with_no_workspace_in_codex(product):

@@ -15,9 +15,9 @@ LISTS_FILES = [{"kind": "function", "value": "evals/_list.py"}]
 """Assertions whose evidence is for `files_left`. They need `LISTER`."""
 LISTER = {
     "evals/_list.py": """
-import glob
+from pathlib import Path
 def evaluate(context):
-    names = glob.glob("**/*.txt", recursive=True)
+    names = [str(path) for path in Path().rglob("*.txt")]
     return True, repr({name: open(name).read().strip() for name in names})
 """
 }

@@ -98,6 +98,8 @@ class Conversation:
             assert relay is not None
             if witness:
                 await witness(sent, lambda: self._so_far(leash))
+            if hooks:
+                await hooks.overhear(sent, self._product)
             consult(relay.spent)
 
         provider = self._ready.provider

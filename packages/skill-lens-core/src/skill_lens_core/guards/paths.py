@@ -12,6 +12,7 @@ from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
 PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
+_MOST_LINKS = 8
 _NOWHERE = "/nonexistent/workspace"
 
 Snapshot = dict[str, tuple[int, int, int]]
@@ -51,12 +52,16 @@ def outside(guard: Guard) -> str:
 def resolve(path: str, moment: Moment) -> str | None:
     """The path inside the workspace, with `..` and links followed; None if it leads out."""
     root, path = moment.workspace or _NOWHERE, path.strip()
-    if moment.mount and f"{path}/".startswith(f"{moment.mount}/"):
-        path = root + path.removeprefix(moment.mount)
     if path.startswith("~") or "\0" in path:
         return None
-    real = os.path.realpath(os.path.join(root, path))
-    return real[len(root) + 1 :].replace(os.sep, "/") if real.startswith(root + os.sep) else None
+    # A link that the agent made names the workspace as the agent sees it.
+    for _ in range(_MOST_LINKS):
+        if moment.mount and f"{path}/".startswith(f"{moment.mount}/"):
+            path = root + path.removeprefix(moment.mount)
+        path = os.path.realpath(os.path.join(root, path))
+        if path.startswith(root + os.sep):
+            return path[len(root) + 1 :].replace(os.sep, "/")
+    return None
 
 
 def allows(guard: Guard, path: str) -> bool:

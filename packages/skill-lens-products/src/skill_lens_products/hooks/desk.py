@@ -33,6 +33,7 @@ class Desk:
         self._labels = {"": MAIN}
         self._types: Counter[str] = Counter()
         self._last_spawner = MAIN
+        self._overheard: set[str] = set()
         self.begin()
 
     def begin(self, summoned: Sequence[ToolCall] = ()) -> None:
@@ -53,6 +54,18 @@ class Desk:
         elif heard.call:
             await self._after(replace(heard.call, agent=agent), heard.call_id)
         return self.spelling.objection(heard.stage, reason) if reason else {}
+
+    async def overhear(self, key: str, call: Call) -> str:
+        """As `in_hindsight`, for a call in the model's history, where it stays."""
+        if key in self._overheard:
+            return ""
+        self._overheard.add(key)
+        return await self.in_hindsight(call)
+
+    async def in_hindsight(self, call: Call) -> str:
+        """For a call that ran with no hook: what is wrong, if a check would have denied it."""
+        denial = await self.watch.before_tool(self.record(call)[0], may_write=False)
+        return denial and f"has no hook for {call.name}, so it ran a call {denial}"
 
     def loads(self, call: Call) -> str:
         return self.record(call)[-1].loads_skill

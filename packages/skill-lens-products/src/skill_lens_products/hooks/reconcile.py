@@ -36,8 +36,8 @@ async def reconciled(desk: Desk, traced: list[Call], *, stopped: bool) -> tuple[
             call = replace(shown, ran=not (was_cut_off or spelling.turned_down(shown)))
         recorded = desk.record(call)
         is_late = not entry and call.ran and spelling.unhooked(call)
-        if is_late and (denial := await watch.before_tool(recorded[0], may_write=False)):
-            faults.append(f"has no hook for {call.name}, so it ran a call {denial}")
+        if is_late and (fault := await desk.in_hindsight(call)):
+            faults.append(fault)
         if is_late or (entry and entry.is_open):
             await watch.after_tool(recorded[-1])
         if recorded[-1].loads_skill:

@@ -4,13 +4,17 @@ import asyncio
 import json
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from skill_lens_core.sandbox.kept import BARE_PYTHON
 from skill_lens_core.sandbox.process import Leash
+from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.http import MAX_BODY_BYTES
+from skill_lens_products.gateway.relay import Sent
 from skill_lens_products.hooks.desk import Desk
 from skill_lens_products.hooks.spelling import SIGNATURE
+from skill_lens_products.product import Product
 from skill_lens_products.surroundings import PIPE
 from skill_lens_products.trace import Json, Trace
 
@@ -40,6 +44,16 @@ class HookService:
             answer = self._desk.spelling.objection("pre_tool", "the checks gave no answer")
         writer.write(json.dumps(answer).encode())
         await writer.drain()
+
+    async def overhear(self, sent: Sent, product: Product) -> None:
+        """Look in a model request of the main agent for calls that nothing else shows."""
+        is_untraced, calls = self._desk.spelling.untraced, {}
+        with suppress(LookupError, TypeError, AttributeError):
+            if is_untraced and not product.subagent(sent.headers, sent.body):
+                calls = {k: c for k, c in finished_calls(sent.wire, sent.body) if is_untraced(c)}
+        for key, call in calls.items():
+            if fault := await self._desk.overhear(key, call):
+                self._leash.pull(fault)
 
     async def _answer(self, payload: Json) -> Json:
         if (heard := self._desk.spelling.hear(payload)) is None:

@@ -73,6 +73,8 @@ class Spelling:
     """Whether the product refused a call as malformed, before any hook."""
     unhooked: Callable[[Call], bool] = lambda call: False
     """Whether it is a call for which the product runs no hook."""
+    untraced: Callable[[Call], bool] | None = None
+    """Whether it is one that the trace leaves out too, so that only the next request shows it."""
     wrappers: tuple[str, ...] = ()
     """Tools that only make other calls, each of which is hooked."""
     displaced_by: tuple[str, ...] = ()

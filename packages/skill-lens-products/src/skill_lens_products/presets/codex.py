@@ -73,6 +73,8 @@ def _hear(payload: Json) -> Heard | None:
         call.name, call.arguments = "exec_command", {"cmd": call.arguments.get("command")}
     elif call and call.name == "apply_patch":
         call.arguments = {"command": _anchored(text_of(call.arguments.get("command")), payload)}
+    elif call:
+        call.name = re.sub("^wait_agent$", "wait", call.name.removeprefix("multi_agent_v1"))
     # A patch that is typed into the shell is asked about twice, as a command and as a patch.
     part_of = text_of(payload.get("parent_tool_use_id"))
     return replace(heard, agent_type="", part_of=part_of)
@@ -89,8 +91,15 @@ def _anchored(patch: str, payload: Json) -> str:
 
 
 def _is_unhooked(call: Call) -> bool:
-    """Such as a search by the provider. The trace and the hooks also name others differently."""
-    return _kind_of(call.name, call.arguments) is None and not call.name.startswith("mcp__")
+    """Such as a search that the provider runs."""
+    is_other = _kind_of(call.name, call.arguments) is None and not call.name.startswith("mcp__")
+    return is_other or _types_into_a_command(call)
+
+
+def _types_into_a_command(call: Call) -> bool:
+    if call.name == "exec":
+        return "write_stdin" in str(call.arguments)
+    return call.name == "write_stdin" and bool(call.arguments.get("chars"))
 
 
 def _take(trace: Trace, event: Json) -> None:
@@ -146,6 +155,8 @@ def _kind_of(name: str, arguments: Json) -> ToolKind | None:
     """Codex has no tool for reading, so a command that only prints a file counts as one."""
     if name in ("exec_command", "shell_command", "shell"):
         return "read" if only_reads(arguments) else "shell"
+    if name == "write_stdin":
+        return "shell" if arguments.get("chars") else None
     if name == "exec":  # A subagent's JavaScript, whose inner calls no trace shows.
         source = str(arguments)
         return "shell" if "exec_command" in source else "write" if "apply_patch" in source else None
@@ -181,6 +192,7 @@ PRODUCT = Product(
         spawners=("spawn_agent",),
         turned_down=lambda call: bool(call.agent) and call.result.startswith(_MALFORMED),
         unhooked=_is_unhooked,
+        untraced=_types_into_a_command,
         wrappers=("exec",),
     ),
 )
