@@ -1,8 +1,8 @@
 """The shipped checks: grade those that look at a finished run, and report on all."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 
+from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
 from skill_lens_core.evaluators.judge import JudgeEvaluator
@@ -27,7 +27,9 @@ class GuardEvaluator:
         return Inspector(record, self._code, self._asking_the_judge(case))
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
-        inspector = self.inspector(case, deepcopy(result.guards) or GuardRecord())
+        # A copy, much cheaper than `deepcopy`.
+        record = convert(to_builtins(result.guards or GuardRecord()), GuardRecord)
+        inspector = self.inspector(case, record)
         parts = list(episodes(case, result))
         if any(part.prompt.triggered is None and not part.prompt.forced for part in parts) and any(
             g.active_under for g in case.guards
@@ -36,7 +38,6 @@ class GuardEvaluator:
         for guards, moment in _after_the_run(case, parts, result):
             for guard, reason in await inspector.objections(guards, moment):
                 inspector.fail(guard, reason)
-        record = inspector.record
         score = self._score(case, record, {name for part in parts for name in _active_in(part)})
         return replace(score, cost_usd=record.cost_usd, cost_note=record.cost_note)
 

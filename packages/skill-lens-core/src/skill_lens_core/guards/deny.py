@@ -81,7 +81,7 @@ async def _matches(
 ) -> list[str]:
     found = set(known)
     for guard in guards:
-        for text in texts(guard) if guard.patterns else ():
+        for text in set(texts(guard)) if guard.patterns else ():
             for pattern in guard.patterns:
                 with suppress(TimeoutError):
                     found.update(match.strip() for match in await find_all(pattern, text))
