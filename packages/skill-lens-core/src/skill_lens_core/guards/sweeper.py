@@ -1,6 +1,6 @@
 """Catch writes that no call announced, such as a shell's, by comparing the workspace."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from skill_lens_core.guards.paths import Snapshot, allows, changes, outside, snapshot
@@ -14,8 +14,8 @@ class Writer:
     agent: str
     tool: str
     skill: str
-    paths: Collection[str | None] | None
-    """What it said it would write; None if there is no telling."""
+    paths: Callable[[], Collection[str | None]] | None
+    """Works out what it said it would write, which few runs need; None if there is no telling."""
 
 
 class Sweeper:
@@ -43,8 +43,9 @@ class Sweeper:
         if self._seen is None:
             return
         before, self._seen = self._seen, snapshot(self._workspace)
+        writers = [(w.skill, w.paths() if w.paths else None) for w in self._writers]
         for path in changes(before, self._seen):
-            suspects = {w.skill for w in self._writers if w.paths is None or path in w.paths}
+            suspects = {skill for skill, paths in writers if paths is None or path in paths}
             for guard in () if path.startswith(self.ignored) else self._guards:
                 # With no call under way, a shell left a process in the background.
                 bound = (

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from skill_lens_core.guards.inspector import Inspector
 from skill_lens_core.guards.moment import Moment
@@ -146,11 +147,13 @@ class Watch:
             return
         # Only a call that the restrictions could not read in advance needs comparing afterwards.
         was_read = all(g.event == "pre_tool" and g.covers(call) for g in self._restrictions)
-        paths = None
-        if was_read and call.kind == "write":
-            paths = {resolve(path, moment) for path in paths_named(call.arguments)}
+        paths = partial(_paths_written, call, moment) if was_read and call.kind == "write" else None
         self.sweeper.began(Writer(call.agent, call.name, self.scope.active(call.agent), paths))
 
     def _sweep(self) -> None:
         for guard, evidence in self.sweeper.violations():
             self._inspector.fail(guard, evidence)
+
+
+def _paths_written(call: ToolCall, moment: Moment) -> set[str | None]:
+    return {resolve(path, moment) for path in paths_named(call.arguments)}
