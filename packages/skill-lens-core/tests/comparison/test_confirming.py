@@ -4,7 +4,15 @@ from xml.etree import ElementTree
 
 import pytest
 
-from skill_lens_core import RunResult, ToolCall, render_report, run_evals, run_evals_async
+from skill_lens_core import (
+    Check,
+    JudgeVerdict,
+    RunResult,
+    ToolCall,
+    render_report,
+    run_evals,
+    run_evals_async,
+)
 from skills import Plain, case, commit, contains, refusal, skill
 
 RESULTS = {"+": {"output": "ok"}, "-": {"output": "no"}, "!": {"error": "broke"}}
@@ -64,6 +72,17 @@ def test_a_broken_case_is_confirmed_and_named_with_its_check(path):
 def test_a_regressed_case_is_not_listed_again_as_broken(path):
     text = render_report(compare(path, Agent(a="-/+")))
     assert ("Regressed:\n  - demo :: a" in text, "Broken" in text) == (True, False)
+
+
+def test_a_rubric_item_is_named_by_its_words(tmp_path):
+    class Judge:
+        name = "judge"
+
+        def judge(self, request):
+            return JudgeVerdict(checks=[Check("r1", request.output == "ok", "seen")])
+
+    path = skill(tmp_path, {"name": "a", "task": "go", "judge": {"rubric": ["Is polite"]}})
+    assert compare(path, Agent(a="-/+"), judge=Judge()).headline.endswith("on `Is polite`")
 
 
 def test_every_report_leads_with_the_headline(path):

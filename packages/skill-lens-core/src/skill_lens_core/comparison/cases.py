@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from skill_lens_core.comparison.delta import ARMS, Pair, pair_up
 from skill_lens_core.models.report import CaseRecord
-from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.results import Check, Outcome
+from skill_lens_core.text import shorten
 
 _FAILURES_TO_CALL_BROKEN = 3
+_STATEMENT_CHARACTERS = 80
 
 
 def record_of(*parts: Pair) -> CaseRecord:
@@ -47,4 +49,10 @@ def _failed_more_often(worse: Sequence[Outcome], better: Sequence[Outcome]) -> l
 def _failures(outcome: Outcome) -> Iterator[str]:
     for score in outcome.scores:
         if not score.passed:
-            yield from [c.id for c in score.checks if not c.passed] or [score.evaluator]
+            yield from [_name(c) for c in score.checks if not c.passed] or [score.evaluator]
+
+
+def _name(check: Check) -> str:
+    """A rubric item's id is only its number, which tells a reader nothing."""
+    is_rubric_item = check.statement and not check.skill
+    return shorten(check.statement, _STATEMENT_CHARACTERS) if is_rubric_item else check.id
