@@ -44,6 +44,8 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     # Start-up makes many objects and next to no garbage, so collecting often only costs time.
     gc.set_threshold(50_000, 20, 20)
+    # httpx would import its own command line, and with it click, rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from skill_lens_cli.app import invoke
 
     return invoke(arguments)

@@ -74,6 +74,15 @@ def test_a_refused_key_ends_the_run_after_one_request(path, failure):
     assert len(model.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("url", "seconds"), [("http://localhost:8080/v1", 0.1), ("https://example.com/v1", 0.3)]
+)
+def test_the_first_request_is_alone_for_less_time_on_this_machine(path, url, seconds):
+    model = slow(1)
+    run_on(model, path, repeat=4, concurrency=4, base_url=url)
+    assert model.times[1] - model.times[0] == pytest.approx(seconds, abs=0.01)
+
+
 def test_a_fixed_concurrency_is_reached_and_never_passed(path):
     model = slow(1)
     run_on(model, path, repeat=50, concurrency=7)

@@ -5,6 +5,7 @@ import random
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from skill_lens_core.agent.chat import (
     ChatModel,
@@ -28,7 +29,9 @@ PATIENCE_SECONDS = 300.0
 """How long an endpoint may refuse every request with 429 before it counts as down."""
 _LONGEST_BACKOFF_SECONDS = 60.0
 # The first request gets this long alone, which is enough for a bad key to be refused once.
-_HEAD_START_SECONDS = 0.3
+# On this machine there is no network or TLS handshake to wait for.
+_HEAD_START_SECONDS, _LOCAL_HEAD_START_SECONDS = 0.3, 0.1
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _MOST_FALSE_STARTS = 5
 _TYPICAL_REPLY_TOKENS = 400
 _LONG_REPLY_TOKENS = 8_192
@@ -98,8 +101,10 @@ class ModelClient:
         if self._first_request is None:
             self._first_request = asyncio.Event()
         elif not self._first_request.is_set():
+            is_local = urlsplit(self.choice.base_url).hostname in _THIS_MACHINE
+            head_start = _LOCAL_HEAD_START_SECONDS if is_local else _HEAD_START_SECONDS
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._first_request.wait(), _HEAD_START_SECONDS)
+                await asyncio.wait_for(self._first_request.wait(), head_start)
             self._first_request.set()
         try:
             return await self._with_retries(request)

@@ -1,6 +1,7 @@
 """One eval case."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -117,9 +118,9 @@ class EvalCase(WrittenCase):
     can_be_routed: bool = False
     """Only checks block it, and `route` does not use them."""
 
-    @classmethod
-    def of(cls, written: WrittenCase, **learnt: Any) -> "EvalCase":
-        return cls.model_construct(**vars(written), **learnt)
+    @staticmethod
+    def of(written: WrittenCase, **learnt: Any) -> "EvalCase":
+        return _blank_case().model_copy(update=vars(written) | learnt)
 
     @property
     def prompts(self) -> list[str]:
@@ -160,3 +161,9 @@ class EvalCase(WrittenCase):
 
     def problem(self, message: str) -> Problem:
         return Problem(f"case {self.name!r}: {message}", self.file, self.line)
+
+
+@cache
+def _blank_case() -> EvalCase:
+    """A copy of this costs a tenth of working out every default again."""
+    return EvalCase.model_construct(name="")
