@@ -1,4 +1,6 @@
+import asyncio
 import json
+import random
 import shutil
 
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from simulated import in_turn, run_on, say
 from skill_lens_core import Check, JudgeVerdict, RunResult, run_evals
 from skill_lens_core.engine import git as git_module
+from skill_lens_core.engine.shared_git import SharedRepository
 from skills import Plain, case, commit, git, skill, write
 
 
@@ -190,3 +193,26 @@ def test_many_skills_share_a_few_git_processes_and_keep_their_own_files(tmp_path
     run_evals(tmp_path, runner=Plain(run), baseline_ref="HEAD", store="")
     assert seen == {name: f"old {name}" for name in names[::2]}
     assert len(started) < len(names) / 2
+
+
+def test_one_log_for_many_skills_finds_what_a_log_for_each_does(tmp_path):
+    directories, chance = [f"skills/s {number}/" for number in range(10)], random.Random(0)
+    commit(tmp_path, {f"{directory}SKILL.md": "first" for directory in directories})
+
+    def edit():
+        file = chance.choice(directories) + chance.choice(["SKILL.md", "evals/a", "docs/evals/a"])
+        commit(tmp_path, {file: str(chance.random())})
+
+    for number, strategy in enumerate(["-Xours", "-Xtheirs", "-sours"] * 2):
+        git(tmp_path, "checkout", "-b", f"side{number}")
+        edit(), edit()
+        git(tmp_path, "checkout", "main")
+        edit(), edit()
+        git(tmp_path, "merge", "--no-ff", "--no-edit", strategy, f"side{number}")
+    edit(), edit()
+
+    async def logs(repository):
+        return [await repository.commits_to(d, "HEAD", n) for d in directories for n in (2, 50)]
+
+    shared = SharedRepository(tmp_path, [tmp_path / directory for directory in directories])
+    assert asyncio.run(logs(shared)) == asyncio.run(logs(git_module.Repository(tmp_path)))

@@ -4,6 +4,7 @@ import asyncio
 import os
 import posixpath
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from tempfile import mkdtemp
 
-from skill_lens_core.engine.git import GitTrouble, literal
+from skill_lens_core.engine.git import GitTrouble, Repository, literal
 from skill_lens_core.engine.plan import Baselines
 from skill_lens_core.engine.revisions import Revision, same_files
 from skill_lens_core.engine.shared_git import SharedRepository
@@ -44,12 +45,14 @@ async def earlier_versions(
     turn, finding = asyncio.Semaphore(_SKILLS_AT_ONCE), asyncio.Lock()
     withheld = sorted(private)
     repositories: dict[Path, SharedRepository] = {}
+    directories: defaultdict[Path, list[Path]] = defaultdict(list)
 
     async def repository_of(skill: Skill) -> SharedRepository:
-        place = repository_root(real := skill.directory.resolve()) or real
+        place = _place(skill)
         async with finding:
             if place not in repositories:
-                repositories[place] = await SharedRepository.around(skill.directory)
+                root = (await Repository.around(skill.directory)).root
+                repositories[place] = SharedRepository(root, directories[place])
         return repositories[place]
 
     async def find(skill: Skill) -> Skill | Exception:
@@ -63,10 +66,17 @@ async def earlier_versions(
             return reason
 
     skills = {skill.path: skill for suite in suites for skill in suite.members or [suite.skill]}
+    for skill in skills.values():
+        directories[_place(skill)].append(skill.directory.resolve())
     async with asyncio.TaskGroup() as group:
         tasks = {path: group.create_task(find(skill)) for path, skill in skills.items()}
     found = {path: task.result() for path, task in tasks.items()}
     return {suite.label: _as_it_was(suite, found, bool(ref)) for suite in suites}
+
+
+def _place(skill: Skill) -> Path:
+    """The same for all the skills of one repository."""
+    return repository_root(real := skill.directory.resolve()) or real
 
 
 def _as_it_was(
@@ -169,11 +179,7 @@ class _History:
         head, left = "HEAD", MOST_COMMITS
         while path and left:
             directory, oldest = path.removesuffix(posixpath.basename(path)), None
-            touched = (literal(directory), literal(f"{directory}evals", ",exclude"))
-            log = await self._repository.text(
-                "log", f"-{left}", "--format=%H", head, "--", *touched
-            )
-            for commit in log.split():
+            for commit in await self._repository.commits_to(directory, head, left):
                 left -= 1
                 try:
                     revision = await self._at(commit, path)

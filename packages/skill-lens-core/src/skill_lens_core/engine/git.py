@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from skill_lens_core.loading.limits import MAX_BUNDLE_BYTES
 from skill_lens_core.sandbox.process import run_process
@@ -29,7 +29,7 @@ class Repository:
         self.root = root
 
     @classmethod
-    async def around(cls, directory: Path) -> Self:
+    async def around(cls, directory: Path) -> "Repository":
         top = await cls(directory).text("rev-parse", "--show-toplevel")
         return cls(Path(top).resolve())
 
@@ -87,6 +87,11 @@ class Repository:
             contents.append(bytes(output[offset : offset + blob.size]))
             offset += blob.size + 1
         return contents
+
+    async def commits_to(self, directory: str, head: str, most: int) -> list[str]:
+        """Those that changed a skill's directory, its evals aside. Newest first."""
+        touched = literal(directory), literal(f"{directory}evals", ",exclude")
+        return (await self.text("log", f"-{most}", "--format=%H", head, "--", *touched)).split()
 
     async def moved_from(self, path: str, *revisions: str) -> str | None:
         """Where a byte-identical file was before it moved to `path`. A copy is not a move."""
