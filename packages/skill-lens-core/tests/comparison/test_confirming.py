@@ -154,7 +154,7 @@ def test_the_budget_is_kept_and_a_suspicion_that_it_left_open_is_told(path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"max_extra_runs": 0}, {"max_extra_runs": 11}, {"alpha": 1e-30}]
+    "options", [{"max_extra_runs": 0}, {"max_extra_runs": 11}, {"alpha": 1e-30}, {"alpha": 1e-320}]
 )
 def test_a_design_that_could_confirm_nothing_is_refused_before_any_spend(path, options):
     agent = Agent()
@@ -254,3 +254,24 @@ class TestWithAStore:
         assert (report.gate.passed, len(report.confirmation.outcomes)) == (False, 5)
         resumed = run_evals(path, runner=(agent := Agent(a="-/+")), **options)
         assert len(agent.ran) == len(resumed.confirmation.outcomes) - 5
+
+
+@pytest.mark.parametrize(("pattern", "passes"), [("-/!", False), ("+/!", True)])
+def test_a_skill_that_could_not_be_compared_does_not_hide_among_others(path, pattern, passes):
+    skill(path.parent, case("x"), name="other")
+    report = compare(path.parent, Agent(x=pattern))
+    assert report.gate.passed == passes
+    assert ("no case of other is comparable" in report.headline) != passes
+
+
+def test_a_missing_gain_is_told_once_and_repeats_are_not_urged_on_a_perfect_baseline(path):
+    assert compare(path, Agent(a="+/-+"), min_delta=0.2).headline.count("would settle it") == 1
+    (reason,) = compare(path, Agent(), min_delta=0.1, store="").gate.reasons
+    assert reason.endswith("the baseline already passes 100%, so add harder cases")
+
+
+def test_junit_tells_flaky_cases_from_broken_ones(path):
+    report = run_evals(path, runner=Agent(a="-+/+", b="-/+"), repeat=3)
+    junit = ElementTree.fromstring(render_report(report, "junit"))
+    for kind, name in ("flaky", "a"), ("broken", "b"):
+        assert junit.find(f".//property[@name='skill-lens.{kind}']").get("value") == name

@@ -107,9 +107,9 @@ def test_when_nothing_fires_a_control_says_why(catalogue, detector_works):
 
     report, _ = route(catalogue, answer, case="hello")
     assert (report.summary.pass_rate, report.gate.passed) == (1, detector_works)
-    assert ("descriptions are at fault" if detector_works else "measured nothing") in render_report(
-        report
-    )
+    assert "at fault" not in render_report(report)
+    told = render_report(route(catalogue, answer)[0])
+    assert ("descriptions are at fault" if detector_works else "measured nothing") in told
 
 
 def test_a_large_catalogue_is_offered_as_a_list_and_reported_on_one_screen(tmp_path):
@@ -155,3 +155,110 @@ def test_a_case_that_only_its_other_checks_block_is_routed(catalogue):
         write(catalogue, {"wiki/evals/evals.json": json.dumps(entries)}), case="eval-"
     )
     assert [outcome.status for outcome in report.outcomes] == ["passed", "errored"]
+
+
+PULL_REQUEST = {"baseline_ref": "HEAD", "min_delta": 0, "min_pass_rate": 0}
+
+
+def test_a_new_namesake_that_displaces_a_skill_is_a_regression(catalogue):
+    described(catalogue / "added", "expenses", "other", prompts=False)
+    report, _ = route(catalogue, **PULL_REQUEST)
+    assert (report.gate.passed, report.confirmation.verdict) == (False, "regressed")
+    commit(catalogue)
+    assert route(catalogue, **PULL_REQUEST)[0].delta is None
+
+
+@pytest.mark.parametrize("baseline", [{}, {"baseline_ref": "", "baseline": "previous"}])
+def test_skills_behind_links_have_their_history(catalogue, baseline):
+    (installed := catalogue / "installed").mkdir()
+    for name in TOPICS:
+        (installed / name).symlink_to(f"../{name}")
+    commit(catalogue)
+    described(catalogue, "travel", "flight receipt")
+    report, _ = route(installed, **PULL_REQUEST | baseline)
+    assert report.headline.startswith("the new description of `travel` took 4 prompts")
+
+
+def test_a_skill_in_another_repository_does_not_pass_as_new(catalogue):
+    described(catalogue / "vendor", "zeal", "zeal")
+    commit(catalogue / "vendor")
+    report, _ = route(catalogue, **PULL_REQUEST)
+    assert "`zeal` is in another repository" in report.gate.reasons[-1]
+
+
+def test_deleting_a_skill_is_a_change_to_the_others(catalogue):
+    shutil.rmtree(catalogue / "wiki")
+    assert route(catalogue, changed_since="HEAD")[0].summary.total == 12
+
+
+def test_without_a_baseline_the_worst_pair_leads_and_a_prompt_is_shown(catalogue):
+    described(catalogue, "travel", "flight receipt")
+    report, _ = route(catalogue)
+    assert report.headline.startswith("in 4 runs, `travel` took a prompt meant for `expenses`; 13")
+    assert "receipt 0" in render_report(report)
+
+
+def test_a_loser_whose_own_description_changed_is_the_one_named(catalogue):
+    described(catalogue, "wiki", "nothing")
+
+    def travel_takes_the_rest(request):
+        return (
+            reply if (reply := by_keyword(request)).calls or request.messages[1:] else use("travel")
+        )
+
+    report, _ = route(catalogue, travel_takes_the_rest, case="page ", **PULL_REQUEST)
+    assert report.headline == "the new description of `wiki` lost 4 prompts to `travel` (confirmed)"
+
+
+def test_a_tolerated_loss_says_why_the_gate_passed(catalogue):
+    described(catalogue, "travel", "flight receipt")
+    report, _ = route(catalogue, **PULL_REQUEST | {"min_delta": -1})
+    assert report.headline.endswith("(confirmed); that still meets min_delta")
+
+
+def test_a_move_names_its_runner_and_another_runners_gain_does_not_hide_it(catalogue):
+    described(catalogue, "travel", "flight receipt")
+
+    def contrary(request):
+        if not request.messages[0].text.startswith("receipt"):
+            return by_keyword(request)
+        return use("expenses") if "receipt" in request.tools[1].description else say()
+
+    settings = Settings(route=True, **PULL_REQUEST)
+    one, two = Model(by_keyword), Model(contrary)
+    one.name, two.name = "one", "two"
+    report = run_evals(catalogue, settings, runner=[ModelRunner(m, settings) for m in (one, two)])
+    assert report.headline.endswith("took 4 prompts from `expenses` on one (confirmed)")
+
+
+def test_a_skill_that_loads_ahead_of_the_right_one_is_named(catalogue):
+    def detour(request):
+        if not request.messages[0].text.startswith("receipt"):
+            return by_keyword(request)
+        return use("expenses" if request.messages[1:] else "travel")
+
+    report, _ = route(catalogue, detour)
+    assert report.gate.passed
+    assert "In 4 runs, `travel` loaded first on a prompt meant for `expenses`" in render_report(
+        report
+    )
+
+
+@pytest.mark.parametrize(
+    ("triggers", "clash"),
+    [
+        ({"should_trigger": ["receipt 0"]}, "is meant for both expenses and wiki"),
+        (
+            {"should_trigger": ["x"], "should_not_trigger": ["x"]},
+            "should and should not go to wiki",
+        ),
+        ({"should_trigger": ["page"], "should_not_trigger": ["receipt 0"]}, None),
+    ],
+)
+def test_labels_that_clash_are_pointed_out(catalogue, triggers, clash):
+    report, _ = route(write(catalogue, {"wiki/evals/triggers.json": json.dumps(triggers)}))
+    assert clash in render_report(report) if clash else not report.notices
+
+
+def test_a_table_with_no_rows_is_left_out(catalogue):
+    assert "Recall" not in render_report(route(catalogue, case="nothing")[0])

@@ -103,9 +103,24 @@ def _delta(run: FinishedRun, pairs: Sequence[Pair]) -> Iterator[str]:
                 yield f"min_delta is set, but no case is comparable under {runner}"
             elif run.confirmation:
                 yield from _verdicts(run, run.confirmation, own, least)
+                yield from _uncompared([pair for pair in pairs if pair.runner == runner])
     for note in run.plan.baseline_notes:
         if note.kind == "unavailable":
             yield f"min_delta is set, but {note.skill_name} has no baseline: {note.reason}"
+
+
+def _uncompared(pairs: Sequence[Pair]) -> Iterator[str]:
+    """A skill with failures, and errors in place of every comparison, may have got worse."""
+    compared = {pair.skill_name for pair in pairs if pair.cut_short or not pair.exclusion_reason}
+    failing = {
+        pair.skill_name: pair
+        for pair in pairs
+        if pair.runs["baseline"] and pair.passed("candidate") < len(pair.scored("candidate"))
+    }
+    for name, pair in failing.items():
+        if name not in compared:
+            why = f"under {pair.runner}, as {pair.exclusion_reason}"
+            yield f"min_delta is set, but no case of {name} is comparable {why}"
 
 
 def _verdicts(
@@ -125,6 +140,8 @@ def _verdicts(
     observed = f"{runner} has a delta of {float(delta):+.4g}"
     if not any(skill.verdict == "improved" for skill in skills):
         settle = f"about {tested.runs_to_settle:,} runs would settle it, so raise --repeat"
+        if _under(1 - (before := pass_rate(pairs, "baseline")), least):
+            settle = f"the baseline already passes {_percent(before)}, so add harder cases"
         yield f"{observed}, and no gain is confirmed for min_delta {least:g}; {settle}"
     elif _under(delta, least):
         yield f"{observed}, under min_delta {least:g}"

@@ -27,7 +27,9 @@ class _Prompt(NamedTuple):
 
 class _Choice(NamedTuple):
     prompt: _Prompt
+    runner: str
     chosen: str | None
+    first: str | None
 
     @property
     def cell(self) -> tuple[str, bool, str | None]:
@@ -43,7 +45,7 @@ def with_routing(
 ) -> RunReport:
     """A run whose control did not fire fails, since even its passes show nothing."""
     skills = report.confirmation.skills if report.confirmation else []
-    regressed = {(case.skill_name, case.case_name) for s in skills for case in s.regressed_cases}
+    regressed = {(c.skill_name, c.case_name, c.runner) for s in skills for c in s.regressed_cases}
     routing = _routing(items, report.outcomes, controls, regressed)
     blind = [
         f"this run measured nothing: under {control.runner}, not even a control skill that the "
@@ -56,36 +58,51 @@ def with_routing(
         if blind
         else report.gate
     )
-    lead = next(
-        iter([*blind, *(shift.sentence for shift in routing.shifts if shift.confirmed)]), ""
-    )
-    return replace(report, routing=routing, gate=gate, headline=lead or report.headline)
+    headline = blind[0] if blind else _headline(report, routing)
+    return replace(report, routing=routing, gate=gate, headline=headline)
+
+
+def _headline(report: RunReport, routing: Routing) -> str:
+    """A move that confirmation looked into and did not confirm is no news."""
+    if report.interrupted:
+        return report.headline
+    if routing.shifts and (shift := routing.shifts[0]).confirmed:
+        return shift.sentence + ("; that still meets min_delta" if report.gate.passed else "")
+    wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
+    news = [*(shift.sentence for shift in routing.shifts), *(cell.mistake for cell in wrong)]
+    return f"{news[0]}; {report.headline}" if news and not report.confirmation else report.headline
 
 
 def _routing(
     items: Sequence[WorkItem],
     outcomes: Sequence[Outcome],
     controls: Sequence[Control],
-    regressed: set[tuple[str, str]],
+    regressed: set[tuple[str, str, str]],
 ) -> Routing:
     prompts = {(p.label, p.case_name): p for p in map(_prompt, items)}
     catalogues = {item.id.arm: item.neighbours for item in items}
     now, before = (_choices(outcomes, arm, prompts) for arm in ("candidate", "baseline"))
     names = [skill.name for skill in catalogues.get("candidate", ())]
-    examples = {choice.cell: choice.prompt.text for choice in reversed(now)}
-    matrix = [
-        Cell(skill=c[0], should_trigger=c[1], chosen=c[2], runs=runs, example=examples[c])
-        for c, runs in Counter(choice.cell for choice in now).items()
-    ]
+    matrix = _cells(now)
+    detours = [c._replace(chosen=c.first) for c in now if c.is_right and c.chosen != c.first]
     changes = _changes(catalogues.get("candidate", ()), catalogues.get("baseline", ()))
     return Routing(
         catalogue=names,
         skills=list(_skills(names, matrix)),
         matrix=matrix,
         shifts=_shifts(now, before, changes, regressed),
+        detours=sorted(_cells(detours), key=lambda cell: -cell.runs),
         controls=list(controls),
         listed=any(item.case.lists_skills for item in items),
     )
+
+
+def _cells(choices: list[_Choice]) -> list[Cell]:
+    examples = {choice.cell: choice.prompt.text for choice in reversed(choices)}
+    return [
+        Cell(skill=c[0], should_trigger=c[1], chosen=c[2], runs=runs, example=examples[c])
+        for c, runs in Counter(choice.cell for choice in choices).items()
+    ]
 
 
 def _prompt(item: WorkItem) -> _Prompt:
@@ -104,8 +121,9 @@ def _choices(
         if outcome.arm == arm and outcome.status != "errored":
             prompt = prompts[outcome.skill_name, outcome.case_name]
             loaded = [call.loads_skill for call in outcome.tool_calls if call.loads_skill]
-            chosen = prompt.skill if prompt.skill in loaded else next(iter(loaded), None)
-            choices.append(_Choice(prompt, chosen))
+            first = next(iter(loaded), None)
+            chosen = prompt.skill if prompt.skill in loaded else first
+            choices.append(_Choice(prompt, outcome.runner, chosen, first))
     return choices
 
 
@@ -140,23 +158,27 @@ def _shifts(
     now: list[_Choice],
     before: list[_Choice],
     changes: dict[str, Literal["new skill", "new description"]],
-    regressed: set[tuple[str, str]],
+    regressed: set[tuple[str, str, str]],
 ) -> list[Shift]:
-    net = Counter(choice.prompt for choice in before if choice.is_right)
-    net.subtract(choice.prompt for choice in now if choice.is_right)
-    moved: dict[tuple[str, bool, str | None], dict[_Prompt, None]] = {}
+    net = Counter((choice.runner, choice.prompt) for choice in before if choice.is_right)
+    net.subtract((choice.runner, choice.prompt) for choice in now if choice.is_right)
+    moved: dict[tuple[str, str, bool, str | None], dict[_Prompt, None]] = {}
     for choice in now:
-        if not choice.is_right and net[choice.prompt] > 0:
-            moved.setdefault(choice.cell, {})[choice.prompt] = None
-    shifts = [
-        Shift(
+        if not choice.is_right and net[choice.runner, choice.prompt] > 0:
+            moved.setdefault((choice.runner, *choice.cell), {})[choice.prompt] = None
+    several_runners = len({choice.runner for choice in now}) > 1
+    shifts = []
+    for (runner, skill, should_trigger, chosen), prompts in moved.items():
+        changed = chosen if chosen and (chosen in changes or skill not in changes) else skill
+        shift = Shift(
             skill=skill,
             should_trigger=should_trigger,
             chosen=chosen,
-            change=changes.get(chosen or skill, ""),
+            runner=runner if several_runners else "",
+            changed=changed,
+            change=changes.get(changed, ""),
             cases=[prompt.case_name for prompt in prompts],
-            confirmed=any((prompt.label, prompt.case_name) in regressed for prompt in prompts),
+            confirmed=any((p.label, p.case_name, runner) in regressed for p in prompts),
         )
-        for (skill, should_trigger, chosen), prompts in moved.items()
-    ]
+        shifts.append(shift)
     return sorted(shifts, key=lambda shift: (not shift.confirmed, -len(shift.cases)))

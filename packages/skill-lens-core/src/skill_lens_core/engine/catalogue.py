@@ -1,6 +1,7 @@
 """`route`: every trigger case, with all the skills offered together."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skill_lens_core.engine.decisions import needs_a_list
@@ -9,6 +10,7 @@ from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Trajectory
 from skill_lens_core.models.skill import NO_SKILL, Skill, Suite
+from skill_lens_core.text import count, shorten
 
 
 def routing_suites(suites: Sequence[Suite], notices: list[Problem]) -> list[Suite]:
@@ -27,7 +29,25 @@ def routing_suites(suites: Sequence[Suite], notices: list[Problem]) -> list[Suit
     if catalogue and not any(suite.cases for suite in routed):
         fix = "add a trigger set, or `offered` cases with `skill_triggered`"
         raise UserError(f"none of these skills has a trigger case; {fix}")
+    if clashes := list(_clashes(routed)):
+        more = f" (and {count(len(clashes) - 1, 'other such prompt')})" if clashes[1:] else ""
+        notices.append(Problem(clashes[0] + more, topic="clash"))
     return routed
+
+
+def _clashes(routed: Sequence[Suite]) -> Iterator[str]:
+    """Prompts for which no one choice is right."""
+    wanted, unwanted = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for case in (case for suite in routed for case in suite.cases):
+        if case.task and case.trajectory:
+            wanted[case.task].update(case.trajectory.skills_loaded)
+            unwanted[case.task].update(case.trajectory.skills_not_loaded)
+    for task, names in wanted.items():
+        prompt = f"the prompt {shorten(task, 80)!r}"
+        if both := names & unwanted[task]:
+            yield f"{prompt} should and should not go to {min(both)}"
+        elif len(names) > 1:
+            yield f"{prompt} is meant for both {' and '.join(sorted(names)[:2])}"
 
 
 def _prompts(suite: Suite) -> tuple[EvalCase, ...]:

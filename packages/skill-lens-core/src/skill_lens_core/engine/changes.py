@@ -10,6 +10,7 @@ from skill_lens_core.engine.git import GitTrouble, Repository
 from skill_lens_core.engine.plan import Selection
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.inputs import repository_root
+from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
 
@@ -41,6 +42,9 @@ async def keep_changed(selection: Selection, ref: str, settings: Settings) -> No
     changes.files -= {path.resolve() for path in settings.report_paths}
     changes.directories = {parent for file in changes.files for parent in file.parents}
     if settings.config_path and settings.config_path.resolve() in changes.files:
+        return
+    # A deleted skill's prompts go to those that remain.
+    if settings.route and any(f.name == SKILL_FILE and not f.exists() for f in changes.files):
         return
     suites, selection.suites, touch = selection.suites, [], cache(changes.touch)
     for suite in suites:

@@ -12,7 +12,9 @@ from skill_lens_core.engine.plan import Baselines
 from skill_lens_core.engine.revisions import Revision
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.bundle import is_withheld
+from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.loading.skills import SKILL_FILE
+from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.report import BaselineNote
 from skill_lens_core.models.skill import Bundle, Skill, Suite
 from skill_lens_core.text import well_formed
@@ -21,12 +23,12 @@ EVERY_SKILL = "every skill"
 
 
 async def earlier_catalogue(
-    suites: Sequence[Suite], roots: Sequence[Path], ref: str, scratch: Path
+    suites: Sequence[Suite], loaded: Loaded, ref: str, scratch: Path
 ) -> Baselines:
     """At the merge base with `ref` or, with no `ref`, before the last edit of any SKILL.md."""
     today = suites[0].members if suites else ()
     try:
-        earlier = await _catalogue(today, roots, ref, scratch) if today else ()
+        earlier = await _catalogue(today, loaded, ref, scratch) if today else ()
     except (GitTrouble, OSError, ValueError) as trouble:
         note = BaselineNote(
             skill_name=EVERY_SKILL, kind="unavailable", reason=well_formed(str(trouble))
@@ -54,28 +56,42 @@ def _listing(skill: Skill) -> tuple[str, str]:
 
 
 async def _catalogue(
-    today: Sequence[Skill], roots: Sequence[Path], ref: str, scratch: Path
+    today: Sequence[Skill], loaded: Loaded, ref: str, scratch: Path
 ) -> tuple[Skill, ...]:
     repository = await Repository.around(today[0].directory)
-    by_path = {
-        skill.path.resolve().relative_to(repository.root).as_posix(): skill for skill in today
-    }
-    inside = [literal(os.path.relpath(root.resolve(), repository.root)) for root in roots]
+    _require_one_repository(today)
+
+    def in_git(path: Path) -> str:
+        return Path(os.path.relpath(path.resolve(), repository.root)).as_posix()
+
+    by_path = {in_git(skill.path): skill for skill in today}
+    displaced = {in_git(suite.skill.path) for suite in loaded.suites} - by_path.keys()
+    roots = [root.resolve() for root in loaded.roots]
+    linked = [s.path for s in today if not any(map(s.path.resolve().is_relative_to, roots))]
+    inside = [literal(in_git(place)) for place in (*roots, *linked)]
     if ref:
         commit = await repository.text("merge-base", "--end-of-options", ref, "HEAD")
     else:
         commit = await _before_the_last_edit(repository, inside, set(by_path))
-    edited = await _edited_since(repository, commit, inside)
+    to_read = displaced | await _edited_since(repository, commit, inside)
     earlier: dict[str, Skill] = {}
-    for path in await _skill_files(repository, commit, inside):
-        skill = None if path in edited else by_path.get(path)
+    for path in sorted(await _skill_files(repository, commit, inside), key=displaced.__contains__):
+        skill = None if path in to_read else by_path.get(path)
         with suppress(UserError):
-            if path in edited and (revision := await Revision.at(repository, commit, path, set())):
+            if path in to_read and (revision := await Revision.at(repository, commit, path, set())):
                 bundle = by_path[path].bundle if path in by_path else Bundle()
                 skill = await revision.write_to(Path(mkdtemp(dir=scratch)), bundle)
         if skill:
             earlier.setdefault(skill.name, skill)
     return tuple(sorted(earlier.values(), key=lambda skill: skill.name))
+
+
+def _require_one_repository(skills: Sequence[Skill]) -> None:
+    """A skill in a submodule is in no commit of this repository, and would always count as new."""
+    home = repository_root(skills[0].directory.resolve())
+    for skill in skills:
+        if repository_root(skill.directory.resolve()) != home:
+            raise GitTrouble(f"`{skill.name}` is in another repository than `{skills[0].name}`")
 
 
 async def _before_the_last_edit(repository: Repository, inside: list[str], today: set[str]) -> str:

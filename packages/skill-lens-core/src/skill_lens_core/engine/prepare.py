@@ -105,5 +105,5 @@ async def _baselines(
     scratch = cleanup.enter_context(ScratchDirectory())
     ref = settings.baseline_ref
     if settings.route:
-        return await earlier_catalogue(selection.suites, loaded.roots, ref, scratch)
+        return await earlier_catalogue(selection.suites, loaded, ref, scratch)
     return await earlier_versions(selection.suites, ref, loaded.private_files, scratch)

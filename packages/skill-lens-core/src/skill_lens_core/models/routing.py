@@ -38,6 +38,12 @@ class Cell(Struct, frozen=True, kw_only=True):
     def is_wrong(self) -> bool:
         return (self.chosen == self.skill) != self.should_trigger
 
+    @property
+    def mistake(self) -> str:
+        taker = f"`{self.chosen}`" if self.chosen else "no skill"
+        whose = f"meant for `{self.skill}`" if self.should_trigger else "that it should leave"
+        return f"in {count(self.runs, 'run')}, {taker} took a prompt {whose}"
+
 
 class Shift(Struct, frozen=True, kw_only=True):
     """Prompts that went to the right place in the baseline, and now do not."""
@@ -45,23 +51,28 @@ class Shift(Struct, frozen=True, kw_only=True):
     skill: str
     should_trigger: bool
     chosen: str | None
+    runner: str = ""
+    """Named when there are several."""
+    changed: str
+    """The skill that was chosen, unless none was or only their own was edited."""
     change: Literal["new skill", "new description", ""]
-    """What changed in the skill that was chosen or, if none was, in their own."""
     cases: list[str]
     confirmed: bool = False
 
     @property
     def sentence(self) -> str:
-        actor = f"`{self.chosen or self.skill}`"
+        actor = f"`{self.changed}`"
         if self.change:
             actor = f"the {self.change} {'of ' * (self.change == 'new description')}{actor}"
         prompts = count(len(self.cases), "prompt")
-        state = "confirmed" if self.confirmed else "not confirmed"
         if not self.should_trigger:
-            return f"{actor} took {prompts} that it should leave ({state})"
-        if self.chosen is None:
-            return f"{actor} lost {prompts} to no skill ({state})"
-        return f"{actor} took {prompts} from `{self.skill}` ({state})"
+            move = f"took {prompts} that it should leave"
+        elif self.changed == self.skill:
+            move = f"lost {prompts} to {f'`{self.chosen}`' if self.chosen else 'no skill'}"
+        else:
+            move = f"took {prompts} from `{self.skill}`"
+        where = f" on {self.runner}" if self.runner else ""
+        return f"{actor} {move}{where} ({'confirmed' if self.confirmed else 'not confirmed'})"
 
 
 class Control(Struct, frozen=True, kw_only=True):
@@ -77,6 +88,8 @@ class Routing(Struct, frozen=True, kw_only=True):
     skills: list[SkillRouting]
     matrix: list[Cell]
     shifts: list[Shift] = []
+    detours: list[Cell] = []
+    """Runs in which `chosen` loaded before the right skill did. They pass."""
     controls: list[Control] = []
     listed: bool = False
     """The model runners were given a list and one tool, in place of a tool for each skill."""

@@ -50,13 +50,10 @@ def _cases(report: RunReport, options: ReportOptions) -> list[Iterable[str]]:
 
 def _routing(report: RunReport, routed: Routing) -> list[Iterable[str]]:
     """One screen, however large the catalogue."""
-    shown = [notice for notice in report.notices if notice.topic in ("namesake", "store")]
-    tables = (
-        routing.skills_table(routed, _ROUTING_ROWS),
-        routing.confusion_table(routed, _ROUTING_ROWS),
-    )
+    shown = [notice for notice in report.notices if notice.topic in ("namesake", "clash", "store")]
+    tables = routing.tables(routed, _ROUTING_ROWS)
     errors = Counter(one_line(o.error) for o in candidates(report) if o.error).most_common(3)
-    sentences = [s for s in routing.sentences(routed, most=4) if s != report.headline]
+    sentences = [s for s in routing.sentences(routed, most=4) if s not in report.headline]
     return [
         map(one_line, [report.headline, *_notices(replace(report, notices=shown))]),
         map(one_line, sentences),

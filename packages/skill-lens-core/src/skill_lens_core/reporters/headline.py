@@ -64,8 +64,8 @@ def _confirmed(report: RunReport, tested: Confirmation, delta: Delta) -> str:
 
 
 def _inconclusive(report: RunReport, tested: Confirmation, delta: Delta) -> str:
-    if runs := tested.runs_to_settle:
-        return f"no gain confirmed, at {_observed(delta)}; about {runs:,} runs would settle it"
+    if tested.runs_to_settle:
+        return f"no gain confirmed, at {_observed(delta)}"
     for skill in tested.skills:
         if skill.unsettled:
             suspected = f"a drop in {subject(skill, report.runners)} is suspected"

@@ -44,8 +44,10 @@ def render(report: RunReport, options: ReportOptions) -> str:
         suites[test.suite].append(test)
 
     root = Element("testsuites", _totals("skill-lens", tests))
-    properties = dict(_properties(report))
-    root.extend(_suite(name, members, properties) for name, members in suites.items())
+    properties, unsteady = dict(_properties(report)), _flaky_and_broken(report)
+    root.extend(
+        _suite(name, members, properties | unsteady[name]) for name, members in suites.items()
+    )
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
@@ -60,10 +62,7 @@ def _outcomes(report: RunReport, options: ReportOptions) -> Iterator[_Test]:
 def _routing(report: RunReport) -> Iterator[_Test]:
     if routed := report.routing:
         everything = len(routed.matrix) + len(routed.catalogue)
-        tables = (
-            routing.skills_table(routed, everything),
-            routing.confusion_table(routed, everything),
-        )
+        tables = routing.tables(routed, everything)
         lines = [
             *routing.sentences(routed, everything),
             *(s for t in tables for s in routing.aligned(t)),
@@ -160,6 +159,19 @@ def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
         yield "scripts.detail", report.scripts.detail
     if report.products:
         yield "products", " | ".join(map(wording.product, report.products))
+
+
+def _flaky_and_broken(report: RunReport) -> defaultdict[str, dict[str, str]]:
+    """For each skill, the properties that name its own such cases."""
+    properties: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for kind, cases in ("flaky", report.flaky_cases), ("broken", report.broken_cases):
+        names = defaultdict(list)
+        for case in cases:
+            runner = f" ({case.runner})" if len(report.runners) > 1 else ""
+            names[case.skill_name].append(case.case_name + runner)
+        for skill, own in names.items():
+            properties[skill][kind] = " | ".join(own)
+    return properties
 
 
 def _testcase(test: _Test) -> Element:

@@ -102,8 +102,8 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
     yield _paragraphs(_Rank.HEADLINE, [*verdicts.reliability(report), *wording.totals(report)])
     if routed := report.routing:
         yield _paragraphs(_Rank.HEADLINE, routing.sentences(routed, most=20))
-        for table in (routing.skills_table(routed, 30), routing.confusion_table(routed, 30)):
-            yield _table(_Rank.SKILL, table[0] if table else [], table[1:])
+        for table in routing.tables(routed, 30):
+            yield _table(_Rank.SKILL, table[0], table[1:])
     yield _table(
         _Rank.SKILL, ["Skill", "Passed", "Failed", "Errored", "Pass rate"], _skills(report)
     )

@@ -18,12 +18,21 @@ def sentences(routing: Routing, most: int) -> Iterator[str]:
     yield from (shift.sentence for shift in routing.shifts[:most])
     if routing.shifts[most:]:
         yield f"… and {count(len(routing.shifts) - most, 'more such move')}"
+    for cell in routing.detours[: max(most - len(routing.shifts), 1)]:
+        detour = f"`{cell.chosen}` loaded first on a prompt meant for `{cell.skill}`"
+        yield f"In {count(cell.runs, 'run')}, {detour}, which then loaded too."
     for control in routing.controls:
-        if control.fired:
+        if control.fired and any(cell.should_trigger for cell in routing.matrix):
             found = "a control skill did, so the descriptions are at fault and not the detector"
             yield f"No skill loaded under {control.runner}; {found}."
     if routing.listed:
         yield "The skills do not fit a tool each, so a model runner gets a list and one tool."
+
+
+def tables(routing: Routing, most: int) -> list[Table]:
+    """Those that have any rows."""
+    matrix = whole_matrix(routing) if len(routing.catalogue) <= WHOLE_MATRIX_UP_TO else []
+    return [t for t in (skills_table(routing, most), matrix, worst_pairs(routing, most)) if t[1:]]
 
 
 def skills_table(routing: Routing, most: int) -> Table:
@@ -38,9 +47,7 @@ def skills_table(routing: Routing, most: int) -> Table:
     return [["Skill", "Recall", "Precision"], *rows]
 
 
-def confusion_table(routing: Routing, most: int) -> Table:
-    if len(routing.catalogue) <= WHOLE_MATRIX_UP_TO:
-        return whole_matrix(routing)
+def worst_pairs(routing: Routing, most: int) -> Table:
     wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
     rows = [
         [row_name(c), c.chosen or NONE, str(c.runs), " ".join(c.example.split())]

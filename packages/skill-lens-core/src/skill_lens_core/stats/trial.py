@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
+from sys import float_info
 from typing import NamedTuple
 
 from skill_lens_core.stats.betting import Wager, wins_needed
@@ -76,7 +77,7 @@ class Trial:
 
 def fewest_pairs(contests: int, alpha: float) -> int:
     """What it takes to confirm a case that always passed and now always fails."""
-    return wins_needed(2 * contests / alpha)
+    return wins_needed(min(2 * contests / alpha, float_info.max))
 
 
 def pairs_to_settle(gain: float, disagreement: float) -> int:

@@ -43,7 +43,7 @@ def _routing(routed: Routing) -> View:
     return {
         "sentences": list(routing.sentences(routed, _MOST_ROWS)),
         "skills": routing.skills_table(routed, _MOST_ROWS),
-        "pairs": [] if is_whole else routing.confusion_table(routed, _MOST_ROWS),
+        "pairs": [] if is_whole else routing.worst_pairs(routed, _MOST_ROWS),
         "matrix": routing.whole_matrix(routed) if is_whole else [],
         "wrong": [
             (routing.row_name(cell), columns.index(cell.chosen) + 1, cell.example)
