@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from skill_lens_core import Skill, load_suites
@@ -123,3 +125,17 @@ def test_a_bundle_over_the_cap_says_so(tmp_path):
 def test_other_unquoted_prose_is_read_as_meant(tmp_path, front, description):
     found, notices = read(tmp_path, f"---\n{front}\n---\n")
     assert (found.description, len(notices)) == (description, 1)
+
+
+@pytest.mark.parametrize(
+    "name", ["evals/a.eval.yaml", "evals/b.yml", "evals/evals.json", "evals.yaml"]
+)
+def test_an_eval_file_is_never_taken_for_the_skill(tmp_path, name):
+    directory = skill(tmp_path, files={name: json.dumps({"cases": [case()]})})
+    advice = f"is not a skill; give its skill's directory, and --evals {directory / name}"
+    assert mistakes(directory / name) == [f"{directory / name}: {advice} to run only this file"]
+
+
+def test_a_stray_data_file_from_a_shell_glob_stops_nothing(tmp_path):
+    skill(write(tmp_path, {"marketplace.json": "{}"}), case())
+    assert mistakes(list(tmp_path.iterdir())) == []

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from skill_lens_core.errors import UserError
+from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.bundle import scan_bundle
 from skill_lens_core.loading.case_reader import CaseReader
 from skill_lens_core.loading.discovery import group_mirrors, plugin_directories, search
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.inputs import repository_root
+from skill_lens_core.loading.names import SUITE_IN_EVALS
 from skill_lens_core.loading.neighbours import with_guards, with_neighbours
 from skill_lens_core.loading.skills import SKILL_FILE, directory_name, read_skill
 from skill_lens_core.models.case import EvalCase, WorkspaceSpec
@@ -70,6 +71,10 @@ def _skill_suite(file: Path, directories: list[Path], reader: CaseReader, loaded
     if file.name != SKILL_FILE:
         loaded.private_files.add(os.path.realpath(file))
     eval_files = reader.files_for(directories)
+    if SUITE_IN_EVALS.fullmatch(file.name) and (eval_files or file.parent.name == "evals"):
+        # Read as a skill, it would hand the agent the expected answers for its instructions.
+        advice = f"give its skill's directory, and --evals {file} to run only this file"
+        raise UserError(Problem(f"is not a skill; {advice}", file))
     try:
         skill, notices = read_skill(file)
     except UserError as error:
