@@ -112,3 +112,9 @@ def test_devices_and_links_stay_what_they_are(cli):
     assert "<testsuites" in cli.read("target")
     cli(f"{RUN} --junit-output link --repeat 0")
     assert ((cli.root / "link").is_symlink(), cli.read("target")) == (True, "")
+
+
+def test_a_dry_run_leaves_the_last_report_alone(cli):
+    cli.write("r.html", "paid for")
+    assert cli(f"{RUN} --html-output r.html --dry-run").returncode == 0
+    assert cli.read("r.html") == "paid for"

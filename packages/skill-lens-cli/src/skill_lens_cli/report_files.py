@@ -71,7 +71,8 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
                 raise UserError(Problem("is named for two reports; give each its own file", path))
             if file.stream is None:
                 _refuse_user_data(file, inputs)
-                _remove(path)
+                if not flags.get("dry_run"):
+                    _remove(path)
     return list(files.values())
 
 
