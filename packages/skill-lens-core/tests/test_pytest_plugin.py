@@ -28,7 +28,7 @@ class Logged:
         self.in_flight += 1
         with open("calls", "a") as log:
             print(self.in_flight, file=log)
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0.3 if case.task == "dawdle" else 0.01)
         self.in_flight -= 1
         error = "the provider is down" if case.task == "break" else None
         return RunResult(output=case.task, error=error, cost_usd=0.0, model=open("model").read())
@@ -195,3 +195,13 @@ def test_modules():
     write(project.root, {"test_plain.py": test})
     assert project("test_plain.py", flag=()).told == {"test_modules": "PASSED"}
     assert not any("pytest" in requirement for requirement in requires("skill-lens-core"))
+
+
+def test_stepwise_stops_at_the_first_failure_as_written_so_that_none_is_skipped(project):
+    later = [case(f"c{n}", task="dawdle") for n in range(20)]
+    project.cases(case("good"), failing("slow", task="dawdle"), failing("quick"), *later)
+    for told in ({"good": "PASSED", "slow": "FAILED"}, {"slow": "FAILED"}):
+        done = project("skills", "--stepwise")
+        assert (done.returncode, done.told) == (2, told)
+        assert "Traceback" not in done.stdout
+        assert len(project.calls()) < 10

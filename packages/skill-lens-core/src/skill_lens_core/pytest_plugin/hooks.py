@@ -19,7 +19,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
 from skill_lens_core.pytest_plugin import SETTINGS
 from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
-from skill_lens_core.pytest_plugin.relay import Relay
+from skill_lens_core.pytest_plugin.relay import Relay, Stopped
 from skill_lens_core.reporters import ReportOptions, console
 from skill_lens_core.reporters.escaping import terminal_safe
 
@@ -61,8 +61,11 @@ class EvalSession:
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
             else:
                 items.append(item)
-        if items:
-            self._run(session, items)
+        try:
+            if items:
+                self._run(session, items)
+        except Stopped as reason:
+            raise session.Interrupted(str(reason)) from None
         return True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

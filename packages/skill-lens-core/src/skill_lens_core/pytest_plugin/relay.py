@@ -11,18 +11,25 @@ from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.rows import candidates
 
 
+class Stopped(Exception):
+    """pytest's own `Interrupted` is a `KeyboardInterrupt`, which would tear the event loop down."""
+
+
 class Relay:
     def __init__(self, session: pytest.Session, items: list[CaseItem], settings: Settings) -> None:
         self._session, self._settings = session, settings
         self._waiting = {item.case_id: item for item in items}
         self._runs_of_each = settings.repeat * len(settings.default_runner or ())
+        self._is_stepwise = session.config.getoption("stepwise", False)
 
     def add(self, outcome: Outcome) -> None:
         """Raises once pytest wants to stop, which cancels the requests in flight."""
         planned = outcome.arm == "candidate" and outcome.repeat_index < self._settings.repeat
         if planned and (item := self._item(outcome)):
             item.outcomes[outcome.runner, outcome.repeat_index] = outcome
-            if len(item.outcomes) == self._runs_of_each and self._is_settled(item):
+            if self._is_stepwise:
+                self._tell_in_order()
+            elif len(item.outcomes) == self._runs_of_each and self._is_settled(item):
                 self._tell(item)
 
     def finish(self, report: RunReport) -> None:
@@ -32,6 +39,13 @@ class Relay:
         for item in list(self._waiting.values()):
             item.unfinished = len(item.outcomes) < self._runs_of_each
             self._tell(item)
+
+    def _tell_in_order(self) -> None:
+        """`--stepwise` takes every test above the one that failed to have passed."""
+        while (first := next(iter(self._waiting.values()), None)) is not None:
+            if len(first.outcomes) < self._runs_of_each:
+                return
+            self._tell(first)
 
     def _item(self, run: ItemId) -> CaseItem | None:
         return self._waiting.get(case_id(run.skill_name, run.case_name))
@@ -56,4 +70,4 @@ class Relay:
         if session.shouldfail:
             raise session.Failed(session.shouldfail)
         if session.shouldstop:
-            raise session.Interrupted(session.shouldstop)
+            raise Stopped(session.shouldstop)
