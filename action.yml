@@ -33,7 +33,9 @@ inputs:
     description: none or previous; replaces baseline-ref
   baseline-ref:
     description: Compare with the merge base of this ref; empty for no comparison
-    default: "${{ github.event.pull_request.base.sha }}"
+    default: >-
+      ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha ||
+      (github.ref_name == github.event.repository.default_branch && github.event.before) || '' }}
   repeat:
     description: Runs of each case
   min-pass-rate:

@@ -64,17 +64,17 @@ def set_up_sandbox() -> None:
 
 def fetch_history(ref: str) -> None:
     if not attempt("git", "merge-base", "--end-of-options", ref, "HEAD"):
-        attempt(
-            "git",
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--unshallow",
-            "origin",
-            "HEAD",
-            os.environ.get("GITHUB_SHA", "HEAD"),
-        )
-        attempt("git", "fetch", "--quiet", "--no-tags", "--end-of-options", "origin", ref)
+        fetch, name = ("git", "fetch", "--quiet", "--no-tags"), ref.removeprefix("origin/")
+        attempt(*fetch, "--unshallow", "origin", os.environ.get("GITHUB_SHA", "HEAD"))
+        attempt(*fetch, "origin", f"+{name}:refs/remotes/origin/{name}")
+
+
+def as_fetched(ref: str) -> str:
+    """A job's checkout has no local `main`."""
+    for name in (ref, f"origin/{ref}"):
+        if attempt("git", "rev-parse", "--verify", "--end-of-options", name):
+            return name
+    return ref
 
 
 def attempt(*command: str) -> bool:
@@ -84,13 +84,18 @@ def attempt(*command: str) -> bool:
 
 
 def run(inputs: Inputs, temporary: Path) -> int:
-    code = 1
+    code, before = 1, {kind: stamp(path) for kind, path in reports(inputs).items()}
     try:
         code = wait_for([program(temporary, "skill-lens"), *arguments(inputs, temporary)])
     except (OSError, ValueError) as error:
         print(f"skill-lens did not run: {error!r}", file=sys.stderr)
-    publish(inputs, code)
+    written = {kind: path for kind, path in reports(inputs).items() if stamp(path) != before[kind]}
+    publish(inputs, code, written)
     return code
+
+
+def stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if os.path.isfile(path) else None
 
 
 def wait_for(command: list[str]) -> int:
@@ -114,7 +119,7 @@ def arguments(inputs: Inputs, temporary: Path) -> Iterator[str]:
         if value:
             yield f"--{name}" if value == "true" else f"--no-{name}"
     if ref := baseline_ref(inputs):
-        yield f"--baseline-ref={ref}"
+        yield f"--baseline-ref={as_fetched(ref)}"
     if inputs["markdown-output"] and not inputs["markdown-max-chars"]:
         yield f"--markdown-max-chars={SUMMARY_CHARACTERS}"
     yield f"--store={temporary / 'skill-lens-store'}"
@@ -122,19 +127,19 @@ def arguments(inputs: Inputs, temporary: Path) -> Iterator[str]:
     yield from filter(None, map(str.strip, inputs["path"].splitlines()))
 
 
-def publish(inputs: Inputs, code: int) -> None:
-    paths, rate = reports(inputs), ""
+def publish(inputs: Inputs, code: int, written: dict[str, Path]) -> None:
+    rate = ""
     with suppress(KeyError, OSError, ValueError):
-        rate = json.loads(paths["json"].read_bytes())["summary"]["pass_rate"]
+        rate = json.loads(written["json"].read_bytes())["summary"]["pass_rate"]
     outputs = {"exit-code": code, "passed": str(code == 0).lower(), "pass-rate": rate}
-    outputs |= {f"{kind}-report": path for kind, path in paths.items()}
+    outputs |= {f"{kind}-report": path for kind, path in reports(inputs).items()}
     with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as file:
         for name, value in outputs.items():
             end = uuid.uuid4().hex
             file.write(f"{name}<<{end}\n{value}\n{end}\n")
     if inputs["step-summary"].lower() == "true":
         with suppress(KeyError, OSError), open(os.environ["GITHUB_STEP_SUMMARY"], "ab") as page:
-            page.write(paths["markdown"].read_bytes())
+            page.write(written["markdown"].read_bytes())
 
 
 def reports(inputs: Inputs) -> dict[str, Path]:
@@ -143,7 +148,9 @@ def reports(inputs: Inputs) -> dict[str, Path]:
 
 
 def baseline_ref(inputs: Inputs) -> str:
-    return "" if inputs["baseline"] else inputs["baseline-ref"]
+    ref = inputs["baseline-ref"]
+    # GitHub gives zeros for the commit before a branch's first push.
+    return "" if inputs["baseline"] or set(ref) == {"0"} else ref
 
 
 def program(temporary: Path, name: str) -> str:

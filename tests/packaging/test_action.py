@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
 STEPS = [step for step in ACTION["runs"]["steps"] if "run" in step]
 DEFAULTS = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
+CODE = runpy.run_path(str(ROOT / "action/steps.py"))
 
 
 def git(cwd, *args):
@@ -26,9 +28,11 @@ class Job:
     def __init__(self, root):
         self.root, self.checkout = root, root / "checkout"
         origin = shutil.copytree(ROOT / "examples", root / "origin")
-        for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Base"]):
+        for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Base"]):
             git(origin, *step)
         self.base = git(origin, "rev-parse", "HEAD")
+        git(origin, "tag", "v1")
+        git(origin, "switch", "-qc", "edit")
         with (origin / "skills/refunds/SKILL.md").open("a") as skill:
             skill.write("Be brief.")
         git(origin, "commit", "-qam", "Edit")
@@ -92,3 +96,24 @@ def test_only_a_passed_gate_is_a_success(job, inputs, expected):
 
 def test_no_expression_reaches_a_shell():
     assert [step["run"] for step in STEPS if "${{" in step["run"]] == []
+
+
+def test_a_report_from_before_is_not_published(job):
+    old = {"json-output": "old.json", "markdown-output": "old.md"}
+    assert job.step(STEPS[1], **old)[1]["pass-rate"] == "1.0"
+    _, outputs = job.step(STEPS[1], **old, **{"allow-scripts": "yes"})
+    assert (outputs["pass-rate"], (job.root / "GITHUB_STEP_SUMMARY").read_text()) == ("", "")
+
+
+@pytest.mark.parametrize("ref", ["main", "origin/main", "v1", "HEAD~1", None])
+def test_a_base_is_fetched_however_it_is_named(tmp_path, monkeypatch, ref):
+    job = Job(tmp_path)
+    monkeypatch.chdir(job.checkout)
+    monkeypatch.delenv("GITHUB_SHA", raising=False)
+    CODE["fetch_history"](ref := ref or job.base)
+    assert git(job.checkout, "merge-base", CODE["as_fetched"](ref), "HEAD") == job.base
+
+
+def test_a_push_to_the_default_branch_has_a_base_unless_it_is_the_first():
+    assert "github.event.before" in DEFAULTS["baseline-ref"]
+    assert CODE["baseline_ref"]({"baseline": "", "baseline-ref": "0" * 40}) == ""
