@@ -91,3 +91,27 @@ def test_a_broken_plugin_is_named_and_git_and_the_store_are_found(cli):
 def test_the_next_command_uses_the_key_that_is_there(doctor):
     assert "--runner pydantic-ai --model anthropic:" in doctor(**CLAUDE).text.partition("Next:")[2]
     assert doctor("--model openai:gpt-4o", **CLAUDE).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [('judge = "nosuch"', "unknown judge 'nosuch'"), ('evaluators = ["nosuch"]', "'nosuch'")],
+)
+def test_it_never_advises_a_run_that_would_be_refused(cli, doctor, line, shown):
+    install_claude(cli, "echo 1.0")
+    cli.write("skill-lens.toml", f"{cli.read('skill-lens.toml')}\n{line}")
+    result = doctor(**CLAUDE)
+    assert (result.returncode, shown in result.text.partition("fix the run")[2]) == (2, True)
+
+
+def test_a_min_delta_may_wait_for_the_baseline_that_ci_gives(cli, doctor):
+    install_claude(cli, "echo 1.0")
+    cli.write("skill-lens.toml", f"{cli.read('skill-lens.toml')}\nmin_delta = 0")
+    assert doctor(**CLAUDE).returncode == 0
+    assert not (cli.root / ".skill-lens").exists()
+
+
+@pytest.mark.skipif(not find_spec("pydantic_ai"), reason="needs the pydantic-ai extra")
+def test_an_unknown_provider_must_be_fixed(doctor):
+    result = doctor("--model nosuch:x")
+    assert (result.returncode, "knows no provider 'nosuch'" in result.text) == (2, True)

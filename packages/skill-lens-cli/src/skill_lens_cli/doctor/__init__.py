@@ -37,19 +37,26 @@ def examine(path: Path | None, config: Path | None, overrides: dict[str, str]) -
     setup = [configured, findings.skills(path, loaded), findings.store(settings)]
     setup += [findings.git(), findings.sandbox(), *findings.keys(variables)]
     runners = [trial.finding(settings) for trial in trials]
+    runner_flags, has_cases = _runner_flags(trials, settings), any(s.cases for s in loaded.suites)
+    if runner_flags is not None and has_cases and not _need_fixing(*setup, *runners):
+        setup.append(findings.dry_run(loaded, settings, runner_flags))
     print("Setup", *map(_shown, setup), "\nRunners", *map(_shown, runners), sep="\n")
 
     given = {"config": config, **overrides}
     flags = [word for k, v in given.items() if v for word in (f"--{k.replace('_', '-')}", str(v))]
     again = command("doctor", *([path_argument(path)] if path else []), *flags)
-    if any(finding.state == "fix" for finding in (*setup, *runners)):
+    if _need_fixing(*setup, *runners):
         step, code = f"mend each line marked `fix`, then: {again}", 2
-    elif (runner_flags := _runner_flags(trials, settings)) is None:
+    elif runner_flags is None:
         step, code = f"set up one runner as its line says, then: {again}", 2
     else:
         step, code = _next_command(path, loaded, [*runner_flags, *flags]), 0
     print(f"\nNext: {without_secrets(step)}")
     return code
+
+
+def _need_fixing(*found: Finding) -> bool:
+    return any(finding.state == "fix" for finding in found)
 
 
 def _usual_place() -> Path | None:

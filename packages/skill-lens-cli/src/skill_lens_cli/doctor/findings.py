@@ -2,17 +2,18 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skill_lens_core.errors import UserError
+from skill_lens_core import run_evals
+from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.confinement import choose_sandbox
 from skill_lens_core.store.database import FILE_NAME
 from skill_lens_core.store.store import Store
-from skill_lens_core.text import count
+from skill_lens_core.text import count, shorten
 
 _MISTAKES_SHOWN = 3
 
@@ -76,12 +77,31 @@ def keys(variables: Iterable[str]) -> Iterator[Finding]:
 
 
 def skills(path: Path | None, loaded: Loaded) -> Finding:
-    if problems := loaded.problems:
-        hidden = len(problems[_MISTAKES_SHOWN:])
-        more = [f"… and {count(hidden, 'more mistake')}"] if hidden else []
-        return Finding("fix", "skills", "\n".join([*map(str, problems[:_MISTAKES_SHOWN]), *more]))
+    if loaded.problems:
+        return _mistakes("skills", loaded.problems)
     if not loaded.suites:
         return Finding("no", "skills", f"no SKILL.md {f'in {path}' if path else 'here'}")
     cases = sum(len(suite.cases) for suite in loaded.suites)
     found = f"{count(len(loaded.suites), 'skill')} with {count(cases, 'case')} in {path}"
     return Finding("ok" if cases else "no", "skills", found)
+
+
+def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Finding:
+    """The run that is about to be advised, which also needs its judge and its provider."""
+    chosen = dict(zip(flags[::2], flags[1::2], strict=True))
+    # The baseline that `min_delta` needs usually comes from a flag of `run`.
+    changes = {"dry_run": True, "store": "", "min_delta": None}
+    trial = settings.model_copy(update=changes | {"model": chosen.get("--model", settings.model)})
+    try:
+        run_evals(loaded.roots, trial, runner=chosen.get("--runner", ()))
+    except UserError as error:
+        return _mistakes("the run", error.problems)
+    except (Exception, SystemExit) as error:
+        return Finding("fix", "the run", shorten(f"crashed with {error!r}", 300))
+    return Finding("ok", "the run", "a dry run finds no mistake")
+
+
+def _mistakes(subject: str, problems: Sequence[Problem]) -> Finding:
+    hidden = len(problems[_MISTAKES_SHOWN:])
+    more = [f"… and {count(hidden, 'more mistake')}"] if hidden else []
+    return Finding("fix", subject, "\n".join([*map(str, problems[:_MISTAKES_SHOWN]), *more]))
