@@ -11,9 +11,15 @@ from skill_lens_mcp_bridge.decoding import NotJson, OverLimit, decode, without_s
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, BinaryIO
+    from typing import Any, BinaryIO, Protocol
 
-    from skill_lens_mcp_bridge.server import Server
+    class Server(Protocol):
+        takes_batches: bool
+
+        def answer(
+            self, method: str, params: dict[str, Any], *, batched: bool
+        ) -> dict[str, Any]: ...
+
 
 MAX_LINE_BYTES = 8 * 2**20
 MAX_LINE_VALUES = 250_000

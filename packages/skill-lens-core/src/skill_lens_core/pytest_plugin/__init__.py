@@ -27,4 +27,8 @@ def pytest_configure(config: "pytest.Config") -> None:
     if config.getoption("skill_lens"):
         from skill_lens_core.pytest_plugin.hooks import EvalSession
 
-        config.pluginmanager.register(EvalSession(config), "skill-lens-session")
+        keys = {"runner": "default_runner", "fresh": "fresh"}
+        keys |= {option: key for option, (key, _) in SETTINGS.items()}
+        given = {key: config.getoption(f"--skill-lens-{option}") for option, key in keys.items()}
+        overrides = {key: value for key, value in given.items() if value}
+        config.pluginmanager.register(EvalSession(config, overrides), "skill-lens-session")

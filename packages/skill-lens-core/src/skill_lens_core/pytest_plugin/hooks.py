@@ -17,7 +17,6 @@ from skill_lens_core.loading.suites import load_suites
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
-from skill_lens_core.pytest_plugin import SETTINGS
 from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
 from skill_lens_core.pytest_plugin.relay import Relay, Stopped
 from skill_lens_core.reporters import ReportOptions, console
@@ -27,10 +26,10 @@ from skill_lens_core.reporters.escaping import terminal_safe
 class EvalSession:
     _settings: Settings
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, overrides: dict[str, Any]) -> None:
         if config.getoption("dist", "no") != "no":
             raise pytest.UsageError("--skill-lens runs its cases concurrently itself; pass -n 0")
-        self._config = config
+        self._config, self._overrides = config, overrides
         self._report: RunReport | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -100,11 +99,7 @@ class EvalSession:
             reporter.write_line(terminal_safe(plan))
 
     def _load_settings(self) -> Settings:
-        keys = {"runner": "default_runner", "fresh": "fresh"}
-        keys |= {option: key for option, (key, _) in SETTINGS.items()}
-        given = {key: self._config.getoption(f"--skill-lens-{o}") for o, key in keys.items()}
-        overrides = {key: value for key, value in given.items() if value}
-        return load_settings(self._config.getoption("--skill-lens-config"), **overrides)
+        return load_settings(self._config.getoption("--skill-lens-config"), **self._overrides)
 
     def _paths(self) -> list[str]:
         return list(dict.fromkeys(argument.partition("::")[0] for argument in self._config.args))
