@@ -168,6 +168,7 @@ def test_the_spend_ceiling_covers_confirmation_and_leaves_no_pass(path):
     assert report.gate.reasons == [
         "the spend ceiling of $13 was reached before the comparison was settled"
     ]
+    assert ElementTree.fromstring(render_report(report, "junit")).get("errors") == "1"
 
 
 @pytest.mark.parametrize("pattern", ["-!/+", "-/+!"])
@@ -275,3 +276,18 @@ def test_junit_tells_flaky_cases_from_broken_ones(path):
     junit = ElementTree.fromstring(render_report(report, "junit"))
     for kind, name in ("flaky", "a"), ("broken", "b"):
         assert junit.find(f".//property[@name='skill-lens.{kind}']").get("value") == name
+
+
+def test_a_ceiling_that_only_cuts_short_a_gain_that_was_not_asked_for_fails_nothing(path):
+    report = compare(path, Agent(**dict.fromkeys("abcde", "+/-")), max_spend_usd=13, concurrency=1)
+    assert (report.gate.reasons, bool(report.confirmation.not_run)) == ([], True)
+    assert ElementTree.fromstring(render_report(report, "junit")).get("errors") == "0"
+
+
+def test_a_new_skill_that_fails_is_not_hidden_by_a_verdict_on_the_others(path):
+    commit(path.parent)
+    (path / "SKILL.md").write_text((path / "SKILL.md").read_text() + "More.")
+    skill(path.parent, case("x"), case("y"), name="other")
+    options = {"baseline_ref": "HEAD", "min_delta": 0, "min_pass_rate": 0}
+    report = run_evals(path.parent, runner=Agent(x="-/+"), **options)
+    assert report.headline.endswith("; other is new, so not compared, and passed 50% of its runs")

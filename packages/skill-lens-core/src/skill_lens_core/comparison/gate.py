@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from skill_lens_core.comparison.delta import Pair, pass_rate
-from skill_lens_core.comparison.phrases import OBSTACLES, change, subject
+from skill_lens_core.comparison.phrases import CUT_SHORT, OBSTACLES, change, subject
 from skill_lens_core.comparison.summary import rates_by_skill
 from skill_lens_core.engine.earlier_catalogue import EVERY_SKILL
 from skill_lens_core.engine.finished import FinishedRun
@@ -65,8 +65,14 @@ def _ceiling(run: FinishedRun) -> Iterator[str]:
         yield f"the spend ceiling met spend that it could not price: {run.spend.unpriced}"
     if run.not_run:
         yield f"the spend ceiling of ${ceiling:g} left {count(len(run.not_run), 'run')} unfinished"
-    elif run.confirmation and run.confirmation.not_run:
-        yield f"the spend ceiling of ${ceiling:g} was reached before the comparison was settled"
+    elif run.confirmation and _cut_short(run.confirmation, run.settings.min_delta or 0):
+        yield f"the spend ceiling of ${ceiling:g} {CUT_SHORT}"
+
+
+def _cut_short(tested: Confirmation, least: float) -> bool:
+    """Runs that could only have confirmed a gain that nobody asked for are no loss."""
+    in_doubt = tested.verdict == "regressed" or any(skill.unsettled for skill in tested.skills)
+    return bool(tested.not_run) and (least > 0 or in_doubt)
 
 
 def _per_skill(run: FinishedRun) -> Iterator[str]:

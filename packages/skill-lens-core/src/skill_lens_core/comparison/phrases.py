@@ -9,6 +9,7 @@ OBSTACLES: dict[Obstacle, str] = {
     "errors": "its confirmation runs kept erroring",
     "interrupt": "the run was interrupted",
 }
+CUT_SHORT = "was reached before the comparison was settled"
 _CHECKS_NAMED = 3
 
 

@@ -18,7 +18,7 @@ from skill_lens_core.engine.revisions import Revision, same_files
 from skill_lens_core.engine.shared_git import SharedRepository
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.inputs import repository_root
-from skill_lens_core.models.report import BaselineNote
+from skill_lens_core.models.report import NEW_SKILL, BaselineNote
 from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.text import well_formed
 
@@ -148,7 +148,7 @@ class _History:
         if revision is None and (path := await self._path_at(base)):
             revision = await self._at(base, path)
         if revision is None:
-            raise _New(f"the skill is new since {ref}")
+            raise _New(f"{NEW_SKILL} since {ref}")
         old = await self._write(revision)
         if await self._unchanged_since(old):
             raise _Unchanged(f"the skill is unchanged since {ref}")

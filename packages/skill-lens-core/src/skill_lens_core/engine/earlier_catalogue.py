@@ -15,7 +15,7 @@ from skill_lens_core.loading.bundle import is_withheld
 from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.loading.suites import Loaded
-from skill_lens_core.models.report import BaselineNote
+from skill_lens_core.models.report import NEW_SKILL, BaselineNote
 from skill_lens_core.models.skill import Bundle, Skill, Suite
 from skill_lens_core.text import well_formed
 
@@ -41,7 +41,7 @@ async def earlier_catalogue(
     return {
         suite.label: replace(suite, members=earlier)
         if owner_of(suite) in existed
-        else BaselineNote(skill_name=suite.label, kind="skipped", reason="the skill is new")
+        else BaselineNote(skill_name=suite.label, kind="skipped", reason=NEW_SKILL)
         for suite in suites
     }
 

@@ -167,6 +167,10 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     """Includes retries and the judge."""
 
 
+NEW_SKILL = "the skill is new"
+"""How the reason begins when a skill has no earlier version."""
+
+
 class BaselineNote(Struct, frozen=True, kw_only=True):
     skill_name: str
     case_name: str = ""

@@ -1,7 +1,7 @@
 """The sentence that leads every report."""
 
 from skill_lens_core.comparison.phrases import OBSTACLES, change, subject
-from skill_lens_core.models.report import Confirmation, Delta, RunReport
+from skill_lens_core.models.report import NEW_SKILL, Confirmation, Delta, RunReport
 from skill_lens_core.reporters.figures import percent, point_range, points
 from skill_lens_core.text import count
 
@@ -16,7 +16,7 @@ def headline(report: RunReport) -> str:
     if not report.delta:
         news, explains = _passes(report), summary.passed < summary.total
     else:
-        news = _comparison(report, report.delta)
+        news = _comparison(report, report.delta) + _failing_newcomer(report)
         explains = bool(report.confirmation and report.confirmation.verdict == "regressed")
     return news if gate.passed or explains else f"{news}; the gate failed: {gate.reasons[0]}"
 
@@ -45,6 +45,15 @@ def _comparison(report: RunReport, delta: Delta) -> str:
     if tested.verdict == "improved":
         return f"{_confirmed(report, tested, delta)}; in all, {_observed(delta)}"
     return _inconclusive(report, tested, delta)
+
+
+def _failing_newcomer(report: RunReport) -> str:
+    """A comparison says nothing of a new skill, however it fares."""
+    rates = report.summary.pass_rate_by_skill
+    new = [note.skill_name for note in report.baseline_notes if note.reason.startswith(NEW_SKILL)]
+    rate, name = min(((rates.get(name, 1.0), name) for name in new), default=(1.0, ""))
+    told = f"; {name} is new, so not compared, and passed {percent(rate)} of its runs"
+    return told if rate < 1 else ""
 
 
 def _observed(delta: Delta) -> str:

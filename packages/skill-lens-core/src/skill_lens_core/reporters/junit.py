@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from skill_lens_core.comparison.phrases import CUT_SHORT
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
@@ -101,7 +102,7 @@ def _run_errors(report: RunReport) -> Iterator[_Test]:
         return
     if not candidates(report) and not (report.unchanged_skills and report.gate.passed):
         yield _Test("skill-lens", "no eval cases ran", "error", reasons)
-    cut = report.not_run or (report.confirmation and report.confirmation.not_run)
+    cut = report.not_run or CUT_SHORT in reasons
     if report.spend_ceiling and (cut or report.spend_ceiling.unpriced):
         text = f"the spend ceiling failed the gate\n{reasons}"
         yield _Test("skill-lens", "spend ceiling", "error", text)
