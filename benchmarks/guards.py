@@ -12,8 +12,6 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from threading import Thread
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-
 from model_server import Call, ModelProcess, Reply, Request
 from skill_lens_core import run_evals
 from skill_lens_core.sandbox.kept import BARE_PYTHON
