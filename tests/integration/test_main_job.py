@@ -1,25 +1,16 @@
 """The real command, on the examples and on a model server."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from model_server import Call, ModelServer, Reply, Status, always
-from skills import case, contains, skill
+from skills import case, contains, skill, skill_lens
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FRAMEWORKS = pytest.mark.parametrize("runner", ["pydantic-ai", "langchain"])
-
-
-def skill_lens(cwd, *args):
-    env = {"PATH": os.environ["PATH"], "HOME": str(cwd)}
-    command = [sys.executable, "-m", "skill_lens_cli", *map(str, args)]
-    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8")
 
 
 def test_the_examples_pass_offline_and_beat_their_baseline(tmp_path):

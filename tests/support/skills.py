@@ -1,7 +1,9 @@
 """Write skills and eval files for a test, and run them."""
 
 import json
+import os
 import subprocess
+import sys
 from textwrap import dedent
 
 import pytest
@@ -85,6 +87,12 @@ class Plain:
 
     def __init__(self, function, name="plain"):
         self.name, self.run = name, function
+
+
+def skill_lens(cwd, *args):
+    env = {"PATH": os.environ["PATH"], "HOME": str(cwd)}
+    command = [sys.executable, "-m", "skill_lens_cli", *map(str, args)]
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8")
 
 
 def git(root, *args):

@@ -25,7 +25,7 @@ def annotate_failures(report: "RunReport") -> None:
         return
     from skill_lens_core.reporters.to_fix import failing_rows
 
-    level = "warning" if report.gate.passed else "error"
+    level = "error" if report.gate.exit_code else "warning"
     for row in failing_rows(report)[:MOST]:
         first = row.outcomes[0]
         problem = Problem(row.explain(ReportOptions()), Path(first.file), first.line)

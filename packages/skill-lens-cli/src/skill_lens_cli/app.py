@@ -11,6 +11,7 @@ from skill_lens_cli.commands.inspect import inspect
 from skill_lens_cli.commands.list import list_skills
 from skill_lens_cli.commands.mcp_import import mcp_import
 from skill_lens_cli.commands.mcp_spec import mcp_spec
+from skill_lens_cli.commands.merge import merge
 from skill_lens_cli.commands.run import run
 from skill_lens_cli.commands.schema import schema
 from skill_lens_cli.commands.stored import report, store
@@ -24,6 +25,7 @@ app.command("run")(run)
 app.command(
     "route", help="Offer all the skills together, and see which takes each trigger prompt."
 )(run)
+app.command("merge")(merge)
 app.command("list")(list_skills)
 app.command("report")(report)
 app.command("store")(store)

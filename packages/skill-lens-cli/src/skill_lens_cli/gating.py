@@ -1,27 +1,58 @@
 """From the flags of `run` to its reports and exit code."""
 
 import sys
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import typer
 
 from skill_lens_cli.annotations import annotate_failures
 from skill_lens_cli.benchmark_output import benchmark_directory, write_benchmark
 from skill_lens_cli.display import display_on
 from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core import load_settings, load_suites, plugins, run_evals
+from skill_lens_core import load_settings, load_suites, merge_shards, plugins, run_evals
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.text import read_text
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.shards.reading import read_parts
 
 
 def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
     """`flags` holds only what the command line gave."""
     problems = Problems()
     files = prepare_report_files(flags, problems)
+    return _report(partial(run_evals, flags["paths"]), flags, files, rerun, problems)
+
+
+def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:
+    problems = Problems()
+    files = prepare_report_files(flags, problems)
+    with problems.collect():
+        parts = read_parts(flags["shards"])
+    problems.raise_any()
+    shard = parts[0].shard
+    flags = {"paths": list(map(Path, shard.paths)), **flags}
+    name, root = "route" if shard.flags.get("route") else "run", context.find_root()
+    flags |= {"route": True} if name == "route" else {}
+    original = typer.Context(root.command.commands[name], info_name=name)  # type: ignore[attr-defined]
+    rerun = Rerun(original, {k: v for k, v in (shard.flags | flags).items() if v not in ("", None)})
+    merge = partial(merge_shards, parts, paths=flags["paths"])
+    return _report(merge, flags, files, rerun, problems)
+
+
+def _report(
+    run: Callable[..., RunReport],
+    flags: dict[str, Any],
+    files: list[ReportFile],
+    rerun: Rerun,
+    problems: Problems,
+) -> int:
     benchmark = benchmark_directory(flags, problems)
     settings = _settings(flags, files, problems)
     # A report on stdout has it to itself, so that it can be piped.
@@ -36,8 +67,7 @@ def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
         return (benchmark is None or write_benchmark(report, benchmark)) and written
 
     with closing(display):
-        report = run_evals(
-            flags["paths"],
+        report = run(
             settings,
             on_plan=display.plan,
             on_start=display.start,

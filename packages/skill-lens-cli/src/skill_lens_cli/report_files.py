@@ -59,7 +59,8 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
     requests = list(_requests(flags, problems))
     max_chars = _max_chars(flags, {format for format, _ in requests}, problems)
     inputs = [
-        *flags["paths"],
+        *flags.get("paths", ()),
+        *flags.get("shards", ()),
         *(flags[name] for name in ("config", "evals", "tasks_file") if name in flags),
     ]
     files: dict[object, ReportFile] = {}

@@ -16,7 +16,7 @@ from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.text import without_secrets
 
 # A rerun of one case must not overwrite the reports of the whole run.
-_DROPPED = re.compile(r"(?!full_)\w+_output|report|markdown_max_chars|only")
+_DROPPED = re.compile(r"(?!full_)\w+_output|report|markdown_max_chars|only|shard")
 
 
 class Rerun:

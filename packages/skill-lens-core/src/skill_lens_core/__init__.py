@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from skill_lens_core.agent.protocols import Preflight as Preflight
     from skill_lens_core.agent.protocols import RunContext as RunContext
     from skill_lens_core.agent.protocols import Runner as Runner
+    from skill_lens_core.api import merge_shards as merge_shards
+    from skill_lens_core.api import merge_shards_async as merge_shards_async
     from skill_lens_core.api import run_evals as run_evals
     from skill_lens_core.api import run_evals_async as run_evals_async
     from skill_lens_core.errors import UserError as UserError
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "agent.fake": ["FakeJudge", "FakeRunner"],
     "agent.protocols": ["Evaluator", "Judge", "Preflight", "RunContext", "Runner"],
-    "api": ["run_evals", "run_evals_async"],
+    "api": ["merge_shards", "merge_shards_async", "run_evals", "run_evals_async"],
     "errors": ["UserError"],
     "loading.config": ["load_settings"],
     "loading.suites": ["load_suites"],

@@ -1,6 +1,7 @@
 """Run evals from plain or async code."""
 
 import asyncio
+import os
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,13 +11,16 @@ from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
 from skill_lens_core.engine.cast import make_cast
 from skill_lens_core.engine.execute import OnOutcome
 from skill_lens_core.engine.progress import Progress
-from skill_lens_core.errors import Problems
+from skill_lens_core.errors import Problems, UserError
 from skill_lens_core.loading.config import override
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.session import Listeners, Session
+from skill_lens_core.shards.merge import MergeSession
+from skill_lens_core.shards.part import ShardSession
+from skill_lens_core.shards.reading import Part, Source, read_parts, with_their_flags
 
 
 async def run_evals_async(
@@ -31,6 +35,7 @@ async def run_evals_async(
     on_outcome: OnOutcome | None = None,
     on_interrupt: Callable[[RunReport], object] | None = None,
     shelf: Shelf | None = None,
+    _parts: Sequence[Part] = (),
     **overrides: Any,
 ) -> RunReport:
     """Run the evals of every skill under `paths`. Raises UserError for a mistake in the setup.
@@ -43,16 +48,54 @@ async def run_evals_async(
     problems = Problems()
     cast = make_cast(settings, runners, judge, evaluators, problems)
     listeners = Listeners(on_plan, on_outcome, on_interrupt, on_start)
-    return await Session(settings, cast, listeners, shelf).run(paths, problems)
+    if _parts:
+        if settings.shard:
+            raise UserError("shard: a merge is of the whole run, so it takes no shard")
+        return await MergeSession(settings, cast, listeners, shelf, _parts).run(paths, problems)
+    session = ShardSession if settings.shard else Session
+    return await session(settings, cast, listeners, shelf).run(paths, problems)
+
+
+async def merge_shards_async(
+    shards: Sequence[Source | Part],
+    settings: Settings | None = None,
+    *,
+    paths: Paths | None = None,
+    **options: Any,
+) -> RunReport:
+    """Join the reports of every shard, or their JSON files, into the report of the whole run.
+
+    It takes what `run_evals` takes. The shards' paths and keyword settings are the defaults.
+    """
+    parts = read_parts([shards] if isinstance(shards, str | os.PathLike) else shards)
+    given = {
+        name: options.pop(name)
+        for name in options.keys() & Settings.model_fields.keys() - {"judge", "evaluators"}
+    }
+    settings = with_their_flags(override(settings or Settings(), given), parts)
+    files = [*settings.report_paths, *filter(None, (part.file for part in parts))]
+    paths = paths or parts[0].shard.paths
+    return await run_evals_async(paths, settings, _parts=parts, report_paths=files, **options)
 
 
 def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:
     """The blocking form of `run_evals_async`. It also works inside a running event loop."""
+    return _blocking(run_evals_async(paths, settings, **options))
+
+
+def merge_shards(
+    shards: Sequence[Source | Part], settings: Settings | None = None, **options: Any
+) -> RunReport:
+    """The blocking form of `merge_shards_async`."""
+    return _blocking(merge_shards_async(shards, settings, **options))
+
+
+def _blocking(run: Coroutine[Any, Any, RunReport]) -> RunReport:
     reports: list[RunReport] = []
 
     async def main() -> None:
         # asyncio takes the repr of its main task, result included, which is slow for a large run.
-        reports.append(await run_evals_async(paths, settings, **options))
+        reports.append(await run)
 
     (_run_on_another_thread if _loop_is_running() else asyncio.run)(main())
     return reports[0]

@@ -57,21 +57,20 @@ class Session:
 
     async def run(self, paths: Paths, problems: Problems) -> RunReport:
         """`problems` holds the mistakes found so far, to be raised along with any found here."""
-        settings, cast = self._settings, self._cast
         async with AsyncExitStack() as cleanup:
-            cleanup.push_async_callback(cast.aclose)
-            prepared = await prepare(paths, settings, cast, problems, cleanup)
-            await self._refuse_mistakes(prepared, problems)
+            cleanup.push_async_callback(self._cast.aclose)
+            prepared = await self._prepare(paths, problems, cleanup)
+            settings, cast = self._settings, self._cast
             clear_leftovers()
             if directory := settings.store_directory:
                 self._store = cleanup.enter_context(Store(directory))
             memory, ahead = await consult_store(prepared, settings, cast, self._store)
-            if self._listeners.on_plan and (settings.dry_run or not _all_scripted(cast)):
+            if self._listeners.on_plan and (settings.dry_run or _may_spend(cast)):
                 lines = [str(prepared.plan), *ahead.describe(cast, memory)]
                 if most := extra_runs(prepared.plan, settings):
                     lines.append(f"  then up to {most:,} more runs, to confirm any difference")
                 self._listeners.on_plan("\n".join(lines))
-            runner = ItemRunner(cast, settings, prepared.scripts, memory)
+            runner = self._item_runner(prepared, memory)
             batch = Batch(
                 prepared.plan.items,
                 runner,
@@ -80,15 +79,16 @@ class Session:
                 self._listeners.on_outcome,
                 self._shelf,
             )
+            batch.outcomes[: len(prepared.done)] = prepared.done
             if settings.dry_run:
-                return _concluded(await self._finished(prepared, batch, runner, interrupted=False))
+                finished = await self._finished(prepared, batch, runner, interrupted=False)
+                return self._concluded(finished)
             if on_start := self._listeners.on_start:
-                on_start(Progress(len(batch.items), len(ahead.to_run), runner.spend, runner.runs))
+                left = batch.outcomes.count(None)
+                on_start(Progress(left, len(ahead.to_run), runner.spend, runner.runs))
             try:
                 await batch.run()
-                if settings.route:
-                    self._controls = await run_controls(batch, runner, settings.decision_turns)
-                await self._confirm(prepared.plan, batch, runner, memory)
+                await self._follow_up(prepared.plan, batch, runner, memory)
             except (asyncio.CancelledError, KeyboardInterrupt):
                 partial = self._reported(
                     await self._finished(prepared, batch, runner, interrupted=True)
@@ -99,6 +99,21 @@ class Session:
             if self._store:
                 self._store.prune(memory.started - max(settings.max_age, _KEPT_AT_LEAST_SECONDS))
             return self._reported(await self._finished(prepared, batch, runner, interrupted=False))
+
+    async def _prepare(self, paths: Paths, problems: Problems, cleanup: AsyncExitStack) -> Prepared:
+        prepared = await prepare(paths, self._settings, self._cast, problems, cleanup)
+        await self._refuse_mistakes(prepared, problems)
+        return prepared
+
+    def _item_runner(self, prepared: Prepared, memory: Memory) -> ItemRunner:
+        return ItemRunner(self._cast, self._settings, prepared.scripts, memory)
+
+    async def _follow_up(
+        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: Memory
+    ) -> None:
+        if self._settings.route:
+            self._controls = await run_controls(planned, runner, self._settings.decision_turns)
+        await self._confirm(plan, planned, runner, memory)
 
     async def _confirm(
         self, plan: Plan, planned: Batch, runner: ItemRunner, memory: Memory
@@ -149,20 +164,21 @@ class Session:
             interrupted=interrupted,
         )
 
+    def _concluded(self, finished: FinishedRun) -> RunReport:
+        report = conclude(finished)
+        report = replace(report, headline=headline(report))
+        if self._settings.route and not self._settings.dry_run:
+            return with_routing(report, finished.plan.items, self._controls)
+        return report
+
     def _reported(self, finished: FinishedRun) -> RunReport:
-        report = _concluded(finished)
-        if self._settings.route:
-            report = with_routing(report, finished.plan.items, self._controls)
+        report = self._concluded(finished)
         if self._store is None:
             return report
         self._store.keep_report(report)
         return replace(report, notices=[*notices_of(self._store.notices), *report.notices])
 
 
-def _concluded(finished: FinishedRun) -> RunReport:
-    report = conclude(finished)
-    return replace(report, headline=headline(report))
-
-
-def _all_scripted(cast: Cast) -> bool:
-    return all(map(is_scripted, filter(None, (*cast.runners.values(), cast.judge))))
+def _may_spend(cast: Cast) -> bool:
+    payers = filter(None, (*cast.runners.values(), cast.judge))
+    return not cast.idle and not all(map(is_scripted, payers))

@@ -28,6 +28,10 @@ _Texts = list[str] | None
 _Switch = bool | None
 
 
+def given_flags(context: typer.Context) -> dict[str, Any]:
+    return {name: value for name, value in context.params.items() if value not in (None, (), [])}
+
+
 def run(
     context: typer.Context,
     paths: Paths,
@@ -77,6 +81,9 @@ def run(
     concurrency: Annotated[
         _Text, _flag("--concurrency N|auto", "The most cases to run at once.")
     ] = None,
+    shard: Annotated[
+        _Text, _flag("--shard I/N", "Run part I of N, for `merge` to join the JSON reports.")
+    ] = None,
     changed_since: Annotated[
         _Text, _flag("--changed-since REF", "Run only the skills that changed since REF.")
     ] = None,
@@ -121,6 +128,6 @@ def run(
     from skill_lens_cli.gating import run_and_report
     from skill_lens_cli.rerun import Rerun
 
-    given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    given = given_flags(context)
     given |= {"route": True} if context.info_name == "route" else {}
     return run_and_report(given, Rerun(context, given))

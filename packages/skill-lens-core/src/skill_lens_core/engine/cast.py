@@ -25,6 +25,8 @@ class Cast:
     extra_evaluators: list[Evaluator]
     complete: bool = True
     """False if someone who was named could not be made; that mistake is already reported."""
+    idle: bool = False
+    """Nobody will be asked to work, so no key, program or sandbox is needed."""
 
     @property
     def members(self) -> list[Any]:

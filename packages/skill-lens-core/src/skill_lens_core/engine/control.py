@@ -1,5 +1,6 @@
 """When no skill ever loads, ask for one by name, to see whether loads can be seen at all."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from skill_lens_core.engine.catalogue import for_routing
@@ -9,7 +10,7 @@ from skill_lens_core.engine.memory import Borrowed
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import ItemId
+from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.routing import Control
 from skill_lens_core.models.skill import NO_SKILL
 from skill_lens_core.sandbox.scratch import ScratchDirectory
@@ -25,11 +26,16 @@ The control word is "juniper".
 _TASK = f"Load the {_NAME} skill now, and tell me today's control word."
 
 
-async def run_controls(batch: Batch, runner: ItemRunner, turns: int) -> list[Control]:
-    scored = [outcome for outcome in batch.outcomes if outcome and outcome.status != "errored"]
+def silent_runners(outcomes: Iterable[Outcome | None]) -> list[str]:
+    """Those under which no skill was ever seen to load."""
+    scored = [outcome for outcome in outcomes if outcome and outcome.status != "errored"]
     fired = {o.runner for o in scored if any(call.loads_skill for call in o.tool_calls)}
+    return list(dict.fromkeys(o.runner for o in scored if o.runner not in fired))
+
+
+async def run_controls(batch: Batch, runner: ItemRunner, turns: int) -> list[Control]:
     controls = []
-    for name in dict.fromkeys(o.runner for o in scored if o.runner not in fired):
+    for name in silent_runners(batch.outcomes):
         with ScratchDirectory() as scratch:
             item = _item(name, scratch, turns)
             outcome = await runner.run(item, Borrowed(item))

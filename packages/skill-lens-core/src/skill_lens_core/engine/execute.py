@@ -40,7 +40,7 @@ class Batch:
         return sum(borrowed.grades for borrowed in self._borrowed.values())
 
     async def run(self) -> list[Outcome | None]:
-        await self._run_all(range(len(self.items)))
+        await self._run_all([i for i, done in enumerate(self.outcomes) if done is None])
         await self._run_all(
             [i for i, taken in self._borrowed.items() if self._memory.is_stale(taken)]
         )

@@ -1,8 +1,10 @@
 """From paths to a plan that is ready to run. Nothing is spent here."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Preflight
@@ -27,6 +29,7 @@ from skill_lens_core.engine.preflight import preflight
 from skill_lens_core.engine.script_setup import script_sandbox
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.suites import Loaded, Paths, ad_hoc, load_suites
+from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.scratch import ScratchDirectory
 from skill_lens_core.sandbox.scripts import ScriptSandbox
@@ -38,6 +41,8 @@ class Prepared:
     loaded: Loaded
     plan: Plan
     scripts: ScriptSandbox | None
+    done: Sequence[Outcome | None] = ()
+    """What shards have run already, in the order of the plan's items."""
 
 
 async def prepare(
@@ -58,11 +63,13 @@ async def prepare(
         with problems.collect():
             await keep_changed(selection, settings.changed_since, settings)
     ahead = Preflight(suites=selection.suites, private_places=loaded.private_places)
-    await preflight(cast, ahead, settings, problems)
+    if not cast.idle:
+        await preflight(cast, ahead, settings, problems)
     baselines = {} if problems else await _baselines(selection, loaded, settings, cleanup)
     with_lists_where_needed(selection, baselines)
     plan = make_plan(selection, list(cast.runners) or ["none"], settings.repeat, baselines)
-    return Prepared(loaded, plan, script_sandbox(plan, ahead.private_places, settings, problems))
+    scripts = None if cast.idle else script_sandbox(plan, ahead.private_places, settings, problems)
+    return Prepared(loaded, plan, scripts)
 
 
 async def consult_store(
@@ -71,8 +78,9 @@ async def consult_store(
     """Only those with work to do are connected, so an unchanged suite imports no framework."""
     items = prepared.plan.items
     judged = any(item.case.needs_a_judge and not item.case.blocked for item in items)
-    memory = await Memory.of(store, settings, prepared.loaded, cast, judged)
-    ahead = forecast(items, cast, memory, fresh=settings.fresh)
+    memory = await Memory.of(None if cast.idle else store, settings, prepared.loaded, cast, judged)
+    left = [item for item, done in zip_longest(items, prepared.done) if done is None]
+    ahead = forecast(left, cast, memory, fresh=settings.fresh)
     busy: list[object] = [cast.runners[name] for name in {item.id.runner for item in ahead.to_run}]
     busy += [cast.judge] if any(item.case.needs_a_judge for item in ahead.to_run) else []
     problems = Problems()

@@ -1,6 +1,7 @@
 """A whole run. These structs are the JSON report, key for key."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 from msgspec import Struct
 
@@ -184,6 +185,10 @@ class ScriptStatus(Struct, frozen=True, kw_only=True):
     detail: str
     hardening: str | None = None
 
+    @classmethod
+    def weakest(cls, machines: Iterable[Self | None]) -> Self | None:
+        return min(filter(None, machines), key=lambda one: one.sandbox != "none", default=None)
+
 
 class ScriptNote(Struct, frozen=True, kw_only=True):
     """A skill that ships scripts, in a run that has them turned off."""
@@ -206,6 +211,18 @@ class ProductInfo(Struct, frozen=True, kw_only=True):
     version: str
     trust: str
     sandbox: ProductSandbox | None = None
+
+    @classmethod
+    def fullest(cls, machines: Iterable[Self]) -> list[Self]:
+        """One for each product: from a machine with no sandbox, or else with the most to say."""
+        chosen: dict[str, Self] = {}
+        for one in machines:
+            chosen[one.name] = max(chosen.get(one.name, one), one, key=cls._weight)
+        return list(chosen.values())
+
+    def _weight(self) -> tuple[bool, int]:
+        box = self.sandbox
+        return (box.backend == "none", len(box.detail)) if box else (False, 0)
 
 
 class SpendCeiling(Struct, frozen=True, kw_only=True):
@@ -247,6 +264,22 @@ class Gate(Struct, frozen=True, kw_only=True):
     exit_code: int
     reasons: list[str] = []
 
+    @property
+    def word(self) -> str:
+        """A shard's gate never passes, and fails only if the whole run must."""
+        return "passed" if self.passed else "failed" if self.exit_code else "undecided"
+
+
+class Shard(Struct, frozen=True, kw_only=True):
+    """What `merge` needs to plan the same run, and to see that the shards belong together."""
+
+    index: int
+    count: int
+    paths: list[str]
+    flags: dict[str, Any]
+    design: dict[str, str]
+    agents: dict[str, str] = {}
+
 
 class RunReport(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
@@ -280,6 +313,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     routing: Routing | None = None
     reuse: Reuse = Reuse()
     interrupted: bool = False
+    shard: Shard | None = None
     gate: Gate
 
     @property

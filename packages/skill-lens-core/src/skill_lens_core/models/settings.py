@@ -64,6 +64,13 @@ def _seconds(age: Any) -> float:
     raise ValueError(f'must be a number and a unit, such as "7d", "12h" or "30m", not {age!r}')
 
 
+def _shard(text: Any) -> str:
+    found = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", str(text))
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"must be I/N, as in 2/4, with 1 <= I <= N <= 9999, not {text!r}")
+    return f"{int(found[1])}/{int(found[2])}"
+
+
 Duration = Annotated[float, PlainValidator(_seconds, json_schema_input_type=str)]
 Fraction = Annotated[float, Strict(), Field(ge=0, le=1)]
 Positive = Annotated[float, Strict(), Field(gt=0)]
@@ -158,6 +165,8 @@ class Settings(Config):
     """Whole cases, each as `SKILL::CASE`."""
     route: StrictBool = False
     """Offer all the skills together, and play only their trigger cases."""
+    shard: Annotated[str, BeforeValidator(_shard)] | None = None
+    """As `I/N`: run one part of the plan, for `merge` to join."""
     fresh: StrictBool = False
     dry_run: StrictBool = False
     changed_since: NonBlank | None = None

@@ -130,7 +130,10 @@ def _workspaces(report: RunReport) -> Iterator[str]:
 def _gate(report: RunReport) -> list[str]:
     if report.gate.passed:
         return ["Gate passed (scripted)." if report.scripted else "Gate passed."]
-    return ["Gate FAILED:", *_bullets(report.gate.reasons)]
+    return [
+        "Gate FAILED:" if report.gate.exit_code else "Gate undecided:",
+        *_bullets(report.gate.reasons),
+    ]
 
 
 def _listing(heading: str, entries: Iterable[str]) -> list[str]:

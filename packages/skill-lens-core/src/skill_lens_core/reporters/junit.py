@@ -38,7 +38,7 @@ def render(report: RunReport, options: ReportOptions) -> str:
         *_skipped(report),
         *_run_errors(report),
     ]
-    if not report.gate.passed and not any(t.element in ("failure", "error") for t in tests):
+    if report.gate.exit_code and not any(t.element in ("failure", "error") for t in tests):
         tests.append(_Test("skill-lens", "gate", "failure", "\n".join(report.gate.reasons)))
     suites = defaultdict(list)
     for test in tests:
@@ -100,6 +100,9 @@ def _run_errors(report: RunReport) -> Iterator[_Test]:
     if report.interrupted:
         yield _Test("skill-lens", "interrupted", "error", reasons)
         return
+    if report.shard:
+        yield _Test("skill-lens", "gate", "skipped", reasons)
+        return
     if not candidates(report) and not (report.unchanged_skills and report.gate.passed):
         yield _Test("skill-lens", "no eval cases ran", "error", reasons)
     cut = report.not_run or CUT_SHORT in reasons
@@ -152,7 +155,7 @@ def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
     if report.scripted:
         yield "scripted", report.scripted
     if not report.gate.passed:
-        yield "gate", "failed"
+        yield "gate", report.gate.word
     if report.reuse.reused:
         yield "reuse", wording.reuse(report)
     if report.scripts:

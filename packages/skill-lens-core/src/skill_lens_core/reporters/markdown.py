@@ -85,7 +85,8 @@ def _cut_hard(heading: str, limit: int) -> str:
 
 
 def _heading(report: RunReport) -> str:
-    verdict = "✅ gate passed" if report.gate.passed else "❌ gate failed"
+    mark = {"passed": "✅", "failed": "❌", "undecided": "⏳"}[report.gate.word]
+    verdict = f"{mark} gate {report.gate.word}"
     lines = [f"## skill-lens: {verdict}", inline(wording.counts(report))]
     if report.headline:
         lines.insert(1, inline(shorten(report.headline, _HEADLINE_CHARS)))

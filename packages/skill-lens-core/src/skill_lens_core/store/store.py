@@ -133,9 +133,7 @@ class Store(AbstractContextManager["Store"]):
 
     def keep_report(self, report: RunReport) -> None:
         counts = report.summary
-        verdict = (
-            "interrupted" if report.interrupted else "passed" if report.gate.passed else "failed"
-        )
+        verdict = "interrupted" if report.interrupted else report.gate.word
         summary = f"{verdict}: {counts.passed} of {counts.total} on {', '.join(report.runners)}"
         insert = "INSERT INTO runs VALUES (NULL, ?, ?, zeroblob(?))"
         try:

@@ -15,7 +15,7 @@ _MOST_ROWS = 200
 
 
 def verdict(report: RunReport) -> str:
-    said = "Gate passed" if report.gate.passed else "Gate failed"
+    said = f"Gate {report.gate.word}"
     return f"{said} (scripted)" if report.scripted else said
 
 

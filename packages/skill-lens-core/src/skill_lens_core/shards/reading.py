@@ -1,0 +1,124 @@
+"""Shards' reports, read and checked against each other."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from skill_lens_core.engine.control import silent_runners
+from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.loading.config import override
+from skill_lens_core.models.report import RunReport, Shard
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.shards.design import CARRIED_FLAGS, RISKY_FLAGS, differences
+
+Source = RunReport | str | os.PathLike[str]
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    report: RunReport
+    shard: Shard
+    file: Path | None
+
+    @property
+    def name(self) -> str:
+        return f"shard {self.shard.index}/{self.shard.count}"
+
+    def problem(self, message: str) -> Problem:
+        return Problem(f"{self.name} {message}", self.file)
+
+    def unlike(self, other: str, names: Sequence[str], fix: str) -> Iterator[Problem]:
+        if names:
+            yield self.problem(f"differs from {other} in {_listed(names)}; {fix}")
+
+
+def read_parts(sources: Sequence[Source | Part]) -> list[Part]:
+    """Every shard of one run, once each and in order, or a UserError."""
+    problems, parts = Problems(), []
+    for source in sources:
+        with problems.collect():
+            parts.append(source if isinstance(source, Part) else _part(source))
+    problems.raise_any()
+    if not parts:
+        raise UserError("there is no shard to merge")
+    parts.sort(key=lambda part: part.shard.index)
+    Problems(_mistakes(parts)).raise_any()
+    return parts
+
+
+def has_work_left(parts: Sequence[Part], settings: Settings) -> bool:
+    """Whether `merge` may have to run an agent."""
+    outcomes = [outcome for part in parts for outcome in part.report.outcomes]
+    return (
+        any(part.report.not_run for part in parts)
+        or (settings.min_delta is not None and any(o.arm == "baseline" for o in outcomes))
+        or (settings.route and bool(silent_runners(outcomes)))
+    )
+
+
+def with_their_flags(settings: Settings, parts: Sequence[Part]) -> Settings:
+    given = parts[0].shard.flags.items()
+    flags = {k: v for k, v in given if k in CARRIED_FLAGS and k not in settings.overridden}
+    risky: dict[str, Any] = {name: flags.pop(name) for name in RISKY_FLAGS & flags.keys()}
+    settings = override(settings, flags)
+    if not has_work_left(parts, settings):
+        return override(settings, risky)
+    if lacking := sorted(name for name in risky if getattr(settings, name) != risky[name]):
+        spelt = ", ".join("--" + name.replace("_", "-") for name in lacking)
+        raise UserError(f"merge has runs to make, so repeat the shards' {spelt}")
+    return settings
+
+
+def other_agents(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+    """An agent is identified only by a run that has a store."""
+    return [name for name in differences(ours, theirs) if name in ours and name in theirs]
+
+
+def _part(source: Source) -> Part:
+    file = None if isinstance(source, RunReport) else Path(source)
+    report = source if isinstance(source, RunReport) else _read(Path(source))
+    if (shard := report.shard) is None or not 1 <= shard.index <= shard.count:
+        raise UserError(Problem("this report is not a shard's; run with --shard I/N", file))
+    return Part(report, shard, file)
+
+
+def _read(file: Path) -> RunReport:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=RunReport)
+    except OSError as error:
+        raise UserError(Problem(f"cannot be read: {error.strerror}", file)) from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(Problem(f"is not the --json-output of a shard: {error}", file)) from None
+
+
+def _mistakes(parts: Sequence[Part]) -> Iterator[Problem]:
+    first, seen, agents = parts[0], defaultdict(list), dict[str, str]()
+    for part in parts:
+        if part.shard.count != first.shard.count:
+            yield part.problem(f"is from another split than {first.name}; give all the same N")
+            continue
+        seen[part.shard.index].append(part)
+        if seen[part.shard.index][1:]:
+            yield part.problem("is given twice")
+        if part.report.interrupted:
+            yield part.problem("was interrupted; run it again")
+        unlike = list(differences(first.shard.design, part.shard.design))
+        yield from part.unlike(first.name, unlike, "run all from one commit, with the same flags")
+        unlike = other_agents(agents, part.shard.agents)
+        yield from part.unlike("an earlier shard", unlike, "run all on the same one")
+        agents = part.shard.agents | agents
+    total = first.shard.count
+    indexes = range(1, min(total, len(seen) + _MOST_NAMED) + 1)
+    if missing := [f"{index}/{total}" for index in indexes if index not in seen]:
+        yield Problem(f"a shard is missing: {_listed(missing, total - len(seen))}")
+
+
+def _listed(names: Sequence[str], total: int = 0) -> str:
+    more = max(total, len(names)) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
