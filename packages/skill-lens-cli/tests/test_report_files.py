@@ -42,6 +42,7 @@ def test_a_truncated_summary_is_replaced_by_the_next_run(cli, limit):
         ("--config ci.toml --report tally=", "ci.toml", "repeat = 1"),
         ("--junit-output ", "skill-lens.toml", ""),
         ("--json-output ", "mocks/tools.yaml", "tools: []"),
+        ("--html-output ", ".skill-lens/store.sqlite3", "results"),
     ],
 )
 def test_a_mistyped_path_destroys_nothing(cli, flags, name, text):

@@ -17,7 +17,7 @@ from skill_lens_core.reporters import json, render_report
 
 # Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(
-    r"/(skill\.md|skill-lens\.toml|evals\.json|evals/[^/]*\.json)$|\.ya?ml$", re.I
+    r"/(skill\.md|skill-lens\.toml|evals\.json|evals/[^/]*\.json|store\.sqlite3)$|\.ya?ml$", re.I
 )
 
 

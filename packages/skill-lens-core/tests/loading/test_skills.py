@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from skill_lens_core import Skill, load_suites
+from skill_lens_core import Skill, load_suites, render_report, run_evals
 from skills import case, mistakes, skill, write
 
 
@@ -139,3 +139,16 @@ def test_an_eval_file_is_never_taken_for_the_skill(tmp_path, name):
 def test_a_stray_data_file_from_a_shell_glob_stops_nothing(tmp_path):
     skill(write(tmp_path, {"marketplace.json": "{}"}), case())
     assert mistakes(list(tmp_path.iterdir())) == []
+
+
+def test_an_earlier_report_in_the_skill_is_withheld_whatever_it_is_called(tmp_path):
+    own = {
+        "page.html": "<!doctype html>",
+        "a.json": '{"schema_version": 1}',
+        "a.md": "# skill-lens",
+    }
+    directory = skill(tmp_path, case(), files=own)
+    report = run_evals(directory, runner="fake", store="")
+    names = {"html": "r.HTML", "json": "out/r.json", "junit": "r.xml", "markdown": "r.md"}
+    write(directory, {name: render_report(report, format) for format, name in names.items()})
+    assert set(load_suites(directory).suites[0].skill.bundle.files) == set(own)

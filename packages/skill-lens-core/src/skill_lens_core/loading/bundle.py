@@ -1,7 +1,9 @@
 """Which of a skill's files an agent may see. Answers and secrets are withheld."""
 
 import os
+import re
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from skill_lens_core.loading.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
@@ -10,6 +12,14 @@ from skill_lens_core.models.skill import Bundle
 
 WITHHELD_DIRECTORIES = frozenset(
     {"evals", ".git", ".hg", ".svn", "node_modules", ".venv", "__pycache__", ".skill-lens"}
+)
+_REPORT_SUFFIXES = (".html", ".htm", ".json", ".xml", ".md")
+_REPORT_OPENING = re.compile(
+    rb'<!doctype html>.*<meta name="generator" content="skill-lens">'
+    rb'|\{\s*"schema_version": \d+,\s*"headline":'
+    rb'|<\?xml [^>]*>\s*<testsuites name="skill-lens"'
+    rb"|## skill-lens: \S+ gate (passed|failed)",
+    re.DOTALL,
 )
 
 
@@ -57,5 +67,13 @@ def _shipped_files(root: str, private: Container[str]) -> Iterator[tuple[str, in
             if not target.startswith(prefix) or target in private or not os.path.isfile(target):
                 continue
             relative = [p.removeprefix(prefix).replace(os.sep, "/") for p in (path, target)]
-            if not any(map(is_withheld, relative)):
+            if not any(map(is_withheld, relative)) and not _is_a_report(target):
                 yield relative[0], os.path.getsize(target)
+
+
+def _is_a_report(path: str) -> bool:
+    """An earlier run's report quotes the expected answers, and is no change to the skill."""
+    if path.lower().endswith(_REPORT_SUFFIXES):
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
+            return bool(_REPORT_OPENING.match(file.read(200)))
+    return False
