@@ -205,3 +205,10 @@ def test_stepwise_stops_at_the_first_failure_as_written_so_that_none_is_skipped(
         assert (done.returncode, done.told) == (2, told)
         assert "Traceback" not in done.stdout
         assert len(project.calls()) < 10
+
+
+def test_pytests_own_cache_is_no_change_to_the_skill(project):
+    project.cases(case())
+    for calls in ([1], []):
+        assert project("skills", "-o", "cache_dir=skills/demo/.pytest_cache").returncode == 0
+        assert project.calls() == calls

@@ -11,7 +11,8 @@ from skill_lens_core.loading.names import OWN_FILE, SECRET_FILE, SUITE_BESIDE_A_
 from skill_lens_core.models.skill import Bundle
 
 WITHHELD_DIRECTORIES = frozenset(
-    {"evals", ".git", ".hg", ".svn", "node_modules", ".venv", "__pycache__", ".skill-lens"}
+    {"evals", ".git", ".hg", ".svn", "node_modules", ".venv", ".skill-lens"}
+    | {"__pycache__", ".pytest_cache"}
 )
 _REPORT_SUFFIXES = (".html", ".htm", ".json", ".xml", ".md")
 _REPORT_OPENING = re.compile(
