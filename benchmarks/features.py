@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -66,7 +66,7 @@ class Feature:
     write: Callable[[Path], None] = write_cases
     before: Callable[[Path], None] | None = None
     arms: int = 1
-    twice: bool = field(default=False, kw_only=True)
+    twice: bool = False
 
 
 _RUN = "skill-lens run skills --runner=instant"

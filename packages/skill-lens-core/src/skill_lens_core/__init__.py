@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from skill_lens_core.models.results import ToolCall as ToolCall
     from skill_lens_core.models.script import Script as Script
     from skill_lens_core.models.settings import Settings as Settings
+    from skill_lens_core.models.shelf import Shelf as Shelf
     from skill_lens_core.models.skill import Skill as Skill
     from skill_lens_core.reporters import render_report as render_report
     from skill_lens_core.store.past import stored_report as stored_report
@@ -54,6 +55,7 @@ _PUBLIC = {
     ],
     "models.script": ["Script"],
     "models.settings": ["Settings"],
+    "models.shelf": ["Shelf"],
     "models.skill": ["Skill"],
     "reporters": ["render_report"],
     "store.past": ["stored_report"],
