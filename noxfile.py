@@ -66,6 +66,13 @@ def integration(session: nox.Session) -> None:
     session.run("pytest", "-q", "tests/integration", *session.posargs)
 
 
+@nox.session(default=False)
+def cluster(session: nox.Session) -> None:
+    """`--cluster` on a real Dask scheduler, with worker processes on loopback."""
+    install(session, [name + "[cluster]" * (name == CORE) for name in EVERYTHING], "test")
+    session.run("pytest", "-q", "tests/cluster", *session.posargs)
+
+
 @nox.session
 def build(session: nox.Session) -> None:
     """Build every package into dist/, and try each way to install them."""

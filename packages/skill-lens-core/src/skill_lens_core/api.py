@@ -45,6 +45,8 @@ async def run_evals_async(
     """
     settings = override(settings or Settings(), overrides)
     runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
+    if settings.cluster:
+        settings = _naming(settings, runners, judge)
     problems = Problems()
     cast = make_cast(settings, runners, judge, evaluators, problems)
     listeners = Listeners(on_plan, on_outcome, on_interrupt, on_start)
@@ -88,6 +90,14 @@ def merge_shards(
 ) -> RunReport:
     """The blocking form of `merge_shards_async`."""
     return _blocking(merge_shards_async(shards, settings, **options))
+
+
+def _naming(settings: Settings, runners: Sequence[object], judge: object) -> Settings:
+    """Each worker makes its own runners and judge, since an object could carry a key to it."""
+    if not all(isinstance(one, str) for one in (*runners, judge or "")):
+        raise UserError("cluster: give each runner and the judge by its installed name")
+    named = {"default_runner": list(runners), "judge": judge}
+    return settings.model_copy(update={key: value for key, value in named.items() if value})
 
 
 def _blocking(run: Coroutine[Any, Any, RunReport]) -> RunReport:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -32,6 +33,9 @@ from skill_lens_core.reporters.headline import headline
 from skill_lens_core.sandbox.scratch import clear_leftovers
 from skill_lens_core.store.store import Store
 
+if TYPE_CHECKING:
+    from skill_lens_core.cluster.remote import Cluster
+
 # So that a store in a CI cache does not grow for ever, with room for runs with another `max_age`.
 _KEPT_AT_LEAST_SECONDS = 30 * 86_400
 
@@ -54,6 +58,12 @@ class Session:
         self._controls: list[Control] = []
         self._confirmer: Confirmer | None = None
         self._grades_reused_to_confirm = 0
+        self._cluster: Cluster | None = None
+        if settings.cluster and not cast.idle:
+            from skill_lens_core.cluster import remote
+
+            self._cluster = remote.Cluster(cast)
+            self._cast = self._cluster.cast
 
     async def run(self, paths: Paths, problems: Problems) -> RunReport:
         """`problems` holds the mistakes found so far, to be raised along with any found here."""
@@ -62,6 +72,8 @@ class Session:
             prepared = await self._prepare(paths, problems, cleanup)
             settings, cast = self._settings, self._cast
             clear_leftovers()
+            if self._cluster:
+                await self._cluster.open(prepared, settings, cleanup)
             if directory := settings.store_directory:
                 self._store = cleanup.enter_context(Store(directory))
             memory, ahead = await consult_store(prepared, settings, cast, self._store)
@@ -106,6 +118,8 @@ class Session:
         return prepared
 
     def _item_runner(self, prepared: Prepared, memory: Memory) -> ItemRunner:
+        if self._cluster:
+            return self._cluster.item_runner(self._settings, prepared, memory)
         return ItemRunner(self._cast, self._settings, prepared.scripts, memory)
 
     async def _follow_up(

@@ -84,6 +84,9 @@ def run(
     shard: Annotated[
         _Text, _flag("--shard I/N", "Run part I of N, for `merge` to join the JSON reports.")
     ] = None,
+    cluster: Annotated[
+        _Text, _flag("--cluster ADDRESS|local", "Run the agents on this Dask cluster's workers.")
+    ] = None,
     changed_since: Annotated[
         _Text, _flag("--changed-since REF", "Run only the skills that changed since REF.")
     ] = None,

@@ -104,7 +104,9 @@ class ModelClient:
             is_local = urlsplit(self.choice.base_url).hostname in _THIS_MACHINE
             head_start = _LOCAL_HEAD_START_SECONDS if is_local else _HEAD_START_SECONDS
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._first_request.wait(), head_start)
+                # Not `wait_for`, which on Python 3.11 can swallow a cancellation.
+                async with asyncio.timeout(head_start):
+                    await self._first_request.wait()
             self._first_request.set()
         try:
             return await self._with_retries(request)

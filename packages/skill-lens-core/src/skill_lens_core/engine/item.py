@@ -29,7 +29,7 @@ from skill_lens_core.store.store import Key
 from skill_lens_core.text import secrets_in_environment
 
 
-class _NoWorkspace(Exception):
+class NoWorkspace(Exception):
     pass
 
 
@@ -73,7 +73,7 @@ class ItemRunner:
                 return await self._played(item, meter, borrowed)
         except CeilingReached:
             return None
-        except _NoWorkspace as error:
+        except NoWorkspace as error:
             return outcome_of(item, RunResult(error=f"the workspace could not be set up: {error}"))
 
     async def _recalled(
@@ -96,24 +96,25 @@ class ItemRunner:
         # A guard may ask the judge before it is known what will be masked.
         borrowed.is_private = any(guard.patterns for guard in item.case.guards)
         with self._workspace(item, fill=True) as workspace:
-            async with AsyncExitStack() as cleanup:
-                context = RunContext(
-                    item=item.id,
-                    settings=self._settings,
-                    workspace=workspace,
-                    meter=meter,
-                    cleanup=cleanup,
-                    guards=self._panel.watch(item.case, workspace.root if workspace else None),
-                )
-                result = await play(
-                    item, self._cast.runners[item.id.runner], context, self._scripts
-                )
+            result = await self._play(item, workspace, meter)
             self.spend.unpriced = self.spend.unpriced or result.cost_note
             found = await self._found(item, result, workspace)
             borrowed.is_private = bool(found.secrets)
             # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
             self._memory.keep(borrowed, result, workspace)
             return await self._graded(item, result, workspace, meter, found)
+
+    async def _play(self, item: WorkItem, workspace: Workspace | None, meter: Meter) -> RunResult:
+        async with AsyncExitStack() as cleanup:
+            context = RunContext(
+                item=item.id,
+                settings=self._settings,
+                workspace=workspace,
+                meter=meter,
+                cleanup=cleanup,
+                guards=self._panel.watch(item.case, workspace.root if workspace else None),
+            )
+            return await play(item, self._cast.runners[item.id.runner], context, self._scripts)
 
     async def _found(
         self, item: WorkItem, result: RunResult, workspace: Workspace | None
@@ -164,5 +165,5 @@ class ItemRunner:
                 if fill:
                     workspace.fill(item.case)
             except (OSError, Refused) as error:
-                raise _NoWorkspace(error) from None
+                raise NoWorkspace(error) from None
             yield workspace

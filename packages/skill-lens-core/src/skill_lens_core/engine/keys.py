@@ -53,7 +53,7 @@ class Keys:
         self._suites = {suite.label: suite for suite in suites}
         self._settings, self._judge = settings, judge
         self._first_stamp, self._digest = cache(_stamp), cache(_file_digest)
-        self._readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
+        self.readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
         self._tree = cache(self._tree_digest)
         self._twins = cache(self._twin_numbers)
         # By identity, which is safe while the value is held beside its digest.
@@ -96,10 +96,10 @@ class Keys:
         """Whether a file that the run could have read is no longer the one in its key."""
         used = {call.loads_skill for call in result.tool_calls} | {p.forced for p in result.prompts}
         skills = [item.skill, *(skill for skill in item.neighbours if skill.name in used)]
-        files = [file for skill in skills for file in _files_of(skill)]
+        files = [file for skill in skills for file in files_of(skill)]
         files += [file.source for file in item.case.inputs]
         for root in {guard.code.root for guard in _live_guards(item.case) if guard.code}:
-            files += self._readable(root)
+            files += self.readable(root)
         return any(self._first_stamp(file) != _stamp(file) for file in files)
 
     def _file(self, file: Path) -> str:
@@ -109,7 +109,7 @@ class Keys:
     def _skill(self, skill: Skill) -> str:
         if id(skill) not in self._known:
             # SKILL.md counts as it was parsed, whatever its line endings.
-            files = [*map(self._file, _files_of(skill))][1:]
+            files = [*map(self._file, files_of(skill))][1:]
             digest = digest_of(_listing(skill), skill.instructions, skill.bundle.over_cap, files)
             self._known[id(skill)] = skill, digest
         return self._known[id(skill)][1]
@@ -140,7 +140,7 @@ class Keys:
         return inputs
 
     def _tree_digest(self, root: Path) -> str:
-        files = self._readable(root)
+        files = self.readable(root)
         return digest_of([(file.relative_to(root).as_posix(), self._file(file)) for file in files])
 
     def _twin_numbers(self, label: str) -> dict[str, int]:
@@ -158,7 +158,7 @@ def _listing(skill: Skill) -> str:
     return digest_of(skill.name, skill.description, skill.frontmatter, skill.bundle.files)
 
 
-def _files_of(skill: Skill) -> list[Path]:
+def files_of(skill: Skill) -> list[Path]:
     return [] if skill.absent else [skill.path, *(skill.directory / f for f in skill.bundle.files)]
 
 

@@ -56,8 +56,8 @@ class Memory:
         cls, store: Store | None, settings: Settings, loaded: Loaded, cast: Cast, judged: bool
     ) -> "Memory":
         """A runner or judge with no fingerprint is never reused."""
-        agents = {name: await _agent(runner) for name, runner in cast.runners.items() if store}
-        judge = await _agent(cast.judge) if store and judged else None
+        agents = {name: await agent_of(runner) for name, runner in cast.runners.items() if store}
+        judge = await agent_of(cast.judge) if store and judged else None
         known = {name: agent for name, agent in agents.items() if agent}
         keys = Keys(loaded.suites, loaded.private_files, settings, judge)
         return cls(store, settings, keys, known, judge)
@@ -127,7 +127,9 @@ class Memory:
         return any(m and m not in self._models.get(agent, [m]) for agent, m in borrowed.models)
 
 
-async def _agent(member: object) -> str | None:
+async def agent_of(member: object) -> str | None:
+    if told := await call_hook(member, "agent_key"):
+        return str(told)  # By the worker that runs it.
     fingerprint = await call_hook(member, "fingerprint")
     return None if fingerprint is None else agent_digest([getattr(member, "name", ""), fingerprint])
 

@@ -167,6 +167,8 @@ class Settings(Config):
     """Offer all the skills together, and play only their trigger cases."""
     shard: Annotated[str, BeforeValidator(_shard)] | None = None
     """As `I/N`: run one part of the plan, for `merge` to join."""
+    cluster: NonBlank | None = None
+    """A Dask scheduler's address, or `local`."""
     fresh: StrictBool = False
     dry_run: StrictBool = False
     changed_since: NonBlank | None = None

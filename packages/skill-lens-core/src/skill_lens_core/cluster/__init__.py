@@ -1,0 +1,1 @@
+"""Agents and judges on a Dask cluster. The plan, the store, the checks and the gate stay here."""
