@@ -1,11 +1,13 @@
 """A run on a cluster gives the report of a run on one machine."""
 
+import asyncio
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -15,6 +17,7 @@ import skill_lens_core
 from model_server import Call, ModelServer, Reply, Stall, Status, Usage, always
 from processes import eventually
 from skill_lens_core import FakeRunner, load_settings, merge_shards, run_evals
+from skill_lens_core.cluster import station
 from skill_lens_core.cluster.files import Mirror, Sent
 from skills import case, commit, contains, refusal, skill, skill_lens, write
 
@@ -125,9 +128,11 @@ def test_a_worker_is_killed_and_others_join_fit_or_not(cluster, checkout):
         if doomed.key in request.headers["authorization"] and request.tool_results:
             doomed.kill()
             return Stall()
-        return copyist(request)
+        # The run must not end before the newcomers have had their turn.
+        waiting = late and late[1].key not in keys_used(server)
+        return replace(copyist(request), delay=1.0 if waiting else 0.0)
 
-    def hold_until_they_join(outcome):
+    def add_workers(outcome):
         if not late:
             other = checkout.parents[1] / "other"
             shutil.copytree(Path(skill_lens_core.__file__).parent, other / "skill_lens_core")
@@ -137,8 +142,8 @@ def test_a_worker_is_killed_and_others_join_fit_or_not(cluster, checkout):
 
     with ModelServer(script, latency=0.05) as server:
         options = on(server, concurrency=3, repeat=3)
-        there = run_evals(path, cluster=cluster.address, on_outcome=hold_until_they_join, **options)
-        assert late[0].key not in keys_used(server)
+        there = run_evals(path, cluster=cluster.address, on_outcome=add_workers, **options)
+        assert [worker.key in keys_used(server) for worker in late] == [False, True]
         server.script, server.latency = copyist, 0
         here = run_evals(path, **options)
         refused = refusal(path, cluster=cluster.address, **options)
@@ -218,6 +223,17 @@ def test_a_bad_address_is_a_mistake(checkout):
     done = skill_lens(checkout, "run", "demo", "--runner=fake", "--cluster=nonsense://127.0.0.1:1")
     assert (done.returncode, "no Dask scheduler was reached" in done.stderr) == (2, True)
     assert "Traceback" not in done.stderr
+
+
+def test_a_worker_stops_the_work_of_a_client_that_has_gone(checkout, monkeypatch):
+    monkeypatch.setattr(station, "ABANDONED_SECONDS", 0.05)
+
+    async def abandon():
+        left = station.Station("run")
+        await asyncio.wait([left._watchdog])
+        return left._mirror.root
+
+    assert not asyncio.run(abandon()).exists()
 
 
 def test_each_content_is_sent_once(tmp_path):

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from skills import skill_lens
+from skills import case, skill, skill_lens, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -33,3 +33,18 @@ def test_shards_from_other_checkouts_merge_into_the_reports_of_one_run(tmp_path)
     assert not (last / "r.xml").exists()
     done = skill_lens(last, "merge", "1.json", "2.json", "--json-output=1.json")
     assert (done.returncode, (last / "1.json").exists()) == (2, True)
+
+
+def test_a_routing_run_merges_and_a_failure_is_rerun_without_its_shard(tmp_path):
+    offered = {"mode": "offered", "trajectory": {"skill_triggered": True}}
+    skill(tmp_path / "skills", case("a", **offered), case("b", **offered))
+    config = '[runners.fake]\nscript = "script.yaml"\n'
+    write(tmp_path, {"skill-lens.toml": config, "script.yaml": "replies: [{output: ok}]"})
+    for command, headline in (("route", "measured nothing"), ("run", "0 of 2 runs passed")):
+        for n in (1, 2):
+            flags = ["--runner=fake", f"--shard={n}/2", f"--json-output={n}.json"]
+            done = skill_lens(tmp_path, command, "skills", *flags)
+            assert (done.returncode, "--shard" in done.stdout) == (1, False)
+        done = skill_lens(tmp_path, "merge", "1.json", "2.json")
+        assert (done.returncode, headline in done.stdout) == (1, True)
+    assert " run skills --runner fake --only demo::a" in done.stdout
