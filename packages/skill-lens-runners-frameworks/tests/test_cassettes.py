@@ -32,7 +32,7 @@ def run(tmp_path, framework, vcr):
 
     def run(one_case, model):
         path = skill(tmp_path, one_case, name="orders", files={"SKILL.md": SKILL_MD})
-        settings = {"base_url": BASE_URL, "retries": 0, "max_output_tokens": 300}
+        settings = {"base_url": BASE_URL, "retries": 0, "max_output_tokens": 300, "store": ""}
         [outcome] = run_evals(path, runner=framework.name, model=model, **settings).outcomes
         assert outcome.error is None
         return outcome, [json.loads(response["body"]["string"]) for response in vcr.responses]
