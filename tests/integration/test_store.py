@@ -131,3 +131,19 @@ def test_a_kill_repeats_only_what_was_in_flight(tmp_path, server, start, finish)
     code, _, printed = finish("run")
     assert (code, "Note" in printed, list((tmp_path / "tmp").iterdir())) == (0, False, [])
     assert items <= len(server.requests) <= items + KILLS * at_once
+
+
+def test_stored_runs_are_confirmed_with_fresh_ones_and_the_verdict_is_replayed(
+    tmp_path, finish, server
+):
+    server.script = lambda request: Reply("no" if "magic word" in request.system else "ok")
+    suite(tmp_path, "demo", cases=1)
+    flags = "run", "--baseline=none", "--min-pass-rate=0"
+    assert finish(*flags)[:2] == (0, 2)
+    code, requests, output = finish(*flags, "--min-delta=0")
+    assert (code, requests) == (1, 10)
+    assert "demo regressed: 'c0' passed 6 of 6 without the skill and 0 of 6 with it" in output
+    assert finish(*flags, "--min-delta=0")[:2] == (1, 0)
+    code, requests, output = finish(*flags, "--min-delta=0", "--max-extra-runs=4", "--alpha=0.01")
+    assert (code, requests) == (2, 0)
+    assert "--max-extra-runs" in output

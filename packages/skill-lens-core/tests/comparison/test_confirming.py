@@ -131,6 +131,7 @@ def test_a_gain_must_be_confirmed_and_not_just_seen(path):
     report = compare(path, Agent(a="+/-+"), min_delta=0.2)
     (reason,) = report.gate.reasons
     assert f"about {report.confirmation.runs_to_settle} runs would settle it" in reason
+    assert report.headline.count("would settle it") == 1
     assert compare(path, Agent(a="+/-"), min_delta=0.2, store="").gate.passed
 
 

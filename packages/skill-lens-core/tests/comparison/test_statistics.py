@@ -92,6 +92,7 @@ def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_
     def alarm(results):
         if (trial := replayed(planned, 0.2, 9, results)) is None:
             return sum(alarm([*results, (won, not won)]) for won in (True, False)) / 2
+        assert all(c.culprits(c.drop) for c in trial.contests if c.drop.confirmed)
         return any(c.drop.confirmed or c.gain.confirmed for c in trial.contests)
 
     assert 0.05 < alarm([]) <= 0.2

@@ -60,7 +60,7 @@ class Contest:
         gaps = [tally.gap or 0 for tally in wager.suspicion.tallies]
         ranked = sorted(range(len(gaps)), key=lambda case: (-outlooks[case].changed, -gaps[case]))
         again = [case for case in ranked if sign * self._lost[case] > 0 and gaps[case] > 0]
-        return [case for case in again if outlooks[case].changed > 0.5] or again[:1]
+        return [case for case in again if outlooks[case].changed > 0.5] or (again or ranked)[:1]
 
     def delta(self) -> float:
         """The planned runs' change or, after a confirmed drop, the middle of three estimates.
