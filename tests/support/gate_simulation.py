@@ -130,7 +130,7 @@ def main():
 def _target(scenario):
     least, most = scenario.fails
     runs = f", ≤ {scenario.most_runs} runs" if scenario.most_runs < inf else ""
-    return (f"≥ {least:.0%}" if least else f"≤ {most:.0%}") + runs
+    return ("100%" if least == 1 else f"≥ {least:.0%}" if least else f"≤ {most:.0%}") + runs
 
 
 if __name__ == "__main__":
