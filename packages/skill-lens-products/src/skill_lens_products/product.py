@@ -3,16 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from skill_lens_core.models.results import ToolKind
-from skill_lens_core.models.settings import Settings
 from skill_lens_products.hooks.spelling import Hook, Spelling
 from skill_lens_products.trace import Json, Trace
-
-if TYPE_CHECKING:
-    from skill_lens_products.judge import ProductJudge
-    from skill_lens_products.runner import ProductRunner
 
 _PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
 
@@ -150,16 +144,6 @@ class Product:
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
     """Which subagent a model request is for, if any, by its headers and body."""
     hooks: Spelling | None = None
-
-    def runner(self, settings: Settings) -> "ProductRunner":
-        from skill_lens_products.runner import ProductRunner
-
-        return ProductRunner(self, settings)
-
-    def judge(self, settings: Settings) -> "ProductJudge":
-        from skill_lens_products.judge import ProductJudge
-
-        return ProductJudge(self, settings)
 
 
 def only_reads(arguments: Json) -> bool:

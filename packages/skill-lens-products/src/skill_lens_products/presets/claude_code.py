@@ -3,11 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import SIGNATURE, Heard, Spelling, Stage, hear_as_claude
+from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import ANTHROPIC, Api, Job, Launch, Login, Product, kinds
+from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
 _LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -167,3 +170,4 @@ PRODUCT = Product(
     ),
     hooks=HOOKS,
 )
+runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -1,6 +1,10 @@
 """Any other command. All that is known of it is what it prints."""
 
+from functools import partial
+
+from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import Launch, Product
+from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Trace
 
 
@@ -16,3 +20,4 @@ PRODUCT = Product(
     memory_mb=400,
     api=lambda model, environment: None,
 )
+runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -7,12 +7,15 @@ import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from skill_lens_core.guards.paths import PATCHED
 from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage, hear_as_claude
+from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads
+from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _API = replace(OPENAI, key_variables=("CODEX_API_KEY", *OPENAI.key_variables))
@@ -196,3 +199,4 @@ PRODUCT = Product(
         wrappers=("exec",),
     ),
 )
+runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage
+from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import Api, Job, Launch, Login, ModelNeeded, Product, kinds
+from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _USAGE_FILE = "usage.json"
@@ -153,3 +156,4 @@ PRODUCT = Product(
     ),
     hooks=Spelling(hear=_hear, objection=_objection),
 )
+runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

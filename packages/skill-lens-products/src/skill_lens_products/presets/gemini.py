@@ -3,10 +3,13 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Spelling, Stage, hear_as_claude
+from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
+from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
 _SETTINGS: Json = {
@@ -115,3 +118,4 @@ PRODUCT = Product(
         turned_down=lambda call: not call.succeeded and bool(call.result),
     ),
 )
+runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

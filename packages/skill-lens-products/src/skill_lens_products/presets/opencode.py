@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Spelling
+from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import (
     ANTHROPIC,
     GOOGLE,
@@ -19,6 +21,7 @@ from skill_lens_products.product import (
     StandIn,
     kinds,
 )
+from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _APIS = {api.provider: api for api in (ANTHROPIC, GOOGLE, OPENAI)}
@@ -145,3 +148,4 @@ PRODUCT = Product(
         displaced_by=("--pure",),
     ),
 )
+runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)
