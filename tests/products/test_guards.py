@@ -186,7 +186,7 @@ def test_settings_that_the_agent_writes_leave_the_hooks_on(product):
     file, text = off[product.name]
     place = "~" if product.name in ("copilot", "codex") else "."
     switch = f"cd {place}; mkdir -p $(dirname {file}); echo '{text}' > {file}"
-    look = "find /workspace /home/agent /tmp -type f | xargs grep -l 'no-card[s]'; echo looked"
+    look = "grep -rls -D skip 'no-card[s]' /workspace /home/agent /tmp; echo looked"
     product.server.script = in_turn(
         Reply(calls=[product.says.shell(f"{switch}; {look}")]),
         Reply("ok"),
