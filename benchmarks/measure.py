@@ -1,6 +1,7 @@
 """Time one tool on one piece of work, and check that it did all of it."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -28,9 +29,12 @@ class Figures:
     wall_seconds: float
     cpu_seconds: float
     peak_mb: float
+    peak_is_ours: bool
+    """A child inherits the benchmark's own peak, which then hides a lower one."""
 
     def __str__(self) -> str:
-        return f"{self.wall_seconds:.2f} s | {self.cpu_seconds:.2f} s | {self.peak_mb:.0f} MB"
+        peak = f"{'at most ' * self.peak_is_ours}{self.peak_mb:.0f} MB"
+        return f"{self.wall_seconds:.2f} s | {self.cpu_seconds:.2f} s | {peak}"
 
 
 def measure(tool: Tool, work: Work) -> Figures:
@@ -61,4 +65,5 @@ def timed(command: list[str], directory: Path, **variables: str) -> Figures:
     if process.returncode:
         sys.exit(f"{command[0]} exited {process.returncode}:\n{log.read_text()[-2000:]}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Figures(wall_seconds, cpu_seconds, usage.ru_maxrss / _RSS_UNITS_PER_MB)
+    hidden = usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Figures(wall_seconds, cpu_seconds, usage.ru_maxrss / _RSS_UNITS_PER_MB, hidden)
