@@ -89,3 +89,7 @@ class _SkippingLoop(asyncio.SelectorEventLoop):
 
     def time(self):
         return self._clock
+
+    async def shutdown_default_executor(self, timeout=None):
+        """Threads take real time to join, so this clock would skip past any timeout."""
+        await super().shutdown_default_executor()

@@ -123,7 +123,13 @@ def test_a_missing_provider_package_names_the_fix(framework, choose, monkeypatch
 
 
 def test_a_provider_with_a_fixed_address_refuses_a_base_url(choose):
-    with pytest.raises(UserError, match="'github' cannot use a base_url"):
+    with pytest.raises(UserError, match="'gateway/openai' cannot use a base_url"):
+        PYDANTIC_AI.connect(choose("gateway/openai:m"))
+
+
+@pytest.mark.filterwarnings("ignore:.*is deprecated")
+def test_a_deprecated_provider_takes_a_base_url(choose):
+    with pytest.raises(UserError, match="GITHUB_API_KEY"):
         PYDANTIC_AI.connect(choose("github:m"))
 
 

@@ -49,7 +49,8 @@ def _provider(target: Target) -> Provider[Any]:
     if not (access := target.access()):
         return infer_provider(target.provider)
     if url := access.pop("base_url", ""):
-        parameters = inspect.signature(provider_class).parameters
+        # On Python 3.11, a deprecated class hides the signature of its `__init__`.
+        parameters = inspect.signature(provider_class.__init__).parameters
         name = next((name for name in _URL_PARAMETERS if name in parameters), None)
         if name is None or target.provider.startswith("gateway/"):
             raise target.refuse_base_url()
