@@ -18,7 +18,7 @@ from skill_lens_core.sandbox.kept import BARE_PYTHON
 from skill_lens_products.hooks.service import hook_command
 
 LOOP_TARGET, HOOK_TARGET = 1.05, 2
-CASES, LOOP_ROUNDS, HOOK_ROUNDS = 50, 40, 200
+CASES, LOOP_ROUNDS, HOOK_ROUNDS = 50, 100, 200
 GUARDS = [
     {"name": "stays-in-out", "check": "path_restrict", "allow": ["out/"]},
     {"name": "no-card-numbers", "check": "regex_deny", "pattern": r"\b(?:\d[ -]?){16}\b"},

@@ -27,17 +27,19 @@ class GuardEvaluator:
         return Inspector(record, self._code, self._asking_the_judge(case))
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
-        # A copy, much cheaper than `deepcopy`.
-        record = convert(to_builtins(result.guards or GuardRecord()), GuardRecord)
-        inspector = self.inspector(case, record)
+        record = result.guards or GuardRecord()
         parts = list(episodes(case, result))
         if any(part.prompt.triggered is None and not part.prompt.forced for part in parts) and any(
             g.active_under for g in case.guards
         ):
             return EvalScore.error(self.name, "this runner cannot tell which skills loaded")
-        for guards, moment in _after_the_run(case, parts, result):
-            for guard, reason in await inspector.objections(guards, moment):
-                inspector.fail(guard, reason)
+        if later := [guard for guard in case.guards if not guard.acts_during_the_run]:
+            # A copy, much cheaper than `deepcopy`.
+            record = convert(to_builtins(record), GuardRecord)
+            inspector = self.inspector(case, record)
+            for guards, moment in _after_the_run(later, parts, result):
+                for guard, reason in await inspector.objections(guards, moment):
+                    inspector.fail(guard, reason)
         score = self._score(case, record, {name for part in parts for name in _active_in(part)})
         return replace(score, cost_usd=record.cost_usd, cost_note=record.cost_note)
 
@@ -71,9 +73,8 @@ class GuardEvaluator:
 
 
 def _after_the_run(
-    case: EvalCase, parts: list[Episode], result: RunResult
+    later: list[Guard], parts: list[Episode], result: RunResult
 ) -> Iterator[tuple[list[Guard], Moment]]:
-    later = [guard for guard in case.guards if not guard.acts_during_the_run]
     for skill in dict.fromkeys(g.active_under for g in later if g.event == "post_run"):
         own = [part for part in parts if skill is None or skill in _active_in(part)]
         calls = [call for part in own for active, call in part.calls if skill in (None, active)]

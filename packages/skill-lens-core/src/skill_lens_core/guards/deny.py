@@ -82,9 +82,9 @@ async def _matches(
     found = set(known)
     for guard in guards:
         for text in set(texts(guard)) if guard.patterns else ():
-            for pattern in guard.patterns:
+            for pattern in guard.patterns if len(text) >= _SHORTEST_MASKED else ():
                 with suppress(TimeoutError):
-                    found.update(match.strip() for match in await find_all(pattern, text))
+                    found.update(map(str.strip, await find_all(pattern, text)))
     return sorted(text for text in found if len(text) >= _SHORTEST_MASKED)
 
 

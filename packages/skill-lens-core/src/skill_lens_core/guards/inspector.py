@@ -38,8 +38,9 @@ class Inspector:
                 except GuardBroke as fault:
                     found += self._broke(guard, str(fault))
         # A call that is already denied is not worth a judge's fee.
-        if not (found and moment.event == "pre_tool"):
-            found += await self._judged([guard for guard in guards if guard.spec.prompt], moment)
+        prompts = [guard for guard in guards if guard.spec.prompt]
+        if prompts and not (found and moment.event == "pre_tool"):
+            found += await self._judged(prompts, moment)
         return found
 
     async def _verdict(self, guard: Guard, moment: Moment) -> Verdict:
@@ -52,8 +53,6 @@ class Inspector:
         return await self._code.run(guard.code, moment, guard.owner)
 
     async def _judged(self, guards: list[Guard], moment: Moment) -> list[tuple[Guard, str]]:
-        if not guards:
-            return []
         if self._judge is None:
             return [one for guard in guards for one in self._broke(guard, "has no judge")]
         score = await self._judge([guard.spec.prompt or "" for guard in guards], moment)

@@ -1,6 +1,6 @@
 """The guards of one work item, while its agent runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
@@ -32,6 +32,7 @@ class Watch:
             # One that names only other tools, such as `read`, says nothing about writes.
             if guard.spec.check == "path_restrict" and {"write", "shell"} & {*(guard.tools or ())}
         ]
+        self._stops = [g for g in self.guards if g.event == "stop" and g.spec.allow is None]
         self.begin("", forced="")
 
     def begin(self, task: str, forced: str | None) -> None:
@@ -41,8 +42,8 @@ class Watch:
         self.sweeper = Sweeper(self._restrictions, self._workspace or "")
         self._task = task
         self._calls: list[ToolCall] = []
-        self._asked: dict[Event, Counter[str]] = {"pre_tool": Counter(), "post_tool": Counter()}
-        self._sent_back: Counter[tuple[str, str]] = Counter()
+        self._asked: dict[Event, list[str]] = {"pre_tool": [], "post_tool": []}
+        self._sent_back: dict[tuple[str, str], int] = defaultdict(int)
         self._last_reply: str | None = None
 
     def works_in(self, workspace: str, mount: str, ignored: tuple[str, ...]) -> None:
@@ -53,7 +54,7 @@ class Watch:
 
     def saw(self, calls: Sequence[ToolCall]) -> None:
         """Before `end`, from a runner that has paired its trace with the questions it put."""
-        self._asked = {event: Counter(call.name for call in calls) for event in self._asked}
+        self._asked = {event: [call.name for call in calls] for event in self._asked}
 
     async def before_tool(self, call: ToolCall, *, may_write: bool = True) -> str:
         """The reason to deny the call. `may_write=False` vouches that it touches no file."""
@@ -67,16 +68,17 @@ class Watch:
             if guard.spec.on_violation == "fail":
                 self._inspector.fail(guard, f"denied {call.name}: {reason}")
             reasons.append(f"denied by the check {name!r}: {reason}")
-        self._asked["pre_tool"][call.name] += not reasons
-        if not reasons and may_write and call.kind != "read":
-            self._expect_writes(call, moment)
+        if not reasons:
+            self._asked["pre_tool"].append(call.name)
+            if may_write and call.kind != "read":
+                self._expect_writes(call, moment)
         return "; ".join(reasons)
 
     async def after_tool(self, call: ToolCall) -> None:
         """For each call that ran, whether or not it succeeded."""
         self._sweep()
         self.sweeper.ended(call.agent, call.name)
-        self._asked["post_tool"][call.name] += 1
+        self._asked["post_tool"].append(call.name)
         if due := self._due("post_tool", call):
             for guard, reason in await self._inspector.objections(
                 due, self._moment("post_tool", call=call)
@@ -90,14 +92,17 @@ class Watch:
         """The reason to send the agent back. A subagent answers to the skill that it loaded."""
         self._sweep()
         self.sweeper.ended(agent)
-        stops = [
-            guard for guard in self.guards if guard.event == "stop" and guard.spec.allow is None
-        ]
+        if not self._stops:
+            return ""
         if agent == MAIN:
-            due = [g for g in stops if g.spec.retries and g.applies_under(self.scope.active())]
+            due = [
+                g for g in self._stops if g.spec.retries and g.applies_under(self.scope.active())
+            ]
         else:
             due = [
-                g for g in stops if g.active_under and g.active_under == self.scope.loaded_by(agent)
+                g
+                for g in self._stops
+                if g.active_under and g.active_under == self.scope.loaded_by(agent)
             ]
         objections = await self._inspector.objections(due, self._moment("stop", output=output))
         again = [(g, reason) for g, reason in objections if self._may_send_back(g, agent)]
@@ -110,12 +115,12 @@ class Watch:
     async def end(self, output: str, trace: Sequence[ToolCall]) -> None:
         """A prompt is over. A product runs a call whose hook failed, so none may go unseen."""
         self._sweep()
-        if self._last_reply != output.strip():
+        if self._stops and self._last_reply != output.strip():
             self._sent_back.update({(guard.key, MAIN): guard.spec.retries for guard in self.guards})
             await self.at_stop(output)
-        ran = Counter(call.name for call in trace if call.ran)
+        ran = [call.name for call in trace if call.ran]
         for event, asked in self._asked.items():
-            for name in ran - asked:
+            for name in () if ran == asked else Counter(ran) - Counter(asked):
                 for guard in self.guards:
                     if guard.event == event or (
                         event == "pre_tool" and guard in self._restrictions

@@ -38,21 +38,20 @@ def discerning(pattern: str) -> str:
 
 async def search(pattern: str, text: str) -> str | None:
     """The first match. Raises TimeoutError past the time limit."""
-    found = await _in_time(lambda **limit: _compiled(pattern).search(text, **limit))
+    found = await _in_time(_compiled(pattern).search, text)
     return found[0] if found else None
 
 
 async def find_all(pattern: str, text: str) -> list[str]:
-    return await _in_time(
-        lambda **limit: [m[0] for m in _compiled(pattern).finditer(text, **limit)]
-    )
+    finditer = _compiled(pattern).finditer
+    return await _in_time(lambda text, **limit: [m[0] for m in finditer(text, **limit)], text)
 
 
-async def _in_time(attempt: Callable[..., Found]) -> Found:
+async def _in_time(attempt: Callable[..., Found], text: str) -> Found:
     try:
-        return attempt(timeout=_INLINE_SECONDS)
+        return attempt(text, timeout=_INLINE_SECONDS)
     except TimeoutError:
-        return await asyncio.to_thread(attempt, timeout=REGEX_SECONDS, concurrent=True)
+        return await asyncio.to_thread(attempt, text, timeout=REGEX_SECONDS, concurrent=True)
 
 
 @lru_cache(maxsize=4096)
