@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from skill_lens_core.agent.grading import INSTRUCTIONS, MalformedVerdict, grade
+from skill_lens_core.agent.grading import INSTRUCTIONS, MalformedVerdict, grade, verdict_of
 from skill_lens_core.agent.limits import Stop
 from skill_lens_core.agent.protocols import Preflight
-from skill_lens_core.agent.spend import dollars
 from skill_lens_core.errors import Problems
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict
 from skill_lens_products.conversation import Conversation
@@ -34,20 +33,8 @@ class ProductJudge(UsesProduct):
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
         bills: list[Spent] = []
-        checks, error = [], None
-        try:
-            checks = await grade(request, lambda prompt: self._ask(prompt, bills))
-        except MalformedVerdict as fault:
-            error = f"the judge's reply could not be used, twice: {fault}"
-        except _Failed as failure:
-            error = str(failure)
-        return JudgeVerdict(
-            checks=checks,
-            error=error,
-            model=bills[-1].model if bills else "",
-            cost_usd=dollars(sum(bill.cost_usd for bill in bills)),
-            cost_note=next((bill.cost_note for bill in bills if bill.cost_note), ""),
-        )
+        grading = grade(request, lambda prompt: self._ask(prompt, bills))
+        return await verdict_of(grading, bills, _Failed)
 
     async def _ask(self, prompt: str, bills: list[Spent]) -> str:
         async with AsyncExitStack() as cleanup:

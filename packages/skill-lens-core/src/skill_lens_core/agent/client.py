@@ -44,6 +44,10 @@ class Answer:
     cost_note: str = ""
     seconds: float = 0.0
 
+    @property
+    def model(self) -> str:
+        return self.reply.model
+
 
 class ModelClient:
     def __init__(self, framework: Framework, choice: ModelChoice, settings: Settings) -> None:

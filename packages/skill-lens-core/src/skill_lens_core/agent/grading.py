@@ -3,13 +3,14 @@
 import hashlib
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterator
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import Any, Protocol
 
 import msgspec
 
+from skill_lens_core.agent.spend import dollars
 from skill_lens_core.models.mocks import object_schema
-from skill_lens_core.models.results import Check, JudgeRequest
+from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict
 from skill_lens_core.text import shorten, well_formed, well_formed_json
 
 INSTRUCTIONS = """\
@@ -114,3 +115,32 @@ def _top_level_objects(text: str) -> Iterator[dict[str, Any]]:
             yield found
         except (ValueError, RecursionError):
             position, false_starts = start.end(), false_starts + 1
+
+
+class Bill(Protocol):
+    @property
+    def model(self) -> str: ...
+    @property
+    def cost_usd(self) -> float: ...
+    @property
+    def cost_note(self) -> str: ...
+
+
+async def verdict_of(
+    grading: Awaitable[list[Check]], bills: Sequence[Bill], failure: type[Exception]
+) -> JudgeVerdict:
+    """`grading` adds to `bills` as it goes, so a verdict that fails still has its cost."""
+    checks, error = [], None
+    try:
+        checks = await grading
+    except MalformedVerdict as fault:
+        error = f"the judge's reply could not be used, twice: {fault}"
+    except failure as fault:
+        error = str(fault)
+    return JudgeVerdict(
+        checks=checks,
+        error=error,
+        model=bills[-1].model if bills else "",
+        cost_usd=dollars(sum(bill.cost_usd for bill in bills)),
+        cost_note=next((bill.cost_note for bill in bills if bill.cost_note), ""),
+    )

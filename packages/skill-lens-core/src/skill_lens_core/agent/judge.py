@@ -7,9 +7,13 @@ from msgspec import structs
 
 from skill_lens_core.agent.chat import ChatRequest, Framework, ModelChoice, Prompt, ProviderError
 from skill_lens_core.agent.client import Answer
-from skill_lens_core.agent.grading import INSTRUCTIONS, MalformedVerdict, grade, reply_schema
+from skill_lens_core.agent.grading import (
+    INSTRUCTIONS,
+    grade,
+    reply_schema,
+    verdict_of,
+)
 from skill_lens_core.agent.runner import UsesModel
-from skill_lens_core.agent.spend import dollars
 from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
 from skill_lens_core.models.settings import Settings
 
@@ -25,21 +29,8 @@ class ModelJudge(UsesModel):
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
         answers: list[Answer] = []
-
-        checks, error = [], None
-        try:
-            checks = await self._grade_with_most_attached(request, answers)
-        except MalformedVerdict as fault:
-            error = f"the judge's reply could not be used, twice: {fault}"
-        except ProviderError as failure:
-            error = str(failure)
-        return JudgeVerdict(
-            checks=checks,
-            error=error,
-            model=answers[-1].reply.model if answers else "",
-            cost_usd=dollars(sum(answer.cost_usd for answer in answers)),
-            cost_note=next((answer.cost_note for answer in answers if answer.cost_note), ""),
-        )
+        grading = self._grade_with_most_attached(request, answers)
+        return await verdict_of(grading, answers, ProviderError)
 
     async def _grade_with_most_attached(
         self, request: JudgeRequest, answers: list[Answer]
