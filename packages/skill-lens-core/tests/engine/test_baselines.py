@@ -180,9 +180,11 @@ def test_many_skills_share_a_few_git_processes_and_keep_their_own_files(tmp_path
     write(tmp_path, {f"{name}/notes.md": "new" for name in names[::2]})
     started, seen, run_process = [], {}, git_module.run_process
 
-    def counted(command, **options):
+    async def counted(command, **options):
         started.append(command)
-        return run_process(command, **options)
+        # Only questions that wait together share a process, so give them all time to arrive.
+        await asyncio.sleep(0.3)
+        return await run_process(command, **options)
 
     def run(skill, case, context):
         if context.item.arm == "baseline":
