@@ -6,11 +6,16 @@ A script is a function from a `Request` to a `Reply` or a fault:
         run(base_url=server.base_url)
     assert len(server.requests) == 2
 
+A request that its model's provider would refuse is refused here too, and the script is not asked:
+see `rules`, and assert `server.rejections == []`.
+
 `ModelProcess` and `python -m model_server` serve from a process of their own.
 """
 
+from model_server.models import CURRENT_MODELS
 from model_server.process import ModelProcess
 from model_server.script import (
+    METERED,
     Call,
     CutOff,
     Reply,
@@ -18,6 +23,7 @@ from model_server.script import (
     Reset,
     Stall,
     Status,
+    StreamError,
     Usage,
     always,
     answer,
@@ -27,6 +33,8 @@ from model_server.script import (
 from model_server.server import ModelServer
 
 __all__ = [
+    "CURRENT_MODELS",
+    "METERED",
     "Call",
     "CutOff",
     "ModelProcess",
@@ -36,6 +44,7 @@ __all__ = [
     "Reset",
     "Stall",
     "Status",
+    "StreamError",
     "Usage",
     "always",
     "answer",

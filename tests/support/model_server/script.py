@@ -25,6 +25,8 @@ class Request:
     """The schema of each offered tool, by name."""
     tool_results: list[str]
     reply_schema: dict[str, Any] | None
+    base_model: str = ""
+    """The model whose rules apply: `model`, or what the server's `aliases` make of it."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +51,33 @@ class Usage:
     output: int = 5
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour. Only Anthropic has it."""
+    cache_write_12h: int = 0
+    """The part that is kept for twelve hours. Only the Responses wire has it."""
+    web_searches: int = 0
+    """Chat Completions does not report them."""
+
+    def __post_init__(self):
+        long_lived = self.cache_write_1h + self.cache_write_12h
+        object.__setattr__(self, "cache_write", max(self.cache_write, long_lived))
+
+
+METERED = "metered"
+"""As a reply's `usage`: the server counts four characters a token, and bills prompt caching."""
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str = ""
     calls: Sequence[Call] = ()
-    usage: Usage | None = Usage()
+    usage: Usage | Literal["metered"] | None = Usage()
     reasoning: str = ""
-    finish: Literal["stop", "length", "refusal"] = "stop"
+    finish: str = "stop"
+    """`stop`, `length` and `refusal` become the wire's own word. Any other is sent as it is."""
     delay: float = 0.0
+    commentary: str = ""
+    """A message of that phase on Responses. Elsewhere it is text, and sent only with calls."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +90,20 @@ class Status:
 
 
 @dataclass(frozen=True)
+class StreamError:
+    """The error of status `code`, inside a 200 stream. An unstreamed request gets the status."""
+
+    code: int
+    message: str = "scripted failure"
+    kind: str = ""
+    """The error's type and code, in place of those that go with the status."""
+    after: Reply | None = None
+    """Streamed first, without its ending."""
+    event: Literal["response.failed", "error", "nested error"] = "response.failed"
+    """On Responses. An `error` event has its fields at the top, or nested under `error`."""
+
+
+@dataclass(frozen=True)
 class Reset:
     """Reset the connection without answering."""
 
@@ -78,6 +111,9 @@ class Reset:
 @dataclass(frozen=True)
 class Stall:
     """Say nothing until the client hangs up."""
+
+    reply: Reply | None = None
+    """Generated and billed, but never delivered."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +123,7 @@ class CutOff:
     reply: Reply = Reply("this reply is cut off")
 
 
-Action = Reply | Status | Reset | Stall | CutOff
+Action = Reply | Status | StreamError | Reset | Stall | CutOff
 Script = Callable[[Request], Action]
 
 

@@ -1,9 +1,12 @@
 """OpenAI Chat Completions."""
 
-from model_server.wires.content import model_and_stream, texts_from
+from model_server.wires.content import model_and_stream, said, texts_from
 
 NAME = "chat"
 _FINISH = {"stop": "stop", "length": "length", "refusal": "content_filter"}
+_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
+# The errors whose `type` repeats their `code`.
+_TYPES = ("insufficient_quota", "server_error")
 
 
 def serves(path):
@@ -41,9 +44,16 @@ def stream(request, reply):
     yield None, "[DONE]"
 
 
-def error(code, message):
-    kind = "server_error" if code >= 500 else "invalid_request_error"
-    return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+def failed_stream(request, failure):
+    if failure.after:
+        yield next(stream(request, failure.after))
+    yield None, error(failure.code, failure.message, failure.kind)
+
+
+def error(code, message, kind="", param=None):
+    general = "server_error" if code >= 500 else "invalid_request_error"
+    names = {"type": kind if kind in _TYPES else general, "code": kind or _CODES.get(code)}
+    return {"error": {"message": message, "param": param, **names}}
 
 
 def _envelope(request, kind, choices):
@@ -57,7 +67,7 @@ def _envelope(request, kind, choices):
 
 
 def _message(reply):
-    message = {"role": "assistant", "content": reply.text or None}
+    message = {"role": "assistant", "content": "\n\n".join(said(reply)) or None}
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     if reply.calls:
@@ -69,7 +79,9 @@ def _message(reply):
 
 
 def _finish(reply):
-    return "tool_calls" if reply.calls and reply.finish == "stop" else _FINISH[reply.finish]
+    if reply.calls and reply.finish == "stop":
+        return "tool_calls"
+    return _FINISH.get(reply.finish, reply.finish)
 
 
 def _usage(usage):

@@ -1,4 +1,4 @@
-"""Reading that the wires have in common."""
+"""What the wires have in common."""
 
 
 def texts(content):
@@ -10,6 +10,11 @@ def texts(content):
 
 def texts_from(messages, *roles):
     return [text for m in messages if m.get("role") in roles for text in texts(m.get("content"))]
+
+
+def said(reply):
+    """A reply's texts on a wire that has no phases, where commentary comes only with calls."""
+    return [text for text in (reply.commentary if reply.calls else "", reply.text) if text]
 
 
 def model_and_stream(body):

@@ -3,12 +3,19 @@
 import json
 import re
 
-from model_server.wires.content import texts
+from model_server.wires.content import said, texts
 
 NAME = "gemini"
 _ROUTE = re.compile(r"/models/([^/:]+):(streamG|g)enerateContent$")
 _FINISH = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}
-_STATUS = {400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED"}
+_STATUS = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    503: "UNAVAILABLE",
+    429: "RESOURCE_EXHAUSTED",
+}
 
 
 def serves(path):
@@ -34,11 +41,14 @@ def read(path, body):
 
 def whole(request, reply):
     parts = [{"text": reply.reasoning, "thought": True}] if reply.reasoning else []
-    parts += [{"text": reply.text}] if reply.text else []
+    parts += [{"text": text} for text in said(reply)]
     parts += [{"functionCall": {"name": c.name, "args": json.loads(c.text)}} for c in reply.calls]
     candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
+    if reply.usage and reply.usage.web_searches:
+        queries = [f"query {number}" for number in range(reply.usage.web_searches)]
+        candidate["groundingMetadata"] = {"webSearchQueries": queries}
     return {
-        "candidates": [candidate | {"finishReason": _FINISH[reply.finish]}],
+        "candidates": [candidate | {"finishReason": _FINISH.get(reply.finish, reply.finish)}],
         "modelVersion": request.model,
     } | _usage(reply.usage)
 
@@ -47,8 +57,17 @@ def stream(request, reply):
     yield None, whole(request, reply)
 
 
-def error(code, message):
-    return {"error": {"code": code, "message": message, "status": _STATUS.get(code, "INTERNAL")}}
+def failed_stream(request, failure):
+    if failure.after:
+        chunk = whole(request, failure.after)
+        del chunk["candidates"][0]["finishReason"]
+        yield None, chunk
+    yield None, error(failure.code, failure.message, failure.kind)
+
+
+def error(code, message, kind="", param=None):
+    status = kind or _STATUS.get(code, "INTERNAL")
+    return {"error": {"code": code, "message": message, "status": status}}
 
 
 def _usage(usage):

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from model_server.wires.content import model_and_stream, texts, texts_from, typed_event
+from model_server.wires.content import model_and_stream, said, texts, texts_from, typed_event
 
 NAME = "messages"
 _STOP = {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}
@@ -37,7 +37,9 @@ def read(path, body):
 
 
 def whole(request, reply):
-    stop = "tool_use" if reply.calls and reply.finish == "stop" else _STOP[reply.finish]
+    stop = _STOP.get(reply.finish, reply.finish)
+    if reply.calls and reply.finish == "stop":
+        stop = "tool_use"
     return {
         "id": f"msg_{next(_numbers)}",
         "type": "message",
@@ -51,19 +53,33 @@ def whole(request, reply):
 
 def stream(request, reply):
     message = whole(request, reply)
-    yield typed_event("message_start", message=message | {"content": [], "stop_reason": None})
+    begun = message | {"content": [], "stop_reason": None}
+    ended = _usage(reply.usage)
+    if reply.usage:
+        # The lifetimes of cache writes come only at the start (`MessageDeltaUsage` has none).
+        begun["usage"].pop("server_tool_use", None)
+        del ended["usage"]["cache_creation"]
+    yield typed_event("message_start", message=begun)
     for index, (block, emptied, deltas) in enumerate(_blocks(reply)):
         yield typed_event("content_block_start", index=index, content_block=block | emptied)
         for delta in deltas:
             yield typed_event("content_block_delta", index=index, delta=delta)
         yield typed_event("content_block_stop", index=index)
     end = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    yield typed_event("message_delta", delta=end, **_usage(reply.usage))
+    yield typed_event("message_delta", delta=end, **ended)
     yield typed_event("message_stop")
 
 
-def error(code, message):
-    return {"type": "error", "error": {"type": _ERRORS.get(code, "api_error"), "message": message}}
+def failed_stream(request, failure):
+    if failure.after:
+        *begun, _message_delta, _message_stop = stream(request, failure.after)
+        yield from begun
+    yield "error", error(failure.code, failure.message, failure.kind)
+
+
+def error(code, message, kind="", param=None):
+    kind = kind or _ERRORS.get(code, "api_error")
+    return {"type": "error", "error": {"type": kind, "message": message}}
 
 
 def _blocks(reply):
@@ -72,9 +88,8 @@ def _blocks(reply):
         fields = {"thinking": reply.reasoning, "signature": "scripted-signature"}
         deltas = [{"type": f"{key}_delta", key: value} for key, value in fields.items()]
         yield {"type": "thinking", **fields}, dict.fromkeys(fields, ""), deltas
-    if reply.text:
-        delta = {"type": "text_delta", "text": reply.text}
-        yield {"type": "text", "text": reply.text}, {"text": ""}, [delta]
+    for text in said(reply):
+        yield {"type": "text", "text": text}, {"text": ""}, [{"type": "text_delta", "text": text}]
     for call in reply.calls:
         block = {"type": "tool_use", "id": call.id, "name": call.name, "input": _input(call)}
         yield block, {"input": {}}, [{"type": "input_json_delta", "partial_json": call.text}]
@@ -90,11 +105,17 @@ def _input(call):
 def _usage(usage):
     if usage is None:
         return {}
+    searches = {"web_search_requests": usage.web_searches, "web_fetch_requests": 0}
     return {
         "usage": {
             "input_tokens": usage.input - usage.cache_read - usage.cache_write,
             "output_tokens": usage.output,
             "cache_read_input_tokens": usage.cache_read,
             "cache_creation_input_tokens": usage.cache_write,
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": usage.cache_write - usage.cache_write_1h,
+                "ephemeral_1h_input_tokens": usage.cache_write_1h,
+            },
         }
+        | ({"server_tool_use": searches} if usage.web_searches else {})
     }

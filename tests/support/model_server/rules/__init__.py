@@ -1,0 +1,5 @@
+"""What the providers refuse."""
+
+
+def first_broken(request):
+    return None
