@@ -88,7 +88,7 @@ def test_arguments_that_are_no_object_are_kept_as_text(tmp_path, sent, recorded)
     ],
 )
 def test_a_looping_model_is_stopped_and_fails(tmp_path, limits, settings, requests, check):
-    model, prices = in_turn(use("t")), {"gpt-4o-mini": {"input": 1e6, "output": 0}}
+    model, prices = in_turn(use("t")), {"gpt-6-luna": {"input": 1e6, "output": 0}}
     path = skill(tmp_path, case(tools=TOOL, **limits))
     (outcome,) = run_on(model, path, prices=prices, **settings).outcomes
     assert (len(model.requests), outcome.status, held(outcome)[check]) == (
@@ -150,9 +150,9 @@ def test_an_undeclared_tool_name_is_refused_before_any_case(tmp_path):
 @pytest.mark.parametrize(
     ("reply", "name", "notes"),
     [
-        (say(), "openai:gpt-4o-mini", (False, False)),
+        (say(), "openai:gpt-6-luna", (False, False)),
         (say(), "openai:my-own-model", (False, True)),
-        (say(tokens=None), "openai:gpt-4o-mini", (True, True)),
+        (say(tokens=None), "openai:gpt-6-luna", (True, True)),
     ],
 )
 def test_a_missing_price_or_usage_gives_a_note(tmp_path, reply, name, notes):

@@ -11,7 +11,7 @@ from skill_lens_core import RunResult, UserError, run_evals
 from skill_lens_core.agent.chat import ProviderError
 from skills import Plain, case, refusal, skill
 
-CENT_A_REQUEST = {"gpt-4o-mini": {"input": 1000, "output": 0}}
+CENT_A_REQUEST = {"gpt-6-luna": {"input": 1000, "output": 0}}
 
 
 def now():
@@ -208,7 +208,7 @@ def test_unpriced_spend_halts_the_run(path):
 @pytest.mark.parametrize("cheap", [1, 40])
 def test_cheap_first_replies_do_not_let_a_wave_of_dear_ones_through(path, cheap):
     model = slow(1, lambda _: say(tokens=(1, 10 if len(model.requests) <= cheap else 4000)))
-    prices = {"gpt-4o-mini": {"input": 1, "output": 10}}
+    prices = {"gpt-6-luna": {"input": 1, "output": 10}}
     report = run_on(model, path, repeat=99, concurrency=32, prices=prices, max_spend_usd=0.1)
     assert 0.1 <= report.spend_ceiling.spent_usd <= 0.141
 

@@ -141,7 +141,7 @@ CHANGES = [
     lambda x: {"options": {"model": f"openai:{x}"}},
     lambda x: {"options": {"temperature": len(x) / 10}},
     lambda x: {"options": {"allow_scripts": True}},
-    lambda x: {"options": {"prices": {"gpt-4o-mini": {"input": len(x), "output": 1}}}},
+    lambda x: {"options": {"prices": {"gpt-6-luna": {"input": len(x), "output": 1}}}},
 ]
 
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from skill_lens_core.agent.decision import decided
 from skill_lens_core.agent.limits import Stop
-from skill_lens_core.agent.loop import decided
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
 from skill_lens_core.models.skill import Skill

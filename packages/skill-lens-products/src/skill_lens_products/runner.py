@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
+from skill_lens_core.agent.decision import triggered
 from skill_lens_core.agent.limits import Stop, limit_passed
-from skill_lens_core.agent.loop import triggered
 from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.errors import Problems

@@ -30,6 +30,7 @@ class Spent:
     tokens: int = 0
     """Input, with cache reads and writes, plus output, with reasoning."""
     cost_usd: float = 0.0
+    cache_savings_usd: float = 0.0
     model: str = ""
     usage_note: str = ""
     cost_note: str = ""

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,13 +14,14 @@ from skill_lens_core.agent.chat import (
     ModelChoice,
     ProviderError,
     Reply,
-    ToolResults,
     Usage,
 )
+from skill_lens_core.agent.defaults import Default, refused_defaults
 from skill_lens_core.agent.meter import Meter, current_meter
 from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.prices import PriceList
-from skill_lens_core.agent.spend import Spend
+from skill_lens_core.agent.prompt_cache import PromptCacheGate
+from skill_lens_core.agent.stop_reasons import why_incomplete
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
 
@@ -34,7 +35,9 @@ _HEAD_START_SECONDS, _LOCAL_HEAD_START_SECONDS = 0.3, 0.1
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _MOST_FALSE_STARTS = 5
 _TYPICAL_REPLY_TOKENS = 400
-_LONG_REPLY_TOKENS = 8_192
+LONGEST_REPLY_TOKENS = 128_000
+"""The most that the current models of OpenAI and Anthropic can write in one reply."""
+_FEWEST_BYTES_PER_TOKEN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class Answer:
     cost_usd: float = 0.0
     cost_note: str = ""
     seconds: float = 0.0
+    cache_savings_usd: float = 0.0
 
     @property
     def model(self) -> str:
@@ -64,6 +68,10 @@ class ModelClient:
         self._throttled_since: float | None = None
         self._refusal: UserError | None = None
         self._false_starts: list[str] = []
+        self._refused_defaults: frozenset[Default] = frozenset()
+        self._cache_gate = PromptCacheGate()
+        self._in_flight: set[asyncio.Event] = set()
+        self._dearest_request = 0.0
 
     @property
     def unreachable(self) -> str:
@@ -112,21 +120,28 @@ class ModelClient:
                 async with asyncio.timeout(head_start):
                     await self._first_request.wait()
             self._first_request.set()
+        meter = current_meter()
         try:
-            return await self._with_retries(request)
+            async with self._cache_gate.turn(request.shared_prefix, meter):
+                return await self._with_retries(request, meter)
         except ProviderError as error:
             if error.status in (None, 404) and not self._ever_answered:
                 self._false_starts.append(str(error))
             raise
 
-    async def _with_retries(self, request: ChatRequest) -> Answer:
-        meter, failures, waits = current_meter(), 0, 0
+    async def _with_retries(self, request: ChatRequest, meter: Meter) -> Answer:
+        failures, waits = 0, 0
         while not self.unreachable:
             started = now()
+            if request.without != self._refused_defaults:
+                request = replace(request, without=self._refused_defaults)
             try:
                 return await self._attempt(request, meter)
             except ProviderError as error:
-                if error.status == 429 and error.retryable:
+                sent = self.choice.defaults - request.without
+                if refused := refused_defaults(error.status, str(error), sent):
+                    self._refused_defaults |= refused
+                elif error.status == 429 and error.retryable:
                     await self._wait_out_rate_limit(error, meter, started, waits)
                     waits += 1
                 elif error.retryable and failures < self._settings.retries:
@@ -137,44 +152,81 @@ class ModelClient:
         raise ProviderError(self.unreachable)
 
     async def _attempt(self, request: ChatRequest, meter: Meter) -> Answer:
-        size = 0
-        if meter.spend.ceiling:
-            size = _size(request)
-            expect_the_worst(meter.spend, self.choice, self._prices)
-        async with meter.request(self.choice.model, size) as reservation:
+        reserve = self._reserve(request) if meter.spend.ceiling else None
+        async with meter.request(self.choice.model, reserve) as reservation:
+            if self._refusal:
+                raise self._refusal
             started = now()
-            reply = await self._send(request)
-            seconds = now() - started
-            if reply.usage is None:
-                cost, note = None, NO_USAGE
-            else:
-                cost = self._prices.cost(reply.usage, reply.model)
-                note = self._prices.unknown_note if cost is None else ""
-            reservation.cost = cost
+            try:
+                reply = await self._send(request)
+            except (ProviderError, asyncio.CancelledError) as failure:
+                if not isinstance(failure, ProviderError) or failure.may_be_billed:
+                    meter.charge(reserve or self._likely_cost(request), lost_reply=True)
+                raise
+            answer = self._priced(reply, now() - started)
+            # A reply with no usage figures was billed all the same.
+            reservation.cost = reserve if answer.cost_note else answer.cost_usd
         if reply.cut_by == "error":
-            raise ProviderError("the provider failed in the middle of its reply", transient=True)
-        return Answer(reply, cost or 0.0, note, seconds)
+            raise ProviderError(
+                why_incomplete(reply.stop_reason), transient=True, may_be_billed=False
+            )
+        return answer
+
+    def _priced(self, reply: Reply, seconds: float) -> Answer:
+        if reply.usage is None:
+            return Answer(reply, 0.0, NO_USAGE, seconds)
+        if (cost := self._prices.cost(reply.usage, reply.model)) is None:
+            return Answer(reply, 0.0, self._prices.unknown_note, seconds)
+        self._dearest_request = max(self._dearest_request, cost)
+        return Answer(
+            reply, cost, "", seconds, self._prices.cache_savings(reply.usage, reply.model)
+        )
+
+    def _reserve(self, request: ChatRequest) -> float | None:
+        """The most that the request can cost: all of it written to the cache, and a full reply."""
+        limit = request.max_output_tokens or self.choice.max_output_tokens
+        tokens = request.size // _FEWEST_BYTES_PER_TOKEN
+        usage = Usage(tokens, limit or LONGEST_REPLY_TOKENS, cache_write_tokens=tokens)
+        cost = self._prices.cost(usage)
+        return None if cost is None else max(cost, self._dearest_request)
+
+    def _likely_cost(self, request: ChatRequest) -> float:
+        """For a lost reply in a run with no ceiling, where the worst case would only mislead."""
+        return max(self.guess_cost(request.size) or 0.0, self._dearest_request)
 
     async def _send(self, request: ChatRequest) -> Reply:
-        if self._refusal:
-            raise self._refusal
+        try:
+            return await self._send_in_time(request)
+        except ProviderError as error:
+            if error.ends_run or (error.may_be_the_key and not await self._answers_others()):
+                fix = "check the API key, its permissions and its credit"
+                self._refusal = UserError(f"{self.choice.model} was refused; {fix}: {error}")
+                raise self._refusal from None
+            raise
+        finally:
+            if self._first_request:
+                self._first_request.set()
+
+    async def _send_in_time(self, request: ChatRequest) -> Reply:
+        self._in_flight.add(ended := asyncio.Event())
         try:
             async with asyncio.timeout(self.choice.timeout_seconds):
                 reply = await self.connect().request(request)
         except TimeoutError:
             message = f"no reply within request_timeout_seconds ({self.choice.timeout_seconds:g})"
             raise ProviderError(message, transient=True) from None
-        except ProviderError as error:
-            if not error.ends_run:
-                raise
-            fix = "check the API key, its permissions and its credit"
-            self._refusal = UserError(f"{self.choice.model} was refused; {fix}: {error}")
-            raise self._refusal from None
         finally:
-            if self._first_request:
-                self._first_request.set()
+            self._in_flight.discard(ended)
+            ended.set()
         self._ever_answered, self._throttled_since = True, None
         return reply
+
+    async def _answers_others(self) -> bool:
+        """Whether the key has been accepted, counting the requests that are on their way."""
+        for ended in list(self._in_flight):
+            if not self._ever_answered:
+                await ended.wait()
+        return self._ever_answered
 
     async def _wait_out_rate_limit(
         self, error: ProviderError, meter: Meter, started: float, waits: int
@@ -199,20 +251,3 @@ class ModelClient:
         if error.retry_after > PATIENCE_SECONDS:
             raise ProviderError(f"asked to wait {error.retry_after:.0f} s, too long: {error}")
         return error.retry_after * random.uniform(1, 1.1)
-
-
-def expect_the_worst(spend: Spend, choice: ModelChoice, prices: PriceList) -> None:
-    """Until a request is answered, it counts as a long reply to a token for each 3 characters."""
-    if not spend.requests.expects(choice.model):
-        reply = prices.cost(Usage(0, choice.max_output_tokens or _LONG_REPLY_TOKENS)) or 0.0
-        per_character = (prices.cost(Usage(1_000, 0)) or 0.0) / 3_000
-        spend.requests.expect(choice.model, reply, per_character)
-
-
-def _size(request: ChatRequest) -> int:
-    return len(request.system) + sum(
-        sum(len(text) for _, text in message.results)
-        if isinstance(message, ToolResults)
-        else len(message.text)
-        for message in request.messages
-    )

@@ -123,6 +123,8 @@ class Bill(Protocol):
     @property
     def cost_usd(self) -> float: ...
     @property
+    def cache_savings_usd(self) -> float: ...
+    @property
     def cost_note(self) -> str: ...
 
 
@@ -142,5 +144,6 @@ async def verdict_of(
         error=error,
         model=bills[-1].model if bills else "",
         cost_usd=dollars(sum(bill.cost_usd for bill in bills)),
+        cache_savings_usd=dollars(sum(bill.cache_savings_usd for bill in bills)),
         cost_note=next((bill.cost_note for bill in bills if bill.cost_note), ""),
     )

@@ -12,7 +12,10 @@ class Stop(NamedTuple):
 
 
 def limit_passed(case: EvalCase, *, tokens: int, cost_usd: float, calls: int) -> Stop | None:
-    """The first of the case's limits that these totals are over. Each limit is inclusive."""
+    """The first of the case's limits that these totals are over. Each limit is inclusive.
+
+    `cost_usd` is the cost with no prompt cache.
+    """
     budget, trajectory = case.budget, case.trajectory
     for name, used, limit in (
         ("max_tokens", tokens, budget and budget.max_tokens),

@@ -14,21 +14,21 @@ from skill_lens_core.agent.chat import (
     ToolResults,
 )
 from skill_lens_core.agent.client import NO_USAGE, Answer
+from skill_lens_core.agent.decision import TurnLimit, decided, triggered, turn_limit
 from skill_lens_core.agent.limits import Stop, limit_passed
 from skill_lens_core.agent.prompts import system_prompt
 from skill_lens_core.agent.protocols import RunContext
 from skill_lens_core.agent.spend import dollars
+from skill_lens_core.agent.stop_reasons import why_incomplete
 from skill_lens_core.agent.toolbox import Arguments
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import RunResult, ToolCall
+from skill_lens_core.models.results import RunResult
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.text import well_formed, well_formed_json
 
 Ask = Callable[[ChatRequest], Awaitable[Answer]]
-_CUT_BY = {
-    "length": "the reply was cut off by max_output_tokens or by the model's context window",
-    "filter": "the provider's content filter stopped the reply",
-}
+_NO_CONTENT = "(no output)"
+"""Stands in for a tool's empty result, since Anthropic refuses an empty block."""
 
 
 class Conversation:
@@ -41,7 +41,9 @@ class Conversation:
         self._remarks: dict[int, str] = {}
         self._tokens = 0
         self._cost = 0.0
+        self._cache_savings = 0.0
         self._seconds = 0.0
+        self._turn_limit = TurnLimit()
         self._charged_before = _charged_to_the_runner(context)
 
     async def run(self) -> RunResult:
@@ -60,7 +62,7 @@ class Conversation:
             reply = self._record(await self._ask(ChatRequest(system, tuple(self._messages), tools)))
             if reply.cut_by:
                 # A check such as `not_contains` would hold on an answer that was never given.
-                raise ProviderError(_CUT_BY[reply.cut_by])
+                raise ProviderError(why_incomplete(reply.stop_reason))
             if not reply.calls:
                 stop, guards = self._limit_passed(pending_calls=0), self._context.guards
                 if stop or not guards or not (objection := await guards.at_stop(reply.text)):
@@ -69,17 +71,23 @@ class Conversation:
                 continue
             self._remarks[len(self._context.tools.calls)] = reply.text
             stop = await self._run_calls(reply)
-            is_decided = decided(self._case, self._skill, self._context.tools.calls)
-            if stop or is_decided or turn == self._case.max_turns:
+            calls = self._context.tools.calls
+            if stop or decided(self._case, self._skill, calls):
                 return stop
+            if (limit := turn_limit(self._case, turn, calls)) is not None:
+                self._turn_limit = limit
+                return None
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
 
     def _record(self, answer: Answer) -> Reply:
         self._answers.append(answer)
-        self._messages.append(answer.reply)
+        # Providers refuse a history that holds an empty message.
+        if answer.reply.calls or answer.reply.text.strip():
+            self._messages.append(answer.reply)
         if usage := answer.reply.usage:
             self._tokens += usage.input_tokens + usage.output_tokens
         self._cost += answer.cost_usd
+        self._cache_savings += answer.cache_savings_usd
         self._seconds += answer.seconds
         return answer.reply
 
@@ -90,7 +98,8 @@ class Conversation:
             if stop := stop or self._limit_passed(pending_calls=1):
                 tools.record(name, arguments, f"not run: {stop.note}")
             else:
-                results.append((call, await tools.call(name, arguments)))
+                result = await tools.call(name, arguments)
+                results.append((call, result if result.strip() else _NO_CONTENT))
         self._messages.append(ToolResults(results))
         return stop
 
@@ -99,7 +108,7 @@ class Conversation:
         return limit_passed(
             self._case,
             tokens=(earlier.tokens or 0) + self._tokens,
-            cost_usd=(earlier.cost_usd or 0.0) + self._cost,
+            cost_usd=(earlier.uncached_cost_usd or 0.0) + self._cost + self._cache_savings,
             calls=len(earlier.tool_calls) + len(self._context.tools.calls) + pending_calls,
         )
 
@@ -109,12 +118,14 @@ class Conversation:
         charged = _charged_to_the_runner(self._context) - self._charged_before
         return RunResult(
             output=last.text,
-            error=error,
+            error=error or self._turn_limit.error,
+            notes=[self._turn_limit.note] if self._turn_limit.note else [],
             tool_calls=calls,
             remarks=self._remarks,
             skill_triggered=triggered(self._skill, calls),
             tokens=self._tokens,
             cost_usd=dollars(self._cost),
+            cache_savings_usd=dollars(self._cache_savings),
             retry_cost_usd=dollars(max(0.0, charged - self._cost)),
             latency_ms=(self._seconds + self._context.tools.seconds) * 1000,
             model=last.model,
@@ -130,16 +141,6 @@ _NOTHING_YET = RunResult()
 
 def _charged_to_the_runner(context: RunContext) -> float:
     return context.meter.charged - (context.guards.record.cost_usd if context.guards else 0.0)
-
-
-def triggered(skill: Skill, calls: list[ToolCall]) -> bool:
-    """Whether a call loaded the skill or, where the case is a plugin's, any skill."""
-    return any(call.loads_skill and skill.name in ("", call.loads_skill) for call in calls)
-
-
-def decided(case: EvalCase, skill: Skill, calls: list[ToolCall]) -> bool:
-    """Whether a case that asks only which skill loads has its answer."""
-    return any(triggered(Skill(name) if name else skill, calls) for name in case.stop_on_load)
 
 
 def _arguments(call: RequestedCall) -> Arguments:

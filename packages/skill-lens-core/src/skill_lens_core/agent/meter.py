@@ -46,20 +46,20 @@ class Meter:
             _current.reset(token)
 
     @asynccontextmanager
-    async def request(self, model: str, size: int) -> AsyncIterator[Reservation]:
-        """Wraps one model request of `size` characters. Set `cost` on what it yields."""
+    async def request(self, model: str, reserve: float | None) -> AsyncIterator[Reservation]:
+        """Wraps one model request that costs at most `reserve`. Set `cost` on what it yields."""
         self._reports_requests = True
         if self._pacer.crowded:
             await self.step_aside()
-        async with self.spend.requests.hold(model, size) as reservation:
+        async with self.spend.requests.hold(model, reserve) as reservation:
             started = now()
             yield reservation
             self.charge(reservation.cost or 0.0)
             self._pacer.completed(started)
 
-    def charge(self, amount: float) -> None:
+    def charge(self, amount: float, *, lost_reply: bool = False) -> None:
         self.charged += amount
-        self.spend.add(amount)
+        self.spend.add(amount, lost_reply=lost_reply)
 
     def charge_up_to(self, total: float) -> None:
         """Charge what a plugin reported and did not already charge request by request."""
@@ -74,12 +74,18 @@ class Meter:
 
     async def step_aside(self, seconds: float = 0.0, *, last: bool = False) -> None:
         """Give up the slot for a while; if `last`, until every waiting item has had one."""
+        async with self.without_slot(last=last):
+            if seconds:
+                await asyncio.sleep(seconds)
+
+    @asynccontextmanager
+    async def without_slot(self, *, last: bool = False) -> AsyncIterator[None]:
+        """Lend the slot to another item while this one waits."""
         if self._keeps_slot:
-            await asyncio.sleep(seconds)
+            yield
             return
         self._pacer.release(self)
-        if seconds:
-            await asyncio.sleep(seconds)
+        yield
         await self._pacer.acquire(self, first=not last)
 
 

@@ -19,14 +19,36 @@ _OUT_OF_CREDIT = re.compile(
     "|credit balance is too low|reached your specified (workspace )?API usage limits"
     r"|quotaId\W+\w*PerDay"
 )
+_MODERATION = re.compile(r"moderat|flagged|content.?(policy|filter)|guardrail|safety", re.I)
 _GOOGLE_BAD_KEY = "API_KEY_INVALID"
 _GOOGLE_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
+_STATED_STATUS = re.compile(r'"(?:code|status|status_code)":\s*([45]\d\d)\b')
+# An error's specific code comes beside a general type, so the general ones stand last.
+_STREAM_ERRORS = (
+    (429, "insufficient_quota|rate_limit|too_many_requests|resource_exhausted|slow_down"),
+    (402, "billing_error"),
+    (401, "authentication_error|invalid_api_key|unauthenticated"),
+    (403, "permission_error|permission_denied"),
+    (404, "not_found"),
+    (413, "request_too_large"),
+    (529, "overloaded"),
+    (504, "timeout_error|deadline_exceeded"),
+    (400, r'"invalid_|context_length_exceeded|_policy'),
+)
 
 
 class Rejected(ProviderError):
-    """`headers` are by lower-case name."""
+    """An error that a provider answered with. `headers` are by lower-case name."""
 
-    def __init__(self, source: str, status: int, headers: Mapping[str, str], body: str) -> None:
+    def __init__(
+        self,
+        source: str,
+        status: int,
+        headers: Mapping[str, str],
+        body: str,
+        *,
+        may_be_billed: bool | None = None,
+    ) -> None:
         asked_wait = _retry_after(headers)
         delay = _GOOGLE_RETRY_DELAY.search(body)
         exhausted = status == 402 or bool(_OUT_OF_CREDIT.search(body))
@@ -38,8 +60,20 @@ class Rejected(ProviderError):
             out_of_credit=exhausted and asked_wait is None,
             # OpenAI answers 429 to a request that is by itself over the limit for a minute.
             too_large="Request too large" in body,
+            flagged=bool(_MODERATION.search(body)),
+            may_be_billed=may_be_billed,
         )
         self.body = body
+
+
+def status_of_stream_error(body: str) -> int:
+    """The HTTP status that stands for an error which came inside a stream, after a 200."""
+    if stated := _STATED_STATUS.search(body):
+        return int(stated[1])
+    for status, names in _STREAM_ERRORS:
+        if re.search(names, body, re.I):
+            return status
+    return 500
 
 
 def safe_message(text: str) -> str:

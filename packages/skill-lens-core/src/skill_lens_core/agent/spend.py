@@ -20,12 +20,18 @@ class Spend:
     def __init__(self, ceiling: float | None) -> None:
         self.ceiling = ceiling
         self.spent = 0.0
+        self.lost_replies = 0
+        self.lost_usd = 0.0
+        """The part of `spent` that is assumed, for requests whose replies never arrived."""
         self.unpriced = ""
         self.items = Reservations(self)
         self.requests = Reservations(self)
 
-    def add(self, amount: float) -> None:
+    def add(self, amount: float, *, lost_reply: bool = False) -> None:
         self.spent = dollars(self.spent + amount)
+        if lost_reply:
+            self.lost_replies += 1
+            self.lost_usd = dollars(self.lost_usd + amount)
 
     def check(self, *, starting: bool = False) -> None:
         if self.ceiling is not None and (
@@ -37,7 +43,8 @@ class Spend:
 @dataclass(slots=True)
 class Reservation:
     kind: Hashable
-    size: int
+    reserve: float | None
+    """The most that the work can cost, where that is known beforehand."""
     cost: float | None = None
     """Set by the holder once it is known, to sharpen later estimates."""
 
@@ -48,21 +55,16 @@ class Reservations:
     def __init__(self, spend: Spend) -> None:
         self._spend = spend
         self._in_flight: dict[int, Reservation] = {}
-        self._dearest: dict[Hashable, tuple[float, float]] = {}
-        self._expected: dict[Hashable, tuple[float, float]] = {}
+        self._dearest: dict[Hashable, float] = {}
         self._settled = 0
         self._changed = asyncio.Event()
 
-    def expects(self, kind: Hashable) -> bool:
-        return kind in self._expected
-
-    def expect(self, kind: Hashable, fixed: float, per_unit: float) -> None:
-        """Count work of this kind at no less than this, however cheap it has been so far."""
-        self._expected[kind] = fixed, per_unit
-
     @asynccontextmanager
-    async def hold(self, kind: Hashable, size: int = 1) -> AsyncIterator[Reservation]:
-        reservation = Reservation(kind, max(size, 1))
+    async def hold(
+        self, kind: Hashable, reserve: float | None = None
+    ) -> AsyncIterator[Reservation]:
+        """Waits for room under the ceiling. Raises CeilingReached once there will be none."""
+        reservation = Reservation(kind, reserve)
         if (ceiling := self._spend.ceiling) is None:
             yield reservation
             return
@@ -77,25 +79,20 @@ class Reservations:
             self._settle(reservation)
 
     def _is_full(self, ceiling: float) -> bool:
-        # A few cheap samples prove little, so no more is in flight than has been seen to finish.
-        unproven = not self._expected and len(self._in_flight) > self._settled
-        reserved = sum(map(self._estimate, self._in_flight.values()))
-        return unproven or self._spend.spent + reserved >= ceiling
+        in_flight = self._in_flight.values()
+        # A few cheap samples prove little, so no more is guessed at than has been seen to finish.
+        if sum(held.reserve is None for held in in_flight) > self._settled:
+            return True
+        return self._spend.spent + sum(map(self._estimate, in_flight)) >= ceiling
 
     def _estimate(self, reservation: Reservation) -> float:
         """Work of a kind never seen could cost anything, so nothing starts beside it."""
-        cost, per_unit = self._dearest.get(reservation.kind, (inf, inf))
-        fixed, expected_per_unit = self._expected.get(reservation.kind, (0.0, 0.0))
-        return max(cost, per_unit * reservation.size, fixed + expected_per_unit * reservation.size)
+        return max(self._dearest.get(reservation.kind, inf), reservation.reserve or 0.0)
 
     def _settle(self, reservation: Reservation) -> None:
         del self._in_flight[id(reservation)]
         self._settled += 1
         if (paid := reservation.cost) is not None:
-            cost, per_unit = self._dearest.get(reservation.kind, (0.0, 0.0))
-            self._dearest[reservation.kind] = (
-                max(cost, paid),
-                max(per_unit, paid / reservation.size),
-            )
+            self._dearest[reservation.kind] = max(self._dearest.get(reservation.kind, 0.0), paid)
         self._changed.set()
         self._changed = asyncio.Event()

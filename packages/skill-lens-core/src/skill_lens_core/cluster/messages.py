@@ -72,8 +72,7 @@ class Ask(Struct):
     job: int
     ticket: int
     kind: Hashable
-    size: int
-    expected: tuple[float, float] | None
+    reserve: float | None
 
 
 class Answer(Struct):
@@ -91,6 +90,7 @@ class Settled(Struct):
 class Charged(Struct):
     job: int
     amount: float
+    lost_reply: bool
 
 
 class Done(Struct):

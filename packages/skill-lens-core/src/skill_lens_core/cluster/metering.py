@@ -20,10 +20,10 @@ class RemoteSpend(Spend):
         if ceiling is not None:
             self.requests = _Asking(self)
 
-    def add(self, amount: float) -> None:
-        super().add(amount)
-        if amount:
-            self.tell(Charged(self.job, amount))
+    def add(self, amount: float, *, lost_reply: bool = False) -> None:
+        super().add(amount, lost_reply=lost_reply)
+        if amount or lost_reply:
+            self.tell(Charged(self.job, amount, lost_reply))
 
     def hear(self, answer: Answer) -> None:
         if (waiting := self.answers.get(answer.ticket)) and not waiting.done():
@@ -36,10 +36,13 @@ class _Asking(Reservations):
         self._remote, self._tickets = spend, count()
 
     @asynccontextmanager
-    async def hold(self, kind: Hashable, size: int = 1) -> AsyncIterator[Reservation]:
-        spend, ticket, reservation = self._remote, next(self._tickets), Reservation(kind, size)
+    async def hold(
+        self, kind: Hashable, reserve: float | None = None
+    ) -> AsyncIterator[Reservation]:
+        spend, ticket = self._remote, next(self._tickets)
+        reservation = Reservation(kind, reserve)
         spend.answers[ticket] = asyncio.get_running_loop().create_future()
-        spend.tell(Ask(spend.job, ticket, kind, size, self._expected.get(kind)))
+        spend.tell(Ask(spend.job, ticket, kind, reserve))
         try:
             if not await spend.answers[ticket]:
                 raise CeilingReached
@@ -59,7 +62,7 @@ class Till:
 
     def hear(self, event: Ask | Settled | Charged) -> None:
         if isinstance(event, Charged):
-            self._meter.charge(event.amount)
+            self._meter.charge(event.amount, lost_reply=event.lost_reply)
         elif isinstance(event, Ask):
             self._holders[event.ticket] = asyncio.create_task(self._hold(event))
         else:
@@ -68,15 +71,17 @@ class Till:
             self._holders.pop(event.ticket).cancel()
 
     def close(self) -> None:
+        # A request that was still out when its worker was lost may have been billed.
+        for reservation in self._held.values():
+            self._meter.charge(reservation.reserve or 0.0, lost_reply=True)
+        self._held.clear()
         for holder in self._holders.values():
             holder.cancel()
 
     async def _hold(self, ask: Ask) -> None:
         requests = self._meter.spend.requests
-        if ask.expected:
-            requests.expect(ask.kind, *ask.expected)
         try:
-            async with requests.hold(ask.kind, ask.size) as self._held[ask.ticket]:
+            async with requests.hold(ask.kind, ask.reserve) as self._held[ask.ticket]:
                 self._post(Answer(ask.job, ask.ticket, granted=True))
                 await asyncio.Future()  # Until it is settled.
         except CeilingReached:

@@ -49,6 +49,6 @@ def _item(runner: str, scratch: Path, turns: int) -> WorkItem:
     (scratch / SKILL_FILE).write_text(_SKILL, encoding="utf-8")
     skill, _ = read_skill(scratch / SKILL_FILE)
     case = for_routing(
-        EvalCase(name=_NAME, task=_TASK, mode="offered", max_turns=turns), _NAME, True
+        EvalCase(name=_NAME, task=_TASK, mode="offered", decision_turns=turns), _NAME, True
     )
     return WorkItem(ItemId(skill_name="", case_name=_NAME, runner=runner), NO_SKILL, case, (skill,))

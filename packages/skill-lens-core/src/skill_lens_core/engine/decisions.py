@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skill_lens_core.agent.loop import decided
+from skill_lens_core.agent.decision import decided
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.results import RunResult
@@ -23,7 +23,8 @@ def economised(suite: Suite, turns: int) -> Suite:
 def _economised(case: EvalCase, turns: int) -> EvalCase:
     if not (names := case.stop_on_load or _deciding_loads(case)):
         return case
-    return case.model_copy(update={"stop_on_load": names, "max_turns": case.max_turns or turns})
+    bound = None if case.max_turns else turns
+    return case.model_copy(update={"stop_on_load": names, "decision_turns": bound})
 
 
 def _deciding_loads(case: EvalCase) -> tuple[str, ...]:

@@ -123,7 +123,7 @@ class Keys:
         budget, trajectory, settings = case.budget, case.trajectory, self._settings
         limits: list[Any] = [budget and budget.max_tokens, budget and budget.max_cost_usd]
         limits += [trajectory and trajectory.max_calls, case.max_turns, settings.max_requests]
-        limits += [case.stop_on_load, case.lists_skills]
+        limits += [case.stop_on_load, case.decision_turns, case.lists_skills]
         inputs: list[Any] = [case.task, case.sessions, case.turns, case.mode, case.tools, limits]
         if case.workspace is not None:
             copied = [(file.target, self._file(file.source)) for file in case.inputs]

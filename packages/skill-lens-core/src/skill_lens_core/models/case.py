@@ -105,6 +105,8 @@ class EvalCase(WrittenCase):
     graders: Graders | None = None
     max_turns: int | None = None
     """After so many replies the run ends, and is graded on what it has done."""
+    decision_turns: int | None = None
+    """With `stop_on_load`: after so many replies, an agent that has begun the work has decided."""
     guards: tuple[Guard, ...] = ()
     """The shipped checks of the skills that it offers."""
     code: dict[str, Code] = Field(default_factory=dict)

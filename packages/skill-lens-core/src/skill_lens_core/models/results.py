@@ -95,9 +95,13 @@ class RunResult(Struct, frozen=True, kw_only=True):
     skill_triggered: bool | None = None
     tokens: int | None = None
     cost_usd: float | None = None
+    cache_savings_usd: float = 0.0
+    """How much more it would have cost with no prompt cache. Negative if it paid to write one."""
     retry_cost_usd: float = 0.0
     latency_ms: float | None = None
     model: str = ""
+    requested_model: str = ""
+    """The name that `model` was asked for by, where an agent may choose among several."""
     usage_note: str = ""
     cost_note: str = ""
     stopped_by: str = ""
@@ -114,6 +118,13 @@ class RunResult(Struct, frozen=True, kw_only=True):
     workspace: str | None = None
     prompts: list[PromptRun] = []
     guards: GuardRecord | None = None
+    reasoning: str = ""
+    """What the model wrote in tags such as `<think>`, taken out of `output` with those tags."""
+
+    @property
+    def uncached_cost_usd(self) -> float | None:
+        """The cost with no prompt cache, which does not depend on which run wrote the cache."""
+        return None if self.cost_usd is None else self.cost_usd + self.cache_savings_usd
 
 
 class Check(Struct, frozen=True):
@@ -135,6 +146,7 @@ class EvalScore(Struct, frozen=True, kw_only=True):
     checks: list[Check] = []
     errored: bool = False
     cost_usd: float = 0.0
+    cache_savings_usd: float = 0.0
     cost_note: str = ""
 
     def __post_init__(self) -> None:
@@ -180,6 +192,8 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     """Where the case is written."""
     scores: list[EvalScore] = []
     output: str = ""
+    reasoning: str = ""
+    """What the model wrote in tags such as `<think>`. It is no part of `output`."""
     error: str | None = None
     tool_calls: list[ToolCall] = []
     remarks: dict[int, str] = {}
@@ -193,6 +207,7 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     tokens: int = 0
     latency_ms: float = 0.0
     cost_usd: float = 0.0
+    cache_savings_usd: float = 0.0
     model: str = ""
     cost_note: str = ""
     usage_note: str = ""
@@ -203,6 +218,11 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     workspace: str | None = None
     age_seconds: float | None = None
     """Set when the run came from the store. Its checks were computed now."""
+
+    @property
+    def uncached_cost_usd(self) -> float:
+        """The cost with no prompt cache, which does not depend on which run wrote the cache."""
+        return self.cost_usd + self.cache_savings_usd
 
 
 class Attachment(Struct, frozen=True):
@@ -237,6 +257,7 @@ class JudgeVerdict(Struct, frozen=True, kw_only=True):
     checks: list[Check] = []
     error: str | None = None
     cost_usd: float | None = None
+    cache_savings_usd: float = 0.0
     cost_note: str = ""
     model: str = ""
     """The model that answered, as its provider names it."""

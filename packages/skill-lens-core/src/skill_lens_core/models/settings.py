@@ -18,6 +18,7 @@ from pydantic import (
 from skill_lens_core.models.fields import Amount, Count, NonBlank, Written, either
 
 DEFAULT_STORE = ".skill-lens"
+DEFAULT_MODEL = "openai:gpt-6-luna"
 
 
 def _endpoint(url: str) -> str:
@@ -96,13 +97,17 @@ class Price(Written):
     output: Amount
     cache_read: Amount | None = None
     cache_write: Amount | None = None
+    cache_write_1h: Amount | None = None
+    """Twice `input` unless priced."""
+    web_search: Amount = 0.01
+    """US dollars for each search that the provider runs."""
 
 
 class Config(Written):
     """The keys of `skill-lens.toml`."""
 
     default_runner: Annotated[Names, Field(min_length=1)] | None = None
-    model: str = "openai:gpt-4o-mini"
+    model: str = DEFAULT_MODEL
     base_url: Endpoint = ""
     temperature: Temperature = 0.0
     max_output_tokens: Size | None = None
