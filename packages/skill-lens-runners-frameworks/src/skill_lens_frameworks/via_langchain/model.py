@@ -22,7 +22,6 @@ from skill_lens_core.agent.chat import (
 )
 from skill_lens_core.models.results import Attachment
 from skill_lens_core.text import well_formed_json
-from skill_lens_frameworks.endings import cut_by
 
 RAW_ARGUMENTS = "INVALID_JSON"
 """Wraps argument text that is not an object, since servers refuse a history that holds any."""
@@ -88,10 +87,10 @@ def _block(file: Attachment) -> dict[str, str]:
     return {"type": "file", "filename": "attachment.pdf", **data}
 
 
-def _endings(metadata: dict[str, Any]) -> Iterator[object]:
-    yield (metadata.get("incomplete_details") or {}).get("reason")
-    for key in ("finish_reason", "stop_reason", "stopReason", "done_reason", "status"):
-        yield metadata.get(key)
+def _stop_reason(metadata: dict[str, Any]) -> str:
+    keys = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+    reasons = [(metadata.get("incomplete_details") or {}).get("reason"), *map(metadata.get, keys)]
+    return str(next(filter(None, reasons), ""))
 
 
 def _reply(message: AIMessage) -> Reply:
@@ -104,7 +103,7 @@ def _reply(message: AIMessage) -> Reply:
         ],
         usage=_usage(message.usage_metadata),
         model=message.response_metadata.get("model_name") or "",
-        cut_by=cut_by(*_endings(message.response_metadata)),
+        stop_reason=_stop_reason(message.response_metadata),
         native=message,
     )
 

@@ -35,7 +35,6 @@ from skill_lens_core.agent.chat import (
 )
 from skill_lens_core.agent.rejection import safe_message
 from skill_lens_core.text import well_formed, well_formed_json
-from skill_lens_frameworks.endings import cut_by
 
 # These take only a dialect of JSON Schema, so their tools must be translated.
 _OWN_DIALECT = ("google", "bedrock")
@@ -118,9 +117,9 @@ def _reply(response: ModelResponse) -> Reply:
         usage=_usage(response.usage),
         model=response.model_name or "",
         # A refusal in the model's own words is an answer.
-        cut_by=None
+        stop_reason=""
         if details.get("refusal")
-        else cut_by(response.finish_reason, details.get("finish_reason")),
+        else details.get("finish_reason") or response.finish_reason or "",
         native=response,
     )
 
