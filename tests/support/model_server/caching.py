@@ -10,7 +10,14 @@ from model_server.prompt import blocks_of, tokens_in
 from model_server.script import Usage
 
 _SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
-_CLAUDE_MINIMUM = {("claude-haiku-4-5", "claude-opus-4-5", "claude-opus-4-6"): 4096}
+# platform.claude.com/docs/en/build-with-claude/prompt-caching. It had no figure for the 5.6
+# models or Fable 5.2, which take that of the models before them here. The rest have 1,024.
+_CLAUDE_MINIMUM = {
+    ("claude-haiku-4-5", "claude-opus-4-5", "claude-opus-4-6"): 4096,
+    "claude-opus-4-7": 2048,
+    ("claude-fable-5", "claude-mythos-5", "claude-opus-5"): 512,
+    ("claude-sonnet-5-", "claude-haiku-5-5"): 512,
+}
 _CLAUDE_LOOKBACK = 20
 
 
@@ -20,6 +27,8 @@ class _Prefix:
     tokens: int
     ttl: str = ""
     """Set where the request marks a breakpoint."""
+    position: int = 0
+    """Counted in blocks, as Anthropic's lookback counts them."""
 
 
 @dataclass(frozen=True)
@@ -70,18 +79,25 @@ def _plan(request, blocks):
     if request.api == "messages":
         return _anthropic(request, blocks)
     if request.api == "gemini" or provider_of(request.base_model) == "google":
-        return _automatic(request, blocks, minimum=4096, step=128)
+        # ai.google.dev/gemini-api/docs/caching gives the minimum, but no step or lifetime.
+        return _automatic(request, blocks, minimum=4096)
     if request.base_model.startswith(GPT_5_6_AND_LATER):
         return _openai_breakpoints(request, blocks)
-    return _automatic(request, blocks, minimum=1024, step=128)
+    # developers.openai.com/api/docs/guides/prompt-caching: writes are free before GPT-5.6.
+    return _automatic(request, blocks, minimum=1024)
 
 
 def _anthropic(request, blocks):
     prefixes = _prefixes(request, blocks)
     minimum = by_prefix(_CLAUDE_MINIMUM, request.base_model, 1024)
-    marked = [i for i, prefix in enumerate(prefixes) if prefix.ttl and prefix.tokens >= minimum]
-    readable = [p for i in marked for p in prefixes[max(0, i + 1 - _CLAUDE_LOOKBACK) : i + 1]]
-    return _Plan(readable, [(prefixes[i], prefixes[i].ttl) for i in marked])
+    marked = [prefix for prefix in prefixes if prefix.ttl and prefix.tokens >= minimum]
+    readable = [
+        prefix
+        for mark in marked
+        for prefix in prefixes
+        if prefix.tokens <= mark.tokens and mark.position - prefix.position < _CLAUDE_LOOKBACK
+    ]
+    return _Plan(readable, [(mark, mark.ttl) for mark in marked])
 
 
 def _openai_breakpoints(request, blocks):
@@ -97,7 +113,7 @@ def _openai_breakpoints(request, blocks):
     return _Plan(readable[-80:], [(prefix, options.get("ttl", "30m")) for prefix in marked[-4:]])
 
 
-def _automatic(request, blocks, minimum, step):
+def _automatic(request, blocks, minimum, step=128):
     """Any prefix of `minimum` tokens or more, in whole steps, with no charge for writing it."""
     text = "".join(block.text for block in blocks)
     digest, prefixes = _digest(request), []
@@ -109,12 +125,17 @@ def _automatic(request, blocks, minimum, step):
 
 
 def _prefixes(request, blocks):
-    digest, characters, prefixes = _digest(request), 0, []
+    digest, prefixes = _digest(request), []
+    characters, position, last_kind = 0, 0, ""
     for block in blocks:
+        # A run of calls, or of results, is one position (pydantic_ai/models/_prompt_cache.py).
+        if block.kind != last_kind or block.kind not in ("tool_use", "tool_result"):
+            position += 1
+        last_kind = block.kind
         digest.update(json.dumps([block.context, block.text]).encode())
         characters += len(block.text)
         if block.cacheable:
-            prefixes.append(_Prefix(digest.digest(), characters // 4, block.ttl))
+            prefixes.append(_Prefix(digest.digest(), characters // 4, block.ttl, position))
     return prefixes
 
 

@@ -17,10 +17,18 @@ class Block:
     ttl: str = ""
     """Set on a breakpoint."""
     cacheable: bool = True
+    kind: str = "text"
 
 
 def tokens_in(text):
     return math.ceil(len(text) / 4)
+
+
+def parts_of(content):
+    """A message's content as a list of parts. A string equals one text part."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}] if content else []
+    return content or []
 
 
 def blocks_of(request):
@@ -30,7 +38,9 @@ def blocks_of(request):
 
 def _anthropic(request):
     body = request.body
-    blocks = _blocks(body.get("tools"), "tools") + _blocks(body.get("system"), "system")
+    # Deferred tools are outside the prefix (pydantic_ai/models/anthropic/_deferred_loading.py).
+    tools = [tool for tool in body.get("tools") or () if not tool.get("defer_loading")]
+    blocks = _blocks(tools, "tools") + _blocks(body.get("system"), "system")
     blocks += _blocks([request.reply_schema] if request.reply_schema else [], "format")
     settings = json.dumps([body.get("tool_choice"), body.get("thinking")])
     for message in body["messages"]:
@@ -73,10 +83,10 @@ def _tools_and_schema(request):
 
 
 def _blocks(content, context):
-    """`content` is a string, which equals one text part, or a list of parts."""
-    if isinstance(content, str):
-        return [Block(content, context)] if content else []
-    return [Block(_text(part), context, _ttl(part)) for part in content or ()]
+    return [
+        Block(_text(part), context, _ttl(part), kind=part.get("type", ""))
+        for part in parts_of(content)
+    ]
 
 
 def _text(part):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from model_server import http, rules
 from model_server.caching import PromptCache
 from model_server.metering import metered
+from model_server.models import REROUTED
 from model_server.script import (
     METERED,
     CutOff,
@@ -54,7 +55,7 @@ class ModelServer:
         """The `Usage` of every reply generated, delivered or not; empty unless `record` is set."""
         self.rejections = []
         """The message of every request that broke a provider's rule."""
-        self.aliases = dict(aliases or {})
+        self.aliases = REROUTED | (aliases or {})
         self.cache = PromptCache()
         self.request_count = self.refused = self.connections = self.peak_in_flight = 0
         self._record = record

@@ -1,5 +1,7 @@
 """OpenAI Chat Completions."""
 
+from model_server import signatures
+from model_server.reasoning import deepseek_thinks
 from model_server.wires.content import model_and_stream, said, texts_from
 
 NAME = "chat"
@@ -26,7 +28,7 @@ def read(path, body):
 
 
 def whole(request, reply):
-    choice = {"index": 0, "message": _message(reply), "finish_reason": _finish(reply)}
+    choice = {"index": 0, "message": _message(request, reply), "finish_reason": _finish(reply)}
     return _envelope(request, "chat.completion", [choice]) | _usage(reply.usage)
 
 
@@ -34,7 +36,7 @@ def stream(request, reply):
     def chunk(*choices):
         return _envelope(request, "chat.completion.chunk", list(choices))
 
-    delta = _message(reply)
+    delta = _message(request, reply)
     for index, call in enumerate(delta.get("tool_calls", ())):
         call["index"] = index
     yield None, chunk({"index": 0, "delta": delta, "finish_reason": None})
@@ -66,15 +68,18 @@ def _envelope(request, kind, choices):
     }
 
 
-def _message(reply):
+def _message(request, reply):
     message = {"role": "assistant", "content": "\n\n".join(said(reply)) or None}
-    if reply.reasoning:
-        message["reasoning_content"] = reply.reasoning
+    if reply.reasoning or (reply.calls and deepseek_thinks(request)):
+        message["reasoning_content"] = reply.reasoning or "A tool will help."
     if reply.calls:
         message["tool_calls"] = [
             {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.text}}
             for c in reply.calls
         ]
+        if signatures.gemini_signs(request):
+            extra = {"google": {"thought_signature": signatures.GEMINI}}
+            message["tool_calls"][0]["extra_content"] = extra
     return message
 
 

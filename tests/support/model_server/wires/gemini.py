@@ -3,6 +3,7 @@
 import json
 import re
 
+from model_server import signatures
 from model_server.wires.content import said, texts
 
 NAME = "gemini"
@@ -42,8 +43,10 @@ def read(path, body):
 def whole(request, reply):
     parts = [{"text": reply.reasoning, "thought": True}] if reply.reasoning else []
     parts += [{"text": text} for text in said(reply)]
-    parts += [{"functionCall": {"name": c.name, "args": json.loads(c.text)}} for c in reply.calls]
-    candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
+    calls = [{"functionCall": {"name": c.name, "args": json.loads(c.text)}} for c in reply.calls]
+    if calls and signatures.gemini_signs(request):
+        calls[0]["thoughtSignature"] = signatures.GEMINI
+    candidate = {"content": {"role": "model", "parts": parts + calls}, "index": 0}
     if reply.usage and reply.usage.web_searches:
         queries = [f"query {number}" for number in range(reply.usage.web_searches)]
         candidate["groundingMetadata"] = {"webSearchQueries": queries}

@@ -3,6 +3,8 @@
 import itertools
 import json
 
+from model_server import signatures
+from model_server.reasoning import claude_thinks
 from model_server.wires.content import model_and_stream, said, texts, texts_from, typed_event
 
 NAME = "messages"
@@ -45,7 +47,7 @@ def whole(request, reply):
         "type": "message",
         "role": "assistant",
         "model": request.model,
-        "content": [block for block, _, _ in _blocks(reply)],
+        "content": [block for block, _, _ in _blocks(request, reply)],
         "stop_reason": stop,
         "stop_sequence": None,
     } | _usage(reply.usage)
@@ -60,7 +62,7 @@ def stream(request, reply):
         begun["usage"].pop("server_tool_use", None)
         del ended["usage"]["cache_creation"]
     yield typed_event("message_start", message=begun)
-    for index, (block, emptied, deltas) in enumerate(_blocks(reply)):
+    for index, (block, emptied, deltas) in enumerate(_blocks(request, reply)):
         yield typed_event("content_block_start", index=index, content_block=block | emptied)
         for delta in deltas:
             yield typed_event("content_block_delta", index=index, delta=delta)
@@ -82,10 +84,11 @@ def error(code, message, kind="", param=None):
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def _blocks(reply):
+def _blocks(request, reply):
     """Each content block, the fields that start empty in a stream, and the deltas to fill them."""
-    if reply.reasoning:
-        fields = {"thinking": reply.reasoning, "signature": "scripted-signature"}
+    if reply.reasoning or (reply.calls and claude_thinks(request)):
+        signature = signatures.of_thinking(request, reply.reasoning)
+        fields = {"thinking": reply.reasoning, "signature": signature}
         deltas = [{"type": f"{key}_delta", key: value} for key, value in fields.items()]
         yield {"type": "thinking", **fields}, dict.fromkeys(fields, ""), deltas
     for text in said(reply):

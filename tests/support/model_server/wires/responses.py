@@ -2,7 +2,9 @@
 
 import itertools
 
+from model_server import signatures
 from model_server.models import GPT_WITH_PHASES
+from model_server.reasoning import gpt_reasons
 from model_server.script import Reply
 from model_server.wires import chat
 from model_server.wires.content import model_and_stream, texts, texts_from, typed_event
@@ -54,7 +56,7 @@ def whole(request, reply):
         "status": "incomplete" if reason else "completed",
         "incomplete_details": {"reason": reason} if reason else None,
         "error": None,
-        "output": list(_output(request, reply, number)),
+        "output": _output(request, reply, number),
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
@@ -114,13 +116,22 @@ def _deltas(item, **place):
 
 
 def _output(request, reply, number):
-    if reply.reasoning:
-        yield {
-            "type": "reasoning",
-            "id": f"rs_{number}",
-            "summary": [{"type": "summary_text", "text": reply.reasoning}],
-            "encrypted_content": "scripted-signature",
-        }
+    items = list(_visible(request, reply, number))
+    if not reply.reasoning and not (reply.calls and gpt_reasons(request)):
+        return items
+    # `encrypted_content` comes unasked (openai/types/responses/response_reasoning_item.py).
+    reasoning = {
+        "type": "reasoning",
+        "id": f"rs_{number}",
+        "summary": [{"type": "summary_text", "text": reply.reasoning}] if reply.reasoning else [],
+        "encrypted_content": signatures.PLAIN,
+    }
+    for item in items:
+        item["id"] = signatures.after_reasoning(item["id"], reasoning["id"])
+    return [reasoning, *items]
+
+
+def _visible(request, reply, number):
     for search in range(reply.usage.web_searches if reply.usage else 0):
         yield {
             "type": "web_search_call",
