@@ -16,6 +16,7 @@ import peers  # noqa: E402
 
 SCRIPTS = {
     "bridge": "bridge_startup.py",
+    "cache": "prompt_cache.py",
     "features": "features.py",
     "guards": "guards.py",
     "html": "html_report.py",
