@@ -168,7 +168,7 @@ def test_a_worker_is_preflighted(cluster, checkout):
 
 def test_one_ceiling_binds_all_the_workers(cluster, checkout):
     path = skill(checkout, *(case(f"c{n}") for n in range(40)))
-    prices = {"openai:gpt-4o-mini": {"input": 1.0, "output": 0.0}}
+    prices = {"openai:gpt-6-luna": {"input": 1.0, "output": 0.0}}
     with ModelServer(always(Reply("ok", usage=Usage(100_000, 1))), latency=0.05) as server:
         options = on(server, max_spend_usd=1.0, prices=prices, concurrency=32)
         report = run_evals(path, cluster=cluster.address, **options)

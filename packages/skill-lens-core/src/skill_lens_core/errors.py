@@ -50,6 +50,11 @@ class Problems(list[Problem]):
             raise UserError(*dict.fromkeys(self))
 
 
+def describe(error: BaseException) -> str:
+    """An exception that nobody expected, in one line."""
+    return f"{type(error).__name__}: {error}"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or all of them."""
     choices = sorted(known)

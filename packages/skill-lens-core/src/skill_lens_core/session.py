@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.comparison.conclude import conclude, notices_of
 from skill_lens_core.comparison.confirm import Confirmer, extra_runs, too_small
 from skill_lens_core.comparison.routing import with_routing
@@ -22,8 +21,9 @@ from skill_lens_core.engine.plan import Plan
 from skill_lens_core.engine.prepare import Prepared, consult_store, prepare
 from skill_lens_core.engine.progress import Progress
 from skill_lens_core.engine.purposes import purposes
+from skill_lens_core.engine.redaction import masked_error, masked_notices, masked_report
 from skill_lens_core.engine.sources import diffs_of, prompts_of
-from skill_lens_core.errors import Problems
+from skill_lens_core.errors import Problems, UserError
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Control
@@ -67,20 +67,30 @@ class Session:
 
     async def run(self, paths: Paths, problems: Problems) -> RunReport:
         """`problems` holds the mistakes found so far, to be raised along with any found here."""
+        try:
+            report = await self._run(paths, problems)
+        except UserError as error:
+            raise masked_error(error, self._cast.secrets) from None
+        finally:
+            unclosed = await self._cast.aclose()
+        notices = masked_notices(notices_of(unclosed), self._cast.secrets)
+        return replace(report, notices=[*report.notices, *notices])
+
+    async def _run(self, paths: Paths, problems: Problems) -> RunReport:
         async with AsyncExitStack() as cleanup:
-            cleanup.push_async_callback(self._cast.aclose)
             prepared = await self._prepare(paths, problems, cleanup)
             settings, cast = self._settings, self._cast
             clear_leftovers()
             if self._cluster:
                 await self._cluster.open(prepared, settings, cleanup)
             if directory := settings.store_directory:
-                self._store = cleanup.enter_context(Store(directory))
+                self._store = cleanup.enter_context(Store(directory, cast.secrets))
             memory, ahead = await consult_store(prepared, settings, cast, self._store)
             if self._listeners.on_plan and (settings.dry_run or _may_spend(cast)):
                 lines = [str(prepared.plan), *ahead.describe(cast, memory)]
                 if most := extra_runs(prepared.plan, settings):
                     lines.append(f"  then up to {most:,} more runs, to confirm any difference")
+                lines += [f"  {n}" for n in prepared.loaded.notices if n.topic == "runner"]
                 self._listeners.on_plan("\n".join(lines))
             runner = self._item_runner(prepared, memory)
             batch = Batch(
@@ -158,7 +168,7 @@ class Session:
     ) -> FinishedRun:
         cast, done = self._cast, zip(batch.items, batch.outcomes, strict=True)
         confirmer = self._confirmer
-        products = [await call_hook(member, "product_info") for member in cast.members]
+        products, undescribed = await cast.call_all("product_info")
         return FinishedRun(
             settings=self._settings,
             plan=prepared.plan,
@@ -168,7 +178,7 @@ class Session:
             not_run=[item.id for item, outcome in done if outcome is None],
             confirmation=confirmer.result(interrupted=interrupted) if confirmer else None,
             spend=runner.spend,
-            notices=prepared.loaded.notices,
+            notices=[*prepared.loaded.notices, *undescribed],
             scripted_runners=[name for name, member in cast.runners.items() if is_scripted(member)],
             scripted_judge=is_scripted(cast.judge)
             and any(i.case.needs_a_judge for i in batch.items),
@@ -182,8 +192,8 @@ class Session:
         report = conclude(finished)
         report = replace(report, headline=headline(report))
         if self._settings.route and not self._settings.dry_run:
-            return with_routing(report, finished.plan.items, self._controls)
-        return report
+            report = with_routing(report, finished.plan.items, self._controls)
+        return masked_report(report, self._cast.secrets)
 
     def _reported(self, finished: FinishedRun) -> RunReport:
         report = self._concluded(finished)

@@ -10,6 +10,9 @@ Data = TypeVar("Data", bound=msgspec.Struct)
 
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+CUT_MARK = "… ["
+"""Follows a text that `shorten` has cut."""
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -55,7 +58,7 @@ def shorten(text: str, limit: int) -> str:
     """The first `limit` characters, with any cut marked."""
     if len(text) <= limit:
         return text
-    return f"{text[:limit]}… [{count(len(text) - limit, 'more character')} cut]"
+    return f"{text[:limit]}{CUT_MARK}{count(len(text) - limit, 'more character')} cut]"
 
 
 def count(number: int, noun: str) -> str:

@@ -199,16 +199,18 @@ def test_a_trajectory_may_name_a_kind_of_tool(tmp_path):
     assert play(tmp_path, kinds, ("write_file", file), ("read_file", file)).status == "passed"
 
 
-@pytest.mark.parametrize("cut_by", ["length", "filter", "error"])
-def test_a_reply_that_was_cut_short_never_passes(tmp_path, cut_by):
+@pytest.mark.parametrize(
+    "reason", ["length", "content_filter", "error", "pause_turn", "BLOCKLIST", "brand_new"]
+)
+def test_a_reply_that_was_cut_short_never_passes(tmp_path, reason):
     path = skill(tmp_path, case(assertions=[{"kind": "not_contains", "value": "secret"}]))
-    (outcome,) = run_on(in_turn(replace(say(""), cut_by=cut_by)), path).outcomes
+    (outcome,) = run_on(in_turn(replace(say(), stop_reason=reason)), path).outcomes
     assert outcome.status == "errored"
     assert outcome.cost_usd + outcome.retry_cost_usd > 0
 
 
 @pytest.mark.invariant(30)
 def test_a_discarded_attempt_is_paid_for_apart(tmp_path):
-    model = in_turn(replace(say(), cut_by="error"), say())
+    model = in_turn(replace(say(), stop_reason="error"), say())
     (outcome,) = run_on(model, skill(tmp_path, case(budget={"max_tokens": 15}))).outcomes
     assert (outcome.status, outcome.retry_cost_usd) == ("passed", outcome.cost_usd)

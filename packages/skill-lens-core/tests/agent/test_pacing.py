@@ -227,7 +227,7 @@ def test_our_own_queue_on_a_local_server_fails_no_latency_budget(
     model, path = Model(reply), skill(tmp_path, case(budget={"max_latency_ms": limit}))
     report = run_on(model, path, repeat=12, base_url="http://127.0.0.1")
     assert (report.summary.passed, len(model.requests) <= most_requests) == (passed, True)
-    assert report.summary.total_cost_usd == pytest.approx(len(model.requests) * 4.5e-6)
+    assert report.summary.total_cost_usd == pytest.approx(len(model.requests) * 3.5e-6)
 
 
 def test_a_stray_429_does_not_slow_the_whole_run(path):

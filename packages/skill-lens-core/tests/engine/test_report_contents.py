@@ -122,4 +122,4 @@ def test_what_a_narrow_guard_matched_in_a_run_is_masked_in_prompts_and_replies(t
 def test_a_key_from_the_environment_stays_out_of_a_file(tmp_path, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "sk-0123456789")
     report = run_evals(skill(tmp_path, case(workspace={})), runner=writing({"a": "sk-0123456789"}))
-    assert report.outcomes[0].files[0].text == "[redacted]"
+    assert report.outcomes[0].files[0].text == "[masked]"

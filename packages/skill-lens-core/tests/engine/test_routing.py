@@ -133,7 +133,7 @@ def test_what_route_cannot_measure_is_refused(catalogue, tmp_path_factory):
     [
         ({}, [use("demo")], 1),
         ({}, [use("t"), use("demo")], 2),
-        ({}, [use("t")], 4),
+        ({}, [use("t")], 12),
         ({"assertions": [contains("ok")]}, [use("demo"), say()], 2),
     ],
 )

@@ -45,7 +45,7 @@ def test_a_verdict_needs_each_id_once_and_evidence(tmp_path, reply, status):
 @pytest.mark.invariant(30)
 def test_a_malformed_reply_is_asked_for_again_and_the_judge_pays_apart(tmp_path):
     judge = in_turn(say("hm", (1000, 0)), say(verdict("r1", "r2"), (1000, 0)))
-    outcome = judged(tmp_path, judge, prices={"gpt-4o-mini": {"input": 1, "output": 0}})
+    outcome = judged(tmp_path, judge, prices={"gpt-6-luna": {"input": 1, "output": 0}})
     assert outcome.status == "passed"
     assert (outcome.cost_usd, outcome.tokens, outcome.scores[3].cost_usd) == (1e-5, 15, 0.002)
     assert checks_of(outcome)["r2"].statement == "second"

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import sqlite3
 import time
 import urllib.request
@@ -15,9 +14,7 @@ import pytest
 
 from simulated import in_turn, run_on, say, use
 from skill_lens_core import RunResult, run_evals
-from skill_lens_core.agent.identity import source_digest
 from skill_lens_core.agent.listing import listed_identity
-from skill_lens_core.engine import keys
 from skill_lens_core.store import database
 from skills import SKILL_MD, Plain, case, commit, contains, git, skill, write
 
@@ -36,15 +33,6 @@ def run(path, act=lambda context: None, **options):
 
 def reused(path, **options):
     return run(path, **options).outcomes[0].age_seconds is not None
-
-
-@pytest.mark.parametrize("name", ["engine/sessions.py", "sandbox/files.py", "models/mocks.py"])
-def test_all_of_our_code_that_acts_in_a_run_is_in_the_key(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(keys, "_CORE", core := shutil.copytree(keys._CORE, tmp_path / "core"))
-    before = keys.agent_digest(1)
-    write(core, {name: "edited"})
-    source_digest.cache_clear()
-    assert keys.agent_digest(1) != before
 
 
 def test_what_a_live_check_can_read_is_in_the_key_but_not_the_assertions(tmp_path):

@@ -92,7 +92,8 @@ class ModelClient:
         if (identity := await asyncio.to_thread(identify, choice)) is None:
             return None
         # A stored cost was worked out at the configured price.
-        price = repr(prices.get(choice.model) or prices.get(choice.name))
+        configured = prices.get(choice.model) or prices.get(choice.name)
+        price = configured and configured.model_dump(exclude_defaults=True)
         return [identity, choice.model, choice.temperature, choice.max_output_tokens, price]
 
     def guess_cost(self, characters: int) -> float | None:

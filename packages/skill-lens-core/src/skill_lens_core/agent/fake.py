@@ -50,6 +50,9 @@ class FakeRunner(_Scripted):
     offers_several_skills = True
     guard_events = ("pre_tool", "post_tool", "stop")
 
+    def exposed_secrets(self) -> dict[str, str]:
+        return {}
+
     def preflight(self, run: Preflight) -> None:
         undeclared_tools(run.suites).raise_any()
 

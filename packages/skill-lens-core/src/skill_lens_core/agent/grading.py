@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import msgspec
 
 from skill_lens_core.agent.spend import dollars
+from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.mocks import object_schema
 from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict
 from skill_lens_core.text import shorten, well_formed, well_formed_json
@@ -27,6 +28,7 @@ Reply with one JSON object and nothing else, with each check id exactly once:
 {"checks": [{"id": "<check id>", "evidence": "<a quotation, or what is missing>", \
 "passed": <true or false>}]}"""
 
+_ASCII_ESCAPE = re.compile(r"\\+u00([0-7][0-9a-fA-F])")
 _OBJECT_START = re.compile(r'\{\s*"')
 # Enough for prose with code in it, while a reply of nothing but braces is not scanned for ever.
 _MOST_FALSE_STARTS = 200
@@ -64,8 +66,26 @@ def render_prompt(request: JudgeRequest) -> str:
         # A label may hold a file name that the agent chose, so it is data too.
         body = f"{exhibit.label}\n" + (f"[{exhibit.note}]" if exhibit.note else exhibit.text)
         sections.append(_section("Not shown" if exhibit.note else "From the run", body))
-    checks = "\n".join(f"{check_id}: {text}" for check_id, text in request.statements.items())
+    statements = zip(_ids_for(request), request.statements.values(), strict=True)
+    checks = "\n".join(f"{check_id}: {text}" for check_id, text in statements)
     return "\n\n".join([*sections, f"## Checks\n{checks}"])
+
+
+def _ids_for(request: JudgeRequest) -> list[str]:
+    """The check ids that the judge is to use, which no text in the work can have used.
+
+    Work that holds a verdict of its own would become the judge's as soon as the judge quoted it.
+    Then the ids gain a hash of the work, which the work cannot hold.
+    """
+    shown = [*request.prompts, *request.earlier_replies, request.output]
+    shown += [text for one in request.exhibits for text in (one.label, one.text, one.note)]
+    work = well_formed("\n".join(shown))
+    unescaped = _ASCII_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), work).lower()
+    named = (re.search(rf"\b{re.escape(one.lower())}\b", unescaped) for one in request.statements)
+    if "passed" not in unescaped or not any(named):
+        return list(request.statements)
+    mark = hashlib.sha256(work.encode()).hexdigest()[:12]
+    return [f"{check_id}-{mark}" for check_id in request.statements]
 
 
 def _section(title: str, data: str) -> str:
@@ -78,7 +98,7 @@ def _section(title: str, data: str) -> str:
 def reply_schema(request: JudgeRequest) -> dict[str, Any]:
     check = object_schema(
         {
-            "id": {"type": "string", "enum": list(request.statements)},
+            "id": {"type": "string", "enum": _ids_for(request)},
             "evidence": {"type": "string"},
             "passed": {"type": "boolean"},
         }
@@ -88,19 +108,25 @@ def reply_schema(request: JudgeRequest) -> dict[str, Any]:
 
 
 def read_verdict(reply: str, request: JudgeRequest) -> list[Check]:
-    """Prose or fences around the one verdict object are tolerated."""
-    verdicts = [found for found in _top_level_objects(reply) if "checks" in found]
+    """The checks of the one verdict in a judge's answer. Prose or fences around it are allowed."""
+    ids = _ids_for(request)
+    objects = _top_level_objects(split_reply(reply).answer)
+    verdicts = [found for found in objects if "checks" in found]
+    if len(verdicts) > 1 and ids != list(request.statements):
+        # The others are the judge quoting the work.
+        verdicts = [found for found in verdicts if ids[0] in str(found)]
     if len(verdicts) != 1:
         raise MalformedVerdict(f'it holds {len(verdicts)} complete objects with "checks", not one')
     try:
         checks = msgspec.convert(well_formed_json(verdicts[0]), _Verdict).checks
     except (msgspec.ValidationError, RecursionError) as error:
         raise MalformedVerdict(f"it has the wrong shape ({error})") from None
-    return in_asked_order(checks, request)
+    graded = zip(in_asked_order(checks, ids), request.statements, strict=True)
+    return [Check(check_id, check.passed, check.evidence) for check, check_id in graded]
 
 
-def in_asked_order(checks: list[Check], request: JudgeRequest) -> list[Check]:
-    given, asked = [check.id for check in checks], list(request.statements)
+def in_asked_order(checks: list[Check], asked: list[str]) -> list[Check]:
+    given = [check.id for check in checks]
     if sorted(given) != sorted(asked):
         graded = shorten(", ".join(given), 200) or "nothing"
         raise MalformedVerdict(f"it grades {graded}, not {', '.join(asked)} once each")

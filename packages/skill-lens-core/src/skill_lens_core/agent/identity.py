@@ -1,13 +1,24 @@
-"""What tells one agent from another, for the store's keys."""
+"""What tells one release's agent and judge from another's, for the store's keys.
+
+An upgrade must keep the store unless it changes what an agent is sent or can do. So each revision
+is the digest of a fixed, scripted run, and `tests/store/test_revisions.py` says when to change it.
+"""
 
 import hashlib
 from functools import cache
 from pathlib import Path
 
+TOOLS_REVISION = "a45e07682e7b"
+"""The tools that every runner is handed: their replies, and what guards and limits do to a run."""
+LOOP_REVISION = "51e9f4fb3cf3"
+"""What the agent loop sends to a model."""
+JUDGE_REVISION = "15909c3204ac"
+"""What a judge is sent, and how its reply is read."""
+
 
 @cache
 def source_digest(*directories: Path) -> str:
-    """Our prompts and tools are code, so any change to that code makes another agent."""
+    """Changes with any edit to the code, so that machines can tell that they run the same."""
     digest = hashlib.sha256()
     files = (file for directory in directories for file in sorted(directory.rglob("*")))
     for file in (file for file in files if file.suffix in (".py", ".js")):

@@ -9,11 +9,13 @@ from skill_lens_core.agent.chat import ChatRequest, Framework, ModelChoice, Prom
 from skill_lens_core.agent.client import Answer
 from skill_lens_core.agent.grading import (
     INSTRUCTIONS,
+    MalformedVerdict,
     grade,
     reply_schema,
     verdict_of,
 )
 from skill_lens_core.agent.runner import UsesModel
+from skill_lens_core.agent.stop_reasons import why_incomplete
 from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
 from skill_lens_core.models.settings import Settings
 
@@ -53,7 +55,10 @@ class ModelJudge(UsesModel):
             messages = [Prompt(prompt, attached)]
             chat = ChatRequest(INSTRUCTIONS, messages, reply_schema=reply_schema(request))
             answers.append(await self._ask(chat))
-            return answers[-1].reply.text
+            reply = answers[-1].reply
+            if reply.cut_by:
+                raise MalformedVerdict(why_incomplete(reply.stop_reason))
+            return reply.text
 
         exhibits = [_pointing_at(attached, exhibit) for exhibit in request.exhibits]
         return await grade(structs.replace(request, exhibits=exhibits), ask)

@@ -11,6 +11,9 @@ _WORKSPACE = (
     "with relative paths."
 )
 _SKILL_LIST = "When one of these skills fits the request, call load_skill to get its instructions."
+_FOLLOW = "Follow these instructions."
+WORDING = (_NEUTRAL, _WORKSPACE, _SKILL_LIST, _FOLLOW)
+"""For the store's key."""
 
 
 def offered(skill: Skill, case: EvalCase, neighbours: Sequence[Skill]) -> list[Skill]:
@@ -22,8 +25,7 @@ def system_prompt(skill: Skill, case: EvalCase, neighbours: Sequence[Skill] = ()
     if case.workspace is not None:
         parts.append(_WORKSPACE)
     if case.mode == "loaded" and not skill.absent:
-        parts += [f"Follow these instructions.\n\n# {skill.name}", skill.description]
-        parts.append(skill.instructions)
+        parts += [_FOLLOW, f"# {skill.name}", skill.description, skill.instructions]
     if case.lists_skills:
         listed = (f"- {one.name}: {one.description}" for one in offered(skill, case, neighbours))
         parts.append("\n".join([_SKILL_LIST, *listed]))

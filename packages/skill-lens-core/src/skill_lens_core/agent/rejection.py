@@ -9,7 +9,8 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 from skill_lens_core.agent.chat import ProviderError
-from skill_lens_core.text import shorten, well_formed, without_secrets
+from skill_lens_core.secrets import without_secrets
+from skill_lens_core.text import shorten, well_formed
 
 _MESSAGE_LIMIT = 600
 # Never the word "quota" alone: Google says it of limits that pass within the minute.

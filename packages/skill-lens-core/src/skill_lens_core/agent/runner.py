@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from skill_lens_core.agent.chat import Framework, ModelChoice
 from skill_lens_core.agent.client import ModelClient
+from skill_lens_core.agent.identity import LOOP_REVISION
 from skill_lens_core.agent.loop import Conversation
+from skill_lens_core.agent.prompts import WORDING
 from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.errors import Problems, UserError, did_you_mean
 from skill_lens_core.loading.config import runner_options
@@ -25,6 +27,7 @@ class UsesModel:
     """The optional hooks of a runner or judge that calls one model."""
 
     uses_model = True
+    reads_only_inputs = True
 
     def __init__(self, framework: Framework, choice: ModelChoice, settings: Settings) -> None:
         self.name = framework.name
@@ -33,6 +36,10 @@ class UsesModel:
     @property
     def unreachable(self) -> str:
         return self._client.unreachable
+
+    def exposed_secrets(self) -> dict[str, str]:
+        """None: a model has only our tools, and they pass on no secret."""
+        return {}
 
     def missing(self) -> str:
         return self._client.missing()
@@ -72,6 +79,10 @@ class ModelRunner(UsesModel):
         with problems.collect():
             super().preflight(run)
         problems.raise_any()
+
+    async def fingerprint(self) -> Any:
+        model = await super().fingerprint()
+        return model and [model, LOOP_REVISION, WORDING]
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
         result = await Conversation(self._client.ask, skill, case, context).run()

@@ -22,6 +22,7 @@ from skill_lens_core.models.report import ProductInfo
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
+from skill_lens_core.secrets import Secrets
 from skill_lens_core.store import snapshots
 
 JUDGE = "the judge"
@@ -53,9 +54,13 @@ class Player(ItemRunner):
         )
         share = max(1, cast.most_at_once // opening.workers_on_host)
         player.pacer = Pacer(settings.concurrency, share)
-        agents = {name: await agent_of(member) for name, member in members.items()}
+        agents = {name: await agent_of(one, judging=name == JUDGE) for name, one in members.items()}
         status = scripts.status if scripts else None
         return player, Hello(agents, await player.products(), status, player.pacer.tuner.limit)
+
+    @property
+    def secrets_here(self) -> Secrets:
+        return self._cast.secrets
 
     async def products(self) -> list[ProductInfo]:
         found = [await call_hook(member, "product_info") for member in self._cast.members]

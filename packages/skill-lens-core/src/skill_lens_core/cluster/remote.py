@@ -33,8 +33,8 @@ from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.workspace import Workspace
+from skill_lens_core.secrets import without_secrets
 from skill_lens_core.store import snapshots
-from skill_lens_core.text import without_secrets
 
 _MOST_AT_ONCE = 512
 _ATTEMPTS = 3

@@ -24,24 +24,24 @@ from skill_lens_core.cluster.messages import (
 from skill_lens_core.cluster.metering import RemoteSpend
 from skill_lens_core.cluster.player import Player, withheld
 from skill_lens_core.engine.item import NoWorkspace
-from skill_lens_core.engine.keys import agent_digest
+from skill_lens_core.engine.keys import code_digest
 from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.engine.redaction import masked_error
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.results import JudgeVerdict
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.scratch import ScratchDirectory, clear_leftovers
-from skill_lens_core.text import secrets_in_environment, without_secrets
+from skill_lens_core.secrets import without_secrets
 
 POLL_SECONDS = 5.0
 ABANDONED_SECONDS = 120.0
 """A client that is silent for so long has died, and its work is stopped."""
-_HOLDS_A_SECRET = "it holds the value of one of the worker's secret variables, so it stays there"
 
 _stations: dict[str, "Station"] = {}
 
 
 def version() -> str:
-    return agent_digest(None)
+    return code_digest()
 
 
 async def serve(run: str, verb: str, body: bytes) -> bytes:
@@ -56,7 +56,6 @@ class Station:
     def __init__(self, run: str) -> None:
         self._run, self._cleanup = run, AsyncExitStack()
         self._mirror = Mirror(self._cleanup.enter_context(ScratchDirectory()))
-        self._secrets = [secret.encode() for secret in secrets_in_environment()]
         self._parts: dict[int, Any] = {}
         self._jobs: dict[int, tuple[asyncio.Task[None], RemoteSpend]] = {}
         self._events: list[Event] = []
@@ -140,17 +139,19 @@ class Station:
         self._tell(Done(start.job, value))
 
     def _unless_secret(self, value: Played | JudgeVerdict) -> Played | JudgeVerdict:
-        body = pickle.dumps(value)
-        if not any(secret in body for secret in self._secrets):
+        if not (names := self._player.secrets_here.names_in(pickle.dumps(value))):
             return value
+        reason = f"it holds the worker's secret {', '.join(names)}, so it stays there"
         if isinstance(value, Played):
-            return withheld(value.result, f"the result was not graded: {_HOLDS_A_SECRET}")
-        return JudgeVerdict(error=f"the grade is lost: {_HOLDS_A_SECRET}", cost_usd=value.cost_usd)
+            return withheld(value.result, f"the result was not graded: {reason}")
+        return JudgeVerdict(error=f"the grade is lost: {reason}", cost_usd=value.cost_usd)
 
     def _fit_to_send(self, error: Exception) -> Exception:
         def told(text: object) -> str:
             return without_secrets(str(text)).replace(str(self._mirror.root), "")
 
+        if hasattr(self, "_player") and isinstance(error, UserError):
+            error = masked_error(error, self._player.secrets_here)
         if isinstance(error, UserError):
             return UserError(*map(told, error.problems))
         if isinstance(error, CeilingReached | NoWorkspace):

@@ -1,5 +1,8 @@
 """A finished run becomes its report."""
 
+from math import fsum
+
+from skill_lens_core.agent.spend import Spend, dollars
 from skill_lens_core.comparison.cases import flaky_and_broken
 from skill_lens_core.comparison.delta import compare, pair_up
 from skill_lens_core.comparison.gate import decide
@@ -8,20 +11,20 @@ from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.errors import Problem
 from skill_lens_core.models.report import Notice, Reuse, RunReport, ScriptNote, SpendCeiling
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.text import well_formed
+from skill_lens_core.text import count, well_formed
 
 
 def conclude(run: FinishedRun) -> RunReport:
     plan, kind = run.plan, run.settings.baseline_kind
     summary = summarise(run.outcomes, run.not_run, plan.repeat)
-    pairs = pair_up(run.outcomes, run.not_run) if kind else []
+    pairs = pair_up(run.outcomes, run.not_run, interrupted=run.interrupted) if kind else []
     every_run = [*run.outcomes, *(run.confirmation.outcomes if run.confirmation else ())]
     flaky, broken = flaky_and_broken(every_run)
     return RunReport(
         runners=plan.runners,
         repeat=plan.repeat,
         scripted=_scripted(run),
-        notices=notices_of(run.notices),
+        notices=notices_of([*run.notices, *_lost_replies(run.spend)]),
         summary=summary,
         skipped_skills=plan.selection.skipped,
         tag_filtered_skills=plan.selection.tag_filtered,
@@ -58,7 +61,26 @@ def _reuse(run: FinishedRun, outcomes: list[Outcome]) -> Reuse:
         grades_reused=run.grades_reused,
         oldest_seconds=max(ages, default=0.0),
         spent_usd=run.spend.spent,
+        cache_savings_usd=_cache_savings(outcomes),
     )
+
+
+def _cache_savings(outcomes: list[Outcome]) -> float:
+    played = (outcome for outcome in outcomes if outcome.age_seconds is None)
+    by_agents = fsum(outcome.cache_savings_usd for outcome in played)
+    by_judges = fsum(score.cache_savings_usd for outcome in outcomes for score in outcome.scores)
+    return dollars(by_agents + by_judges)
+
+
+def _lost_replies(spend: Spend) -> list[Problem]:
+    if not spend.lost_usd:
+        return []
+    basis = "the most that it could cost" if spend.ceiling else "an estimate"
+    message = (
+        f"{count(spend.lost_replies, 'request')} got no whole reply, and may have been billed; "
+        f"the spend counts ${spend.lost_usd:.4f} for that, which is {basis}"
+    )
+    return [Problem(message, topic="spend")]
 
 
 def _scripted(run: FinishedRun) -> str:

@@ -8,6 +8,7 @@ from math import sqrt
 from statistics import fmean
 from typing import Any
 
+from skill_lens_core.agent.spend import dollars
 from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded
 from skill_lens_core.comparison.summary import interval, reliability
 from skill_lens_core.engine.plan import Plan
@@ -36,6 +37,8 @@ class Pair:
     runner: str
     runs: dict[Arm, list[Outcome]] = field(default_factory=lambda: {arm: [] for arm in ARMS})
     cut_short: bool = False
+    interrupted: bool = False
+    """What cut it short was an interrupt, and not the spend ceiling."""
 
     def scored(self, arm: Arm) -> list[Outcome]:
         return [outcome for outcome in self.runs[arm] if outcome.status != "errored"]
@@ -50,14 +53,17 @@ class Pair:
     @property
     def exclusion_reason(self) -> str:
         if self.cut_short:
-            return "the spend ceiling stopped some of its runs"
+            cause = "an interrupt" if self.interrupted else "the spend ceiling"
+            return f"{cause} stopped some of its runs"
         for arm in ARMS:
             if not self.scored(arm):
                 return f"every {arm} run errored" if self.runs[arm] else f"no {arm} run"
         return ""
 
 
-def pair_up(outcomes: Sequence[Outcome], not_run: Sequence[ItemId]) -> list[Pair]:
+def pair_up(
+    outcomes: Sequence[Outcome], not_run: Sequence[ItemId], *, interrupted: bool = False
+) -> list[Pair]:
     pairs: dict[tuple[str, str, str], Pair] = {}
     for outcome in outcomes:
         key = (outcome.skill_name, outcome.case_name, outcome.runner)
@@ -66,7 +72,7 @@ def pair_up(outcomes: Sequence[Outcome], not_run: Sequence[ItemId]) -> list[Pair
         pairs[key].runs[outcome.arm].append(outcome)
     for item in not_run:
         if pair := pairs.get((item.skill_name, item.case_name, item.runner)):
-            pair.cut_short = True
+            pair.cut_short, pair.interrupted = True, interrupted
     return list(pairs.values())
 
 
@@ -154,10 +160,11 @@ def difference_of(pairs: Sequence[Pair], unloaded: Sequence[tuple[str, str]]) ->
         "baseline_interval": interval(*_counts(comparable, "baseline")),
         "delta_interval": delta_interval(comparable),
         "caveat": caveat,
-        **{
-            f"{figure}_delta": _mean(new, figure) - _mean(old, figure)
-            for figure in ("tokens", "cost_usd", "latency_ms")
-        },
+        "tokens_delta": _mean(new, "tokens") - _mean(old, "tokens"),
+        "cost_usd_delta": dollars(
+            _mean(new, "uncached_cost_usd") - _mean(old, "uncached_cost_usd")
+        ),
+        "latency_ms_delta": _mean(new, "latency_ms") - _mean(old, "latency_ms"),
     }
 
 
@@ -172,7 +179,7 @@ def _stats(pair: Pair, arm: Arm) -> ArmStats:
         interval=interval(passed, len(scored)),
         stddev=sqrt(rate * (1 - rate)),
         mean_tokens=_mean(scored, "tokens"),
-        mean_cost_usd=_mean(scored, "cost_usd"),
+        mean_cost_usd=_mean(scored, "uncached_cost_usd"),
         mean_latency_ms=_mean(scored, "latency_ms"),
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,16 @@ from skill_lens_core.agent.calling import call_hook
 from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
 from skill_lens_core.agent.tuning import AUTO_CEILING
 from skill_lens_core.engine.plan import WorkItem
-from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
+from skill_lens_core.errors import Problem, Problems, UserError, describe, did_you_mean
 from skill_lens_core.evaluators.graders import why_ungradable
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.secrets import Secrets
 
 _METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cast:
     runners: dict[str, Runner]
     judge: Judge | None
@@ -44,9 +46,29 @@ class Cast:
             [AUTO_CEILING, *(getattr(m, "most_at_once", AUTO_CEILING) for m in self.members)]
         )
 
-    async def aclose(self) -> None:
+    @cached_property
+    def secrets(self) -> Secrets:
+        """A runner that does not say what its agent can read may read the whole environment."""
+        exposed: dict[str, str] = {}
         for member in self.members:
-            await call_hook(member, "aclose")
+            exposed |= getattr(member, "exposed_secrets", dict)()
+        isolated = all(hasattr(runner, "exposed_secrets") for runner in self.runners.values())
+        return Secrets(exposed, isolated=isolated)
+
+    async def aclose(self) -> list[Problem]:
+        _, failures = await self.call_all("aclose")
+        return failures
+
+    async def call_all(self, hook: str) -> tuple[list[Any], list[Problem]]:
+        """Call a hook that comes after the work, so that its failure is only a notice."""
+        answers, failures = [], []
+        for member in self.members:
+            try:
+                answers.append(await call_hook(member, hook))
+            except Exception as error:
+                message = f"{member.name}'s {hook}() failed: {describe(error)}"
+                failures.append(Problem(message, topic="runner"))
+        return answers, failures
 
 
 def is_scripted(member: object) -> bool:

@@ -1,6 +1,6 @@
 """One work item: played or recalled, then graded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -10,15 +10,18 @@ from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.pacing import Pacer
 from skill_lens_core.agent.protocols import RunContext
 from skill_lens_core.agent.spend import CeilingReached, Spend
+from skill_lens_core.engine.answers import unless_unearned, went_unanswered, with_reasoning_apart
 from skill_lens_core.engine.cast import Cast, why_blocked
 from skill_lens_core.engine.memory import Borrowed, Memory
 from skill_lens_core.engine.panel import Panel
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.engine.produced import Allowance, produced
 from skill_lens_core.engine.progress import Runs
+from skill_lens_core.engine.redaction import masked_outcome
 from skill_lens_core.engine.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.engine.sessions import play
-from skill_lens_core.guards.deny import masked, secrets_in
+from skill_lens_core.errors import UserError, describe
+from skill_lens_core.guards.deny import secrets_in
 from skill_lens_core.models.results import Outcome, ProducedFile, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.files import Refused
@@ -26,7 +29,6 @@ from skill_lens_core.sandbox.scratch import ScratchDirectory, kept_directory, re
 from skill_lens_core.sandbox.scripts import ScriptSandbox
 from skill_lens_core.sandbox.workspace import Workspace
 from skill_lens_core.store.store import Key
-from skill_lens_core.text import secrets_in_environment
 
 
 class NoWorkspace(Exception):
@@ -40,6 +42,7 @@ class _Found:
     files: list[ProducedFile]
     more_files: int
     secrets: list[str]
+    went_unanswered: bool
 
 
 class ItemRunner:
@@ -52,7 +55,6 @@ class ItemRunner:
         self.runs = Runs()
         self.pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts, self._memory = cast, settings, scripts, memory
-        self._credentials = secrets_in_environment()
         self._panel = Panel(cast, settings, scripts, memory)
         self._allowance = Allowance()
         self.secrets: dict[tuple[str, str], set[str]] = {}
@@ -65,8 +67,9 @@ class ItemRunner:
             return outcome_of(item, RunResult(error=f"blocked: {reason}"))
         if not item.case.has_checks and not self._cast.extra_evaluators:
             return outcome_of(item, RunResult(error=NO_CHECKS))
-        key, meter = self._memory.key(item), Meter(self.spend, self.pacer)
+        meter = Meter(self.spend, self.pacer)
         try:
+            key = self._memory.key(item)
             if reuse and key and (outcome := await self._recalled(item, key, meter, borrowed)):
                 return outcome
             async with meter.item(item.id.runner):
@@ -74,7 +77,14 @@ class ItemRunner:
         except CeilingReached:
             return None
         except NoWorkspace as error:
-            return outcome_of(item, RunResult(error=f"the workspace could not be set up: {error}"))
+            reason = f"the workspace could not be set up: {error}"
+        except UserError:
+            raise
+        except Exception as error:
+            # One case's trouble, such as a fixture that was removed, must not lose the others.
+            reason = describe(error)
+        outcome = outcome_of(item, RunResult(error=reason, retry_cost_usd=meter.charged))
+        return self._masked(outcome, item)
 
     async def _recalled(
         self, item: WorkItem, key: Key, meter: Meter, borrowed: Borrowed
@@ -101,7 +111,8 @@ class ItemRunner:
             found = await self._found(item, result, workspace)
             borrowed.is_private = bool(found.secrets)
             # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
-            self._memory.keep(borrowed, result, workspace)
+            if not found.went_unanswered:
+                self._memory.keep(borrowed, result, workspace)
             return await self._graded(item, result, workspace, meter, found)
 
     async def _play(self, item: WorkItem, workspace: Workspace | None, meter: Meter) -> RunResult:
@@ -112,7 +123,7 @@ class ItemRunner:
                 workspace=workspace,
                 meter=meter,
                 cleanup=cleanup,
-                guards=self._panel.watch(item.case, workspace.root if workspace else None),
+                guards=self._panel.watch(item, workspace.root if workspace else None),
             )
             return await play(item, self._cast.runners[item.id.runner], context, self._scripts)
 
@@ -122,7 +133,8 @@ class ItemRunner:
         files, more_files = produced(workspace, item.case) if workspace else ([], 0)
         if secrets := await secrets_in(result, item.case.guards, files):
             self.secrets.setdefault((item.id.skill_name, item.id.case_name), set()).update(secrets)
-        return _Found(files, more_files, secrets)
+        unanswered = not files and went_unanswered(item.case, with_reasoning_apart(item, result))
+        return _Found(files, more_files, secrets, unanswered)
 
     async def _graded(
         self,
@@ -132,23 +144,24 @@ class ItemRunner:
         meter: Meter,
         found: _Found,
     ) -> Outcome:
-        scores = []
+        result, scores = with_reasoning_apart(item, result), []
         if result.error is None:
             result = replace(result, workspace=workspace.root) if workspace else result
             scores = await grade(self._panel.evaluators(item.case), item.case, result, meter)
         for score in scores:
             self.spend.unpriced = self.spend.unpriced or score.cost_note
         outcome = outcome_of(item, result, scores)
+        if found.went_unanswered:
+            outcome = unless_unearned(outcome, item.case)
         outcome = replace(outcome, files=found.files, more_files=found.more_files)
-        outcome = self._allowance.fitted(masked(outcome, [*found.secrets, *self._leaked(result)]))
+        outcome = self._allowance.fitted(self._masked(outcome, item, found.secrets))
         if workspace and self._settings.keep_workspace:
             return replace(outcome, workspace=workspace.root)
         return outcome
 
-    def _leaked(self, result: RunResult) -> list[str]:
-        """An agent may repeat a token that was passed in. Checks see it, and reports do not."""
-        text = repr(result) if self._credentials else ""
-        return [secret for secret in self._credentials if repr(secret)[1:-1] in text]
+    def _masked(self, outcome: Outcome, item: WorkItem, denied: Sequence[str] = ()) -> Outcome:
+        """Checks see an agent's secrets, and reports do not."""
+        return masked_outcome(outcome, item, self._cast.secrets, denied)
 
     @contextmanager
     def _workspace(self, item: WorkItem, *, fill: bool) -> Iterator[Workspace | None]:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,14 @@ import msgspec
 
 from skill_lens_core.agent.identity import source_digest
 from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.engine.run_inputs import (
+    CASE_LABELS,
+    SCRIPT_SETTINGS,
+    acting_settings,
+    live_guards,
+    readable_settings,
+    without_checks,
+)
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.guards import Guard
@@ -22,10 +31,6 @@ from skill_lens_core.store.store import Key
 
 PARTS = ("skill", "case", "runner")
 _CORE = Path(__file__).parents[1]
-_WORKSPACE_SETTINGS = {"max_file_bytes", "max_files", "max_total_bytes", "allow_scripts"}
-_SCRIPT_SETTINGS = {
-    *("script_sandbox", "script_timeout_seconds", "max_script_output_bytes", "script_interpreters")
-}
 
 
 def digest_of(*values: Any) -> str:
@@ -36,8 +41,9 @@ def _plain(value: Any) -> Any:
     return vars(value)
 
 
-def agent_digest(fingerprint: Any) -> str:
-    return digest_of(fingerprint, source_digest(_CORE))
+def code_digest() -> str:
+    """Tells whether two machines run the same release. No key depends on it."""
+    return source_digest(_CORE)
 
 
 class Keys:
@@ -56,16 +62,28 @@ class Keys:
         self.readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
         self._tree = cache(self._tree_digest)
         self._twins = cache(self._twin_numbers)
+        self._acting_settings = cache(
+            lambda has_workspace: digest_of(acting_settings(settings, has_workspace=has_workspace))
+        )
+        self._readable_settings = cache(
+            lambda runner: digest_of(readable_settings(settings, runner))
+        )
         # By identity, which is safe while the value is held beside its digest.
         self._known: dict[object, tuple[object, str]] = {}
 
-    def of(self, item: WorkItem, agent: str, *, bodies: bool = True) -> Key | None:
+    def of(
+        self, item: WorkItem, agent: str, *, reads_only_inputs: bool, bodies: bool = True
+    ) -> Key | None:
         """Without `bodies`, for a run that ended before the model saw more than a listing."""
-        if self._judge is None and any(g.spec.prompt for g in _live_guards(item.case)):
+        if self._judge is None and any(g.spec.prompt for g in live_guards(item.case)):
             return None
         suite = self._suites.get(item.id.skill_name)
         own = suite.skill.name if suite else ""
-        parts = self.skills(item, bodies=bodies), self._case(item.case), agent
+        case, runner = self._case(item.case), agent
+        if not reads_only_inputs:
+            case = digest_of(case, [getattr(item.case, label) for label in sorted(CASE_LABELS)])
+            runner = digest_of(agent, self._readable_settings(item.id.runner))
+        parts = self.skills(item, bodies=bodies), case, runner
         twin = self._twins(item.id.skill_name).get(item.case.name, 0) if suite else 0
         sample = own, twin, item.id.repeat_index, item.purpose
         slot = digest_of(own, item.case.name, item.id.runner, item.id.arm, *sample)
@@ -98,7 +116,7 @@ class Keys:
         skills = [item.skill, *(skill for skill in item.neighbours if skill.name in used)]
         files = [file for skill in skills for file in files_of(skill)]
         files += [file.source for file in item.case.inputs]
-        for root in {guard.code.root for guard in _live_guards(item.case) if guard.code}:
+        for root in {guard.code.root for guard in live_guards(item.case) if guard.code}:
             files += self.readable(root)
         return any(self._first_stamp(file) != _stamp(file) for file in files)
 
@@ -120,22 +138,22 @@ class Keys:
         return self._known[id(case)][1]
 
     def _run_inputs(self, case: EvalCase) -> list[Any]:
-        budget, trajectory, settings = case.budget, case.trajectory, self._settings
-        limits: list[Any] = [budget and budget.max_tokens, budget and budget.max_cost_usd]
-        limits += [trajectory and trajectory.max_calls, case.max_turns, settings.max_requests]
-        limits += [case.stop_on_load, case.decision_turns, case.lists_skills]
-        inputs: list[Any] = [case.task, case.sessions, case.turns, case.mode, case.tools, limits]
-        if case.workspace is not None:
-            copied = [(file.target, self._file(file.source)) for file in case.inputs]
-            names = _WORKSPACE_SETTINGS | (_SCRIPT_SETTINGS if settings.allow_scripts else set())
-            acting = [getattr(settings, name) for name in sorted(names)]
-            inputs += [case.workspace.files, copied, case.input_listing, acting]
-        return inputs + [self._guard(guard) for guard in _live_guards(case)]
+        """Every field that the runner sees. Those that name files count by the files' contents."""
+        seen = without_checks(case)
+        fields = {name: value for name, value in vars(seen).items() if name not in CASE_LABELS}
+        fields["guards"] = [self._guard(guard) for guard in seen.guards]
+        fields["inputs"] = [
+            asdict(file) | {"source": self._file(file.source)} for file in seen.inputs
+        ]
+        # A release that adds a field keeps the store, as long as the field is left unset.
+        defaults = _default_case_fields()
+        chosen = {name: value for name, value in fields.items() if value != defaults[name]}
+        return [sorted(chosen.items()), self._acting_settings(case.workspace is not None)]
 
     def _guard(self, guard: Guard) -> list[Any]:
         inputs = [guard.spec, guard.key, guard.active_under, guard.spec.prompt and self._judge]
         if code := guard.code:
-            sandbox = [getattr(self._settings, name) for name in sorted(_SCRIPT_SETTINGS)]
+            sandbox = [getattr(self._settings, name) for name in sorted(SCRIPT_SETTINGS)]
             return [*inputs, self._file(code.file), self._tree(code.root), sandbox]
         return inputs
 
@@ -151,6 +169,11 @@ class Keys:
             numbers[case.name] = seen[digest := self._case(case)]
             seen[digest] += 1
         return numbers
+
+
+@cache
+def _default_case_fields() -> dict[str, Any]:
+    return vars(EvalCase.model_construct(name="")) | {"guards": [], "inputs": []}
 
 
 def _listing(skill: Skill) -> str:
@@ -174,12 +197,6 @@ def _readable_by_a_check(root: Path, private: Container[str]) -> Iterator[Path]:
         for file in (Path(parent, name) for name in names if not is_withheld(name)):
             if os.path.isfile(file) and (file.suffix in (".py", ".sh") or str(file) not in private):
                 yield file
-
-
-def _live_guards(case: EvalCase) -> list[Guard]:
-    # A subagent's stop is checked as it happens, if it may load a skill of its own.
-    offers = case.mode == "offered" or bool(case.named_skills)
-    return [g for g in case.guards if g.acts_during_the_run or (offers and g.event == "stop")]
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

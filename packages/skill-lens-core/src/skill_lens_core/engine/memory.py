@@ -1,19 +1,22 @@
 """Reuse what the store holds, and never let it give a stale green."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf
 
 from msgspec.structs import replace
 
 from skill_lens_core.agent.calling import call, call_hook
+from skill_lens_core.agent.grading import INSTRUCTIONS
+from skill_lens_core.agent.identity import JUDGE_REVISION, TOOLS_REVISION
 from skill_lens_core.agent.protocols import Judge
 from skill_lens_core.engine.cast import Cast
 from skill_lens_core.engine.decisions import saw_only_descriptions
-from skill_lens_core.engine.keys import Keys, agent_digest, digest_of
+from skill_lens_core.engine.keys import Keys, digest_of
 from skill_lens_core.engine.plan import WorkItem
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
@@ -45,11 +48,14 @@ class Memory:
         keys: Keys,
         agents: dict[str, str],
         judge: str | None,
+        reading_only_inputs: Container[str] = (),
     ) -> None:
+        self._reading_only_inputs = reading_only_inputs
         self.store, self.keys, self.agents, self.judge = store, keys, agents, judge
         self.started = time.time()
         self.since = self.started if settings.fresh else self.started - settings.max_age
-        self._models: dict[str, set[str]] = {}
+        self._fresh_models: dict[str, set[str]] = {}
+        self._replaced: set[str] = set()
 
     @classmethod
     async def of(
@@ -57,21 +63,26 @@ class Memory:
     ) -> "Memory":
         """A runner or judge with no fingerprint is never reused."""
         agents = {name: await agent_of(runner) for name, runner in cast.runners.items() if store}
-        judge = await agent_of(cast.judge) if store and judged else None
+        judge = await agent_of(cast.judge, judging=True) if store and judged else None
         known = {name: agent for name, agent in agents.items() if agent}
         keys = Keys(loaded.suites, loaded.private_files, settings, judge)
-        return cls(store, settings, keys, known, judge)
+        declared = [
+            n for n, one in cast.runners.items() if getattr(one, "reads_only_inputs", False)
+        ]
+        return cls(store, settings, keys, known, judge, declared)
 
     def key(self, item: WorkItem, result: RunResult | None = None) -> Key | None:
         """Where to look for the item's result or, given that result, where to keep it."""
         if not self.store or not (agent := self.agents.get(item.id.runner)):
             return None
-        if item.case.stop_on_load and (brief := self.keys.of(item, agent, bodies=False)):
+        only_inputs = item.id.runner in self._reading_only_inputs
+        key_of = partial(self.keys.of, item, agent, reads_only_inputs=only_inputs)
+        if only_inputs and item.case.stop_on_load and (brief := key_of(bodies=False)):
             if result is not None and saw_only_descriptions(item.case, item.skill, result):
                 return brief
             if result is None and (self.store.stored_at(brief) or 0.0) >= self.since:
                 return brief
-        return self.keys.of(item, agent)
+        return key_of()
 
     @contextmanager
     def lending_to(self, item: WorkItem) -> Iterator[Borrowed]:
@@ -95,7 +106,7 @@ class Memory:
                 snapshots.restore(kept.files, workspace, self.store.blob)
         except (OSError, ValueError, Refused):
             return None
-        borrowed.models.append((key.agent, kept.result.model))
+        borrowed.models.append((_asked_for(key, kept.result), kept.result.model))
         guards = kept.result.guards and replace(kept.result.guards, cost_usd=0.0)
         return replace(kept.result, retry_cost_usd=0.0, guards=guards)
 
@@ -103,6 +114,7 @@ class Memory:
         key = self.key(borrowed.item, result)
         if not self.store or not key or result.error is not None:
             return
+        key = key._replace(agent=_asked_for(key, result))
         self.note_model(key.agent, result.model)
         if result.guards and any(tally.broke for tally in result.guards.tallies.values()):
             return
@@ -118,20 +130,39 @@ class Memory:
                 self.store.pass_over("its workspace is too large, or holds an unusual file")
 
     def note_model(self, agent: str, model: str) -> None:
-        if self.store and model and model not in self._models.setdefault(agent, set()):
-            self._models[agent].add(model)
-            self.store.drop_other_models(agent, model, before=self.started)
+        """A model that has never answered for this agent before has replaced those that did.
+
+        An endpoint may answer under several names in turn, so a name in the store replaces none.
+        """
+        fresh = self._fresh_models.setdefault(agent, set())
+        if not self.store or not model or model in fresh:
+            return
+        fresh.add(model)
+        if not self.store.has_answers_from(agent, model):
+            self._replaced.add(agent)
+            self.store.drop_other_models(agent, fresh, before=self.started)
 
     def is_stale(self, borrowed: Borrowed) -> bool:
         """Whether a fresh answer has since shown that another model now stands behind the name."""
-        return any(m and m not in self._models.get(agent, [m]) for agent, m in borrowed.models)
+        return any(
+            model and agent in self._replaced and model not in self._fresh_models[agent]
+            for agent, model in borrowed.models
+        )
 
 
-async def agent_of(member: object) -> str | None:
+def _asked_for(key: Key, result: RunResult) -> str:
+    """The agent with the model that it asked for, since a skill may choose its own."""
+    return f"{key.agent} {result.requested_model}" if result.requested_model else key.agent
+
+
+async def agent_of(member: object, *, judging: bool = False) -> str | None:
+    """The digest of a runner or judge, or None if it has no fingerprint."""
     if told := await call_hook(member, "agent_key"):
         return str(told)  # By the worker that runs it.
-    fingerprint = await call_hook(member, "fingerprint")
-    return None if fingerprint is None else agent_digest([getattr(member, "name", ""), fingerprint])
+    if (fingerprint := await call_hook(member, "fingerprint")) is None:
+        return None
+    ours = [JUDGE_REVISION, INSTRUCTIONS] if judging else [TOOLS_REVISION]
+    return digest_of(getattr(member, "name", ""), fingerprint, ours)
 
 
 class RememberingJudge:
@@ -151,7 +182,7 @@ class RememberingJudge:
         if stored := store.grade(key, memory.since, memory.started):
             borrowed.grades += 1
             borrowed.models.append((agent, stored.model))
-            return replace(stored, cost_usd=0.0, cost_note="")
+            return replace(stored, cost_usd=0.0, cache_savings_usd=0.0, cost_note="")
         verdict: JudgeVerdict = await call(self._judge.judge, request)
         ids = sorted(check.id for check in verdict.checks)
         if verdict.error is not None or ids != sorted(request.statements):

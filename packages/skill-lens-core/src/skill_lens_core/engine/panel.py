@@ -1,8 +1,11 @@
 """The evaluators of a run, in the order in which they score."""
 
 from skill_lens_core.agent.protocols import Evaluator
+from skill_lens_core.engine.answers import instructions_of
 from skill_lens_core.engine.cast import Cast
 from skill_lens_core.engine.memory import Memory, RememberingJudge
+from skill_lens_core.engine.plan import WorkItem
+from skill_lens_core.engine.redaction import MaskingJudge
 from skill_lens_core.evaluators.assertions import AssertionEvaluator
 from skill_lens_core.evaluators.budget import BudgetEvaluator
 from skill_lens_core.evaluators.graders import GraderEvaluator
@@ -22,8 +25,8 @@ class Panel:
         self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None, memory: Memory
     ) -> None:
         code = CheckCode(scripts) if scripts else None
-        remembering = RememberingJudge(cast.judge, memory) if cast.judge else None
-        judge = JudgeEvaluator(remembering, settings.max_file_bytes)
+        asked = cast.judge and MaskingJudge(RememberingJudge(cast.judge, memory), cast.secrets)
+        judge = JudgeEvaluator(asked, settings.max_file_bytes)
         self._always: list[Evaluator] = [
             AssertionEvaluator(settings.max_file_bytes, code),
             TrajectoryEvaluator(),
@@ -42,7 +45,9 @@ class Panel:
             *self._extra,
         ]
 
-    def watch(self, case: EvalCase, workspace: str | None) -> Watch | None:
+    def watch(self, item: WorkItem, workspace: str | None) -> Watch | None:
+        case = item.case
         if not any(guard.acts_during_the_run or guard.event == "stop" for guard in case.guards):
             return None
-        return Watch(case.guards, self._guards.inspector(case, GuardRecord()), workspace)
+        inspector = self._guards.inspector(case, GuardRecord())
+        return Watch(case.guards, inspector, workspace, instructions_of(item))

@@ -39,6 +39,15 @@ async def preflight(cast: Cast, run: Preflight, settings: Settings, problems: Pr
             problems.append(blame_setting(settings, ("max_spend_usd",), message))
 
 
+async def notices_from(cast: Cast, suites: Sequence[Suite]) -> list[Problem]:
+    """What those who will work want said before any spend, such as that a model is retiring."""
+    workers: list[object] = list(cast.runners.values())
+    if any(case.needs_a_judge for suite in suites for case in suite.cases):
+        workers.append(cast.judge)
+    texts = [text for worker in workers for text in await call_hook(worker, "notices") or ()]
+    return [Problem(text, topic="runner") for text in dict.fromkeys(texts)]
+
+
 def _conflicts(settings: Settings) -> Iterator[Problem]:
     if settings.min_delta is not None and not settings.baseline_kind:
         message = "needs a baseline; add --baseline none, --baseline previous or --baseline-ref REF"

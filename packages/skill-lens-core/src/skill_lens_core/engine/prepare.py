@@ -25,7 +25,7 @@ from skill_lens_core.engine.plan import (
     select,
     without_its_skills,
 )
-from skill_lens_core.engine.preflight import preflight
+from skill_lens_core.engine.preflight import notices_from, preflight
 from skill_lens_core.engine.script_setup import script_sandbox
 from skill_lens_core.errors import Problems
 from skill_lens_core.loading.suites import Loaded, Paths, ad_hoc, load_suites
@@ -65,6 +65,7 @@ async def prepare(
     ahead = Preflight(suites=selection.suites, private_places=loaded.private_places)
     if not cast.idle:
         await preflight(cast, ahead, settings, problems)
+        loaded.notices += await notices_from(cast, selection.suites)
     baselines = {} if problems else await _baselines(selection, loaded, settings, cleanup)
     with_lists_where_needed(selection, baselines)
     plan = make_plan(selection, list(cast.runners) or ["none"], settings.repeat, baselines)

@@ -10,7 +10,7 @@ from skill_lens_core.evaluators.exhibits import kind_by_name, viewable_kind, wri
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome, ProducedFile
 from skill_lens_core.sandbox.files import FileTree, Refused
-from skill_lens_core.text import well_formed, without_secrets
+from skill_lens_core.text import well_formed
 
 MOST_FILES = 50
 TEXT_CHARACTERS = 20_000
@@ -38,7 +38,7 @@ def _read(tree: FileTree, path: str, size: int) -> ProducedFile:
             return replace(named, kind=kind, image=head if shown else None)
         if b"\0" not in head:
             text = codecs.getincrementaldecoder("utf-8")().decode(head, final=is_whole)
-            return replace(named, kind="text", text=without_secrets(text))
+            return replace(named, kind="text", text=text)
     return named
 
 

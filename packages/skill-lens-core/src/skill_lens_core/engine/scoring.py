@@ -9,7 +9,7 @@ from skill_lens_core.agent.meter import Meter
 from skill_lens_core.agent.protocols import Evaluator
 from skill_lens_core.agent.spend import CeilingReached
 from skill_lens_core.engine.plan import WorkItem
-from skill_lens_core.errors import UserError
+from skill_lens_core.errors import UserError, describe
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import EvalScore, Outcome, RunResult, Status
 from skill_lens_core.text import encodable
@@ -32,7 +32,7 @@ async def grade(
         except (UserError, CeilingReached):
             raise
         except Exception as error:
-            score = EvalScore.error(evaluator.name, f"{type(error).__name__}: {error}")
+            score = EvalScore.error(evaluator.name, describe(error))
         if score.cost_usd:
             meter.charge_up_to(charged + score.cost_usd)
         scores.append(score)
@@ -52,6 +52,7 @@ def outcome_of(item: WorkItem, result: RunResult, scores: Sequence[EvalScore] = 
         status=status,
         scores=list(scores),
         output=result.output,
+        reasoning=result.reasoning,
         error=error,
         tool_calls=result.tool_calls,
         remarks={index: text for index, text in (result.remarks or {}).items() if text},
@@ -61,6 +62,7 @@ def outcome_of(item: WorkItem, result: RunResult, scores: Sequence[EvalScore] = 
         tokens=result.tokens or 0,
         latency_ms=result.latency_ms or 0.0,
         cost_usd=result.cost_usd or 0.0,
+        cache_savings_usd=result.cache_savings_usd,
         model=result.model,
         cost_note=result.cost_note,
         usage_note=result.usage_note,

@@ -13,7 +13,8 @@ from skill_lens_core.agent.protocols import RunContext, Runner
 from skill_lens_core.agent.spend import CeilingReached, dollars
 from skill_lens_core.agent.toolbox import Toolbox
 from skill_lens_core.engine.plan import WorkItem
-from skill_lens_core.errors import UserError
+from skill_lens_core.engine.run_inputs import without_checks, without_guards
+from skill_lens_core.errors import UserError, describe
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import PromptRun, RunResult
 from skill_lens_core.models.skill import NO_SKILL, Skill
@@ -72,6 +73,10 @@ async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunCon
     """The runner's result, with each figure either known or noted, and its cost charged."""
     meter = context.meter
     started, charged = now(), meter.charged
+    if hasattr(runner, "fingerprint"):
+        # Its results are reused, so it must not read what the store's key leaves out.
+        skill, case = without_guards(skill), without_checks(case)
+        context = evolve(context, neighbours=tuple(map(without_guards, context.neighbours)))
     try:
         result: RunResult = await call(runner.run, skill, case, context)
         if not isinstance(result, RunResult) or not isinstance(result.output, str):
@@ -80,8 +85,7 @@ async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunCon
     except (UserError, CeilingReached):
         raise
     except Exception as error:
-        failure = f"{type(error).__name__}: {error}"
-        result = RunResult(error=failure, tokens=0, cost_usd=meter.charged - charged)
+        result = RunResult(error=describe(error), tokens=0, cost_usd=meter.charged - charged)
     priced = result.cost_usd is not None and isfinite(result.cost_usd) and result.cost_usd >= 0
     cost = (result.cost_usd or 0.0) if priced else 0.0
     meter.charge_up_to(charged + cost + result.retry_cost_usd)
@@ -110,9 +114,11 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
         prompts=earlier.prompts + last.prompts,
         tokens=(earlier.tokens or 0) + (last.tokens or 0),
         cost_usd=dollars((earlier.cost_usd or 0.0) + (last.cost_usd or 0.0)),
+        cache_savings_usd=dollars(earlier.cache_savings_usd + last.cache_savings_usd),
         retry_cost_usd=earlier.retry_cost_usd + last.retry_cost_usd,
         latency_ms=(earlier.latency_ms or 0.0) + (last.latency_ms or 0.0),
         model=last.model or earlier.model,
+        requested_model=last.requested_model if last.model else earlier.requested_model,
         usage_note=earlier.usage_note or last.usage_note,
         cost_note=earlier.cost_note or last.cost_note,
     )
@@ -126,9 +132,8 @@ def _remarks(earlier: RunResult, last: RunResult) -> dict[int, str] | None:
 
 def _stopped_if_over(case: EvalCase, total: RunResult) -> RunResult:
     """A runner that cannot stop itself is at least given no further prompt."""
-    stop = limit_passed(
-        case, tokens=total.tokens or 0, cost_usd=total.cost_usd or 0.0, calls=len(total.tool_calls)
-    )
+    cost = total.uncached_cost_usd or 0.0
+    stop = limit_passed(case, tokens=total.tokens or 0, cost_usd=cost, calls=len(total.tool_calls))
     if stop is None or total.stop_note:
         return total
     return replace(total, stopped_by=stop.limit, stop_note=stop.note)

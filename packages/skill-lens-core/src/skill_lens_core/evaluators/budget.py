@@ -14,7 +14,7 @@ class BudgetEvaluator:
         checks, unmeasured = [], 0
         for key, used, note in (
             ("max_tokens", result.tokens, result.usage_note),
-            ("max_cost_usd", result.cost_usd, result.cost_note),
+            ("max_cost_usd", result.uncached_cost_usd, result.cost_note),
             ("max_latency_ms", result.latency_ms, ""),
         ):
             if (limit := getattr(case.budget, key, None)) is None:
@@ -23,9 +23,10 @@ class BudgetEvaluator:
                 checks.append(Check(key, False, f"not measured: {note or 'no figure reported'}"))
                 unmeasured += 1
             else:
-                checks.append(
-                    Check(key, dollars(used) <= limit, f"used {used:,.7g} of {limit:,.7g}")
-                )
+                evidence = f"used {used:,.7g} of {limit:,.7g}"
+                if key == "max_cost_usd" and result.cache_savings_usd:
+                    evidence += ", at prices with no prompt cache"
+                checks.append(Check(key, dollars(used) <= limit, evidence))
         if result.stopped_by == "max_requests":
             checks.append(Check("max_requests", False, result.stop_note))
         score = EvalScore.of(self.name, checks)

@@ -5,6 +5,8 @@ from msgspec.structs import replace
 from skill_lens_core.agent.calling import call
 from skill_lens_core.agent.grading import MalformedVerdict, in_asked_order
 from skill_lens_core.agent.protocols import Judge
+from skill_lens_core.agent.spend import CeilingReached
+from skill_lens_core.errors import UserError, describe
 from skill_lens_core.evaluators.exhibits import exhibits
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Check, EvalScore, JudgeRequest, JudgeVerdict, RunResult
@@ -34,11 +36,12 @@ class JudgeEvaluator:
             exhibits=exhibits(case, spec, result, self._max_file_bytes),
             statements={f"r{number}": text for number, text in enumerate(spec.rubric, 1)},
         )
-        verdict: JudgeVerdict = await call(self._judge.judge, request)
+        verdict = await _verdict_from(self._judge, request)
         unknown = "the judge reported no cost" if verdict.cost_usd is None else ""
         return replace(
             self._score(request, verdict),
             cost_usd=verdict.cost_usd or 0.0,
+            cache_savings_usd=verdict.cache_savings_usd,
             cost_note=verdict.cost_note or unknown,
         )
 
@@ -46,10 +49,23 @@ class JudgeEvaluator:
         if verdict.error is not None:
             return EvalScore.error(self.name, verdict.error)
         try:
-            checks = in_asked_order(verdict.checks, request)
+            checks = in_asked_order(verdict.checks, list(request.statements))
         except MalformedVerdict as fault:
             return EvalScore.error(self.name, f"the judge's reply could not be used: {fault}")
         return EvalScore.of(self.name, [_evidenced(c, request.statements[c.id]) for c in checks])
+
+
+async def _verdict_from(judge: Judge, request: JudgeRequest) -> JudgeVerdict:
+    """A judge that raises has given no verdict, which is no reason to lose the run."""
+    try:
+        verdict = await call(judge.judge, request)
+        if not isinstance(verdict, JudgeVerdict):
+            raise TypeError(f"judge() must return a JudgeVerdict, not {verdict!r:.80}")
+    except (UserError, CeilingReached):
+        raise
+    except Exception as error:
+        return JudgeVerdict(error=describe(error), cost_usd=0.0)
+    return verdict
 
 
 def _evidenced(check: Check, statement: str) -> Check:

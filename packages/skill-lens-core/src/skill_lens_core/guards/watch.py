@@ -9,6 +9,7 @@ from skill_lens_core.guards.moment import Moment
 from skill_lens_core.guards.paths import paths_named, resolve
 from skill_lens_core.guards.scope import MAIN, Scope
 from skill_lens_core.guards.sweeper import Sweeper, Writer
+from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.guards import Event, Guard
 from skill_lens_core.models.results import Denial, ToolCall
 
@@ -17,8 +18,14 @@ class Watch:
     """A runner tells it of each event. An answer that is not empty is for the agent to read."""
 
     def __init__(
-        self, guards: Sequence[Guard], inspector: Inspector, workspace: str | None
+        self,
+        guards: Sequence[Guard],
+        inspector: Inspector,
+        workspace: str | None,
+        instructions: Sequence[str] = (),
     ) -> None:
+        """`instructions` are what the agent was told, which may ask for tags in its answer."""
+        self._instructions = instructions
         self.guards = [
             guard for guard in guards if guard.acts_during_the_run or guard.event == "stop"
         ]
@@ -94,6 +101,7 @@ class Watch:
         self.sweeper.ended(agent)
         if not self._stops:
             return ""
+        output = self._answer_in(output)
         if agent == MAIN:
             due = [
                 g for g in self._stops if g.spec.retries and g.applies_under(self.scope.active())
@@ -115,7 +123,7 @@ class Watch:
     async def end(self, output: str, trace: Sequence[ToolCall]) -> None:
         """A prompt is over. A product runs a call whose hook failed, so none may go unseen."""
         self._sweep()
-        if self._stops and self._last_reply != output.strip():
+        if self._stops and self._last_reply != self._answer_in(output).strip():
             self._sent_back.update({(guard.key, MAIN): guard.spec.retries for guard in self.guards})
             await self.at_stop(output)
         ran = [call.name for call in trace if call.ran]
@@ -127,6 +135,9 @@ class Watch:
                     ):
                         tally = self._inspector.tally(guard)
                         tally.broke = tally.broke or f"was never asked about a call to {name}"
+
+    def _answer_in(self, reply: str) -> str:
+        return split_reply(reply, self._instructions).answer
 
     def _due(self, event: Event, call: ToolCall) -> list[Guard]:
         active = self.scope.active(call.agent)

@@ -1,6 +1,7 @@
 """The one definition of a model's answer: what it said, less the reasoning that it wrote inline."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 # Open models write these, and a server with no reasoning parser passes them on as text.
@@ -26,8 +27,8 @@ class SplitReply(NamedTuple):
     """As the model wrote it, tags included."""
 
 
-def split_reply(text: str, instructions: str = "") -> SplitReply:
-    """Take the reasoning out of a reply. `instructions` is what the model was told to do."""
+def split_reply(text: str, instructions: Sequence[str] = ()) -> SplitReply:
+    """Take the reasoning out of a reply. `instructions` are what the model was told to do."""
     reasoning, rest = _split_opening(text, instructions)
     if _MENTIONS_A_TAG.search(rest):
         later, rest = _split_blocks(rest, may_lack_opening=not reasoning)
@@ -35,13 +36,13 @@ def split_reply(text: str, instructions: str = "") -> SplitReply:
     return SplitReply(rest.strip(), reasoning) if reasoning else SplitReply(text, "")
 
 
-def _split_opening(text: str, instructions: str) -> tuple[str, str]:
+def _split_opening(text: str, instructions: Sequence[str]) -> tuple[str, str]:
     """The block of reasoning that a reply begins with, and the rest."""
     start = text.lstrip()
     for opening, closing in (*_MODEL_TAGS.items(), *_FORMAT_TAGS.items()):
         if not start.startswith(opening):
             continue
-        if opening in _FORMAT_TAGS and opening in instructions:
+        if opening in _FORMAT_TAGS and any(opening in told for told in instructions):
             break
         # A block that is never closed leaves no answer.
         block, closed, rest = start.partition(closing)

@@ -52,7 +52,10 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 
 class ArmStats(Struct, frozen=True, kw_only=True):
-    """`runs` counts every repetition; the rate and the means leave out the errored ones."""
+    """`runs` counts every repetition; the rate and the means leave out the errored ones.
+
+    Cost is at prices with no prompt cache, so that it does not depend on which run wrote one.
+    """
 
     runs: int
     errored: int
@@ -239,6 +242,8 @@ class Reuse(Struct, frozen=True, kw_only=True):
     grades_reused: int = 0
     oldest_seconds: float = 0.0
     spent_usd: float = 0.0
+    cache_savings_usd: float = 0.0
+    """How much more `spent_usd` would have been with no prompt cache."""
 
 
 class Notice(Struct, frozen=True):

@@ -15,7 +15,7 @@ from skill_lens_core.models.results import Outcome
 from skill_lens_core.text import encodable
 
 IN_MEMORY_BYTES = 16_000_000
-_BULKY = ("output", "tool_calls", "remarks", "earlier_replies", "hooks")
+_BULKY = ("output", "reasoning", "tool_calls", "remarks", "earlier_replies", "hooks")
 _WORTH_SHELVING_BYTES = 200
 _OUTCOMES_IN_A_PART = 100
 

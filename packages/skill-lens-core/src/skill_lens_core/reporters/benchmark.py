@@ -25,7 +25,7 @@ def workspaces(report: RunReport) -> Iterator[tuple[str, Files]]:
     """For each skill and runner, the name of its workspace and the files of one iteration."""
     report, names, by_skill = encodable_report(report), _Names(), defaultdict(list)
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}
-    for pair in pair_up(report.outcomes, report.not_run):
+    for pair in pair_up(report.outcomes, report.not_run, interrupted=report.interrupted):
         by_skill[pair.skill_name, pair.runner].append(pair)
     for (skill, runner), pairs in by_skill.items():
         name = names.claim(f"{skill}-{runner}" if len(report.runners) > 1 else skill)

@@ -24,6 +24,7 @@ from skill_lens_core.reporters.rows import (
 from skill_lens_core.text import count, shorten
 
 _ROUTING_ROWS = 7
+_SHOWN_WITH_ROUTING = ("namesake", "clash", "store", "spend", "runner")
 _COMPACT_ENTRIES = 3
 
 
@@ -50,7 +51,7 @@ def _cases(report: RunReport, options: ReportOptions) -> list[Iterable[str]]:
 
 def _routing(report: RunReport, routed: Routing) -> list[Iterable[str]]:
     """One screen, however large the catalogue."""
-    shown = [notice for notice in report.notices if notice.topic in ("namesake", "clash", "store")]
+    shown = [notice for notice in report.notices if notice.topic in _SHOWN_WITH_ROUTING]
     tables = routing.tables(routed, _ROUTING_ROWS)
     errors = Counter(one_line(o.error) for o in candidates(report) if o.error).most_common(3)
     sentences = [s for s in routing.sentences(routed, most=4) if s not in report.headline]

@@ -47,7 +47,13 @@ def reuse(report: RunReport) -> str:
     reused += f" (up to {age(taken.oldest_seconds)} old)" if taken.reused else ""
     reused += f" and {count(taken.grades_reused, 'grade')}" if taken.grades_reused else ""
     spent = spend(taken.spent_usd, complete=_all_priced(fresh) and judge_priced)
-    return f"{reused}; new spend {spent}"
+    return f"{reused}; new spend {spent}{_cache_savings(taken.cache_savings_usd)}"
+
+
+def _cache_savings(saved: float) -> str:
+    if saved < 0:
+        return f", of which {dollars(-saved)} went on writing the prompt cache"
+    return f", after prompt caching saved {dollars(saved)}" if saved else ""
 
 
 def _totals(report: RunReport) -> Iterator[str]:
@@ -92,6 +98,8 @@ def difference(change: Difference, outcomes: list[Outcome]) -> str:
         return "no case could be compared"
     tokens = signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))
     cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
+    if any(outcome.cache_savings_usd for outcome in outcomes):
+        cost += " before caching"
     return (
         f"pass rate {rate(change.pass_rate_baseline, change.baseline_interval)}"
         f" → {rate(change.pass_rate_candidate, change.candidate_interval)},"

@@ -6,30 +6,41 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from skill_lens_core.engine.cast import Cast
-from skill_lens_core.engine.keys import Keys, agent_digest, digest_of
+from skill_lens_core.engine.keys import Keys, code_digest, digest_of
 from skill_lens_core.engine.prepare import Prepared
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.text import without_secrets
+from skill_lens_core.secrets import without_secrets
 
-RISKY_FLAGS = frozenset({"base_url", "allow_scripts", "product_sandbox"})
-"""These say where a key goes and what may run, which no downloaded file may decide."""
-CARRIED_FLAGS = RISKY_FLAGS | {
-    *("evals", "tags", "case", "only", "tasks", "route", "changed_since", "repeat"),
-    *("default_runner", "model", "judge", "judge_model", "baseline", "baseline_ref"),
-    *("min_pass_rate", "min_delta", "alpha", "max_extra_runs", "max_spend_usd"),
-}
+SAFE_FLAGS = frozenset(
+    {"evals", "tags", "case", "only", "tasks", "route", "changed_since", "repeat"}
+    | {"default_runner", "model", "judge", "judge_model", "baseline", "baseline_ref"}
+    | {"min_pass_rate", "min_delta", "alpha", "max_extra_runs", "max_spend_usd"}
+    | {"fail_on_error", "per_skill_min", "temperature", "judge_temperature", "max_output_tokens"}
+    | {"max_requests", "decision_turns", "request_timeout_seconds", "retries"}
+    | {"retry_backoff_seconds"}
+)
+"""Any other may say where a key goes or what may run, which no downloaded file may decide."""
 _FREE_TO_DIFFER = {
     *("concurrency", "store", "max_age", "fresh", "keep_workspace", "full_output", "dry_run"),
     *("shard", "cluster", "report_paths", "config_path", "overridden"),
     # These are compared by what they lead to.
     *("evals", "default_runner", "judge", "evaluators"),
 }
+CARRIED_FLAGS = SAFE_FLAGS | (Settings.model_fields.keys() - _FREE_TO_DIFFER)
 
 
 def flags_of(settings: Settings) -> dict[str, Any]:
     """Those that `merge` takes over, so that nobody has to repeat them."""
     flags = settings.model_dump(mode="json", include=set(settings.overridden & CARRIED_FLAGS))
-    return {k: without_secrets(v) if k == "base_url" else v for k, v in flags.items()}
+    return {k: v if k in SAFE_FLAGS else _without_secrets(v) for k, v in flags.items()}
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_secrets(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(item) for item in value]
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def design_of(prepared: Prepared, settings: Settings, cast: Cast) -> dict[str, str]:
@@ -37,7 +48,7 @@ def design_of(prepared: Prepared, settings: Settings, cast: Cast) -> dict[str, s
     values = settings.model_dump(mode="json", exclude=_FREE_TO_DIFFER)
     graders = [getattr(one, "name", None) for one in (cast.judge, *cast.extra_evaluators)]
     return {
-        "the version of skill-lens": agent_digest(None),
+        "the version of skill-lens": code_digest(),
         "the runners": digest_of(list(cast.runners)),
         "the judge or the evaluators": digest_of(graders),
         **{f"the setting {name}": _setting(value) for name, value in values.items()},
@@ -50,7 +61,7 @@ def differences(ours: Mapping[str, str], theirs: Mapping[str, str]) -> Iterator[
 
 
 def _setting(value: Any) -> str:
-    return digest_of(without_secrets(json.dumps(value, sort_keys=True)))
+    return digest_of(json.dumps(_without_secrets(value), sort_keys=True))
 
 
 def _contents(prepared: Prepared, settings: Settings) -> dict[str, str]:

@@ -14,10 +14,15 @@ from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.config import override
 from skill_lens_core.models.report import RunReport, Shard
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.shards.design import CARRIED_FLAGS, RISKY_FLAGS, differences
+from skill_lens_core.shards.design import CARRIED_FLAGS, SAFE_FLAGS, differences
 
 Source = RunReport | str | os.PathLike[str]
 _MOST_NAMED = 5
+_FLAGS = {
+    "base_url": "--base-url",
+    "allow_scripts": "--allow-scripts",
+    "product_sandbox": "--product-sandbox",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +70,13 @@ def has_work_left(parts: Sequence[Part], settings: Settings) -> bool:
 def with_their_flags(settings: Settings, parts: Sequence[Part]) -> Settings:
     given = parts[0].shard.flags.items()
     flags = {k: v for k, v in given if k in CARRIED_FLAGS and k not in settings.overridden}
-    risky: dict[str, Any] = {name: flags.pop(name) for name in RISKY_FLAGS & flags.keys()}
+    risky: dict[str, Any] = {name: flags.pop(name) for name in flags.keys() - SAFE_FLAGS}
     settings = override(settings, flags)
     if not has_work_left(parts, settings):
         return override(settings, risky)
-    if lacking := sorted(name for name in risky if getattr(settings, name) != risky[name]):
-        spelt = ", ".join("--" + name.replace("_", "-") for name in lacking)
+    ours = settings.model_dump(mode="json", include=set(risky))
+    if lacking := sorted(name for name in risky if ours[name] != risky[name]):
+        spelt = ", ".join(_FLAGS.get(name, name) for name in lacking)
         raise UserError(f"merge has runs to make, so repeat the shards' {spelt}")
     return settings
 

@@ -3,7 +3,7 @@
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,11 +15,12 @@ from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import JudgeVerdict, RunResult
 from skill_lens_core.models.shelf import json_parts
+from skill_lens_core.secrets import Secrets
 from skill_lens_core.store.database import FILE_NAME, Database, Statement, Streamed
 from skill_lens_core.store.snapshots import Entry, digest
-from skill_lens_core.text import secrets_in_environment
 
 RUNS_KEPT = 20
+_ANSWER_TABLES = ("results", "grades")
 
 Body = TypeVar("Body")
 
@@ -46,11 +47,9 @@ class PastRun(NamedTuple):
 
 
 class Store(AbstractContextManager["Store"]):
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, secrets: Secrets | None = None) -> None:
         self._db = Database(directory)
-        # As a file spells each, and as JSON does.
-        self._secrets = [s.encode() for s in secrets_in_environment()]
-        self._in_json = [msgspec.json.encode(s)[1:-1] for s in secrets_in_environment()]
+        self._secrets = secrets or Secrets()
 
     @classmethod
     def existing(cls, directory: Path) -> "Store":
@@ -78,9 +77,8 @@ class Store(AbstractContextManager["Store"]):
         return rows[0][0] if rows else None
 
     def mean_cost(self, agent: str, *, of_grades: bool = False) -> float | None:
-        rows = self._db.read(
-            f"SELECT avg(cost) FROM {'grades' if of_grades else 'results'} WHERE agent = ?", agent
-        )
+        table = "grades" if of_grades else "results"
+        rows = self._db.read(f"SELECT avg(cost) FROM {table} WHERE agent GLOB ?", f"{agent}*")
         return rows[0][0] if rows else None
 
     def result(self, key: Key, since: float) -> Kept | None:
@@ -90,8 +88,9 @@ class Store(AbstractContextManager["Store"]):
 
     def keep_result(self, key: Key, kept: Kept, blobs: dict[str, bytes]) -> None:
         body, result = msgspec.json.encode(kept), kept.result
-        if self._holds_secret(body, *blobs.values()):
-            self.pass_over("it holds the value of a secret environment variable")
+        # Masking would change what the checks see next time, so such a result is not kept.
+        if names := self._secrets.names_in(body, *blobs.values()):
+            self.pass_over(f"it holds the value of {', '.join(names)}, which counts as a secret")
             return
         about = key.digest, key.agent, result.model, kept.created, key.slot, key.parts
         insert = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
@@ -114,7 +113,7 @@ class Store(AbstractContextManager["Store"]):
         return self._first(JudgeVerdict, query, key.digest, since, until)
 
     def keep_grade(self, key: Key, verdict: JudgeVerdict) -> None:
-        if not self._holds_secret(body := msgspec.json.encode(verdict)):
+        if not self._secrets.names_in(body := msgspec.json.encode(verdict)):
             row = (
                 key.digest,
                 key.agent,
@@ -125,10 +124,16 @@ class Store(AbstractContextManager["Store"]):
             )
             self._db.write([("INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?)", row)])
 
-    def drop_other_models(self, agent: str, model: str, before: float) -> None:
-        condition = "WHERE agent = ? AND model NOT IN (?, '') AND created < ?"
+    def has_answers_from(self, agent: str, model: str) -> bool:
+        query = "SELECT 1 FROM {} WHERE agent = ? AND model = ? LIMIT 1"
+        return any(self._db.read(query.format(table), agent, model) for table in _ANSWER_TABLES)
+
+    def drop_other_models(self, agent: str, models: Collection[str], before: float) -> None:
+        places = ", ".join("?" * len(models))
+        condition = f"WHERE agent = ? AND created < ? AND model NOT IN ('', {places})"
         self._db.write(
-            (f"DELETE FROM {t} {condition}", (agent, model, before)) for t in ("results", "grades")
+            (f"DELETE FROM {table} {condition}", (agent, before, *models))
+            for table in _ANSWER_TABLES
         )
 
     def keep_report(self, report: RunReport) -> None:
@@ -151,8 +156,6 @@ class Store(AbstractContextManager["Store"]):
     def _packed_report(self, report: RunReport) -> Iterator[bytes]:
         packer = zlib.compressobj(1)
         for piece in _pieces(report):
-            for secret in self._in_json:
-                piece = piece.replace(secret, b"[redacted]")
             yield packer.compress(piece)
         yield packer.flush()
 
@@ -185,10 +188,6 @@ class Store(AbstractContextManager["Store"]):
             for damaged in self._db.file.parent.glob("damaged-*.sqlite3*"):
                 with suppress(OSError):
                     damaged.unlink()
-
-    def _holds_secret(self, *bodies: bytes) -> bool:
-        """Redacting would change what the checks see next time, so such a result is not kept."""
-        return any(secret in body for secret in {*self._secrets, *self._in_json} for body in bodies)
 
     def _first(self, kind: type[Body], query: str, *values: object) -> Body | None:
         for (body,) in self._db.read(query, *values):

@@ -33,7 +33,7 @@ def gather(report: RunReport) -> list[Case]:
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}
     cases = {
         _key(pair): Case(pair, prompts.get((pair.skill_name, pair.case_name), []))
-        for pair in pair_up(report.outcomes, report.not_run)
+        for pair in pair_up(report.outcomes, report.not_run, interrupted=report.interrupted)
     }
     for label, records in _labels(report):
         for record in records:
@@ -63,7 +63,7 @@ def grid_row(case: Case) -> View:
     change = 0.0
     if not pair.exclusion_reason:
         change = float(pass_rate([pair], "candidate") - pass_rate([pair], "baseline"))
-    cost = fmean([run.cost_usd for run in runs] or [0.0])
+    cost = fmean([run.uncached_cost_usd for run in runs] or [0.0])
     latency = fmean([run.latency_ms for run in runs] or [0.0])
     excerpts = (excerpt(run, ReportOptions()) for run in (*runs, *case.confirming))
     return {
@@ -127,6 +127,8 @@ def _steps(run: Outcome) -> Iterator[View]:
         yield {"prompt": number}
         start += reply.calls
     yield from _calls(run, start, len(run.tool_calls))
+    if run.reasoning:
+        yield {"remark": run.reasoning}
     if run.output or run.status != "errored":
         yield {"reply": run.output}
 

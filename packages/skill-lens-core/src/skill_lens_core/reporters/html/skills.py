@@ -14,7 +14,7 @@ from skill_lens_core.text import count, shorten
 
 def skill_rows(report: RunReport) -> View:
     by_skill = defaultdict(list)
-    for pair in pair_up(report.outcomes, report.not_run):
+    for pair in pair_up(report.outcomes, report.not_run, interrupted=report.interrupted):
         by_skill[pair.skill_name, pair.runner].append(pair)
     confirmed = {
         (skill.skill_name, skill.runner): skill.verdict

@@ -1,0 +1,90 @@
+"""What can act on a run. Each field is in the store's key unless it is declared harmless here."""
+
+from dataclasses import replace
+from typing import Any
+
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.checks import Budget, Trajectory
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill
+
+HIDDEN_CASE_FIELDS: dict[str, Any] = {
+    # These are worked out again from a stored result.
+    "assertions": [],
+    "judge": None,
+    "graders": None,
+    "code": {},
+    # These say where the case came from, and whether it runs at all.
+    "file": None,
+    "line": None,
+    "libraries": (),
+    "blocked": "",
+    "can_be_routed": False,
+}
+"""What a reusable runner is not shown, with the value that it sees in its place."""
+CASE_LABELS = frozenset({"name", "tags"})
+"""In the key unless the runner declares `reads_only_inputs`."""
+
+HARMLESS_SETTINGS = frozenset(
+    # A request that is slow or fails is retried or errors, and an errored run is never stored.
+    {"request_timeout_seconds", "retries", "retry_backoff_seconds", "concurrency", "max_spend_usd"}
+    # Grading, which is done again or has its own key.
+    | {"judge", "judge_model", "judge_base_url", "judge_temperature", "evaluators"}
+    # The gate.
+    | {"min_pass_rate", "fail_on_error", "per_skill_min", "min_delta", "alpha", "max_extra_runs"}
+    # Which work items there are. What these do to an item shows in its skills and its case.
+    | {"default_runner", "baseline", "baseline_ref", "repeat", "evals", "tags", "case", "only"}
+    | {"tasks", "route", "changed_since", "decision_turns"}
+    # Where the work is done, and where its results go.
+    | {"shard", "cluster", "store", "max_age", "fresh", "dry_run", "keep_workspace"}
+    | {"full_output", "report_paths", "config_path", "overridden"}
+)
+RUNNER_SETTINGS = frozenset(
+    {"model", "base_url", "temperature", "max_output_tokens", "prices"}
+    | {"product_sandbox", "runners"}
+)
+"""A runner that declares `reads_only_inputs` has those that it reads in its fingerprint."""
+WORKSPACE_SETTINGS = frozenset({"max_file_bytes", "max_files", "max_total_bytes", "allow_scripts"})
+SCRIPT_SETTINGS = frozenset(
+    {"script_sandbox", "script_timeout_seconds", "max_script_output_bytes", "script_interpreters"}
+)
+
+
+def without_checks(case: EvalCase) -> EvalCase:
+    """The case as a reusable runner sees it. Of its checks, only those that act in a run remain."""
+    budget, trajectory = case.budget, case.trajectory
+    acting: dict[str, Any] = {"budget": None, "trajectory": None, "guards": live_guards(case)}
+    if budget and (budget.max_tokens, budget.max_cost_usd) != (None, None):
+        limits = {"max_tokens": budget.max_tokens, "max_cost_usd": budget.max_cost_usd}
+        acting["budget"] = Budget.model_construct(None, **limits)
+    if trajectory and trajectory.max_calls is not None:
+        acting["trajectory"] = Trajectory.model_construct(max_calls=trajectory.max_calls)
+    return case.model_copy(update=HIDDEN_CASE_FIELDS | acting)
+
+
+def without_guards(skill: Skill) -> Skill:
+    """The skill as a reusable runner sees it. The guards that act in a run are in its case."""
+    return replace(skill, guards=()) if skill.guards else skill
+
+
+def live_guards(case: EvalCase) -> tuple[Guard, ...]:
+    # A subagent's stop is checked as it happens, if it may load a skill of its own.
+    offers = case.mode == "offered" or bool(case.named_skills)
+    return tuple(g for g in case.guards if g.acts_during_the_run or (offers and g.event == "stop"))
+
+
+def acting_settings(settings: Settings, *, has_workspace: bool) -> dict[str, Any]:
+    """The settings that act on a run whatever its runner."""
+    idle = HARMLESS_SETTINGS | RUNNER_SETTINGS
+    if not has_workspace:
+        idle |= WORKSPACE_SETTINGS
+    if not (has_workspace and settings.allow_scripts):
+        idle |= SCRIPT_SETTINGS
+    return settings.model_dump(mode="json", exclude=set(idle))
+
+
+def readable_settings(settings: Settings, runner: str) -> dict[str, Any]:
+    """The settings that could act on a runner which has not said what it reads."""
+    readable = settings.model_dump(mode="json", exclude=set(HARMLESS_SETTINGS))
+    return readable | {"runners": readable["runners"].get(runner)}

@@ -1,0 +1,51 @@
+"""An agent that is still looking around has not decided which skill to load."""
+
+import pytest
+
+from simulated import in_turn, run_on, say, use
+from skill_lens_core import ToolCall, render_report
+from skill_lens_core.agent.decision import turn_limit
+from skill_lens_core.models.case import EvalCase
+from skills import case, skill
+
+LOOK, WRITE = use("list_files"), use("write_file", {"path": "a", "content": "a"})
+
+
+def trigger(tmp_path, should, *replies):
+    offered = case(mode="offered", workspace={}, trajectory={"skill_triggered": should})
+    report = run_on(model := in_turn(*replies), skill(tmp_path, offered))
+    return report.outcomes[0].status, len(model.requests), render_report(report)
+
+
+@pytest.mark.parametrize(("should", "status"), [(True, "passed"), (False, "failed")])
+def test_a_skill_that_loads_after_a_look_around_has_triggered(tmp_path, should, status):
+    assert trigger(tmp_path, should, *[LOOK] * 4, use("demo"), say())[:2] == (status, 5)
+
+
+@pytest.mark.parametrize("should", [True, False])
+def test_an_agent_that_only_looks_gives_no_verdict_and_the_bound_is_named(tmp_path, should):
+    status, requests, text = trigger(tmp_path, should, LOOK)
+    assert (status, requests, "decision_turns" in text) == ("errored", 12, True)
+
+
+@pytest.mark.parametrize(("should", "status"), [(True, "failed"), (False, "passed")])
+def test_an_agent_that_does_the_work_has_decided_and_the_bound_is_named(tmp_path, should, status):
+    found, requests, text = trigger(tmp_path, should, WRITE)
+    assert (found, requests, "decision_turns" in text) == (status, 4, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_work"),
+    [
+        ("ls -la && git status", False),
+        ("/bin/bash -lc 'rg --files | head -50'", False),
+        ("grep -r 'a > b' . 2>/dev/null", False),
+        (["bash", "-lc", "cat README.md"], False),
+        ("echo hi > a.txt", True),
+        ("ls; npm test", True),
+    ],
+)
+def test_a_shell_command_is_work_unless_it_only_inspects(command, is_work):
+    call = ToolCall("Bash", {"command": command}, kind="shell")
+    limit = turn_limit(EvalCase(name="c", task="t", decision_turns=1), 1, [call])
+    assert (limit is not None) == is_work
