@@ -1,10 +1,13 @@
 """Run in a child process as `call_function.py FILE NAME`: print that function's verdict as JSON."""
 
+import faulthandler
 import inspect
 import json
 import os
 import runpy
 import sys
+import traceback
+from typing import Any
 
 
 def main(file: str, name: str) -> None:
@@ -12,17 +15,28 @@ def main(file: str, name: str) -> None:
     verdict_stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     sys.path.insert(0, os.path.dirname(file))
-    context = json.load(sys.stdin)
+    faulthandler.enable()
+    try:
+        result = call(file, name, json.load(sys.stdin))
+    except SystemExit:
+        # The traceback tells whether it was the check's code or the agent's that exited.
+        traceback.print_exc()
+        sys.exit(1)
+    held, reason = result if isinstance(result, tuple | list) and len(result) == 2 else (result, "")
+    if not isinstance(held, bool):
+        print(f"{name}() must return (True or False, a reason), not {result!r:.200}", flush=True)
+        sys.exit(2)
+    with verdict_stream:
+        json.dump([held, str(reason or "")[:2000]], verdict_stream, ensure_ascii=False)
+
+
+def call(file: str, name: str, context: object) -> Any:
     result = runpy.run_path(file)[name](context)
     if inspect.iscoroutine(result):
         import asyncio
 
-        result = asyncio.run(result)
-    held, reason = result if isinstance(result, tuple | list) and len(result) == 2 else (result, "")
-    if not isinstance(held, bool):
-        sys.exit(f"{name}() must return (True or False, a reason), not {result!r:.200}")
-    with verdict_stream:
-        json.dump([held, str(reason or "")[:2000]], verdict_stream, ensure_ascii=False)
+        return asyncio.run(result)
+    return result
 
 
 if __name__ == "__main__":

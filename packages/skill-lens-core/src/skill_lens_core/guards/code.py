@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import signal
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
+from skill_lens_core.guards.blame import Blame, Fault
 from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.names import SECRET_FILE
@@ -19,29 +22,33 @@ from skill_lens_core.text import shorten
 
 _EVIDENCE_CHARACTERS = 2_000
 # Shells exit with these when a command could not be run, or was killed.
-_FIRST_CRASH_CODE = 126
-_CRASH = re.compile(r"Traceback \(most recent call last\)|[Ss]yntax ?[Ee]rror")
-# A shell carries on past a missing program, and `if` or `!` can turn that into a pass.
-_MISSING_PROGRAM = re.compile(r"^.*\d: [^:\n]+: (?:command )?not found$", re.M)
+_CRASH_CODES = range(126, 193)
+# A shell does not crash in these ways itself, so a program that it ran did.
+_PROGRAM_CRASH_CODES = [
+    128 + number for number in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
+]
+_NO_VERDICT_CODE = 2
+_PLAIN_PYTHON = re.compile(r"python[\d.]*")
+# Before Python 3.12, unittest exits with 0 when it finds no test.
+_NO_TESTS = re.compile(r"^Ran 0 tests in ", re.M)
+_SANDBOX_LIMITS = {
+    "Network is unreachable": "a check has no network",
+    "Temporary failure in name resolution": "a check has no network",
+    "Read-only file system": "a check can write only TMPDIR and, at post_run, the workspace",
+}
 
 
 class CheckCode:
     def __init__(self, sandbox: ScriptSandbox) -> None:
         self._sandbox = sandbox
         self._secrets_under = cache(_secrets_under)
-        # Passed as text, since skill-lens itself may be installed where the sandbox cannot see.
-        self._caller = Path(__file__).with_name("call_function.py").read_text(encoding="utf-8")
 
     async def run(self, code: Code, moment: Moment, skill: str) -> Verdict:
-        if code.function:
-            argv = [sys.executable, "-P", "-c", self._caller, str(code.file), code.function]
-        else:
-            argv = [*self._sandbox.interpreters[extension_of(code.file)], str(code.file)]
         try:
             if extension_of(code.file) == "sh" and b"\r\n" in code.file.read_bytes():
                 raise GuardBroke("has CRLF line endings, which a shell misreads; save it with LF")
             finished = await self._sandbox.run(
-                argv,
+                self._command(code),
                 code=code.root,
                 workspace=moment.workspace,
                 # While the agent runs, a check's writes would be taken for the agent's.
@@ -53,25 +60,75 @@ class CheckCode:
             raise GuardBroke(f"could not be started: {error}") from None
         if finished.exit_code is None:
             raise GuardBroke(f"ran past script_timeout_seconds ({self._sandbox.timeout:g})")
-        return _function_verdict(finished) if code.function else _script_verdict(finished)
+        if code.function:
+            return _function_verdict(finished, code, moment)
+        return _script_verdict(finished, code, moment)
+
+    def _command(self, code: Code) -> list[str]:
+        file = str(code.file)
+        if code.function:
+            return [sys.executable, "-P", "-c", _caller("call_function.py"), file, code.function]
+        program, *options = self._sandbox.interpreters[extension_of(file)]
+        if _PLAIN_PYTHON.fullmatch(os.path.basename(program)) and not options:
+            return [program, "-c", _caller("call_script.py"), file]
+        return [program, *options, file]
 
 
-def _function_verdict(finished: Finished) -> Verdict:
-    try:
+@cache
+def _caller(name: str) -> str:
+    """Passed as text, since skill-lens itself may be installed where the sandbox cannot see."""
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _function_verdict(finished: Finished, code: Code, moment: Moment) -> Verdict:
+    with suppress(msgspec.DecodeError):
         return msgspec.json.decode(finished.stdout.data, type=tuple[bool, str])
-    except msgspec.DecodeError:
-        raise _crash(finished) from None
+    if finished.exit_code != _NO_VERDICT_CODE and (faults := _work_faults(finished, code, moment)):
+        return False, _evidence(finished, faults[-1])
+    raise _crash(finished)
 
 
-def _script_verdict(finished: Finished) -> Verdict:
-    code, stderr = finished.exit_code or 0, str(finished.stderr)
-    if missing := _MISSING_PROGRAM.search(stderr):
-        raise GuardBroke(f"crashed: {shorten(missing[0], 300)}")
-    crashed = code and _CRASH.search(stderr) and "AssertionError" not in stderr
-    if crashed or not 0 <= code < _FIRST_CRASH_CODE:
+def _script_verdict(finished: Finished, code: Code, moment: Moment) -> Verdict:
+    faults, exit_code = _work_faults(finished, code, moment), finished.exit_code or 0
+    if exit_code == 0:
+        # A shell carries on past what is missing, and `if` or `!` can turn that into a pass.
+        # At a tool call the agent is still at work, so a file may rightly be missing.
+        skipped = [fault for fault in faults if fault.never_ran and moment.call is None]
+        if skipped:
+            return False, _evidence(finished, skipped[0])
+        return not _NO_TESTS.search(str(finished.stderr)), _evidence(finished)
+    if faults:
+        return False, _evidence(finished, faults[-1])
+    if extension_of(code.file) == "sh" and exit_code in _PROGRAM_CRASH_CODES:
+        return False, _evidence(finished)
+    if exit_code < 0 or exit_code in _CRASH_CODES:
         raise _crash(finished)
-    output = f"{finished.stdout}\n{stderr}".strip()
-    return code == 0, shorten(output, _EVIDENCE_CHARACTERS) or f"exit code {code}"
+    return False, _evidence(finished)
+
+
+def _work_faults(finished: Finished, code: Code, moment: Moment) -> list[Fault]:
+    """The agent's errors. Raises GuardBroke if the check or its sandbox is at fault."""
+    faults = list(Blame(code, moment).faults(str(finished.stdout), str(finished.stderr)))
+    for fault in faults:
+        for message, limit in _SANDBOX_LIMITS.items():
+            if message in fault.error and finished.exit_code:
+                raise GuardBroke(f"was stopped by its sandbox, where {limit}: {message}")
+    of_the_work = [fault for fault in faults if fault.culprit == "agent"]
+    # A Python script that printed a traceback and exited with 0 has handled that error.
+    if finished.exit_code == 0 and extension_of(code.file) == "py":
+        faults = [fault for fault in faults if fault.culprit == "check"]
+    for fault in faults:
+        # An error that could be either's is the agent's only beside one that surely is.
+        if fault.culprit == "check" or not of_the_work:
+            raise GuardBroke(f"crashed: {shorten(fault.error, 300)}")
+    return of_the_work
+
+
+def _evidence(finished: Finished, fault: Fault | None = None) -> str:
+    output = f"{finished.stdout}\n{finished.stderr}".strip()
+    if fault and not output.startswith(fault.error):
+        output = f"{fault.error}\n{output}"
+    return shorten(output, _EVIDENCE_CHARACTERS) or f"exit code {finished.exit_code}"
 
 
 def _crash(finished: Finished) -> GuardBroke:

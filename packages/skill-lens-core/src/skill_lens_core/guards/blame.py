@@ -1,0 +1,196 @@
+"""Tell the agent's broken work from a broken check, by the errors that the check printed."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skill_lens_core.guards.moment import Moment
+from skill_lens_core.guards.stack_traces import (
+    Frame,
+    StackTrace,
+    node_traces,
+    pytest_traces,
+    python_traces,
+)
+from skill_lens_core.models.guards import Code
+from skill_lens_core.sandbox.files import FileTree, Refused
+
+Culprit = Literal["agent", "check", "unknown"]
+
+_SOURCE_BYTES = 1_000_000
+_INLINE_CODE = re.compile(r"<string>|<stdin>|.*\[(eval\d*|stdin)\]")
+_UNITTEST_REPORT = re.compile(r"^={70}\n(ERROR|FAIL): ", re.M)
+
+_MISSING_FILE = re.compile(r"^(?:FileNotFound|Permission)Error: .*: '(.+)'|module '([./][^']*)'")
+_MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '?([^'.\s]+)")
+_MISSING_EXPORT = re.compile(r"^ImportError: cannot import name .* \((.+)\)$")
+_MISUSED_NAME = re.compile(
+    r"^TypeError: (\w+)[\w.]*\(\) (?:takes|missing|got)|^AttributeError: [a-z ]*'(\w+)[\w.]*' "
+)
+_WRONG_WORK = re.compile(
+    r"[\w.]*(Assertion|Decode|Parse|Parser|Scanner|Validation|CalledProcess)Error|_csv\.Error"
+    r"|[\w.]*(BadZipFile|TimeoutExpired)|SyntaxError: .*(JSON|provide an export)"
+)
+_MISTAKE_IN_CODE = re.compile(r"(Name|Reference|Syntax|Indentation|Tab)Error")
+
+_SHELL_ERROR = re.compile(r"(?P<script>[^:]+): (?:[^:]+: )?(?:line )?\d+: (?P<message>.*)")
+_NOT_RUN = re.compile(
+    r"(?P<name>[^:]+): (?:(?:command )?not found$|(?P<path>No such file|Permission denied"
+    r"|cannot execute|Is a directory|.*bad interpreter))"
+)
+_NOT_PARSED = re.compile(r"[Ss]yntax error(?!.*error token)|unexpected EOF|unbound variable")
+_NOT_OPENED = re.compile(
+    r"\S*?(?P<program>sh|grep|python[\d.]*): (?:\d+: cannot open |can't open file ')?"
+    r"(?P<path>[^:']+)'?: (?:\[Errno 2\] )?No such file"
+)
+_NO_MAIN_MODULE = re.compile(r"\S*python[\d.]*: No module named ([^.\s]+)")
+_FILTER_NOT_PARSED = re.compile(r"([gmn]?awk|jq): (.*syntax error|line \d+: )")
+_KILLED = re.compile(r" *\d+ (Killed|Terminated|Hangup)|Terminated$")
+
+
+class Fault(NamedTuple):
+    culprit: Culprit
+    error: str
+    never_ran: bool = False
+    """Something could not be run or read, so even an exit code of 0 proves nothing."""
+
+
+class Blame:
+    def __init__(self, code: Code, moment: Moment) -> None:
+        self._code, self._task, self._workspace = code, moment.task, moment.workspace
+
+    def faults(self, stdout: str, stderr: str) -> Iterator[Fault]:
+        under_unittest = _UNITTEST_REPORT.search(stderr)
+        for trace in python_traces(stderr):
+            yield self._trace_fault(trace, "agent" if under_unittest else "unknown")
+        # A test, or a script for Node, raises any error that it likes to say that the work fails.
+        for trace in (*pytest_traces(f"{stdout}\n{stderr}"), *node_traces(stderr)):
+            yield self._trace_fault(trace, "agent")
+        yield from filter(None, map(self._line_fault, stderr.splitlines()))
+
+    def _trace_fault(self, trace: StackTrace, otherwise: Culprit) -> Fault:
+        if any(self._is_work(frame.file) for frame in trace.frames):
+            return Fault("agent", trace.error)
+        if missing := _MISSING_FILE.search(trace.error):
+            path = missing[1] or missing[2]
+            is_program = any(frame.file.endswith("subprocess.py") for frame in trace.frames)
+            if self._is_the_skills(path) or (is_program and "/" not in path):
+                return Fault("check", trace.error)
+            return Fault("agent" if self._is_work(path) else otherwise, trace.error)
+        own = self._own_frames(trace)
+        if module := _MISSING_MODULE.search(trace.error):
+            if not own and otherwise == "agent":
+                return Fault("agent", trace.error)
+            return self._module_fault(module[1], trace.error, own)
+        if not own or self._shows_wrong_work(trace):
+            return Fault("agent", trace.error)
+        return Fault("check" if _MISTAKE_IN_CODE.match(trace.error) else otherwise, trace.error)
+
+    def _own_frames(self, trace: StackTrace) -> list[Frame]:
+        in_files = [frame for frame in trace.frames if self._is_the_skills(frame.file)]
+        return in_files or [frame for frame in trace.frames if _INLINE_CODE.fullmatch(frame.file)]
+
+    def _shows_wrong_work(self, trace: StackTrace) -> bool:
+        """Whether an error in the check's own lines is about what the agent made."""
+        if export := _MISSING_EXPORT.match(trace.error):
+            return self._is_work(export[1])
+        if misused := _MISUSED_NAME.match(trace.error):
+            return (misused[1] or misused[2]) in self._names_defined
+        # Code that the check read, and gave to `exec` or `ast.parse`.
+        was_read = len(trace.frames) > 1 and trace.frames[-1].file in ("<string>", "<unknown>")
+        was_read = was_read and any(self._is_the_skills(frame.file) for frame in trace.frames)
+        return was_read or bool(_WRONG_WORK.match(trace.error))
+
+    def _module_fault(self, name: str, error: str, own: list[Frame]) -> Fault:
+        """A missing module is either the agent's to write, or a package that is not installed."""
+        if f"{name}.py" in self._files:
+            return Fault("check", f"{error}; add the workspace to sys.path")
+        word = re.escape(name)
+        asked_for = re.search(
+            rf"\b{word}(\.py\b|/|\W+(module|package)\b)"
+            rf"|(module|package)( called| named)?\W+{word}\b",
+            self._task,
+        )
+        is_begun = any(path.startswith(f"{name}/") for path in self._files)
+        if asked_for or is_begun or (own and self._follows_a_path_change(own[-1])):
+            return Fault("agent", error, never_ran=True)
+        return Fault("check", f"{error}; if the agent is to write it, name its file in the task")
+
+    def _line_fault(self, line: str) -> Fault | None:
+        if opened := _NOT_OPENED.match(line):
+            # The agent's own script may call grep, on a file that is meant to be missing.
+            in_check = re.search(rf"grep\b.*{re.escape(opened['path'])}", _source(self._code.file))
+            if opened["program"] != "grep" or in_check:
+                return Fault(self._owner(opened["path"]), line, never_ran=True)
+        if module := _NO_MAIN_MODULE.match(line):
+            return self._module_fault(module[1], line, [])
+        if _FILTER_NOT_PARSED.match(line):
+            return Fault("agent" if self._files & {*line.split(": ")} else "unknown", line)
+        if shell := _SHELL_ERROR.match(line):
+            return self._shell_fault(shell["script"], shell["message"], line)
+        return Fault("agent", line) if _KILLED.match(line) else None
+
+    def _shell_fault(self, script: str, message: str, line: str) -> Fault | None:
+        not_run, not_parsed = _NOT_RUN.match(message), _NOT_PARSED.search(message)
+        if self._is_work(script) and os.path.isfile(self._absolute(script)):
+            is_missing = bool(not_run and not not_run["path"])
+            return Fault("agent", line, is_missing) if not_run or not_parsed else None
+        if not_run and (not_run["path"] or "/" in not_run["name"]):
+            return Fault(self._owner(not_run["name"]), line, never_ran=True)
+        if not_run or not_parsed:
+            return Fault("check", line)
+        return Fault("agent", line) if _KILLED.match(message) else None
+
+    def _owner(self, path: str) -> Culprit:
+        if self._is_the_skills(path):
+            return "check"
+        return "agent" if self._is_work(path) else "unknown"
+
+    def _is_work(self, path: str) -> bool:
+        if self._workspace is None or path.startswith("<") or _INLINE_CODE.fullmatch(path):
+            return False
+        return self._absolute(path).is_relative_to(self._workspace) and not self._is_misnamed(path)
+
+    def _is_the_skills(self, path: str) -> bool:
+        if self._workspace and self._absolute(path).is_relative_to(self._workspace):
+            return self._is_misnamed(path)
+        return self._absolute(path).is_relative_to(self._code.root)
+
+    def _is_misnamed(self, path: str) -> bool:
+        """Whether the check names a file of its own as if it ran in the skill's directory."""
+        written = path.removeprefix(f"{self._workspace}/")
+        if not written.startswith("evals/") or os.path.exists(self._absolute(path)):
+            return False
+        return os.path.exists(self._code.root / written)
+
+    def _absolute(self, path: str) -> Path:
+        return Path(os.path.normpath(os.path.join(self._workspace or "/", path)))
+
+    def _follows_a_path_change(self, frame: Frame) -> bool:
+        lines = _source(self._absolute(frame.file)).splitlines()[: frame.line]
+        return any("sys.path" in line for line in lines)
+
+    @cached_property
+    def _files(self) -> set[str]:
+        return set(FileTree(self._workspace).sizes()) if self._workspace else set()
+
+    @cached_property
+    def _names_defined(self) -> set[str]:
+        """The workspace's Python modules, functions and classes."""
+        names = set()
+        for path in (path for path in self._files if path.endswith(".py")):
+            names |= set(path.removesuffix(".py").split("/"))
+            with suppress(Refused):
+                source = FileTree(self._workspace or "").read_text(path, _SOURCE_BYTES)
+                names |= set(re.findall(r"\b(?:def|class) +(\w+)", source))
+        return names
+
+
+def _source(file: Path) -> str:
+    with suppress(Refused):
+        return FileTree(file.parent).read_text(file.name, _SOURCE_BYTES)
+    return ""
