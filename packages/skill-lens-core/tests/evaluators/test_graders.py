@@ -5,7 +5,7 @@ import pytest
 from skill_lens_core import RunResult, ToolCall, run_evals
 from skill_lens_core.agent.fake import FakeJudge
 from skill_lens_core.models.script import Script
-from skills import Plain, calls, case, held, scripted, skill
+from skills import Plain, calls, case, checks_of, held, scripted, skill
 
 LOAD = ("demo", {})
 WRITE = ("write_file", {"path": "out/a.py", "content": "print(1)"})
@@ -189,3 +189,18 @@ def test_a_catastrophic_pattern_is_an_error(tmp_path, monkeypatch, match):
         monkeypatch.setattr(f"skill_lens_core.evaluators.{module}.REGEX_SECONDS", 0.05)
     result = outcome(tmp_path, regex("(a|aa)+$", match=match), agent(output="a" * 80 + "!"))
     assert "simplify the pattern" in result.error
+
+
+@pytest.mark.parametrize(
+    ("grader", "holds", "noted"),
+    [
+        (regex("^a,b$", flags="m"), True, False),
+        (regex(r"b\r\n1"), True, False),
+        (regex(r"b\n1"), False, True),
+        (regex(r"b\n1", match="not_contains"), True, True),
+        (regex("^$", flags="m", match="count:0"), False, True),
+    ],
+)
+def test_crlf_is_read_as_javascript_reads_it_and_named(tmp_path, grader, holds, noted):
+    (check,) = checks_of(outcome(tmp_path, grader, agent(output="\ufeffa,b\r\n1,2"))).values()
+    assert (check.passed, "CRLF" in check.evidence) == (holds, noted)

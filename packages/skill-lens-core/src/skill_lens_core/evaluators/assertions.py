@@ -1,20 +1,27 @@
 """Deterministic checks on the final reply or on a file."""
 
+import re
 from contextlib import suppress
 
 import msgspec
 
+from skill_lens_core.evaluators import wrapping
 from skill_lens_core.guards.code import CheckCode
 from skill_lens_core.guards.moment import GuardBroke, Moment
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Assertion
-from skill_lens_core.models.patterns import REGEX_SECONDS, search
+from skill_lens_core.models.patterns import BOM, REGEX_SECONDS, search
 from skill_lens_core.models.results import Check, EvalScore, RunResult
 from skill_lens_core.models.schemas import validator_for
 from skill_lens_core.sandbox.files import FileTree, Missing, Refused
 from skill_lens_core.text import shorten
 
 _FILES_LISTED = 20
+_NEGATIVE = ("not_contains", "not_regex")
+_NOT_JSON = "is not JSON"
+# Models spell their tags as <think>, [THINK], ◁think▷ or <|channel|>.
+_OPENS, _CLOSES = r"[<\[◁][^\w\s]*", r"[^\w\s]*[>\]▷]"
+_OUTER_TAG = re.compile(r"\A[<\[◁]\|?([\w:]+)\|?[>\]▷]|[<\[◁]/([\w:]+)[>\]▷]\Z")
 
 
 class AssertionEvaluator:
@@ -45,7 +52,7 @@ class AssertionEvaluator:
             moment = Moment("post_run", task, result.workspace, result.output, result.tool_calls)
             return await self._code.run(case.code[assertion.value or ""], moment, skill)
         if not assertion.reads_file:
-            return await _check_text(assertion, "the output", result.output)
+            return await _check_reply(assertion, result)
         if result.workspace is None:
             return False, "there is no workspace"
         files = FileTree(result.workspace)
@@ -54,7 +61,7 @@ class AssertionEvaluator:
             if assertion.kind == "file-produced":
                 files.regular_file(path)
                 return True, f"{path!r} exists"
-            text = files.read_text(path, self._max_file_bytes)
+            text = files.read_text(path, self._max_file_bytes, "utf-8")
         except Missing as refusal:
             return False, f"{refusal}; {_listing(files)}"
         except Refused as refusal:
@@ -62,40 +69,107 @@ class AssertionEvaluator:
         return await _check_text(assertion, repr(path), text)
 
 
+async def _check_reply(assertion: Assertion, result: RunResult) -> tuple[bool, str]:
+    if _names_a_tag(assertion.value or "", result.reasoning):
+        whole = result.reasoning + result.output
+        return await _check_text(assertion, "the output with its reasoning", whole)
+    held, evidence = await _check_text(assertion, "the output", result.output)
+    if result.reasoning and not held and assertion.kind not in _NEGATIVE:
+        with suppress(TimeoutError):
+            in_reasoning, _ = await _check_text(assertion, "", _OUTER_TAG.sub("", result.reasoning))
+            evidence += _hint(in_reasoning, "it is only in the model's reasoning")
+    return held, evidence
+
+
+def _names_a_tag(value: str, reasoning: str) -> bool:
+    """Whether the value has the reasoning's own tag. The plain word, as in "I think", is not it."""
+    if not (tags := _OUTER_TAG.findall(reasoning)):
+        return False
+    # The closing tag is the surer, since reasoning may lack its opening one.
+    name = "".join(tags[-1])
+    return bool(re.search(f"{_OPENS}{name}|{name}{_CLOSES}", value))
+
+
 async def _check_text(assertion: Assertion, subject: str, text: str) -> tuple[bool, str]:
     value = assertion.value or ""
     if assertion.kind == "json-schema":
-        fault = _schema_fault(assertion, text)
-        return not fault, f"{subject} {fault or 'satisfies the schema'}"
-    if assertion.kind == "equals":
-        if text.strip() == value:
-            return True, f"{subject} equals {_quote(value)}"
-        hint = _hint(text.strip().lower() == value.lower(), "only letter case differs")
-        hint += _hint(value != value.strip(), "the value's outer whitespace can never match")
-        return False, f"{subject} is {_quote(text.strip())}, not {_quote(value)}{hint}"
-    if assertion.kind in ("regex", "not_regex"):
-        wanted = assertion.kind == "regex"
-        if (found := await search(value, text)) is not None:
-            return wanted, f"{subject} has the match {_quote(found)}"
-        hint = _hint(wanted and await _matches_in_any_case(value, text), "only letter case differs")
-        return not wanted, f"{subject} has no match for {_quote(value)}{hint}"
-    if value in text:
-        return assertion.kind == "contains", f"{subject} contains {_quote(value)}"
-    hint = _hint(value.lower() in text.lower(), "only letter case differs")
-    return assertion.kind != "contains", f"{subject} does not contain {_quote(value)}{hint}"
+        held, finding = _check_json(assertion, text.removeprefix(BOM))
+    elif assertion.kind == "equals":
+        held, finding = await _check_equal(value, text)
+    else:
+        look = _find_pattern if assertion.kind in ("regex", "not_regex") else _find_text
+        found, finding = await look(value, text)
+        held = found != (assertion.kind in _NEGATIVE)
+    return held, f"{subject} {finding}"
 
 
-async def _matches_in_any_case(pattern: str, text: str) -> bool:
+def _as_read_for(value: str, text: str) -> str:
+    """The text with LF line ends and no byte order mark, unless the value spells them."""
+    text = text if BOM in value else text.removeprefix(BOM)
+    return text if "\r" in value else text.replace("\r\n", "\n")
+
+
+async def _check_equal(value: str, text: str) -> tuple[bool, str]:
+    plain = _as_read_for(value, text).strip()
+    if plain == value:
+        return True, f"equals {_quote(value)}"
+
+    async def matches(tidy: wrapping.Tidy) -> bool:
+        return tidy(plain).strip() == tidy(value).strip() != ""
+
+    if value != value.strip():
+        why = "the value's outer whitespace can never match"
+    else:
+        why = await wrapping.difference(wrapping.AROUND_TEXT, matches)
+    if not why and value and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", plain):
+        why = "the value is there, among other text"
+    return False, f"is {_quote(text.strip())}, not {_quote(value)}{_hint(bool(why), why)}"
+
+
+async def _find_text(value: str, text: str) -> tuple[bool, str]:
+    plain = _as_read_for(value, text)
+    if value in plain:
+        return True, f"contains {_quote(value)}"
+
+    async def matches(tidy: wrapping.Tidy) -> bool:
+        return tidy(value).strip() != "" and tidy(value) in tidy(plain)
+
+    why = await wrapping.difference(wrapping.IN_TEXT, matches)
+    return False, f"does not contain {_quote(value)}{_hint(bool(why), why)}"
+
+
+async def _find_pattern(pattern: str, text: str) -> tuple[bool, str]:
+    if (found := await search(pattern, text)) is not None:
+        return True, f"has the match {_quote(found)}"
+
+    async def matches(tidy: wrapping.Tidy) -> bool:
+        return await search(pattern, tidy(text)) is not None
+
+    why = ""
     with suppress(TimeoutError):
-        return await search(f"(?i){pattern}", text) is not None
-    return False
+        if await search(f"(?i){pattern}", text) is not None:
+            why = "only letter case differs"
+        else:
+            why = await wrapping.difference(wrapping.MARKUP, matches)
+    return False, f"has no match for {_quote(pattern)}{_hint(bool(why), why)}"
+
+
+def _check_json(assertion: Assertion, text: str) -> tuple[bool, str]:
+    if not (fault := _schema_fault(assertion, text)):
+        return True, "satisfies the schema"
+    if fault.startswith(_NOT_JSON):
+        inner = [(at, _schema_fault(assertion, part)) for at, part in wrapping.wrapped_json(text)]
+        if inner:
+            place, inner_fault = min(inner, key=lambda pair: bool(pair[1]))
+            fault += f" (the JSON {place} {inner_fault or 'satisfies the schema'})"
+    return False, fault
 
 
 def _schema_fault(assertion: Assertion, text: str) -> str:
     try:
         document = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        return f"is not JSON: {error}"
+        return f"{_NOT_JSON}: {error}"
     for fault in validator_for(assertion.json_schema or {}).iter_errors(document):
         place = "/" + "/".join(map(str, fault.instance_path))
         return f"breaks the schema at {place}: {shorten(fault.message, 300)}"

@@ -50,9 +50,9 @@ class FileTree:
             raise Refused(f"{path!r} is larger than {limit:,} bytes")
         return data
 
-    def read_text(self, path: str, limit: int) -> str:
+    def read_text(self, path: str, limit: int, encoding: str = "utf-8-sig") -> str:
         try:
-            return self.read_bytes(path, limit).decode("utf-8-sig")
+            return self.read_bytes(path, limit).decode(encoding)
         except UnicodeDecodeError:
             raise Refused(f"{path!r} is not UTF-8 text") from None
 

@@ -19,7 +19,7 @@ from skill_lens_core.models.graders import (
     ToolOrderGrader,
     ToolUsedGrader,
 )
-from skill_lens_core.models.patterns import REGEX_SECONDS, find_all, search
+from skill_lens_core.models.patterns import BOM, REGEX_SECONDS, find_all, search
 from skill_lens_core.models.results import Check, EvalScore, RunResult
 from skill_lens_core.sandbox.files import FileTree, Refused
 from skill_lens_core.text import count, shorten
@@ -102,17 +102,26 @@ class _Run:
             return "the list of created files", "\n".join(self._created)
         if target == "trace":
             return "the trace", trace_of(self._result, self._uses)
-        return "the output", self._result.output
+        return "the output", self._result.output.removeprefix(BOM)
 
     async def _regex(self, grader: RegexGrader) -> Verdict:
         subject, text = self._text(grader.target)
+        held, evidence = await self._match(grader, subject, text)
+        # The verdict is JavaScript's, to which CRLF is two characters and two line ends.
+        if "\r\n" in text and r"\r" not in grader.pattern:
+            held_with_lf, _ = await self._match(grader, subject, text.replace("\r\n", "\n"))
+            if held_with_lf != held:
+                evidence += r" (only because its lines end in CRLF; \r?\n matches either line end)"
+        return held, evidence
+
+    async def _match(self, grader: RegexGrader, subject: str, text: str) -> Verdict:
         pattern, shown = translate(grader.pattern, grader.flags), repr(shorten(grader.pattern, 200))
         if wanted := grader.match.partition(":")[2]:
             self._require_whole(grader.target)
-            times = len(await find_all(pattern, text))
+            times = len(await find_all(pattern, text, verbatim=True))
             evidence = f"{subject} matches {shown} {count(times, 'time')}; expected {wanted}"
             return times == int(wanted), evidence
-        if (found := await search(pattern, text)) is not None:
+        if (found := await search(pattern, text, verbatim=True)) is not None:
             return grader.match == "contains", f"{subject} has the match {shorten(found, 200)!r}"
         self._require_whole(grader.target)
         return grader.match != "contains", f"{subject} has no match for {shown}"
