@@ -11,6 +11,7 @@ from typing import Literal
 
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import SandboxMode
+from skill_lens_core.sandbox import macos
 from skill_lens_core.sandbox.files import Refused
 from skill_lens_core.sandbox.policy import Policy
 
@@ -22,12 +23,25 @@ _HOW_TO_GET_ONE = (
 )
 # A program that may talk to a model also needs terminals for its shell, and to check certificates.
 _SEATBELT_FOR_AGENTS = (
-    "(allow pseudo-tty ipc-posix-sem)",
+    "(allow pseudo-tty)",
     '(allow file-read* file-write* file-ioctl (literal "/dev/ptmx"))',
     '(allow file-read* file-write* (require-all (regex #"^/dev/ttys[0-9]+")'
     ' (extension "com.apple.sandbox.pty")))',
     '(allow mach-lookup (global-name "com.apple.trustd.agent"))',
 )
+_SEATBELT_FOR_PREFERENCES = (
+    "(allow user-preference-read)",
+    '(allow ipc-posix-shm-read* (ipc-posix-name-prefix "apple.cfprefs."))',
+    '(allow mach-lookup (global-name "com.apple.cfprefsd.daemon"))',
+    '(allow mach-lookup (global-name "com.apple.cfprefsd.agent"))',
+    '(allow mach-lookup (local-name "com.apple.cfprefsd.agent"))',
+)
+# A rule for one operation outranks any later wildcard, so each rule names `file-read-data`.
+_SEATBELT_VERBS = {
+    "read": "allow file-read* file-read-data",
+    "write": "allow file* file-read-data",
+    "hide": "deny file-read-data",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,22 +133,23 @@ def _check_mount_point(path: str, policy: Policy) -> None:
 
 
 def seatbelt_profile(policy: Policy) -> str:
-    verbs = {"read": "allow file-read*", "write": "allow file*", "hide": "deny file-read-data"}
+    rules = [*((path, "read") for path in macos.readable_paths()), *policy.rules()]
     return "\n".join(
         [
             "(version 1)",
             "(deny default)",
-            "(allow process-fork process-exec sysctl-read file-read-metadata)",
+            "(allow process-fork process-exec sysctl-read file-read-metadata ipc-posix-sem)",
             "(allow signal process-info* (target same-sandbox))",
             '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
             '(allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero"))',
             '(allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))',
             *(
-                f"({verbs[access]} (subpath {_seatbelt_string(path)}))"
-                for path, access in policy.rules()
+                f"({_SEATBELT_VERBS[access]} (subpath {_seatbelt_string(path)}))"
+                for path, access in rules
             ),
             *(f'(allow network-outbound (remote ip "localhost:{port}"))' for port in policy.ports),
             *(_SEATBELT_FOR_AGENTS if policy.ports else ()),
+            *(_SEATBELT_FOR_PREFERENCES if policy.reads_preferences else ()),
         ]
     )
 

@@ -36,6 +36,8 @@ class Policy:
     """The real directory behind a writable path, in a sandbox that `moves_paths`."""
     ports: tuple[int, ...] = ()
     """The loopback ports that lead out. There is no other network."""
+    reads_preferences: bool = False
+    """Whether macOS's preferences service answers. It can show any application's settings."""
 
     def source_of(self, path: str) -> str:
         return self.sources.get(path, path)

@@ -10,6 +10,7 @@ from pathlib import Path
 from skill_lens_core.models.report import ScriptStatus
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox.confinement import choose_sandbox, harden_this_process
+from skill_lens_core.sandbox.environment import base_environment
 from skill_lens_core.sandbox.policy import Policy, installation_of
 from skill_lens_core.sandbox.process import Finished, run_process
 from skill_lens_core.sandbox.scratch import ScratchDirectory
@@ -80,7 +81,7 @@ def _environment(scratch: str) -> dict[str, str]:
     names = _PASSED_ON + (_PASSED_ON_WINDOWS if os.name == "nt" else ())
     return {
         **{name: os.environ[name] for name in names if name in os.environ},
-        **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), scratch),
+        **base_environment(scratch),
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONIOENCODING": "utf-8",
     }
