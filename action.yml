@@ -108,7 +108,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@v7
       with:
         python-version: "3.13"
         update-environment: false
@@ -118,12 +118,12 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         SKILL_LENS_INPUTS: ${{ toJSON(inputs) }}
-      run: '"$PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" prepare'
+      run: exec bash "$GITHUB_ACTION_PATH/action/step.sh" prepare
 
     # The store stays outside the checkout, so a pull request cannot bring one of its own.
     - id: restore
       if: inputs.cache == 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/skill-lens-store
         key: skill-lens-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.action }}
@@ -135,10 +135,10 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         SKILL_LENS_INPUTS: ${{ toJSON(inputs) }}
-      run: 'exec "$PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" run'
+      run: exec bash "$GITHUB_ACTION_PATH/action/step.sh" run
 
     - if: always() && steps.restore.outputs.cache-primary-key != ''
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/skill-lens-store
         key: ${{ steps.restore.outputs.cache-primary-key }}

@@ -63,10 +63,37 @@ def set_up_sandbox() -> None:
 
 
 def fetch_history(ref: str) -> None:
-    if not attempt("git", "merge-base", "--end-of-options", ref, "HEAD"):
-        fetch, name = ("git", "fetch", "--quiet", "--no-tags"), ref.removeprefix("origin/")
-        attempt(*fetch, "--unshallow", "origin", os.environ.get("GITHUB_SHA", "HEAD"))
-        attempt(*fetch, "origin", f"+{name}:refs/remotes/origin/{name}")
+    if has_merge_base(ref):
+        return
+    name = ref.removeprefix("origin/")
+    # Either may fail harmlessly: the checkout may be whole, and `HEAD~1` is no ref to fetch.
+    errors = [
+        fetch("--unshallow", "origin", os.environ.get("GITHUB_SHA", "HEAD")),
+        fetch("origin", f"+{name}:refs/remotes/origin/{name}"),
+    ]
+    if not has_merge_base(as_fetched(ref)):
+        warn(
+            f"The history back to {ref} could not be fetched, so there is no baseline. Check "
+            f"`baseline-ref`, or give actions/checkout `fetch-depth: 0`. {' '.join(errors)}"
+        )
+
+
+def has_merge_base(ref: str) -> bool:
+    return attempt("git", "merge-base", "--end-of-options", ref, "HEAD")
+
+
+def fetch(*arguments: str) -> str:
+    """Run `git fetch`, and return any error that it gave."""
+    command = ["git", "fetch", "--quiet", "--no-tags", *arguments]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, errors="replace").stderr
+    except OSError as error:
+        return f"git did not start: {error}"
+
+
+def warn(message: str) -> None:
+    """Annotate the job. On one line, no part of the message can be a workflow command."""
+    print(f"::warning title=skill-lens::{' '.join(message.split()).replace('%', '%25')}")
 
 
 def as_fetched(ref: str) -> str:

@@ -117,3 +117,33 @@ def test_a_base_is_fetched_however_it_is_named(tmp_path, monkeypatch, ref):
 def test_a_push_to_the_default_branch_has_a_base_unless_it_is_the_first():
     assert "github.event.before" in DEFAULTS["baseline-ref"]
     assert CODE["baseline_ref"]({"baseline": "", "baseline-ref": "0" * 40}) == ""
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_python_starts_outside_the_hosted_tool_cache(tmp_path, step):
+    """There, a Python from setup-python finds its libpython through LD_LIBRARY_PATH alone."""
+    python = tmp_path / "tool cache/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"')
+    python.chmod(0o755)
+    env = {"PYTHON": str(python), "GITHUB_ACTION_PATH": str(ROOT), "LD_LIBRARY_PATH": "/theirs"}
+    seen = subprocess.check_output(["bash", "-ec", step["run"]], env=os.environ | env, text=True)
+    assert seen == f"{tmp_path}/tool cache/lib:/theirs\n"
+
+
+@pytest.mark.parametrize(("ref", "warns"), [("main", False), ("HEAD~1", False), ("gone", True)])
+def test_a_base_that_cannot_be_fetched_gives_a_warning(tmp_path, monkeypatch, capsys, ref, warns):
+    monkeypatch.chdir(Job(tmp_path).checkout)
+    monkeypatch.delenv("GITHUB_SHA", raising=False)
+    CODE["fetch_history"](ref)
+    said = capsys.readouterr().out
+    assert said.count("\n") == warns
+    for part in ("::warning", "fetch-depth: 0", "couldn't find remote ref gone"):
+        assert (part in said) == warns
+
+
+def test_each_action_is_at_its_current_major_version():
+    current = {"checkout": "7", "setup-python": "7", "cache": "6"}
+    for file in (ROOT / "action.yml", ROOT / "docs/ci.md", *ROOT.glob(".github/workflows/*")):
+        used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", file.read_text())
+        assert used == [(name, current[name]) for name, _ in used], file
