@@ -5,7 +5,7 @@ import os
 import pytest
 
 _HOSTED = {
-    "OPENAI_API_KEY": "openai:gpt-4o-mini",
+    "OPENAI_API_KEY": "openai:gpt-6-luna",
     "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5",
 }
 _NO_MODEL = (

@@ -27,7 +27,9 @@ TRACK = {
 def run(request, tmp_path, endpoint):
     def run(one_case, **settings):
         path = skill(tmp_path, one_case, name="orders", files={"SKILL.md": SKILL_MD})
-        limits = {"max_output_tokens": 500, "max_requests": 5}
+        # A hosted model's reasoning counts as output, and a local one must be stopped early.
+        most = 500 if endpoint.get("base_url") else 4000
+        limits = {"max_output_tokens": most, "max_requests": 5}
         report = run_evals(path, runner=request.param, **endpoint | limits | settings)
         assert [outcome.error for outcome in report.outcomes if outcome.error] == []
         return report

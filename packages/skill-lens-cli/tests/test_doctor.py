@@ -115,3 +115,16 @@ def test_a_min_delta_may_wait_for_the_baseline_that_ci_gives(cli, doctor):
 def test_an_unknown_provider_must_be_fixed(doctor):
     result = doctor("--model nosuch:x")
     assert (result.returncode, "knows no provider 'nosuch'" in result.text) == (2, True)
+
+
+def test_a_retiring_model_is_named_with_its_successor(cli, doctor):
+    cli.write("skill-lens.toml", 'judge_model = "anthropic:claude-sonnet-4-5"')
+    text = doctor("--model openai:gpt-4o-mini").text
+    assert "note model openai:gpt-4o-mini " in text
+    assert "on 2027-01-14; use openai:gpt-6-luna." in text
+    assert "on 2026-11-30; use anthropic:claude-sonnet-5-5." in text
+
+
+@pytest.mark.skipif(not find_spec("pydantic_ai"), reason="needs the pydantic-ai extra")
+def test_the_model_advised_for_a_key_is_current(doctor):
+    assert "--model deepseek:deepseek-flash" in doctor(DEEPSEEK_API_KEY=SECRET).text

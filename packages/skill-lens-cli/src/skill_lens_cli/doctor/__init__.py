@@ -34,7 +34,8 @@ def examine(path: Path | None, config: Path | None, overrides: dict[str, str]) -
     loaded = load_suites([path] if path else [])
     trials = asyncio.run(try_runners(settings, loaded.private_places))
     variables = chain(*KEY_VARIABLES.values(), *(trial.key_variables for trial in trials))
-    setup = [configured, findings.skills(path, loaded), findings.store(settings)]
+    setup = [configured, *findings.retiring_models(settings)]
+    setup += [findings.skills(path, loaded), findings.store(settings)]
     setup += [findings.git(), findings.sandbox(), *findings.keys(variables)]
     runners = [trial.finding(settings) for trial in trials]
     runner_flags, has_cases = _runner_flags(trials, settings), any(s.cases for s in loaded.suites)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skill_lens_core import run_evals
+from skill_lens_core.agent.retirements import retirement_notice
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.settings import Settings
@@ -19,14 +20,20 @@ _MISTAKES_SHOWN = 3
 
 
 class Finding(NamedTuple):
-    state: Literal["ok", "no", "fix"]
-    """`no` rules out only what needs it; `fix` stops the next run."""
+    state: Literal["ok", "no", "note", "fix"]
+    """`no` rules out only what needs it; `note` rules out nothing; `fix` stops the next run."""
     subject: str
     detail: str
 
 
 def config(settings: Settings) -> Finding:
     return Finding("ok", "config", str(settings.config_path or "no skill-lens.toml; the defaults"))
+
+
+def retiring_models(settings: Settings) -> Iterator[Finding]:
+    for model in dict.fromkeys([settings.model, settings.judge_model or settings.model]):
+        if notice := retirement_notice(model):
+            yield Finding("note", "model", notice)
 
 
 def store(settings: Settings) -> Finding:

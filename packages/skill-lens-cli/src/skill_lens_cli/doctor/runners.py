@@ -18,7 +18,7 @@ _SMALL_MODELS = {
     "anthropic": "claude-haiku-4-5",
     "google": "gemini-flash-latest",
     "mistral": "mistral-small-latest",
-    "deepseek": "deepseek-chat",
+    "deepseek": "deepseek-flash",
 }
 
 
