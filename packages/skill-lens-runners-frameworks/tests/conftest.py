@@ -11,8 +11,8 @@ from skill_lens_core.agent.chat import ChatRequest, ModelChoice, Prompt
 from skill_lens_frameworks import LANGCHAIN, PYDANTIC_AI
 
 _MODELS = {
-    "chat": "openai:gpt-4o-mini",
-    "responses": "openai-responses:gpt-4o-mini",
+    "chat": "openai:gpt-5.4-mini",
+    "responses": "openai-responses:gpt-5.4-mini",
     "messages": "anthropic:claude-sonnet-4-6",
 }
 _HELLO = ChatRequest("", [Prompt("hello")])

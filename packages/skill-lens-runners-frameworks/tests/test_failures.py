@@ -1,13 +1,25 @@
 """Every failure is one request and one `ProviderError`."""
 
+import socket
 import time
 import traceback
 from email.utils import formatdate
 
 import pytest
 
-from model_server import CutOff, ModelServer, Reply, Reset, Stall, Status, always, http
-from model_server.wires import messages
+from model_server import (
+    Call,
+    CutOff,
+    ModelServer,
+    Reply,
+    Reset,
+    Stall,
+    Status,
+    StreamError,
+    always,
+    http,
+)
+from model_server.wires import chat, messages, responses
 from skill_lens_core.agent.chat import ProviderError
 
 
@@ -21,8 +33,8 @@ def failure(ask, server, action):
 
 
 def test_a_status_decides_what_happens_next(ask, server):
-    retryable, fatal = {408, 409, 429, 500, 503, 529}, {401, 402, 403}
-    for status in [400, 404, 413, 422, *retryable, *fatal]:
+    retryable, fatal = {408, 409, 429, 500, 503, 529}, {401, 402}
+    for status in [400, 403, 404, 413, 422, *retryable, *fatal]:
         error = failure(ask, server, Status(status, "the reason"))
         assert str(error) == f"HTTP {status} from 127.0.0.1:{server.port}: the reason"
         assert error.status == status
@@ -74,7 +86,62 @@ def test_a_stopped_server_is_named(connect, model):
         ask = connect(model, base_url=stopped.base_url)
     with pytest.raises(ProviderError, match=f"127.0.0.1:{stopped.port}") as raised:
         ask()
-    assert raised.value.retryable
+    assert (raised.value.retryable, raised.value.may_be_billed) == (True, False)
+
+
+def test_a_handshake_that_never_ends_is_given_up_early_and_not_billed(connect, model):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"https://127.0.0.1:{silent.getsockname()[1]}/v1"
+        with pytest.raises(ProviderError) as raised:
+            connect(model, base_url=url, timeout_seconds=0.3)()
+    assert (raised.value.retryable, raised.value.may_be_billed) == (True, False)
+
+
+@pytest.mark.parametrize("fault", [Reset(), CutOff(), Status(200, b'{"choices": [')], ids=repr)
+def test_a_lost_reply_may_have_been_billed(ask, server, fault):
+    assert failure(ask, server, fault).may_be_billed
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"), [(429, ""), (401, ""), (500, ""), (429, "insufficient_quota")]
+)
+def test_an_error_in_a_200_body_acts_as_its_status(ask, server, wire, code, kind):
+    body = (messages if wire == "messages" else chat).error(code, "the reason", kind)
+    plain, hidden = (failure(ask, server, Status(status, body)) for status in (code, 200))
+    assert (str(hidden), vars(hidden)) == (str(plain), vars(plain) | {"body": hidden.body})
+
+
+@pytest.mark.parametrize("text", ["", "half"])
+def test_a_failed_response_may_be_billed_once_output_had_begun(connect, server, text):
+    def script(request):
+        error = {"code": "rate_limit_exceeded", "message": "slow down"}
+        body = responses.whole(request, Reply(text, usage=None))
+        return Status(200, body | {"status": "failed", "error": error})
+
+    server.script = script
+    with pytest.raises(ProviderError) as raised:
+        connect("openai-responses:m")()
+    assert (raised.value.status, raised.value.may_be_billed) == (429, bool(text))
+
+
+def test_an_error_inside_a_choice_acts_as_its_status(connect, server):
+    choice = {"message": {"content": "half"}, "error": {"code": 402, "message": "no credit"}}
+    error = failure(connect(), server, Status(200, {"choices": [choice]}))
+    assert (error.ends_run, error.may_be_billed) == (True, True)
+
+
+@pytest.mark.parametrize("after", [None, Reply(), Reply("half")], ids=["first", "begun", "text"])
+@pytest.mark.parametrize("code", [429, 529, 402])
+def test_an_error_in_a_stream_acts_as_its_status(connect, server, code, after):
+    error = failure(connect("anthropic:claude-haiku-4-5"), server, StreamError(code, after=after))
+    had_output = server.requests[0].stream and bool(after and after.text)
+    assert (error.status, error.ends_run, error.may_be_billed) == (code, code == 402, had_output)
+
+
+def test_an_error_that_the_model_only_writes_about_is_none(ask, server):
+    arguments = {"type": "error", "error": {"code": 500}}
+    server.script = always(Reply(calls=[Call("log", arguments)]))
+    assert ask().calls[0].name == "log"
 
 
 def test_retry_after_is_read_in_each_form(ask, server):

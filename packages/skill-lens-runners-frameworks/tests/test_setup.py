@@ -20,14 +20,14 @@ def test_a_base_url_means_chat_completions_unless_told(connect, server, prefix, 
     assert (server.requests[0].api, server.requests[0].model) == (api, "org/gpt-5-pro:8b")
 
 
-def test_hosted_openai_uses_each_frameworks_own_api(connect, framework, server, monkeypatch):
+def test_hosted_openai_uses_responses_unless_told(connect, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key")
     monkeypatch.setenv("OPENAI_BASE_URL", "")
     monkeypatch.setattr("skill_lens_frameworks.target._HOSTED", {"openai": server.base_url})
-    connect("openai:gpt-4o-mini", base_url="")()
-    connect("openai-chat:gpt-4o-mini", base_url="")()
-    default = "responses" if framework is PYDANTIC_AI else "chat"
-    assert [request.api for request in server.requests] == [default, "chat"]
+    connect("openai:gpt-5.4-mini", base_url="")()
+    connect("openai-chat:gpt-5.4-mini", base_url="")()
+    assert [request.api for request in server.requests] == ["responses", "chat"]
+    assert all("prompt_cache_key" in request.body for request in server.requests)
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/v1", "/v1/"])
@@ -93,9 +93,9 @@ def test_a_mangled_key_is_named_and_not_shown(framework, choose, monkeypatch, ke
     assert "sk-one" not in str(raised.value)
 
 
-@pytest.mark.parametrize("model", ["", "gpt-4o", "openai:", ":gpt-4o", "openai: gpt-4o"])
+@pytest.mark.parametrize("model", ["", "gpt-6", "openai:", ":gpt-6", "openai: gpt-6"])
 def test_a_model_needs_a_provider_and_a_name(framework, choose, model):
-    with pytest.raises(UserError, match="provider:name, such as 'openai:gpt-4o"):
+    with pytest.raises(UserError, match="provider:name, such as 'openai:gpt-6"):
         framework.connect(choose(model))
 
 

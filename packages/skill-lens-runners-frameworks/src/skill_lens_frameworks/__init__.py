@@ -10,6 +10,7 @@ PYDANTIC_AI = ModelFramework(
     module="pydantic_ai",
     distribution="pydantic-ai-slim",
     requirements="'pydantic-ai-slim[openai,anthropic]'",
+    requests_digest="942cabb263c3",
 )
 LANGCHAIN = ModelFramework(
     name="langchain",
@@ -17,4 +18,5 @@ LANGCHAIN = ModelFramework(
     module="langchain_core",
     distribution="langchain-core",
     requirements="langchain langchain-openai langchain-anthropic",
+    requests_digest="7da4bb3d361f",
 )

@@ -1,14 +1,24 @@
 """Turn whatever a framework or an SDK raised into a `ProviderError`."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 from skill_lens_core.agent.chat import ProviderError
+from skill_lens_core.agent.defaults import NO_RESPONSES_API
 from skill_lens_core.agent.rejection import Rejected, safe_message
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.target import OpenAIApi, Target
+
+# What httpx, aiohttp and botocore raise before a request has gone out. None need be installed.
+_NOTHING_SENT = frozenset(
+    {"ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol"}
+    | {"ClientConnectorError", "ConnectionTimeoutError"}
+    | {"EndpointConnectionError", "ConnectTimeoutError", "ProxyConnectionError"}
+    | {"NoCredentialsError", "ParamValidationError", "SSLCertVerificationError"}
+)
+_NAMES_SOMETHING_ELSE = re.compile(r"model|deployment|item", re.I)
 
 
 @dataclass(frozen=True)
@@ -20,15 +30,26 @@ class _Answer:
     body: str
 
 
-def provider_error(error: BaseException, target: Target) -> ProviderError:
+def provider_error(error: BaseException, target: Target, api: OpenAIApi | None) -> ProviderError:
     """With no HTTP status to go by, the connection or the body broke, which is worth a retry."""
     causes = list(_causes(error))
-    source = urlsplit(target.base_url).netloc or target.provider
+    # An SDK wraps what our own hook raised.
+    if ours := next((cause for cause in causes if isinstance(cause, ProviderError)), None):
+        return ours
     # The innermost exception is the SDK's, which holds the response as it came.
     if answer := next(filter(None, map(_answer_in, reversed(causes))), None):
-        return Rejected(source, answer.status, answer.headers, answer.body)
-    message = f"no usable reply from {source}: {_describe(causes)}"
-    return ProviderError(safe_message(message), transient=True)
+        rejected = Rejected(target.source, answer.status, answer.headers, answer.body)
+        if api == "responses" and not target.names_its_api and _lacks_the_route(answer):
+            return ProviderError(f"{NO_RESPONSES_API}: {rejected}", status=answer.status)
+        return rejected
+    message = f"no usable reply from {target.source}: {_describe(causes)}"
+    classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    was_sent = classes.isdisjoint(_NOTHING_SENT)
+    return ProviderError(safe_message(message), transient=True, may_be_billed=was_sent)
+
+
+def _lacks_the_route(answer: _Answer) -> bool:
+    return answer.status in (404, 405) and not _NAMES_SOMETHING_ELSE.search(answer.body)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -6,17 +6,16 @@ import warnings
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from skill_lens_core.agent.chat import ChatModel, ChatRequest, ModelChoice, ProviderError, Reply
-from skill_lens_core.agent.identity import source_digest
 from skill_lens_core.agent.judge import ModelJudge
 from skill_lens_core.agent.runner import ModelRunner
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.text import without_secrets
 from skill_lens_frameworks.failures import provider_error
+from skill_lens_frameworks.options import openai_api
 from skill_lens_frameworks.target import Target
 
 # These warn about calls that we make and that a user cannot change.
@@ -35,6 +34,8 @@ class ModelFramework:
     module: str
     distribution: str
     requirements: str
+    requests_digest: str
+    """Stands for what we send through this framework. `test_identity.py` says when to change it."""
 
     def runner(self, settings: Settings) -> ModelRunner:
         return ModelRunner(self, settings)
@@ -52,8 +53,8 @@ class ModelFramework:
     def identity(self, choice: ModelChoice) -> Any:
         target = self._target(choice)
         served = target.served_model()
-        code = source_digest(Path(__file__).parent)
-        return served and [self.name, version(self.distribution), code, target.base_url, served]
+        sender = [self.name, version(self.distribution), self.requests_digest]
+        return served and [*sender, target.base_url, served]
 
     def connect(self, choice: ModelChoice) -> ChatModel:
         target = self._target(choice)
@@ -102,7 +103,8 @@ class _Guarded:
         except ProviderError:
             raise
         except Exception as error:
-            raise provider_error(error, self.target) from None
+            api = openai_api(self.target, request.without)
+            raise provider_error(error, self.target, api) from None
 
     async def aclose(self) -> None:
         await self.model.aclose()

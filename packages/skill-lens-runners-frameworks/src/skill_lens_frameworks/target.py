@@ -4,13 +4,15 @@ import os
 import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core.agent.chat import ModelChoice
 from skill_lens_core.agent.listing import listed_identity
 from skill_lens_core.errors import UserError
-from skill_lens_core.models.settings import Endpoint
+from skill_lens_core.models.settings import DEFAULT_MODEL, Endpoint
+from skill_lens_frameworks.families import Family, family_of
 
 OpenAIApi = Literal["chat", "responses"]
 
@@ -36,7 +38,12 @@ KEY_VARIABLES = {provider: variables.keys for provider, variables in _VARIABLES.
 _HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 # People write a server's URL with `/v1`, and these SDKs add their own.
 _ADDS_VERSION = ("anthropic", "mistral")
-_OPENAI_APIS: dict[str, OpenAIApi] = {"openai-chat": "chat", "openai-responses": "responses"}
+_NAMED_APIS: dict[str, tuple[str, OpenAIApi]] = {
+    "openai-chat": ("openai", "chat"),
+    "openai-responses": ("openai", "responses"),
+    "azure-responses": ("azure", "responses"),
+}
+_WITH_BOTH_APIS = ("openai", "azure", "azure_openai")
 _SELF_HOSTED = {
     "ollama": ("OLLAMA_BASE_URL", "http://localhost:11434"),
     "vllm": ("VLLM_BASE_URL", ""),
@@ -52,7 +59,7 @@ class Target:
     provider: str
     """`openai` for each of its three prefixes."""
     openai_api: OpenAIApi | None
-    """None leaves it to the framework."""
+    """The API to try first; None for a provider that has no such choice."""
     base_url: str
     api_key: str = field(repr=False)
     """Empty for a provider that finds its own credentials."""
@@ -60,16 +67,36 @@ class Target:
     @classmethod
     def of(cls, choice: ModelChoice) -> Self:
         _check_spelling(choice)
-        provider = "openai" if choice.provider in _OPENAI_APIS else choice.provider
+        provider, api = _NAMED_APIS.get(choice.provider, (choice.provider, None))
         variables = _VARIABLES.get(provider, _Variables())
         url = choice.base_url or _url_from(variables.urls)
-        # Most compatible servers have Chat Completions alone.
-        api = _OPENAI_APIS.get(choice.provider, "chat" if url and provider == "openai" else None)
+        if api is None and provider in _WITH_BOTH_APIS:
+            is_openai = provider == "openai" and url.rstrip("/") in ("", _HOSTED["openai"])
+            # Most compatible servers have Chat Completions alone.
+            api = "responses" if is_openai or family_of(choice.name).needs_responses else "chat"
         key = _key_from(variables.keys, choice, required=not url) if variables.keys else ""
         if provider in _ADDS_VERSION:
             url = url.rstrip("/").removesuffix("/v1")
         url = url or _HOSTED.get(provider, "")
         return cls(choice=choice, provider=provider, openai_api=api, base_url=url, api_key=key)
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.choice.name)
+
+    @property
+    def names_its_api(self) -> bool:
+        """Whether the user chose the API, by a prefix such as `openai-chat`."""
+        return self.choice.provider in _NAMED_APIS
+
+    @property
+    def is_hosted_openai(self) -> bool:
+        return self.base_url.rstrip("/") == _HOSTED["openai"]
+
+    @property
+    def source(self) -> str:
+        """How an error message names the endpoint."""
+        return urlsplit(self.base_url).netloc or self.provider
 
     def access(self) -> dict[str, str]:
         """The URL and key that are known, under the names that most constructors take."""
@@ -107,9 +134,10 @@ class Target:
 
 def _check_spelling(choice: ModelChoice) -> None:
     if not choice.provider or not choice.name or choice.name != choice.name.strip():
-        example = choice.model if choice.model and ":" not in choice.model else "gpt-4o-mini"
+        is_bare_name = choice.model and ":" not in choice.model
+        example = f"openai:{choice.model}" if is_bare_name else DEFAULT_MODEL
         raise UserError(
-            f"model {choice.model!r} must be written provider:name, such as 'openai:{example}'"
+            f"model {choice.model!r} must be written provider:name, such as {example!r}"
         )
 
 

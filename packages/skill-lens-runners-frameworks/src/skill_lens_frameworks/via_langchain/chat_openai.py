@@ -6,41 +6,58 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
-from langchain_openai import ChatOpenAI
+from langchain_openai import AzureChatOpenAI, ChatOpenAI
+from langchain_openai.chat_models.base import (
+    BaseChatOpenAI,
+    _construct_lc_result_from_responses_api,
+)
 
-from skill_lens_frameworks.via_langchain.model import RAW_ARGUMENTS
+from skill_lens_frameworks.openai_fields import ECHO, echo, fields_to_echo
+from skill_lens_frameworks.via_langchain.replies import RAW_ARGUMENTS
 
-# Not OpenAI's, so ChatOpenAI drops them; servers that send one want it back beside a tool call.
-_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+# In `extra_body` these go out as they are, without the SDK's slow walk over every field.
+_BULKY = ("messages", "input", "tools")
 
 
-class CompatibleChatOpenAI(ChatOpenAI):
+class _Compatible(BaseChatOpenAI):
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        """ChatOpenAI's own hands each reply to a thread, and raises on one cut off in a schema."""
+        """LangChain's own hands each reply to a thread, and raises on one cut off in a schema."""
         payload = self._get_request_payload(messages, stop=stop, **kwargs)
-        if "messages" not in payload:  # Responses
-            return await super()._agenerate(messages, stop, run_manager, **kwargs)
-        for message, sent in zip(messages, payload["messages"], strict=True):
-            sent |= _reasoning(message.additional_kwargs)
-        # As `extra_body` they go out as they are, without the SDK's slow walk over every field.
-        bulk = {name: payload.pop(name) for name in ("messages", "tools") if name in payload}
-        return self._read(await self.async_client.create(**payload, messages=[], extra_body=bulk))
+        bulk = {name: payload.pop(name) for name in _BULKY if name in payload}
+        payload["extra_body"] = bulk | payload["extra_body"]
+        if "input" in bulk:
+            return _read_response(await self.root_async_client.responses.create(**payload))
+        for message, sent in zip(messages, bulk["messages"], strict=True):
+            echo(message.additional_kwargs, sent)
+        return self._read_completion(await self.async_client.create(**payload, messages=[]))
 
-    def _read(self, response: Any) -> ChatResult:
+    def _read_completion(self, response: Any) -> ChatResult:
         if not getattr(response, "choices", None):
             raise ValueError(f"the reply holds no choice: {response}")
         message = response.choices[0].message
         for call in message.tool_calls or ():
             call.function.arguments = _object_text(call.function.arguments)
-        result = self._create_chat_result(response)
-        result.generations[0].message.additional_kwargs |= _reasoning(message.model_extra or {})
+        # Azure's own raises on a filtered reply, which loses its usage.
+        result = BaseChatOpenAI._create_chat_result(self, response)
+        result.generations[0].message.additional_kwargs[ECHO] = fields_to_echo(message)
         return result
 
 
-def _reasoning(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: fields[name] for name in _REASONING_FIELDS if fields.get(name)}
+class CompatibleChatOpenAI(_Compatible, ChatOpenAI):
+    pass
+
+
+class CompatibleAzureChatOpenAI(_Compatible, AzureChatOpenAI):
+    pass
+
+
+def _read_response(response: Any) -> ChatResult:
+    for item in response.output:
+        if item.type == "function_call":
+            item.arguments = _object_text(item.arguments)
+    return _construct_lc_result_from_responses_api(response)
 
 
 def _object_text(arguments: str | None) -> str:

@@ -1,37 +1,35 @@
 """Open a LangChain chat model for any provider that it knows, with the SDK's retries off."""
 
 import math
-import re
+import os
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from skill_lens_core.errors import UserError
+from skill_lens_frameworks.http_hooks import add_hooks
 from skill_lens_frameworks.target import Target
 from skill_lens_frameworks.via_langchain.model import LangChainModel
 
 _SPELLINGS = {
-    "azure": "azure_openai",
     "bedrock": "bedrock_converse",
     "google": "google_genai",
     "google-cloud": "google_vertexai",
     "mistral": "mistralai",
 }
 _OPTION_NAMES = {
-    "azure_openai": {"base_url": "azure_endpoint"},
     "bedrock": {"base_url": "endpoint_url"},
     "cohere": {"api_key": "cohere_api_key", "timeout": "timeout_seconds"},
     "ollama": {"max_tokens": "num_predict"},
 }
-_OPENAI_O_SERIES = re.compile(r"o\d(-|$)")
 
 
 def open_model(target: Target) -> LangChainModel:
-    opener = {"openai": _openai, "anthropic": _anthropic}.get(target.provider, _other)
-    model = opener(target, _options(target))
-    if target.choice.temperature is None or not _takes_temperature(model, target):
-        # Several classes have a default of their own, and refuse None when made.
-        model = model.model_copy(update={"temperature": None})
-    return LangChainModel(model, target.provider, _call_options(target))
+    openers = {"openai": _openai, "azure": _azure, "azure_openai": _azure, "anthropic": _anthropic}
+    model = openers.get(target.provider, _other)(target, _options(target))
+    if client := getattr(model, "http_async_client", None):
+        add_hooks(client, target)
+    return LangChainModel(model, target)
 
 
 def _options(target: Target) -> dict[str, Any]:
@@ -48,21 +46,7 @@ def _options(target: Target) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None} | target.access()
 
 
-def _call_options(target: Target) -> dict[str, Any]:
-    """Cohere takes with each request what the others take once."""
-    if target.provider != "cohere":
-        return {}
-    return {"request_options": {"max_retries": 0}, "max_tokens": target.choice.max_output_tokens}
-
-
-def _takes_temperature(model: BaseChatModel, target: Target) -> bool:
-    """Reasoning models refuse a temperature, and pydantic-ai leaves it out for them too."""
-    if target.provider == "openai" and _OPENAI_O_SERIES.match(target.choice.name):
-        return False
-    return (model.profile or {}).get("temperature", True)
-
-
-# The two below bring their own HTTP client, since LangChain's outlives the event loop.
+# The three below bring their own HTTP client, since LangChain's outlives the event loop.
 
 
 def _openai(target: Target, options: dict[str, Any]) -> BaseChatModel:
@@ -70,11 +54,23 @@ def _openai(target: Target, options: dict[str, Any]) -> BaseChatModel:
 
     from skill_lens_frameworks.via_langchain.chat_openai import CompatibleChatOpenAI
 
-    return CompatibleChatOpenAI(
-        **options,
-        # Left to itself it uses Chat Completions, except for models that need Responses.
-        use_responses_api=target.openai_api and target.openai_api == "responses",
-        http_async_client=DefaultAsyncHttpxClient(),
+    return CompatibleChatOpenAI(**options, http_async_client=DefaultAsyncHttpxClient())
+
+
+def _azure(target: Target, options: dict[str, Any]) -> BaseChatModel:
+    from openai import DefaultAsyncHttpxClient
+
+    from skill_lens_frameworks.via_langchain.chat_openai import CompatibleAzureChatOpenAI
+
+    url = options.pop("base_url", "") or os.environ.get("AZURE_OPENAI_ENDPOINT", "")
+    # Azure's v1 API is OpenAI's own, with no version and no deployment in the path.
+    if url.rstrip("/").endswith("/v1"):
+        key = os.environ.get("AZURE_OPENAI_API_KEY", "").strip()
+        if not key:
+            raise UserError(f"model {target.choice.model!r} needs a key: set AZURE_OPENAI_API_KEY")
+        return _openai(target, options | {"base_url": url, "api_key": key})
+    return CompatibleAzureChatOpenAI(
+        **options, azure_endpoint=url or None, http_async_client=DefaultAsyncHttpxClient()
     )
 
 

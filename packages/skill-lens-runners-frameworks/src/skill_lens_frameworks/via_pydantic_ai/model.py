@@ -1,7 +1,8 @@
 """Translate a request into pydantic-ai's messages, and its response back."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 from pydantic_ai.exceptions import ModelHTTPError, ModelRequestRejectedError
 from pydantic_ai.messages import (
@@ -10,6 +11,7 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
+    ModelResponsePart,
     SystemPromptPart,
     TextPart,
     ThinkingPart,
@@ -35,46 +37,68 @@ from skill_lens_core.agent.chat import (
 )
 from skill_lens_core.agent.rejection import safe_message
 from skill_lens_core.text import well_formed, well_formed_json
+from skill_lens_frameworks.history import sendable_messages
+from skill_lens_frameworks.options import Options
+from skill_lens_frameworks.reply_text import TextBlock, reply_text
+from skill_lens_frameworks.target import OpenAIApi, Target
 
-# These take only a dialect of JSON Schema, so their tools must be translated.
-_OWN_DIALECT = ("google", "bedrock")
+MakeModel = Callable[[OpenAIApi | None, bool], Model]
+"""Takes the API, and whether the model is for a request with a reply schema."""
 
 
 class PydanticAIModel:
-    def __init__(self, model: Model, settings: ModelSettings) -> None:
+    def __init__(self, target: Target, make_model: MakeModel, settings: ModelSettings) -> None:
+        self._target = target
         self._settings = settings
-        self._for_tools = model if model.system.startswith(_OWN_DIALECT) else _verbatim(model)
-        # Anthropic refuses a reply schema with bounds in it; local servers need them to stop.
-        self._for_schema = model if model.system == "anthropic" else self._for_tools
+        self._model = cache(make_model)
+        # Made now, so that a wrong name is found before any request.
+        self._first_model = self._model(target.openai_api, False)
 
     async def request(self, request: ChatRequest) -> Reply:
-        model = self._for_tools
+        options = Options.of(self._target, request)
+        model = self._model(options.api, bool(options.reply_schema))
         parameters = ModelRequestParameters(function_tools=list(map(_tool, request.tools)))
-        if request.reply_schema and model.profile.get("supports_json_schema_output"):
-            model = self._for_schema
+        if options.reply_schema and model.profile.get("supports_json_schema_output"):
             parameters.output_mode = "native"
             parameters.output_object = OutputObjectDefinition(
-                request.reply_schema, name="reply", strict=True
+                options.reply_schema, name="reply", strict=True
             )
+        settings = self._settings_for(request, options)
         try:
-            return _reply(await model.request(list(_messages(request)), self._settings, parameters))
+            return _reply(await model.request(list(_messages(request)), settings, parameters))
         except ModelRequestRejectedError as error:
             if isinstance(error, ModelHTTPError):
                 raise
             # Refused before it was sent, so no retry can help.
             raise ProviderError(safe_message(str(error))) from None
 
+    def _settings_for(self, request: ChatRequest, options: Options) -> ModelSettings:
+        settings: dict[str, Any] = dict(self._settings)
+        if options.temperature is not None:
+            settings["temperature"] = options.temperature
+        # Our own limit is in the model's profile, until it is refused.
+        is_ours = (
+            not self._target.choice.max_output_tokens and "output_limit" not in request.without
+        )
+        if options.max_tokens and not is_ours:
+            settings["max_tokens"] = options.max_tokens
+        if options.api:
+            from skill_lens_frameworks.openai_fields import extra_body
+
+            settings["extra_body"] = extra_body(self._target, request, options)
+            settings["openai_cache_instructions"] = options.caches_prefix
+        elif self._target.provider == "anthropic":
+            # `cache` would add a top-level field, which fewer compatible servers know.
+            settings["anthropic_cache_instructions"] = options.caches_prefix
+            settings["anthropic_cache_messages"] = options.caches_conversation
+        elif options.caches_prefix:
+            settings["cache"] = {"retention": "5m", "messages": options.caches_conversation}
+        return cast("ModelSettings", settings)
+
     async def aclose(self) -> None:
         # Leaving a model's context is what closes its provider's client.
-        async with self._for_tools:
+        async with self._first_model:
             pass
-
-
-def _verbatim(model: Model) -> Model:
-    """The same model on the same client, sending schemas as they were written."""
-    model_class: Callable[..., Model] = type(model)
-    profile: dict[str, Any] = {"json_schema_transformer": None}
-    return model_class(model.model_name, provider=model.provider, profile=profile)
 
 
 def _tool(tool: ToolSpec) -> ToolDefinition:
@@ -87,8 +111,9 @@ def _tool(tool: ToolSpec) -> ToolDefinition:
 
 
 def _messages(request: ChatRequest) -> Iterator[ModelMessage]:
-    opening: list[ModelRequestPart] = [SystemPromptPart(request.system)] if request.system else []
-    for message in request.messages:
+    system = request.system
+    opening: list[ModelRequestPart] = [SystemPromptPart(system)] if system.strip() else []
+    for message in sendable_messages(request):
         match message:
             case Prompt(text, attachments):
                 files = [
@@ -99,7 +124,7 @@ def _messages(request: ChatRequest) -> Iterator[ModelMessage]:
             case ToolResults(results):
                 yield ModelRequest([ToolReturnPart(c.name, text, c.id) for c, text in results])
             case Reply():
-                yield message.native
+                yield message.native or ModelResponse([TextPart(message.text)])
 
 
 def _reply(response: ModelResponse) -> Reply:
@@ -107,21 +132,34 @@ def _reply(response: ModelResponse) -> Reply:
     # pydantic-ai streams Anthropic's replies, and takes a stream that just ends for a whole one.
     if response.provider_name == "anthropic" and "finish_reason" not in details:
         raise EOFError("the reply ended before the model had finished")
+    stop_reason = details.get("finish_reason")
+    # With a reason beside it, as from Anthropic, a refusal is the provider's and not the model's.
+    if details.get("refusal") and not stop_reason:
+        response.parts = [TextPart(details["refusal"])]
+        response.finish_reason = "stop"
     _make_sendable(response)
-    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+    blocks = [
+        TextBlock(part.content, part.id, (part.provider_details or {}).get("phase"))
+        for part in response.parts
+        if isinstance(part, TextPart)
+    ]
+    response.parts = [part for part in response.parts if not _is_blank(part)]
+    calls = [RequestedCall(c.tool_call_id, c.tool_name, c.args or {}) for c in response.tool_calls]
     return Reply(
-        text=text or details.get("refusal", ""),
-        calls=[
-            RequestedCall(c.tool_call_id, c.tool_name, c.args or {}) for c in response.tool_calls
-        ],
+        text=reply_text(blocks, has_calls=bool(calls)),
+        calls=calls,
         usage=_usage(response.usage),
         model=response.model_name or "",
-        # A refusal in the model's own words is an answer.
-        stop_reason=""
-        if details.get("refusal")
-        else details.get("finish_reason") or response.finish_reason or "",
+        stop_reason=stop_reason or response.finish_reason or "",
         native=response,
     )
+
+
+def _is_blank(part: ModelResponsePart) -> bool:
+    """Gemini can put its signature on an empty text part, which must then go back."""
+    if not isinstance(part, TextPart):
+        return False
+    return not part.content.strip() and "thought_signature" not in (part.provider_details or {})
 
 
 def _make_sendable(response: ModelResponse) -> None:
@@ -138,5 +176,10 @@ def _usage(usage: RequestUsage) -> Usage | None:
     if not usage.input_tokens:
         return None
     return Usage(
-        usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cache_read_tokens,
+        usage.cache_write_tokens,
+        usage.cache_write_1h_tokens,
+        getattr(usage, "web_searches", 0),
     )

@@ -2,32 +2,34 @@
 
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from pydantic_ai.models import infer_model, known_model_names
+from pydantic_ai.models import Model, infer_model, known_model_names
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
 from skill_lens_core.errors import UserError, did_you_mean
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.http_hooks import add_hooks
+from skill_lens_frameworks.options import required_limit
+from skill_lens_frameworks.target import OpenAIApi, Target
 from skill_lens_frameworks.via_pydantic_ai.model import PydanticAIModel
 
 _URL_PARAMETERS = ("base_url", "api_base", "azure_endpoint")
+# These take only a dialect of JSON Schema, so their tools must be translated.
+_OWN_DIALECT = ("google", "bedrock")
+# pydantic-ai has no switch for its splitting of `<think>`, so it gets tags that no model writes.
+_UNUSED_TAGS = ("<earlier_reasoning>", "</earlier_reasoning>")
 
 
 def open_model(target: Target) -> PydanticAIModel:
-    choice = target.choice
     with _one_aws_attempt():
         provider = _provider(target)
-    prefix = f"openai-{target.openai_api}" if target.openai_api else target.provider
-    model = infer_model(f"{prefix}:{choice.name}", lambda _: provider)
-    settings = ModelSettings(timeout=choice.timeout_seconds)
-    if choice.temperature is not None:
-        settings["temperature"] = choice.temperature
-    if choice.max_output_tokens is not None:
-        settings["max_tokens"] = choice.max_output_tokens
+    if hasattr(http_client := getattr(provider.client, "_client", None), "event_hooks"):
+        add_hooks(http_client, target)
+    settings = ModelSettings(timeout=target.choice.timeout_seconds)
     if target.provider == "anthropic":
         # The SDK's newer default takes no temperature; LangChain asks for this version too.
         settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
@@ -36,7 +38,59 @@ def open_model(target: Target) -> PydanticAIModel:
         provider.client.max_retries = 0
     else:
         settings["max_retries"] = 0
-    return PydanticAIModel(model, settings)
+    return PydanticAIModel(target, partial(_model, target, provider), settings)
+
+
+def _model(
+    target: Target, provider: Provider[Any], api: OpenAIApi | None, for_schema: bool
+) -> Model:
+    """A model on the provider's one client, with the profile changed where we decide."""
+    prefix = f"openai-{api}" if api else target.provider
+    plain = infer_model(f"{prefix}:{target.choice.name}", lambda _: provider)
+    profile = _profile_changes(target, api)
+    # Anthropic refuses a reply schema with bounds in it; local servers need them to stop.
+    translates = plain.system.startswith(_OWN_DIALECT) or (
+        for_schema and plain.system == "anthropic"
+    )
+    if not translates:
+        profile["json_schema_transformer"] = None
+    return _class_for(plain)(plain.model_name, provider=provider, profile=profile)
+
+
+def _class_for(plain: Model) -> Callable[..., Model]:
+    # By name, since the OpenAI SDK need not be installed.
+    if type(plain).__name__ != "OpenAIChatModel":
+        return type(plain)
+    from skill_lens_frameworks.via_pydantic_ai.chat_openai import CompatibleChatModel
+
+    return CompatibleChatModel
+
+
+def _profile_changes(target: Target, api: OpenAIApi | None) -> dict[str, Any]:
+    if target.provider == "anthropic":
+        # As a setting, our limit would stop pydantic-ai from streaming a long reply.
+        # It lowers a setting to the profile's limit, so the user's goes here too.
+        return {
+            "anthropic_max_output_tokens": target.choice.max_output_tokens
+            or required_limit(target),
+            "anthropic_rejects_max_tokens_beyond_context_window": False,
+        }
+    if api == "responses":
+        return {
+            # Whatever its name, a model that sent these two wants them back.
+            "openai_supports_phase": True,
+            "openai_supports_encrypted_reasoning_content": True,
+            # `Options` decides on caching, and reasoning keeps the provider's defaults.
+            "openai_supports_prompt_cache_breakpoints": True,
+            "openai_responses_supports_prompt_cache_diagnostics": False,
+            "openai_responses_supports_reasoning_context": False,
+        }
+    changes: dict[str, Any] = {"thinking_tags": _UNUSED_TAGS}
+    if api == "chat":
+        changes["openai_supports_prompt_cache_breakpoints"] = True
+        # A gateway may translate the request, so it is for the server to refuse.
+        changes["openai_chat_function_tools_require_reasoning_off"] = False
+    return changes
 
 
 def _provider(target: Target) -> Provider[Any]:

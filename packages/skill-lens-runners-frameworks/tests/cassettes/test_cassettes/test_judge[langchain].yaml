@@ -3,7 +3,7 @@ interactions:
     body: '{"model":"local","stream":false,"messages":[{"content":"You are a helpful
       assistant. Carry out the user''s request.\n\nFollow these instructions.\n\n#
       orders\n\nTracks orders\n\nUse track_order to find an order.","role":"system"},{"content":"What
-      is the capital of France?","role":"user"}],"max_completion_tokens":300,"temperature":0.0}'
+      is the capital of France?","role":"user"}],"temperature":0.0,"max_tokens":300}'
     headers:
       Content-Type:
       - application/json
@@ -12,12 +12,12 @@ interactions:
   response:
     body:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"The
-        capital of France is Paris."}}],"created":1798879958,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":8,"prompt_tokens":60,"total_tokens":68,"prompt_tokens_details":{"cached_tokens":59}},"id":"chatcmpl-une1z9CmpURvEAJo8D6ZxkjIOscHWboQ","timings":{"cache_n":59,"prompt_n":1,"prompt_ms":10.708,"prompt_per_token_ms":10.708,"prompt_per_second":93.38812103100486,"predicted_n":8,"predicted_ms":69.845,"predicted_per_token_ms":8.730625,"predicted_per_second":114.53933710358652}}'
+        capital of France is Paris."}}],"created":1798896285,"model":"smol-135m.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":8,"prompt_tokens":60,"total_tokens":68,"prompt_tokens_details":{"cached_tokens":59}},"id":"chatcmpl-ecis3kt6KYxTC07IMajaO5l0SCGWNPCP","timings":{"cache_n":59,"prompt_n":1,"prompt_ms":54.171,"prompt_per_token_ms":54.171,"prompt_per_second":18.460061656605934,"predicted_n":8,"predicted_ms":276.658,"predicted_per_token_ms":34.58225,"predicted_per_second":28.916568470819566}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '626'
+      - '633'
       content-type:
       - application/json; charset=utf-8
       keep-alive:
@@ -42,7 +42,7 @@ interactions:
       Task\n<<<BEGIN 115049a29853>>>\nWhat is the capital of France?\n<<<END 115049a29853>>>\n\n##
       The assistant''s final reply\n<<<BEGIN a1b7eb2ee7a6>>>\nThe capital of France
       is Paris.\n<<<END a1b7eb2ee7a6>>>\n\n## Checks\nr1: The reply names Paris\nr2:
-      The reply is in English","role":"user"}],"max_completion_tokens":300,"response_format":{"type":"json_schema","json_schema":{"name":"reply","schema":{"type":"object","properties":{"checks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string","enum":["r1","r2"]},"evidence":{"type":"string"},"passed":{"type":"boolean"}},"required":["id","evidence","passed"],"additionalProperties":false},"minItems":2,"maxItems":2}},"required":["checks"],"additionalProperties":false},"strict":true}},"temperature":0.0}'
+      The reply is in English","role":"user"}],"response_format":{"type":"json_schema","json_schema":{"name":"reply","schema":{"type":"object","properties":{"checks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string","enum":["r1","r2"]},"evidence":{"type":"string"},"passed":{"type":"boolean"}},"required":["id","evidence","passed"],"additionalProperties":false},"minItems":2,"maxItems":2}},"required":["checks"],"additionalProperties":false},"strict":true}},"temperature":0.0,"max_tokens":300}'
     headers:
       Content-Type:
       - application/json
@@ -53,12 +53,12 @@ interactions:
       string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"{\n  \"checks\":
         [\n    {\n      \"id\": \"r1\",\n      \"evidence\": \"Paris\",\n      \"passed\":
         true\n    },\n    {\n      \"id\": \"r2\",\n      \"evidence\": \"Paris\",\n      \"passed\":
-        false\n    }\n  ]\n}\n"}}],"created":1798879961,"model":"smol.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":64,"prompt_tokens":298,"total_tokens":362,"prompt_tokens_details":{"cached_tokens":297}},"id":"chatcmpl-k4o6n6geGL6HqUfnDUZysc2sQ8lgFwmp","timings":{"cache_n":297,"prompt_n":1,"prompt_ms":36.953,"prompt_per_token_ms":36.953,"prompt_per_second":27.061402321868318,"predicted_n":64,"predicted_ms":3048.585,"predicted_per_token_ms":47.634140625,"predicted_per_second":20.993346093351505}}'
+        false\n    }\n  ]\n}\n"}}],"created":1798896289,"model":"smol-135m.gguf","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":64,"prompt_tokens":298,"total_tokens":362,"prompt_tokens_details":{"cached_tokens":297}},"id":"chatcmpl-K69xyBnh1EEzeO4BDmgb7GAKA443LLxA","timings":{"cache_n":297,"prompt_n":1,"prompt_ms":109.769,"prompt_per_token_ms":109.769,"prompt_per_second":9.110040175277172,"predicted_n":64,"predicted_ms":4764.826,"predicted_per_token_ms":74.45040625,"predicted_per_second":13.431760152416897}}'
     headers:
       access-control-allow-origin:
       - ''
       content-length:
-      - '824'
+      - '829'
       content-type:
       - application/json; charset=utf-8
       keep-alive:

@@ -1,0 +1,63 @@
+"""How one request is sent, decided alike for both frameworks."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from skill_lens_core.agent.chat import ChatRequest
+from skill_lens_core.agent.defaults import Default
+from skill_lens_frameworks.target import OpenAIApi, Target
+
+# Anthropic's API requires a limit. Every current Claude model takes the first.
+_CLAUDE_LIMIT, _UNKNOWN_MODEL_LIMIT, _LIMIT_AFTER_REFUSAL = 64_000, 16_384, 4_096
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    api: OpenAIApi | None
+    temperature: float | None
+    max_tokens: int | None
+    reply_schema: dict[str, Any] | None
+    caches_prefix: bool
+    """Whether to set a cache breakpoint after the tools and the system text."""
+    caches_conversation: bool
+    """Whether to set one after the last message too."""
+
+    @classmethod
+    def of(cls, target: Target, request: ChatRequest) -> Self:
+        without = request.without
+        omits_temperature = "temperature" in without or target.family.refuses_temperature
+        caches = "prompt_cache" not in without and _has_breakpoints(target)
+        # A write costs more than plain input, so it pays only if a later request can read it.
+        may_go_on = bool(request.tools) or len(request.messages) > 1
+        return cls(
+            api=openai_api(target, without),
+            temperature=None if omits_temperature else target.choice.temperature,
+            max_tokens=target.choice.max_output_tokens or required_limit(target, without),
+            reply_schema=None if target.family.refuses_reply_schema else request.reply_schema,
+            caches_prefix=caches,
+            caches_conversation=caches and may_go_on,
+        )
+
+
+def openai_api(target: Target, without: frozenset[Default]) -> OpenAIApi | None:
+    if target.openai_api is None or target.names_its_api:
+        return target.openai_api
+    if "responses" in without:
+        return "chat"
+    return "responses" if "chat_completions" in without else target.openai_api
+
+
+def required_limit(target: Target, without: frozenset[Default] = frozenset()) -> int | None:
+    """The output limit for an API that needs one, when the user has set none."""
+    if target.provider != "anthropic":
+        return None
+    if "output_limit" in without:
+        return _LIMIT_AFTER_REFUSAL
+    return _CLAUDE_LIMIT if target.family.is_claude else _UNKNOWN_MODEL_LIMIT
+
+
+def _has_breakpoints(target: Target) -> bool:
+    if target.openai_api:
+        return target.family.has_openai_breakpoints
+    resells_claude = target.provider in ("bedrock", "bedrock_converse", "openrouter")
+    return target.provider == "anthropic" or (resells_claude and target.family.is_claude)
