@@ -1,6 +1,7 @@
 """Drive each real product, in the real sandbox, against the scripted model server."""
 
 import os
+import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +9,15 @@ from pathlib import Path
 import pytest
 
 from model_server import Call, ModelServer, Reply
+from model_server.models import provider_of
 from skill_lens_core import run_evals
 from skills import skill
 
 KEY = "sk-the-real-key-0123456789"
+_OTHER_PROVIDERS = {
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "google": ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +44,7 @@ def _codex_shell(command):
 DIALECTS = [
     Dialect(
         name="claude-code",
-        model="claude-sonnet-4-5",
+        model="claude-sonnet-5-6",
         key="ANTHROPIC_API_KEY",
         base_url=("ANTHROPIC_BASE_URL", ""),
         load=lambda name: Call("Skill", {"skill": name}),
@@ -81,7 +87,7 @@ DIALECTS = [
     ),
     Dialect(
         name="gemini",
-        model="gemini-2.5-pro",
+        model="gemini-3.1-pro-preview",
         key="GEMINI_API_KEY",
         base_url=("GOOGLE_GEMINI_BASE_URL", ""),
         load=lambda name: Call("activate_skill", {"name": name}),
@@ -111,9 +117,36 @@ DIALECTS = [
 class Driver:
     key = KEY
 
-    def __init__(self, dialect, server, root):
+    def __init__(self, dialect, server, root, monkeypatch):
         self.says, self.server, self.root = dialect, server, root
         self.name = dialect.name
+        self._setenv, self._setattr = monkeypatch.setenv, monkeypatch.setattr
+
+    def resolves(self, *names):
+        """These names lead to loopback, and no other name is looked up."""
+        look_up = socket.getaddrinfo
+
+        def on_loopback(host, *arguments, **options):
+            if host not in (*names, "127.0.0.1", b"127.0.0.1"):
+                raise socket.gaierror(f"the test has no host {host}")
+            return look_up("127.0.0.1", *arguments, **options)
+
+        self._setattr(socket, "getaddrinfo", on_loopback)
+
+    def serves(self, model):
+        """Point the product at the server as this model's provider, and spell the name its way."""
+        provider = provider_of(model)
+        if self.name == "copilot" and provider == "anthropic":
+            self._setenv("COPILOT_PROVIDER_TYPE", provider)
+            self._setenv("COPILOT_PROVIDER_BASE_URL", self.server.url)
+        if self.name != "opencode":
+            return model
+        if provider not in _OTHER_PROVIDERS:
+            return f"openai/{model}"
+        key, base_url = _OTHER_PROVIDERS[provider]
+        self._setenv(key, KEY)
+        self._setenv(base_url, self.server.url)
+        return f"{provider}/{model}"
 
     def plays(self, *calls, reply="ok"):
         """The model makes these calls, one in each reply, and then answers."""
@@ -144,18 +177,19 @@ def pytest_collection_modifyitems(items):
 
 def pytest_generate_tests(metafunc):
     """A test runs on every product, unless it is marked or its name ends with `_in_<product>`."""
-    if "product" in metafunc.fixturenames:
+    marked = (marker.args[0] for marker in metafunc.definition.iter_markers("parametrize"))
+    if "product" in metafunc.fixturenames and not any("product" in names for names in marked):
         name = metafunc.function.__name__.replace("_", "-")
         chosen = [d for d in DIALECTS if name.endswith(f"-in-{d.name}")] or DIALECTS
         if marker := metafunc.definition.get_closest_marker("on_products"):
             chosen = [d for d in DIALECTS if d.name in marker.args]
-        metafunc.parametrize("product", chosen, ids=[d.name for d in chosen], indirect=True)
+        metafunc.parametrize("product", [d.name for d in chosen], indirect=True)
 
 
 @pytest.fixture
 def product(request, tmp_path, monkeypatch):
     """The environment holds nothing of the developer's, and the only server is the test's own."""
-    dialect = request.param
+    [dialect] = [d for d in DIALECTS if d.name == request.param]
     launchers = Path(os.environ["SKILL_LENS_PRODUCTS_DIR"]).resolve() / "node_modules" / ".bin"
     path = f"{launchers}{os.pathsep}{os.environ['PATH']}"
     (tmp_path / "home").mkdir()
@@ -170,4 +204,4 @@ def product(request, tmp_path, monkeypatch):
             variable: server.url + suffix,
         }.items():
             monkeypatch.setenv(name, value)
-        yield Driver(dialect, server, tmp_path)
+        yield Driver(dialect, server, tmp_path, monkeypatch)

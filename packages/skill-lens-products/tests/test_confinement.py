@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import subprocess
@@ -7,7 +8,14 @@ import pytest
 
 from model_server import ModelServer
 from processes import eventually, is_free
+from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.sandbox import macos
+from skill_lens_core.sandbox.confinement import seatbelt_profile
 from skill_lens_products.gateway import egress
+from skill_lens_products.installation import Installation
+from skill_lens_products.presets import claude_code, codex, copilot, gemini, opencode
+from skill_lens_products.surroundings import Places
 from skills import case, commit, contains, held, skill, write
 
 pytestmark = pytest.mark.sandbox
@@ -192,3 +200,34 @@ def test_nothing_of_a_product_survives(bench, mode, ending):
             else:
                 run.send_signal(getattr(signal, ending))
             eventually(lambda: is_free(lock))
+
+
+def test_a_report_never_advises_opening_the_provider_s_host(bench, provider):
+    with ModelServer() as second:
+        asks = "; ".join(f"{GET} {server.url}/stats" for server in (provider, second))
+        report = bench.claude(f"os.system({asks!r}); ask().read(); finish('ok')")
+    for text in (report.products[0].sandbox.detail, "; ".join(report.outcomes[0].notes)):
+        assert f'allow_hosts = ["127.0.0.1:{second.port}"]' in text
+        assert f"blocked 127.0.0.1:{provider.port}: the provider's own" in text
+
+
+@pytest.mark.parametrize("preset", [claude_code, codex, copilot, gemini, opencode])
+def test_on_macos_each_product_gets_xcode_and_only_codex_the_preferences(
+    bench, provider, monkeypatch, preset
+):
+    for name in ("OPENAI", "GOOGLE_GEMINI", "COPILOT_PROVIDER"):
+        monkeypatch.setenv(f"{name}_BASE_URL", provider.url)
+    settings = Settings(runners={preset.PRODUCT.name: {"model": "openai/m-1"}})
+    installation = Installation(preset.PRODUCT, settings)
+    ready = asyncio.run(installation.prepare(Preflight(suites=(), private_places=frozenset())))
+    asyncio.run(installation.aclose())
+    xcode = "/Applications/Xcode.app/Contents/Developer"
+    monkeypatch.setattr(macos, "developer_directory", lambda: xcode)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    places = Places("/work", "/home", "/scratch", {})
+    profile = seatbelt_profile(ready.surroundings.policy(places, [1]))
+    env = ready.surroundings.environment(places)
+    assert ("cfprefsd" in profile) == (preset is codex)
+    assert '(subpath "/Applications/Xcode.app")' in profile
+    assert (env["TMPPREFIX"], env["DEVELOPER_DIR"]) == ("/scratch/zsh", xcode)
+    assert env["PATH"] == f"{macos.PROGRAMS}:{os.environ['PATH']}"

@@ -1,6 +1,7 @@
 import pytest
 
-from skill_lens_core import UserError
+from skill_lens_core import UserError, plugins
+from skill_lens_core.models.settings import Settings
 from skill_lens_core.sandbox import confinement
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.memory import how_many_fit
@@ -30,6 +31,7 @@ def refusal(bench, *arguments, **settings):
         ("codex", {"timeout_seconds": float("inf")}, "timeout_seconds"),
         ("codex", {"read_paths": ["/no/such/place"]}, "does not exist"),
         ("codex", {}, "set CODEX_API_KEY or OPENAI_API_KEY"),
+        ("claude-code", {"copy_login": True}, "copy_login"),
         ("opencode", {}, "set `model` under [runners.opencode]"),
         ("cli", {}, "needs `command"),
         ("cli", ECHO, "pass_env = []"),
@@ -76,6 +78,27 @@ def test_a_name_that_is_no_directory_is_refused(bench, name):
 def test_a_broken_install_is_refused_with_what_it_said(bench):
     bench.install("codex", "raise SystemExit('no platform package')")
     assert "--version` failed: no platform package" in refusal(bench, "codex", {}, **OFF)
+
+
+@pytest.mark.parametrize(
+    ("runner", "retired", "successor"),
+    [
+        ("claude-code", "claude-sonnet-4-5", "claude-sonnet-5-5"),
+        ("codex", "gpt-5-nano", "gpt-6-luna"),
+        ("copilot", "gpt-5-nano", "gpt-6-luna"),
+        ("gemini", "gemini-2.5-pro", "gemini-3.8-flash"),
+        ("opencode", "openai/gpt-5-nano", "openai/gpt-6-luna"),
+    ],
+)
+def test_a_retired_model_is_named_with_its_successor(bench, runner, retired, successor):
+    def notices(model):
+        settings = Settings(runners={runner: {"model": model}})
+        return plugins.load("runner", runner)(settings).notices()
+
+    [notice] = notices(retired)
+    assert notice.startswith(f"{runner}: {retired} was retired on ")
+    assert notice.endswith(f"; use {successor}.")
+    assert notices("") == []
 
 
 @pytest.mark.invariant(17)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core.models.settings import Endpoint
-from skill_lens_core.text import SECRET_NAME
-from skill_lens_products.product import Api, Login, Product
+from skill_lens_core.secrets import is_secret_name
+from skill_lens_products.product import Api, Product, SavedLogin
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +25,13 @@ class Relayed:
 
 @dataclass(frozen=True, slots=True)
 class LoggedIn:
-    login: Login
-    variable: str
+    source: str
+    """The variable or file that the credential comes from."""
+    hosts: tuple[str, ...]
+    secrets: Mapping[str, str] = field(repr=False)
+    """What the agent can read, by name."""
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By path under the temporary home. With none, `source` is a variable to pass in."""
 
 
 Access = Relayed | LoggedIn | None
@@ -41,22 +46,32 @@ def find_access(product: Product, model: str, environment: Mapping[str, str]) ->
     if api and (own_url or (key and api.default_base_url)):
         return _relayed(api, own_url, key or api.key_variables[-1], environment)
     if login and (variable := _first_set(login.variables, environment)):
-        return LoggedIn(login, variable)
+        return LoggedIn(variable, login.hosts, {variable: environment[variable]})
     return None
+
+
+def access_by_saved_login(product: Product, model: str, saved: SavedLogin) -> Access:
+    """A saved API key is relayed like any other. Raises ValueError."""
+    if saved.key and (api := product.api(model, {})):
+        return _relayed(api, "", saved.name, {saved.name: saved.key})
+    if saved.has_expired:
+        fix = f"start `{product.command[0]}` and send it a prompt, which renews it"
+        raise ValueError(f"the login in {saved.name} has expired; {fix}")
+    return LoggedIn(saved.name, saved.hosts, saved.secrets, saved.files)
 
 
 def how_to_get_access(product: Product, model: str, environment: Mapping[str, str]) -> str:
     ways = []
     if api := product.api(model, environment):
         server = "" if api.default_base_url else f"{api.base_url_variable} and "
-        ways.append(server + " or ".join(api.key_variables))
-    if product.login:
-        ways.append(f"{product.login.variables[0]} for a subscription")
-    return f"set {', or '.join(ways)}"
+        ways.append(f"set {server}{' or '.join(api.key_variables)}")
+    if product.how_to_log_in:
+        ways.append(f"The sandbox hides your usual login; to use it, {product.how_to_log_in}")
+    return ". ".join(ways)
 
 
 def secrets_among(names: Iterable[str], environment: Mapping[str, str]) -> list[str]:
-    return [name for name in names if SECRET_NAME.search(name) and environment.get(name)]
+    return [name for name in names if is_secret_name(name) and environment.get(name)]
 
 
 def _first_set(names: Iterable[str], environment: Mapping[str, str]) -> str:

@@ -15,7 +15,7 @@ from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.sandbox.scratch import remove_tree
 from skill_lens_core.sandbox.workspace import copy_bundle, copy_file
 
-_INLINE = """\
+INLINE_PROMPT = """\
 Use the skill "{name}" for the task that follows it. Its files are in {directory}.
 
 <skill name="{name}">
@@ -72,7 +72,7 @@ def forcing_prompt(skill: Skill, task: str, force: str, directory: str) -> str:
     can_be_named = force and re.fullmatch(r"[\w-]+", skill.name, re.A)
     if can_be_named and not _is_held_back(skill, "user-invocable", "false"):
         return force.format(name=skill.name, task=task)
-    return _INLINE.format(
+    return INLINE_PROMPT.format(
         name=skill.name, directory=directory, instructions=skill.instructions, task=task
     )
 

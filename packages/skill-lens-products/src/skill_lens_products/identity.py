@@ -7,14 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import skill_lens_core.sandbox
-import skill_lens_mcp_bridge
-from skill_lens_core.agent.identity import source_digest
 from skill_lens_products.access import LoggedIn, secrets_among
-from skill_lens_products.installation import Installation, Ready
-from skill_lens_products.product import Job
+from skill_lens_products.installation import Installation
+from skill_lens_products.launch_identity import launch_identity
 
-_OUR_CODE = (__file__, skill_lens_mcp_bridge.__file__, skill_lens_core.sandbox.__file__)
 _MOST_FILES = 10_000
 _MOST_BYTES = 100 * 2**20
 
@@ -30,30 +26,23 @@ def fingerprint(installation: Installation) -> Any:
         return None
     return {
         "version": ready.version,
+        # Every option counts. `read_paths` does by its contents, since a key holds no path.
         "options": options.model_dump(mode="json", exclude={"read_paths"}),
         "read_paths": shown,
         "sandbox": [settings.product_sandbox, ready.surroundings.sandbox.backend],
         "endpoint": endpoint,
-        "login": ready.access.variable if isinstance(ready.access, LoggedIn) else "",
+        "login": ready.access.source if isinstance(ready.access, LoggedIn) else "",
         # A stored cost was worked out at the configured prices.
         "prices": repr(sorted(settings.prices.items())),
-        "variables": _variables(installation, ready),
-        "code": source_digest(*(Path(file).parent for file in _OUR_CODE)),
+        "variables": _variables(installation),
+        "launch": launch_identity(installation, ready),
     }
 
 
-def _variables(installation: Installation, ready: Ready) -> dict[str, str]:
+def _variables(installation: Installation) -> dict[str, str]:
     """A variable may choose the model, so its value counts, unless it is a secret."""
-    blank = Job(
-        model=installation.model,
-        relay=None,
-        logged_in=isinstance(ready.access, LoggedIn),
-        environment=os.environ,
-        home="",
-        confined=ready.surroundings.confined,
-    )
     names = [name for name in installation.options.pass_env or () if name in os.environ]
-    values = installation.product.launch(blank).env | {name: os.environ[name] for name in names}
+    values = {name: os.environ[name] for name in names}
     values |= dict.fromkeys(secrets_among(names, os.environ), "")
     return {name: hashlib.sha256(os.fsencode(values[name])).hexdigest() for name in sorted(values)}
 

@@ -5,9 +5,11 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from skill_lens_core.agent.protocols import Preflight
@@ -22,6 +24,7 @@ from skill_lens_products.access import (
     Access,
     LoggedIn,
     Relayed,
+    access_by_saved_login,
     find_access,
     how_to_get_access,
     secrets_among,
@@ -30,8 +33,8 @@ from skill_lens_products.delivery import skills_of
 from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
-from skill_lens_products.options import CliOptions, Options, PresetOptions
-from skill_lens_products.product import ModelNeeded, Product
+from skill_lens_products.options import CliOptions, Options, PresetOptions, SavedLoginOptions
+from skill_lens_products.product import ModelNeeded, Product, SavedLogin
 from skill_lens_products.surroundings import Surroundings, last_words
 
 _VERSION_SECONDS = 30.0
@@ -51,8 +54,7 @@ class Ready:
 class Installation:
     def __init__(self, product: Product, settings: Settings) -> None:
         self.product, self.settings = product, settings
-        shape: type[Options] = PresetOptions if product.command else CliOptions
-        self.options = runner_options(settings, product.name, shape)
+        self.options = runner_options(settings, product.name, _shape_of_options(product))
         self.model: str = getattr(self.options, "model", "")
         self.command = self.options.command or list(product.command)
         self.ready: Ready | None = None
@@ -83,6 +85,28 @@ class Installation:
             max_output_bytes=self.options.max_output_bytes,
             max_disk_bytes=self.options.max_disk_bytes,
         )
+
+    @property
+    def provider_hosts(self) -> list[Host]:
+        """Those of the product's maker and of its model, which an agent must not reach directly."""
+        names = list(self.product.own_hosts)
+        if isinstance(access := self.access, Relayed):
+            urls = (access.base_url, access.api.default_base_url)
+            names += [urlsplit(url).netloc for url in urls]
+        elif isinstance(access, LoggedIn) and self.product.login:
+            names += self.product.login.unneeded_hosts
+        hosts = []
+        for name in names:
+            with suppress(ValueError):
+                hosts.append(Host.parse(name))
+        return hosts
+
+    @property
+    def access(self) -> Access:
+        """Known before preflight too, where a mistake that it will name reads as None."""
+        with suppress(ValueError):
+            return self.ready.access if self.ready else self._access()
+        return None
 
     def problem(self, message: str, *keys: str) -> Problem:
         if self.product.name not in self.settings.runners:
@@ -140,10 +164,18 @@ class Installation:
             if has_own_way:
                 return None
             raise ValueError(f"{error}; set `model` under [runners.{self.product.name}]") from None
+        if access is None and not real_home and self._saved_login:
+            return access_by_saved_login(self.product, self.model, self._saved_login)
         if access is None and not has_own_way:
             fix = how_to_get_access(self.product, self.model, os.environ)
             raise ValueError(f"has no credential; {fix}")
         return access
+
+    @cached_property
+    def _saved_login(self) -> SavedLogin | None:
+        """Read once, so that the tokens which are masked are those which went in."""
+        read = self.product.login.read_saved if self.product.login else None
+        return read(os.environ) if read and getattr(self.options, "copy_login", False) else None
 
     def _assemble(self, sandbox: Sandbox, run: Preflight) -> Ready:
         access, provider, executable = self._access(), None, self._executable()
@@ -154,7 +186,7 @@ class Installation:
         if isolated:
             harden_this_process()
         shared = isolated and self.product.unpacks
-        login_hosts = access.login.hosts if isinstance(access, LoggedIn) else ()
+        login_hosts = access.hosts if isinstance(access, LoggedIn) else ()
         skills = (os.path.realpath(skill.directory) for skill in skills_of(run.suites))
         surroundings = Surroundings.around(
             executable,
@@ -165,13 +197,15 @@ class Installation:
             passed=[*(self.options.pass_env or ()), *_login_variable(access)],
             withheld=access.api.key_variables if isinstance(access, Relayed) else (),
             cache=str(self._cleanup.enter_context(ScratchDirectory())) if shared else "",
+            reads_preferences=self.is_preset and self.product.reads_preferences,
         )
+        allowed = [Host.parse(host) for host in (*login_hosts, *self.options.allow_hosts)]
         return Ready(
             executable=executable,
             access=access,
             surroundings=surroundings,
             provider=provider,
-            egress=Egress([Host.parse(host) for host in (*login_hosts, *self.options.allow_hosts)]),
+            egress=Egress(allowed),
         )
 
     async def _version(self, ready: Ready) -> str:
@@ -209,4 +243,10 @@ class Installation:
 
 
 def _login_variable(access: Access) -> list[str]:
-    return [access.variable] if isinstance(access, LoggedIn) else []
+    return [access.source] if isinstance(access, LoggedIn) and not access.files else []
+
+
+def _shape_of_options(product: Product) -> type[Options]:
+    if product.login and product.login.read_saved:
+        return SavedLoginOptions
+    return PresetOptions if product.command else CliOptions

@@ -11,7 +11,7 @@ from skill_lens_products.gateway.hosts import Host
 
 PROMPT = "{prompt}"
 OWNED_BY_ISOLATION = frozenset(
-    {"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TMP", "TEMP"}
+    {"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TMP", "TEMP", "TMPPREFIX"}
     | {f"XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "DATA", "STATE")}
     | {"CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "CLAUDE_TMPDIR"}
     | {"COPILOT_HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR"}
@@ -63,6 +63,10 @@ class Options(Written):
 
 class PresetOptions(Options):
     model: str = ""
+
+
+class SavedLoginOptions(PresetOptions):
+    copy_login: bool = False
 
 
 class CliOptions(Options):

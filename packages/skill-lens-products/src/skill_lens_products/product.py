@@ -9,6 +9,7 @@ from skill_lens_products.hooks.spelling import Hook, Spelling
 from skill_lens_products.trace import Json, Trace
 
 _PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
+_OPENAI_REASONING_MODEL = re.compile(r"gpt-[5-9]|o\d\b")
 
 
 class ModelNeeded(ValueError):
@@ -41,11 +42,29 @@ GOOGLE = Api(
 
 
 @dataclass(frozen=True, slots=True)
+class SavedLogin:
+    """What a product's own login command left in the user's home: an API key, or tokens."""
+
+    name: str
+    key: str = field(default="", repr=False)
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The copy, by path under the temporary home."""
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The tokens in the copy, by name."""
+    hosts: tuple[str, ...] = ()
+    has_expired: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Login:
     """A subscription, whose one credential has to go into the sandbox."""
 
     variables: tuple[str, ...]
     hosts: tuple[str, ...]
+    read_saved: Callable[[Mapping[str, str]], SavedLogin] | None = None
+    """For `copy_login`, given the environment. Raises ValueError."""
+    unneeded_hosts: tuple[str, ...] = ()
+    """Those that the product asks for under this login, and does without."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +86,7 @@ class Job:
     model: str
     relay: StandIn | None
     logged_in: bool
-    """A `Login` variable is passed in."""
+    """A `Login` variable or a saved login is passed in."""
     environment: Mapping[str, str]
     """The user's, for a recipe to pick settings from."""
     home: str
@@ -113,12 +132,20 @@ class Product:
     model_names_provider: bool = False
     """Its models are written PROVIDER/NAME."""
     login: Login | None = None
+    how_to_log_in: str = ""
+    """The steps for someone who is logged in to it in the usual way, and has no key."""
+    own_hosts: tuple[str, ...] = ()
+    """Its maker's hosts. It works without them, so a report never advises allowing one."""
     needs_credential: bool = False
     """Its settings must be in its home, so it never gets the user's, nor the login there."""
     unpacks: str = ""
     """The variable for a directory that it fills on first use, to be shared between runs."""
     needs: tuple[str, ...] = ()
     """Other programs that must be on PATH."""
+    reads_preferences: bool = False
+    """On macOS it does not start unless the preferences service answers."""
+    unusable_fetch_tool: str = ""
+    """A tool that looks a host's address up itself, which the sandbox has no DNS for."""
     usage_file: str = ""
     """A JSON file under the home that the parser gets as a last line."""
     totals_are_cumulative: bool = False
@@ -144,6 +171,11 @@ class Product:
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
     """Which subagent a model request is for, if any, by its headers and body."""
     hooks: Spelling | None = None
+
+
+def needs_responses(model: str) -> bool:
+    """Whether it is one of OpenAI's models that refuse what products send to Chat Completions."""
+    return bool(_OPENAI_REASONING_MODEL.match(model.rpartition("/")[2]))
 
 
 def only_reads(arguments: Json) -> bool:

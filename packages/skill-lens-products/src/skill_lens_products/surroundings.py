@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from skill_lens_core.sandbox.confinement import Sandbox
+from skill_lens_core.sandbox.environment import base_environment
 from skill_lens_core.sandbox.kept import KEEPER_PATHS
 from skill_lens_core.sandbox.policy import Policy, installation_of, toolchains_on
 from skill_lens_core.sandbox.process import Finished
@@ -15,12 +16,12 @@ from skill_lens_core.sandbox.process import Finished
 PIPE = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
-_PASSED_ON = (
+PASSED_ON = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SHELL", "USER", "LOGNAME"),
     *("SYSTEMROOT", "COMSPEC", "PATHEXT", *_CERTIFICATES),
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-_USERS_PROXIES = (*_PROXIES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
+USERS_PROXIES = (*_PROXIES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
 _LAST_WORDS = 1000
 
 
@@ -42,6 +43,7 @@ class Surroundings:
     hidden: tuple[str, ...]
     variables: dict[str, str]
     cache: str
+    reads_preferences: bool
 
     @classmethod
     def around(
@@ -55,6 +57,7 @@ class Surroundings:
         passed: Iterable[str],
         withheld: Sequence[str],
         cache: str,
+        reads_preferences: bool,
     ) -> "Surroundings":
         programs = filter(None, (executable, *map(shutil.which, ("node", "python3", "rg"))))
         readable = (
@@ -65,8 +68,8 @@ class Surroundings:
             *KEEPER_PATHS,
             PIPE,
         )
-        proxies = _USERS_PROXIES if sandbox.backend == "none" else ()
-        names = (*_PASSED_ON, *proxies, *passed) if isolated else os.environ
+        proxies = USERS_PROXIES if sandbox.backend == "none" else ()
+        names = (*PASSED_ON, *proxies, *passed) if isolated else os.environ
         # A repository's history holds its eval files too, and the store holds answers.
         records = (
             os.path.join(place, name) for place in private for name in (".git", ".skill-lens")
@@ -80,6 +83,7 @@ class Surroundings:
             hidden=sight.hidden,
             variables={n: os.environ[n] for n in names if n in os.environ and n not in withheld},
             cache=cache,
+            reads_preferences=reads_preferences,
         )
 
     @property
@@ -108,6 +112,7 @@ class Surroundings:
             hidden=self.hidden,
             sources=places.sources,
             ports=tuple(ports),
+            reads_preferences=self.reads_preferences,
         )
 
     def environment(self, places: Places, gateway_url: str = "") -> dict[str, str]:
@@ -115,7 +120,7 @@ class Surroundings:
         if self.isolated:
             homes = ("HOME", *(("USERPROFILE", "APPDATA", "LOCALAPPDATA") * (os.name == "nt")))
             env |= dict.fromkeys(homes, places.home)
-            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR"), places.temporary)
+            env |= base_environment(places.temporary) | {"CLAUDE_CODE_TMPDIR": places.temporary}
         if gateway_url and self.confined:
             env |= dict.fromkeys(_PROXIES, gateway_url)
         elif gateway_url:

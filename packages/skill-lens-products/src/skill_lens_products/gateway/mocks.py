@@ -12,6 +12,7 @@ from skill_lens_mcp_bridge.server import Server
 from skill_lens_products.bridge_spec import bridge_spec
 
 _MOST_BYTES = 64 * 2**20
+_NO_OUTPUT = "(no output)"
 
 
 class Mocks(Server):
@@ -29,7 +30,11 @@ class Mocks(Server):
         if method == "tools/call":
             arguments = params.get("arguments")
             known = arguments if isinstance(arguments, dict) else {}
-            self._answered.append(ToolCall(params["name"], known, result["content"][0]["text"]))
+            [block] = result["content"]
+            # Some products pass a blank result on as it is, and providers refuse an empty block.
+            if not block["text"].strip():
+                block["text"] = _NO_OUTPUT
+            self._answered.append(ToolCall(params["name"], known, block["text"]))
         return result
 
     def take_answered(self) -> list[ToolCall]:

@@ -1,0 +1,97 @@
+"""What a product is told and may do, as data that holds no path, port or token of this run."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+from skill_lens_core.sandbox import macos
+from skill_lens_core.sandbox.confinement import Sandbox
+from skill_lens_core.sandbox.policy import SYSTEM_PATHS, Access, Policy
+from skill_lens_products.access import LoggedIn, Relayed
+from skill_lens_products.delivery import INLINE_PROMPT
+from skill_lens_products.hooks.spelling import Hook
+from skill_lens_products.installation import Installation, Ready
+from skill_lens_products.product import Job, Launch, Product, StandIn
+from skill_lens_products.surroundings import PASSED_ON, Places, Surroundings
+
+BEHAVIOUR = "b4f66030e9c8"
+"""The digest of a fixed exchange, for what is code and not data, such as the replies to mock calls
+and hooks. `tests/test_identity.py` says when to change it."""
+
+_URL, _PORT = "http://127.0.0.1:1", 1
+_PLACES = Places("/@work", "/@home", "/@tmp", {p: p for p in ("/@work", "/@home", "/@tmp")})
+_OF_THIS_MACHINE = ("PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR")
+# They change advice, refusals and concurrency, and nothing that an agent is sent or can do.
+_HARMLESS = (
+    *("install", "how_to_log_in", "own_hosts", "unusable_fetch_tool"),
+    *("needs", "hides_mocks", "judge_flags", "memory_mb"),
+)
+
+
+def launch_identity(installation: Installation, ready: Ready) -> dict[str, Any]:
+    return {
+        "product": _facts(installation.product),
+        "recipes": [asdict(launch) for launch in _recipes(installation, ready)],
+        "forcing": INLINE_PROMPT,
+        "confinement": _confinement(ready.surroundings),
+        "hosts": [str(host) for host in ready.egress.allowed],
+        "behaviour": BEHAVIOUR,
+    }
+
+
+def _facts(product: Product) -> dict[str, Any]:
+    """Every field that is plain data, so that a new one counts unless it is declared harmless."""
+    values = {f.name: getattr(product, f.name) for f in fields(product) if f.name not in _HARMLESS}
+    return {name: v for name, v in values.items() if isinstance(v, str | int | tuple | dict)}
+
+
+def _recipes(installation: Installation, ready: Ready) -> Iterator[Launch]:
+    """One for each kind of launch."""
+    access, relay = ready.access, None
+    if isinstance(access, Relayed):
+        relay = StandIn(_URL, "@key", "@KEY_VARIABLE", access.is_own_server)
+    plain = Job(
+        model=installation.model,
+        relay=relay,
+        logged_in=isinstance(access, LoggedIn),
+        environment=os.environ,
+        home=_PLACES.home,
+        confined=ready.surroundings.confined,
+    )
+    yield installation.product.launch(replace(plain, judging=True))
+    for mocks in ((), ("@mocks", "@argument")):
+        for hook in (None, Hook("@hook", 1, "/@hooks")):
+            job = replace(plain, mocks=mocks, hook=hook)
+            yield installation.product.launch(job)
+            yield installation.product.launch(replace(job, resume="@session"))
+
+
+class _FixedPolicy(Policy):
+    def rules(self) -> list[tuple[str, Access]]:
+        """Without asking which paths this machine has."""
+        rules: dict[str, Access] = dict.fromkeys(self.readable, "read")
+        rules |= dict.fromkeys(self.writable, "write")
+        rules |= dict.fromkeys(self.hidden, "hide")
+        return list(rules.items())
+
+
+def _confinement(actual: Surroundings) -> dict[str, Any]:
+    sandbox = Sandbox(actual.sandbox.backend, "")
+    around = replace(
+        actual,
+        sandbox=sandbox,
+        readable=("/@tools",),
+        hidden=("/@tools/private",),
+        variables={},
+        cache="/@cache" if actual.cache else "",
+    )
+    policy = _FixedPolicy(**asdict(around.policy(_PLACES, [_PORT])))
+    environment = around.environment(_PLACES, _URL)
+    programs = os.path.realpath(macos.PROGRAMS)
+    return {
+        "system_paths": SYSTEM_PATHS,
+        "command": [part.replace(programs, "/@programs") for part in sandbox.wrap([], policy)],
+        "passed_on": PASSED_ON,
+        "environment": {n: value for n, value in environment.items() if n not in _OF_THIS_MACHINE},
+    }
