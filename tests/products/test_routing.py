@@ -28,11 +28,34 @@ def test_a_load_ends_the_case_after_one_request(product, wanted, status):
 @pytest.mark.parametrize(("last", "status"), [("demo", "failed"), ("unknown", "passed")])
 def test_the_last_turn_counts_and_no_other_follows(product, last, status):
     says = product.says
-    turns = [[says.shell("echo 1"), says.shell("echo 2")], [says.load(last)]]
+    turns = [[says.shell("echo 1"), says.shell("touch a")], [says.load(last)]]
     product.server.script = lambda request: Reply(calls=turns[bool(request.tool_results)])
     outcome = product.outcome(offered(False), decision_turns=2)
     assert ending(outcome) == (status, None, "")
     assert (len(product.server.requests), len(outcome.tool_calls)) == (2, 3)
+
+
+def test_an_agent_that_looks_around_and_then_loads_the_skill_has_triggered(product):
+    says = product.says
+    looks = [says.shell("ls -la"), says.shell("find . -type f | xargs wc -l;"), says.read("a.txt")]
+    product.plays(*looks, says.shell("git --no-pager log || true"), says.load("demo"))
+    outcome = product.outcome(offered(False, workspace={"files": {"a.txt": "a"}}))
+    assert (*ending(outcome), len(product.server.requests)) == ("failed", None, "", 5)
+
+
+def test_an_agent_that_never_stops_looking_has_not_decided(product):
+    product.plays(*(product.says.shell(f"ls . {n}") for n in range(9)))
+    outcome = product.outcome(offered(False), decision_turns=1)
+    assert (outcome.status, len(product.server.requests)) == ("errored", 3)
+    assert "decision_turns (1)" in outcome.error
+
+
+def test_decision_turns_holds_under_the_default_model_in_codex(product):
+    product.plays(*(product.says.shell(f"touch {n}") for n in range(9)))
+    outcome = product.outcome(offered(False), options={"model": ""}, decision_turns=2)
+    assert "tools" not in product.server.requests[0].body
+    assert (outcome.status, len(product.server.requests)) == ("passed", 2)
+    assert "decision_turns (2)" in outcome.notes[0]
 
 
 def test_the_requests_of_a_forked_skill_are_not_turns_in_claude_code(product):

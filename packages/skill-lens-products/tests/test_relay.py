@@ -8,7 +8,8 @@ from model_server.script import Request
 from model_server.wires import WIRES
 from skill_lens_core import UserError, render_report
 from skill_lens_core.agent import chat
-from skill_lens_products.gateway.wires import CUT_SHORT, Tally
+from skill_lens_core.agent.stop_reasons import cut_by
+from skill_lens_products.gateway.tally import Tally
 from skills import case, contains
 
 pytestmark = pytest.mark.sandbox
@@ -31,9 +32,9 @@ def tally_of(wire, reply, step):
 def test_every_wire_is_metered_alike_however_it_is_chunked(wire, step):
     tally = tally_of(wire, Reply("é", usage=Usage(100, 20, cache_read=40)), step)
     assert (tally.usage, tally.model) == (chat.Usage(100, 20, 40), "m")
-    assert tally.ending not in {"", *CUT_SHORT}
+    assert (bool(tally.ending), cut_by(tally.ending), tally.messages[0].text) == (True, None, "é")
     assert tally_of(wire, Reply("x", usage=None), step).usage is None
-    assert tally_of(wire, Reply("x", finish="length"), step).ending in CUT_SHORT
+    assert cut_by(tally_of(wire, Reply("x", finish="length"), step).ending) == "length"
 
 
 def test_only_model_routes_pass_and_only_with_this_run_s_key(bench, provider):
@@ -64,7 +65,8 @@ def test_a_reply_is_passed_on_while_it_is_still_arriving(bench, provider, monkey
         def serve():
             with slow.accept()[0] as relay:
                 relay.recv(2**16)
-                relay.sendall(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n: hi\n")
+                relay.sendall(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
+                relay.sendall(b'data: {"content_block": {"type": "text", "text": "hi"}}\n\n')
                 slow.accept()[0].close()
                 relay.sendall(b'data: {"delta": {"stop_reason": "end_turn"}}\n\n')
                 relay.shutdown(socket.SHUT_WR)
@@ -106,8 +108,8 @@ def test_passing_failures_are_retried_without_the_product_knowing(bench, provide
     ("failure", "said", "tokens"),
     [
         (Status(500), "HTTP 500", 15),
-        (CutOff(), "no reply from", 30),
-        (Reply("half an", finish="length"), "cut the model's reply short", 30),
+        (CutOff(), "no reply from", 15),
+        (Reply("half an", finish="length"), "was cut off", 30),
     ],
 )
 def test_a_failure_that_the_product_hides_is_an_error_with_its_spend(

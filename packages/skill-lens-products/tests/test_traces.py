@@ -7,6 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_lens_core import Skill
+from skill_lens_core.agent.decision import turn_limit
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import ToolCall
 from skill_lens_products.evidence import Evidence
 from skill_lens_products.trace import Call
 
@@ -187,3 +190,64 @@ def test_a_judge_is_shown_work_but_not_reads_of_the_skill(command, hidden):
 def test_codex_reads_with_its_shell(command, kind):
     assert product("codex").kind_of("exec", {"_raw": f"tools.exec_command({command})"}) == "shell"
     assert product("codex").kind_of("exec_command", {"cmd": command}) == kind
+
+
+LIMIT_HIT = "Output token limit hit. Resume directly"
+CONTINUED = {
+    "claude-code": [
+        claude("assistant", type="text", text="draft"),
+        claude("user", type="text", text="Stop hook feedback: again"),
+        claude("assistant", type="text", text="PIN-"),
+        claude("assistant", type="text", text="44"),
+        claude("user", type="text", text=LIMIT_HIT),
+        claude("assistant", type="text", text="71"),
+        event("result", subtype="success", result="71"),
+    ],
+    "copilot": [
+        event("assistant.message_delta", data={"messageId": "1", "deltaContent": "PIN-44"}),
+        event("assistant.message_delta", data={"messageId": "2", "deltaContent": "71"}),
+        event("assistant.message", data={"messageId": "2", "content": "71"}),
+    ],
+    "opencode": [
+        opencode("text", text="PIN-44"),
+        opencode("step_finish", reason="length"),
+        opencode("step_start"),
+        opencode("text", text="71"),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", CONTINUED)
+def test_a_trace_gives_every_piece_of_a_continued_reply(name):
+    assert product(name).parse(lines(CONTINUED[name])).output == "PIN-4471"
+
+
+def test_codex_s_answer_is_every_message_after_its_last_call_but_commentary():
+    phases = {"a": "final_answer", "b": "final_answer", "c": "commentary"}
+    said = [event("agent_message", id=text, text=text, phase=phases[text]) for text in phases]
+    events = [event("item.completed", item=message) for message in said]
+    assert product("codex").parse(lines(events)).output == "a\n\nb"
+
+
+@pytest.mark.parametrize(
+    ("name", "tool", "arguments", "is_work"),
+    [
+        ("claude-code", "Bash", {"command": "(cd src && /bin/ls) &>/dev/null; # see"}, False),
+        ("claude-code", "Bash", {"command": "for f in *; do head $f; done"}, False),
+        ("claude-code", "Bash", {"command": r"find . \( -name a \) -exec cat {} \;"}, False),
+        ("claude-code", "Bash", {"command": "find . -exec rm {} +"}, True),
+        ("claude-code", "Bash", {"command": "find . -delete"}, True),
+        ("claude-code", "Bash", {"command": "echo $(make)"}, True),
+        ("copilot", "str_replace_editor", {"command": "view"}, False),
+        ("copilot", "str_replace_editor", {"command": "create"}, True),
+        ("copilot", "write_bash", {"input": "y"}, True),
+        ("codex", "exec", {"_raw": 'await tools.exec_command({cmd: "rg --files"})'}, False),
+        ("codex", "exec", {"_raw": 'await tools.exec_command({"cmd": "make"})'}, True),
+        ("gemini", "run_shell_command", {"command": "git -C . status; node --version"}, False),
+        ("opencode", "bash", {"command": "ls | xargs rm"}, True),
+    ],
+)
+def test_looking_around_is_told_from_work(name, tool, arguments, is_work):
+    call = ToolCall(tool, arguments, kind=product(name).kind_of(tool, arguments))
+    limit = turn_limit(EvalCase(name="a", task="a", decision_turns=1), 1, [call])
+    assert (limit is not None) == is_work

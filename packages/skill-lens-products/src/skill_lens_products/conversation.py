@@ -13,6 +13,7 @@ from skill_lens_core.agent.limits import Stop
 from skill_lens_core.agent.meter import current_meter
 from skill_lens_core.agent.pacing import now
 from skill_lens_core.agent.spend import CeilingReached
+from skill_lens_core.agent.stop_reasons import why_incomplete
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.sandbox.files import FileTree, Refused
@@ -23,7 +24,8 @@ from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import LOOPBACK
 from skill_lens_products.gateway.mocks import Mocks
-from skill_lens_products.gateway.relay import Relay, Sent
+from skill_lens_products.gateway.relay import Relay
+from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.gateway.server import Gateway
 from skill_lens_products.hooks.desk import Desk
 from skill_lens_products.hooks.service import HookService, hook_command
@@ -31,6 +33,7 @@ from skill_lens_products.hooks.spelling import Hook
 from skill_lens_products.installation import Installation
 from skill_lens_products.options import PROMPT
 from skill_lens_products.product import Job, Launch, StandIn
+from skill_lens_products.reported import LoginCheck, reported_spend
 from skill_lens_products.surroundings import PIPE, last_words
 from skill_lens_products.trace import Spent, Trace
 
@@ -49,6 +52,7 @@ Witness = Callable[[Sent, Callable[[], Trace]], Awaitable[None]]
 @dataclass(frozen=True, slots=True)
 class Played:
     trace: Trace
+    """Its `output` is the whole answer, as far as the relay or the product tells."""
     spent: Spent
     error: str | None
     stop: Stop | None
@@ -60,6 +64,7 @@ class Conversation:
         self,
         installation: Installation,
         cleanup: AsyncExitStack,
+        login: LoginCheck,
         *,
         workspace: str | None = None,
         tools: Sequence[MockTool] = (),
@@ -76,7 +81,7 @@ class Conversation:
         self.mocks = Mocks(tools) if tools else None
         self.relayed = self._ready.provider is not None
         self.egress = Egress(self._ready.egress.allowed, self._ready.egress)
-        self._judging = judging
+        self._judging, self._login = judging, login
         self._token = secrets.token_hex(16)
         self._listener = None
         if not self._around.sandbox.has_own_network:
@@ -87,7 +92,7 @@ class Conversation:
     async def ask(self, prompt: str, referee: Referee, witness: Witness | None = None) -> Played:
         """Raises UserError if the credential is refused, and CeilingReached."""
         current_meter().keep_slot()
-        leash, stop, started = Leash(), None, now()
+        leash, stop, started, seconds = Leash(), None, now(), 0.0
 
         def consult(spent: Spent) -> None:
             nonlocal stop
@@ -102,12 +107,18 @@ class Conversation:
                 await hooks.overhear(sent, self._product)
             consult(relay.spent)
 
-        provider = self._ready.provider
+        async def wind_up() -> None:
+            nonlocal seconds
+            seconds = now() - started
+            if relay and (stop or not leash.reason):
+                await relay.drain()
+
+        provider, subagent = self._ready.provider, self._product.subagent
         overlay = self._product.judge_request if self._judging else {}
-        relay = Relay(provider, self._token, leash, admit, overlay) if provider else None
+        relay = Relay(provider, self._token, leash, admit, overlay, subagent) if provider else None
         hooks = HookService(self.desk, leash, lambda: self._so_far(leash)) if self.desk else None
         try:
-            finished = await self._launch(prompt, relay, hooks, leash, consult)
+            finished = await self._launch(prompt, relay, hooks, leash, consult, wind_up)
         except (OSError, ValueError, Refused) as fault:
             return Played(Trace(), Spent(), f"{self._name} could not be started: {fault}", None, 0)
         trace = self._product.parse(bytes(finished.stdout.data) + self._usage_line())
@@ -115,12 +126,19 @@ class Conversation:
             raise relay.fatal
         if hooks and isinstance(hooks.fault, UserError | CeilingReached):
             raise hooks.fault
-        if trace.refused and trace.error and not relay:
-            raise UserError(f"{self._name}'s login was refused: {trace.error}")
-        spent = relay.spent if relay else self._reported(trace)
-        error = None if stop else (relay and relay.failure) or self._error(finished, leash, trace)
+        if relay:
+            spent = relay.spent
+            answer, incomplete = relay.replies.final(trace.output)
+            error = relay.failure or ("" if leash.reason else incomplete)
+            if not stop:
+                trace.output = answer
+        else:
+            self._login.check(self._name, trace)
+            spent = reported_spend(self._product, trace, self._last)
+            error = "" if trace.error else why_incomplete(trace.stop_reason)
         self._last = trace
-        return Played(trace, spent, error, stop, now() - started)
+        failure = None if stop else error or self._error(finished, leash, trace)
+        return Played(trace, spent, failure, stop, seconds)
 
     @property
     def _name(self) -> str:
@@ -133,6 +151,7 @@ class Conversation:
         hooks: HookService | None,
         leash: Leash,
         consult: Callable[[Spent], None],
+        wind_up: Callable[[], Awaitable[None]],
     ) -> Finished:
         launch, egress = self._recipe(), self.egress
         if self._last is None:
@@ -151,7 +170,7 @@ class Conversation:
                 gateway.listen(self._port, self._listener.dup())
             poller = None if relay else asyncio.create_task(self._poll(leash, consult))
             try:
-                return await run_kept(
+                finished = await run_kept(
                     self._around.sandbox,
                     [*argv, *launch.args, *options.args, *launch.last_args],
                     policy,
@@ -164,6 +183,8 @@ class Conversation:
             finally:
                 if poller:
                     poller.cancel()
+            await wind_up()
+        return finished
 
     def _recipe(self) -> Launch:
         if not self._installation.is_preset:
@@ -183,7 +204,9 @@ class Conversation:
             judging=self._judging,
             resume=self._last.session if self._last else "",
         )
-        return self._product.launch(job)
+        launch = self._product.launch(job)
+        login = access.files if isinstance(access, LoggedIn) else {}
+        return replace(launch, files={**launch.files, **login})
 
     @property
     def _url(self) -> str:
@@ -224,20 +247,6 @@ class Conversation:
                 home = FileTree(self.places.sources[self.places.home])
                 return b"\n" + home.read_bytes(self._product.usage_file, 2**20).replace(b"\n", b"")
         return b""
-
-    def _reported(self, trace: Trace) -> Spent:
-        before = self._last if self._last and self._product.totals_are_cumulative else Trace()
-        unseen = any(call.name in self._product.delegates for call in trace.calls.values())
-        return Spent(
-            tokens=max(0, (trace.tokens or 0) - (before.tokens or 0)),
-            cost_usd=max(0.0, (trace.cost_usd or 0.0) - (before.cost_usd or 0.0)),
-            usage_note=self._unreported("token usage", trace.tokens)
-            or (f"{self._name} may leave out its subagents' tokens" if unseen else ""),
-            cost_note=self._unreported("cost", trace.cost_usd),
-        )
-
-    def _unreported(self, figure: str, value: float | None) -> str:
-        return f"{self._name} reported no {figure}" if value is None else ""
 
     def _error(self, finished: Finished, leash: Leash, trace: Trace) -> str | None:
         if leash.reason:

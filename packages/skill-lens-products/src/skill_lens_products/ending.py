@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from math import inf
 
-from skill_lens_core.agent.decision import decided
+from skill_lens_core.agent.decision import TurnLimit, decided, turn_limit
 from skill_lens_core.agent.limits import Stop
+from skill_lens_core.agent.pacing import now
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.evidence import Evidence
 from skill_lens_products.gateway.history import finished_calls
-from skill_lens_products.gateway.relay import Sent
+from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.product import Product
+from skill_lens_products.recording import Recorder
 from skill_lens_products.trace import Call, Spent, Trace
 
 ENOUGH = Stop("", "")
@@ -25,7 +28,12 @@ _CATCH_UP_STEP = 0.01
 class Ending:
     def __init__(self, product: Product, skill: Skill, case: EvalCase, evidence: Evidence) -> None:
         self._product, self._skill, self._case, self._evidence = product, skill, case, evidence
-        self._applies = bool(case.stop_on_load or case.max_turns)
+        self.limit = TurnLimit()
+        """What to report of the turn limit that ended the launch, if one did."""
+        self._record = Recorder(product, evidence, case.tools)
+        self._first_limit = min(case.max_turns or inf, case.decision_turns or inf)
+        self._applies = bool(case.stop_on_load) or self._first_limit < inf
+        self._unprinted = 0
         self._histories: set[int] = set()
         """How many calls the agent had made at each of its requests. A retry adds nothing."""
 
@@ -35,11 +43,10 @@ class Ending:
         if not self._applies or (calls := self._own_history(sent)) is None:
             return
         self._histories.add(len(calls))
-        if self._is_decided(calls) or self._is_past(len(self._histories) - 1):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_CATCH_UP_SECONDS):
-                    while not self._has_caught_up(so_far(), len(calls) - min(self._histories)):
-                        await asyncio.sleep(_CATCH_UP_STEP)
+        is_decided = self._is_decided(calls)
+        if is_decided or len(self._histories) - 1 >= self._first_limit:
+            made = len(calls) - min(self._histories)
+            await self._catch_up(so_far, made, is_decided=is_decided)
 
     def reached(self, spent: Spent, so_far: Callable[[], Trace]) -> Stop | None:
         if not self._applies:
@@ -48,22 +55,38 @@ class Ending:
         turns = len(self._histories) - 1
         if not self._evidence.requests_seen and all(call.settled for call in calls):
             turns = min(spent.requests, sum(not call.agent for call in calls))
-        is_decided = self._is_decided(self._evidence.with_subagents(calls))
-        return ENOUGH if is_decided or self._is_past(turns) else None
+        calls = self._evidence.with_subagents(calls)
+        if self._is_decided(calls):
+            return ENOUGH
+        if turns < self._first_limit:
+            return None
+        recorded = [one for call in calls for one in self._record(call)]
+        if (limit := turn_limit(self._case, turns, recorded)) is None:
+            return None
+        self.limit = limit
+        return ENOUGH
 
     def _own_history(self, sent: Sent) -> list[Call] | None:
         """None for a subagent's request, and for one on the side, which offers no tools."""
         with suppress(LookupError, TypeError, AttributeError):
-            if sent.body["tools"] and not self._product.subagent(sent.headers, sent.body):
+            if sent.tools and not self._product.subagent(sent.headers, sent.body):
                 return [call for _, call in finished_calls(sent.wire, sent.body)]
         return None
 
-    def _has_caught_up(self, trace: Trace, made: int) -> bool:
-        own = [call for call in trace.calls.values() if not call.agent]
-        return sum(call.settled for call in own) >= made or self._is_decided(own)
-
-    def _is_past(self, turns: int) -> bool:
-        return self._case.max_turns is not None and turns >= self._case.max_turns
+    async def _catch_up(self, so_far: Callable[[], Trace], made: int, *, is_decided: bool) -> None:
+        """Wait until the trace shows the deciding load or, with none, every call that was made."""
+        deadline = now() + _CATCH_UP_SECONDS
+        while True:
+            calls = list(so_far().calls.values())
+            behind = made - sum(call.settled and not call.agent for call in calls)
+            if self._is_decided(self._evidence.with_subagents(calls)):
+                return
+            if not is_decided and behind <= self._unprinted:
+                return
+            if now() > deadline:
+                self._unprinted = max(0, behind)
+                return
+            await asyncio.sleep(_CATCH_UP_STEP)
 
     def _is_decided(self, calls: Iterable[Call]) -> bool:
         loaded = (name for call in calls for name in self._evidence.loaded_by(call))

@@ -11,7 +11,7 @@ from functools import cached_property
 from skill_lens_core.models.results import ToolCall
 from skill_lens_core.models.skill import Skill
 from skill_lens_products.gateway.history import finished_calls
-from skill_lens_products.gateway.relay import Sent
+from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.product import Product, only_reads
 from skill_lens_products.trace import Call
 
@@ -78,6 +78,7 @@ class Evidence:
     def __init__(self, product: Product, skills: Iterable[Skill], skills_dir: str) -> None:
         self.sightings = [Sighting(skill) for skill in skills]
         self.requests_seen = False
+        self.tools_offered: set[str] = set()
         self._product = product
         self._copies = re.compile(rf"(?<![\w.-]){re.escape(skills_dir.split('/')[0])}\b")
         self._own_calls: dict[str, Call] = {}
@@ -86,6 +87,7 @@ class Evidence:
 
     def witness(self, sent: Sent) -> None:
         self.requests_seen = True
+        self.tools_offered |= sent.tool_names
         if unseen := [one for one in self.sightings if not (one.was_sent and one.was_listed)]:
             request = _Request(sent.body)
             for sighting in unseen:

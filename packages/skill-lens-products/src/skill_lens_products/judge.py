@@ -8,9 +8,12 @@ from skill_lens_core.agent.limits import Stop
 from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.errors import Problems
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict
+from skill_lens_core.models.settings import Settings
 from skill_lens_products.conversation import Conversation
 from skill_lens_products.member import UsesProduct
+from skill_lens_products.product import Product
 from skill_lens_products.refusals import flags_among
+from skill_lens_products.reported import LoginCheck
 from skill_lens_products.trace import Spent, Trace
 
 # A verdict takes one, but a product may make a few of its own on the side.
@@ -22,6 +25,10 @@ class _Failed(Exception):
 
 
 class ProductJudge(UsesProduct):
+    def __init__(self, product: Product, settings: Settings) -> None:
+        super().__init__(product, settings)
+        self._login = LoginCheck()
+
     async def preflight(self, run: Preflight) -> None:
         problems = Problems(
             self._installation.problem(f"a judge has no tools, so it cannot take {flag}", "args")
@@ -38,7 +45,7 @@ class ProductJudge(UsesProduct):
 
     async def _ask(self, prompt: str, bills: list[Spent]) -> str:
         async with AsyncExitStack() as cleanup:
-            conversation = Conversation(self._installation, cleanup, judging=True)
+            conversation = Conversation(self._installation, cleanup, self._login, judging=True)
             played = await conversation.ask(f"{INSTRUCTIONS}\n\n{prompt}", _referee)
         bills.append(played.spent)
         if failure := played.error or (played.stop and played.stop.note):

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from skill_lens_core.agent.decision import triggered
+from skill_lens_core.agent.decision import TurnLimit, decided, triggered
 from skill_lens_core.agent.limits import Stop, limit_passed
 from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.agent.spend import dollars
 from skill_lens_core.errors import Problems
 from skill_lens_core.guards.watch import Watch
+from skill_lens_core.loading.frontmatter import split_frontmatter
+from skill_lens_core.loading.text import read_text
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import RunResult, ToolCall
 from skill_lens_core.models.settings import Settings
@@ -22,9 +24,11 @@ from skill_lens_products.hooks.desk import Desk
 from skill_lens_products.hooks.reconcile import reconciled
 from skill_lens_products.listing import listing_notes, undelivered
 from skill_lens_products.member import UsesProduct
+from skill_lens_products.mock_delivery import unshown_mocks
 from skill_lens_products.product import Product
 from skill_lens_products.recording import Recorder
 from skill_lens_products.refusals import refusals
+from skill_lens_products.reported import LoginCheck
 from skill_lens_products.trace import Spent, Trace
 
 
@@ -40,6 +44,7 @@ class ProductRunner(UsesProduct):
         self.guard_events = self._hooks.events if self._hooks else ()
         self._skills_dir: str = getattr(options, "skills_dir", product.skills_dir)
         self._invoke: str = getattr(options, "invoke", "")
+        self._login = LoginCheck()
 
     async def preflight(self, run: Preflight) -> None:
         problems = Problems(refusals(self._installation, run.suites, self._skills_dir))
@@ -64,7 +69,9 @@ class ProductRunner(UsesProduct):
             conversation.desk.begin([] if forced else evidence.summoned_by(prompt))
         ending = Ending(self._product, skill, case, evidence)
         referee = partial(_referee, case, context, ending)
+        charged_before = _charged_to_the_runner(context)
         played = await conversation.ask(prompt, referee, ending.witness)
+        charged = _charged_to_the_runner(context) - charged_before
         calls = evidence.with_subagents(list(played.trace.calls.values()))
         fault = ""
         if conversation.desk:
@@ -73,16 +80,19 @@ class ProductRunner(UsesProduct):
         recorded += _missing_from(recorded, conversation)
         summoned = [] if forced else evidence.summoned_by(prompt)
         recorded = summoned + recorded
+        limit = TurnLimit() if decided(case, skill, recorded) else ending.limit
         error = played.error or _unmeasured(conversation, played)
+        error = error or self._hidden_mocks(case, evidence)
         error = error or (f"{self.name} {fault}" if fault else None)
         if opening and not error and not summoned:
             error = undelivered(self.name, skill, forced, evidence, prompt)
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
         notes = listing_notes(self.name, forced, evidence) if opening and not summoned else []
+        notes += [limit.note] if limit.note else []
         return RunResult(
             output=played.trace.last_said if played.stop else played.trace.output,
-            error=error,
+            error=error or limit.error,
             tool_calls=recorded,
             remarks={
                 index: call.remark for index, call in enumerate(calls, len(summoned)) if call.remark
@@ -90,8 +100,11 @@ class ProductRunner(UsesProduct):
             skill_triggered=self._triggered(skill, recorded, evidence),
             tokens=spent.tokens,
             cost_usd=dollars(spent.cost_usd),
+            cache_savings_usd=dollars(spent.cache_savings_usd),
+            retry_cost_usd=dollars(max(0.0, charged - spent.cost_usd)),
             latency_ms=played.seconds * 1000,
             model=spent.model or played.trace.model or self._installation.model,
+            requested_model=spent.requested_model if conversation.relayed else _own_model(skill),
             usage_note=spent.usage_note,
             cost_note=spent.cost_note,
             stopped_by=stop.limit if stop else "",
@@ -104,7 +117,7 @@ class ProductRunner(UsesProduct):
     def _begin(self, skills: list[Skill], case: EvalCase, context: RunContext) -> Conversation:
         kept = context.workspace.root if context.workspace else None
         conversation = Conversation(
-            self._installation, context.cleanup, workspace=kept, tools=case.tools
+            self._installation, context.cleanup, self._login, workspace=kept, tools=case.tools
         )
         root = conversation.places.sources[conversation.places.workspace]
         # Later sessions share the first one's workspace, and so its copies of the skills.
@@ -125,6 +138,13 @@ class ProductRunner(UsesProduct):
         unseen = (delegated and not evidence.requests_seen) or not self._product.command
         return None if unseen else False
 
+    def _hidden_mocks(self, case: EvalCase, evidence: Evidence) -> str | None:
+        """A check such as `forbidden` would hold for a tool that the model never saw."""
+        names = [tool.name for tool in case.tools] if evidence.requests_seen else []
+        if hidden := unshown_mocks(names, self._product.mock_name, evidence.tools_offered):
+            return f"{self.name} never showed the model these mock tools: {', '.join(hidden)}"
+        return None
+
     def _hook_up(
         self, conversation: Conversation, watch: Watch, record: Recorder, skills: list[Skill]
     ) -> None:
@@ -134,6 +154,18 @@ class ProductRunner(UsesProduct):
         copies = tuple(f"{self._skills_dir}/{skill.name}/" for skill in skills)
         watch.works_in(places.sources[places.workspace], places.workspace, ignored=copies)
         conversation.desk = conversation.desk or Desk(watch, self._hooks, record)
+
+
+def _charged_to_the_runner(context: RunContext) -> float:
+    return context.meter.charged - (context.guards.record.cost_usd if context.guards else 0.0)
+
+
+def _own_model(skill: Skill) -> str:
+    """The model that the skill's frontmatter asks for, if any."""
+    if skill.absent:
+        return ""
+    keys = split_frontmatter(read_text(skill.path), skill.path)[0]
+    return str(keys.get("model") or "")
 
 
 def _missing_from(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:
@@ -172,6 +204,6 @@ def _limit(case: EvalCase, context: RunContext, spent: Spent, calls: int) -> Sto
     return limit_passed(
         case,
         tokens=(earlier.tokens or 0) + spent.tokens,
-        cost_usd=(earlier.cost_usd or 0.0) + spent.cost_usd,
+        cost_usd=(earlier.uncached_cost_usd or 0.0) + spent.cost_usd + spent.cache_savings_usd,
         calls=len(earlier.tool_calls) + calls,
     )

@@ -1,11 +1,12 @@
 """What a product says of one launch, in the same terms for all of them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from skill_lens_core.agent.chat import Usage
 from skill_lens_core.models.results import HookRun
 
 Json = dict[str, Any]
@@ -25,6 +26,16 @@ class Call:
 
 
 @dataclass(slots=True)
+class Message:
+    """Text that the model wrote for the user."""
+
+    text: str = ""
+    is_commentary: bool = False
+    is_cut: bool = False
+    """It broke off, so the next message goes on from the middle of it."""
+
+
+@dataclass(slots=True)
 class Spent:
     requests: int = 0
     tokens: int = 0
@@ -32,6 +43,7 @@ class Spent:
     cost_usd: float = 0.0
     cache_savings_usd: float = 0.0
     model: str = ""
+    requested_model: str = ""
     usage_note: str = ""
     cost_note: str = ""
 
@@ -41,8 +53,8 @@ class Trace:
     output: str = ""
     finished: bool = False
     error: str = ""
-    refused: bool = False
-    """The provider did not accept the product's login."""
+    refused_with: int | None = None
+    """The HTTP status of the provider's refusal, if that is what the error is."""
     calls: dict[str, Call] = field(default_factory=dict)
     """By the product's own id, in the order they were made."""
     hooks: list[HookRun] = field(default_factory=list)
@@ -53,9 +65,17 @@ class Trace:
     """An id for each reply of the model."""
     tokens: int | None = None
     cost_usd: float | None = None
+    usage: dict[str, Usage] = field(default_factory=dict)
+    """By `provider:model`, from a product that also reports its cost."""
+    stop_reason: str = ""
+    """Why the last reply ended."""
 
-    unanswered: str = ""
-    """What the agent has said since its last call."""
+    messages: dict[str, Message] = field(default_factory=dict)
+    """What the agent has said since its last call or prompt, by the product's own id."""
+
+    @property
+    def unanswered(self) -> str:
+        return "".join(message.text for message in self.messages.values())
 
     @property
     def last_said(self) -> str:
@@ -63,18 +83,38 @@ class Trace:
         remarks = [call.remark for call in self.calls.values() if call.remark]
         return self.output or "".join(remarks[-1:])
 
-    def say(self, text: str) -> None:
-        self.output = self.unanswered = text
+    def say(self, text: str, message_id: str = "", phase: object = None) -> None:
+        """Add text to a message, which is new unless its id has been seen."""
+        message = self.messages.setdefault(message_id, Message())
+        message.text += text
+        message.is_commentary |= phase == "commentary"
+        self.output = answer_in(self.messages.values())
+
+    def start_over(self) -> None:
+        """What the agent has said so far is no part of its answer."""
+        self.output, self.messages = "", {}
 
     def begin(self, call_id: str, name: str, arguments: object, agent: str = "") -> None:
         """A call that is announced twice keeps its place and its remark."""
-        remark = self.calls[call_id].remark if call_id in self.calls else self.unanswered
+        known = self.calls.get(call_id)
+        remark = known.remark if known else "" if agent else self.unanswered
         self.calls[call_id] = Call(str(name), arguments_of(arguments), agent=agent, remark=remark)
-        self.unanswered = ""
+        if not known and not agent:
+            self.start_over()
 
     def settle(self, call_id: str, result: object, *, succeeded: bool) -> None:
         if call := self.calls.get(call_id):
             call.result, call.settled, call.succeeded = text_of(result), True, succeeded
+
+
+def answer_in(messages: Iterable[Message]) -> str:
+    """All but the commentary, with a blank line between messages, as under the model runners."""
+    answer, gap = "", ""
+    for message in messages:
+        if message.text and not message.is_commentary:
+            answer += gap + message.text
+            gap = "" if message.is_cut else "\n\n"
+    return answer
 
 
 def from_events(take: Callable[[Trace, Json], None]) -> Callable[[bytes], Trace]:

@@ -12,10 +12,16 @@ LOOKING_FACTOR = 3
 """An agent that is only looking around gets this many times `decision_turns`."""
 
 _INSPECTS = re.compile(
-    r"(cat|cd|du|echo|file|find|grep|head|ls|nl|pwd|rg|sed -n|sort|stat|tail|tree|wc|which"
-    r"|git (branch|diff|log|ls-files|rev-parse|show|status))(\s|$)"
+    r"(\S*/bin/)?(\[|awk|basename|cat|cd|command -v|cut|date|diff|dirname|done|du|echo|false|fd|fi"
+    r"|file|find|for|grep|head|jq|ls|nl|printenv|printf|pwd|readlink|realpath|rg|sed -n|sort|stat"
+    r"|tail|test|tr|tree|true|type|uname|uniq|wc|which|whoami|env$|\S+ --version$"
+    r"|git( -C \S*| --no-pager)* (blame|branch|diff|grep|log|ls-files|ls-tree|remote|rev-parse"
+    r"|show|status))(\s|$)"
 )
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\d?>\s*/dev/null|2>&1""")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"[^"]*"|[\d&]?>\s*/dev/null|2>&1|(?<!\S)#.*""")
+_BETWEEN_STEPS = re.compile(r"[|;&\n()]|(?<!\S)(?:do|if|then|else|xargs(?: -\S+)*|-exec)\s")
+# Codex can call its tools from JavaScript.
+_COMMAND_IN_SOURCE = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1""", re.S)
 _SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (['"]?)(.*)\1""", re.S)
 
 
@@ -54,12 +60,16 @@ def turn_limit(case: EvalCase, turns: int, calls: Sequence[ToolCall]) -> TurnLim
 
 def _is_work(call: ToolCall) -> bool:
     """Whether the call does the task. A read, a search or a mock may only be looking around."""
-    if call.kind != "shell":
-        return call.kind == "write"
     command = call.arguments.get("command") or call.arguments.get("cmd") or ""
+    if call.kind != "shell":
+        return call.kind == "write" and command != "view"  # Copilot's editor also shows files.
     script = " ".join(map(str, command)) if isinstance(command, list) else str(command)
+    source = str(call.arguments.get("_raw", ""))
+    if not script and "apply_patch" not in source:
+        script = "\n".join(found[2] for found in _COMMAND_IN_SOURCE.finditer(source))
     if wrapped := _SHELL_WRAPPER.fullmatch(script):
         script = wrapped[2]
-    script = _QUOTED.sub("", script).strip()
-    steps = re.split(r"\s*[|;&\n]+\s*", script)
-    return ">" in script or not all(_INSPECTS.match(step) for step in steps)
+    script = _QUOTED.sub("", script)
+    steps = [step.strip() for step in _BETWEEN_STEPS.split(script) if step.strip()]
+    writes = ">" in script or " -delete" in script
+    return writes or not steps or not all(_INSPECTS.match(step) for step in steps)

@@ -1,35 +1,51 @@
 """The model's provider: the real key, one connection pool, and a paced client for each model."""
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
-from skill_lens_core.agent.chat import ChatRequest, ModelChoice, ProviderError, Reply, Usage
+from skill_lens_core.agent.chat import ChatRequest, ModelChoice, ProviderError, Reply
 from skill_lens_core.agent.client import Answer, ModelClient
 from skill_lens_core.agent.listing import listed_identity
-from skill_lens_core.agent.prices import PriceList
-from skill_lens_core.agent.rejection import Rejected
+from skill_lens_core.agent.rejection import Rejected, status_of_stream_error
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
 from skill_lens_products.access import Relayed
 from skill_lens_products.gateway.http import Request, as_bytes
+from skill_lens_products.gateway.sent import Sent
 
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 # Where each API lists its models, under its base URL.
 _LISTINGS = {"anthropic": "/v1/models", "google": "/v1beta/models"}
 _QUERY_KEYS = ("beta", "alt", "api-version")
+_ATTACHMENT = re.compile(rb'(?:"data": ?"|;base64,)[\w+/=]{1000,}')
+# Images and PDFs take far fewer tokens than text of their size.
+_ATTACHMENT_BYTES_PER_TEXT_BYTE = 10
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class _Forwarding(ChatRequest):
-    """A product's request, dressed so that it is paced, retried and priced like any other."""
+    """A product's request, in the form in which it is paced, retried and priced like any other."""
 
-    send: Callable[[], Awaitable[Reply]] = field(kw_only=True)
+    sent: Sent
+    encoded: bytes
+    send: Callable[[], Awaitable[Reply]]
+
+    @property
+    def shared_prefix(self) -> bytes:
+        return self.sent.shared_prefix
+
+    @property
+    def size(self) -> int:
+        attached = sum(map(len, _ATTACHMENT.findall(self.encoded)))
+        return len(self.encoded) - attached + attached // _ATTACHMENT_BYTES_PER_TEXT_BYTE
 
 
 class _Forwarder:
@@ -68,9 +84,6 @@ class Provider:
     def unpriced(self, model: str) -> str:
         return self._client(model).unpriced()
 
-    def cost(self, model: str, usage: Usage) -> float | None:
-        return PriceList(self._client(model).choice, self.settings.prices).cost(usage)
-
     def identity(self, model: str) -> Any:
         """A vendor's name for a model stands for it. Any other server is asked what it serves."""
         access, base = self._access, urlsplit(self._access.base_url)
@@ -81,8 +94,18 @@ class Provider:
         served = listed_identity(base._replace(path=path).geturl(), headers, model)
         return served and [self._without_key(access.base_url), served]
 
-    async def ask(self, model: str, body: bytes, send: Callable[[], Awaitable[Reply]]) -> Answer:
-        return await self._client(model).ask(_Forwarding(body.decode(), (), send=send))
+    async def ask(
+        self, model: str, sent: Sent, encoded: bytes, send: Callable[[], Awaitable[Reply]]
+    ) -> Answer:
+        request = _Forwarding(
+            "", (), max_output_tokens=sent.output_limit, sent=sent, encoded=encoded, send=send
+        )
+        return await self._client(model).ask(request)
+
+    def stream_error(self, body: str, *, after_output: bool) -> Rejected:
+        """An error that came under a 200, as the status that stands for it."""
+        status, body = status_of_stream_error(body), self._without_key(body)
+        return Rejected(self._source, status, {}, body, may_be_billed=after_output)
 
     @asynccontextmanager
     async def open(self, request: Request) -> AsyncIterator[httpx2.Response]:
@@ -105,7 +128,11 @@ class Provider:
                 yield response
         except httpx2.HTTPError as error:
             cause = self._without_key(f"{type(error).__name__}: {error}")
-            raise ProviderError(f"no reply from {self._source}: {cause}", transient=True) from None
+            raise ProviderError(
+                f"no reply from {self._source}: {cause}",
+                transient=True,
+                may_be_billed=not isinstance(error, _NEVER_SENT),
+            ) from None
 
     def _headers(self, request: Request) -> dict[str, str]:
         """The real key goes where the product put its stand-in, and nowhere else."""
@@ -130,6 +157,9 @@ class Provider:
                 ModelChoice.for_runner(self.settings),
                 model=f"{self._access.api.provider}:{model}",
                 base_url=self._access.base_url,
+                # The product's request goes out as it is.
+                max_output_tokens=None,
+                defaults=frozenset(),
             )
             self._clients[model] = ModelClient(_Forwarder(), choice, self.settings)
         return self._clients[model]

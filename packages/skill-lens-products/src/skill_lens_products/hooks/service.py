@@ -11,7 +11,7 @@ from skill_lens_core.sandbox.kept import BARE_PYTHON
 from skill_lens_core.sandbox.process import Leash
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.http import MAX_BODY_BYTES
-from skill_lens_products.gateway.relay import Sent
+from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.hooks.desk import Desk
 from skill_lens_products.hooks.spelling import SIGNATURE
 from skill_lens_products.product import Product

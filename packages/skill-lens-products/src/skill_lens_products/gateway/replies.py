@@ -1,0 +1,78 @@
+"""Find a launch's answer among the replies that passed the relay.
+
+A product's trace can show too little, such as only the last piece of a reply that was continued,
+or too much, such as commentary. So the trace is used only to pick the reply out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from skill_lens_products.gateway.sent import Sent
+from skill_lens_products.trace import Message, answer_in
+
+
+class Final(NamedTuple):
+    text: str
+    fault: str
+    """Why the answer is not complete, if it is not."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    earlier: list[Message]
+    """What the model had written in the incomplete replies that this one continues."""
+    messages: list[Message]
+    fault: str
+    had_tools: bool
+
+    @property
+    def whole(self) -> list[Message]:
+        return self.earlier + self.messages
+
+
+class Replies:
+    """The replies of one launch, but for those to its subagents."""
+
+    def __init__(self) -> None:
+        self._replies: list[_Reply] = []
+
+    def add(self, sent: Sent, messages: Sequence[Message], fault: str) -> None:
+        said = list(messages)
+        if said and fault:
+            said[-1] = replace(said[-1], is_cut=True)
+        self._replies.append(_Reply(self._continued_by(sent), said, fault, bool(sent.tools)))
+
+    def final(self, shown: str) -> Final:
+        """`shown` is the answer in the product's trace."""
+        # Titles and summaries are asked for with no tools, but so is all that a judge says.
+        own = [reply for reply in self._replies if reply.had_tools] or self._replies
+        if not own:
+            return Final(shown, "")
+        last, wanted = own[-1], _unspaced(shown)
+        if last.had_tools and last.fault:
+            return Final(shown, last.fault)
+        if source := next((reply for reply in own[::-1] if wanted in _text(reply.whole)), None):
+            return Final(answer_in(source.whole), source.fault)
+        left_out = "" if _text(last.earlier) in wanted else answer_in(last.earlier)
+        return Final(left_out + shown, last.fault)
+
+    def _continued_by(self, sent: Sent) -> list[Message]:
+        """A product that asks again from the start leaves the incomplete reply out."""
+        for reply in reversed(self._replies):
+            if reply.had_tools != bool(sent.tools):
+                continue
+            if not reply.fault:
+                break
+            if (text := _text(reply.whole)) and _unspaced(sent.said_by_the_model).endswith(text):
+                return reply.whole
+        return []
+
+
+def _text(messages: list[Message]) -> str:
+    return _unspaced("".join(message.text for message in messages))
+
+
+def _unspaced(text: str) -> str:
+    """Products trim a reply's pieces, and put line breaks between them."""
+    return "".join(text.split())

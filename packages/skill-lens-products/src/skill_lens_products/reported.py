@@ -1,0 +1,64 @@
+"""What a product's own trace says of spend and of its login, where no relay saw the requests."""
+
+from skill_lens_core.agent.chat import ModelChoice, Usage
+from skill_lens_core.agent.prices import PriceList
+from skill_lens_core.agent.rejection import Rejected
+from skill_lens_core.errors import UserError
+from skill_lens_products.product import Product
+from skill_lens_products.trace import Spent, Trace
+
+_SAMPLE = 1_000
+_READ = Usage(_SAMPLE, 0, cache_read_tokens=_SAMPLE)
+_WRITE = Usage(_SAMPLE, 0, cache_write_tokens=_SAMPLE)
+_WRITE_1H = Usage(_SAMPLE, 0, cache_write_tokens=_SAMPLE, cache_write_1h_tokens=_SAMPLE)
+
+
+class LoginCheck:
+    """Tells a refused login from one refused prompt, over the launches of a runner or a judge."""
+
+    def __init__(self) -> None:
+        self._has_worked = False
+
+    def check(self, product: str, trace: Trace) -> None:
+        """Raises UserError if the login is at fault."""
+        self._has_worked |= bool(trace.calls) or (trace.finished and not trace.error)
+        if not trace.error or trace.refused_with is None:
+            return
+        refusal = Rejected(product, trace.refused_with, {}, trace.error)
+        if refusal.ends_run or (refusal.may_be_the_key and not self._has_worked):
+            raise UserError(f"{product}'s login was refused: {trace.error}")
+
+
+def reported_spend(product: Product, trace: Trace, last: Trace | None) -> Spent:
+    """`last` is the trace of the conversation's previous launch."""
+    before = last if last and product.totals_are_cumulative else Trace()
+    usage_note = ""
+    if trace.tokens is None:
+        usage_note = f"{product.name} reported no token usage"
+    elif any(call.name in product.delegates for call in trace.calls.values()):
+        usage_note = f"{product.name} may leave out its subagents' tokens"
+    spent = Spent(tokens=max(0, (trace.tokens or 0) - (before.tokens or 0)), usage_note=usage_note)
+    if trace.cost_usd is None:
+        spent.cost_note = f"{product.name} reported no cost"
+    else:
+        spent.cost_usd = max(0.0, trace.cost_usd - (before.cost_usd or 0.0))
+        spent.cache_savings_usd = _cache_savings(trace) - _cache_savings(before)
+    return spent
+
+
+def _cache_savings(trace: Trace) -> float:
+    """At list prices, as the product's own cost is.
+
+    The figures are totals, and pricing them as one request would put them in a dearer tier.
+    """
+    total = 0.0
+    for model, usage in trace.usage.items():
+        prices = PriceList(ModelChoice(model, "", None, None, 0.0), {})
+        for tokens, sample in (
+            (usage.cache_read_tokens, _READ),
+            (usage.cache_write_tokens - usage.cache_write_1h_tokens, _WRITE),
+            (usage.cache_write_1h_tokens, _WRITE_1H),
+        ):
+            if tokens:
+                total += prices.cache_savings(sample) * tokens / _SAMPLE
+    return total
