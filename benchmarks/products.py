@@ -42,7 +42,7 @@ ROWS = (
     Row(claude_code.PRODUCT, "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "", 1.75),
     Row(copilot.PRODUCT, "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL", "/v1", 1.0),
 )
-_MODEL = "claude-sonnet-4-5"
+_MODEL = "claude-sonnet-5-6"
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Small helpers for text that people or models wrote."""
 
-import os
 import re
 from typing import Any, TypeVar
 
@@ -8,8 +7,6 @@ import msgspec
 
 Data = TypeVar("Data", bound=msgspec.Struct)
 
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-_SHORTEST_SECRET = 8
 CUT_MARK = "… ["
 """Follows a text that `shorten` has cut."""
 
@@ -39,19 +36,6 @@ def encodable(data: Data) -> Data:
     except UnicodeEncodeError:
         return msgspec.convert(well_formed_json(msgspec.to_builtins(data)), type(data))
     return data
-
-
-def secrets_in_environment() -> list[str]:
-    """Longest first. Every key that skill-lens handles comes from the environment."""
-    values = {value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name)}
-    secrets = (well_formed(value) for value in values if len(value) >= _SHORTEST_SECRET)
-    return sorted(secrets, key=len, reverse=True)
-
-
-def without_secrets(text: str) -> str:
-    for secret in secrets_in_environment():
-        text = text.replace(secret, "[redacted]")
-    return text
 
 
 def shorten(text: str, limit: int) -> str:

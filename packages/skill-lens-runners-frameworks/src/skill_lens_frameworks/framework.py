@@ -13,7 +13,7 @@ from skill_lens_core.agent.judge import ModelJudge
 from skill_lens_core.agent.runner import ModelRunner
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.text import without_secrets
+from skill_lens_core.secrets import without_secrets
 from skill_lens_frameworks.failures import provider_error
 from skill_lens_frameworks.options import openai_api
 from skill_lens_frameworks.target import Target

@@ -11,6 +11,7 @@ from skill_lens_core.agent.identity import LOOP_REVISION
 from skill_lens_core.agent.loop import Conversation
 from skill_lens_core.agent.prompts import WORDING
 from skill_lens_core.agent.protocols import Preflight, RunContext
+from skill_lens_core.agent.retirements import retirement_notice
 from skill_lens_core.errors import Problems, UserError, did_you_mean
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.models.case import EvalCase
@@ -40,6 +41,10 @@ class UsesModel:
     def exposed_secrets(self) -> dict[str, str]:
         """None: a model has only our tools, and they pass on no secret."""
         return {}
+
+    def notices(self) -> list[str]:
+        notice = retirement_notice(self._client.choice.model)
+        return [notice] if notice else []
 
     def missing(self) -> str:
         return self._client.missing()

@@ -141,7 +141,7 @@ class Station:
     def _unless_secret(self, value: Played | JudgeVerdict) -> Played | JudgeVerdict:
         if not (names := self._player.secrets_here.names_in(pickle.dumps(value))):
             return value
-        reason = f"it holds the worker's secret {', '.join(names)}, so it stays there"
+        reason = f"it holds one of the worker's secret variables ({names[0]}), so it stays there"
         if isinstance(value, Played):
             return withheld(value.result, f"the result was not graded: {reason}")
         return JudgeVerdict(error=f"the grade is lost: {reason}", cost_usd=value.cost_usd)
