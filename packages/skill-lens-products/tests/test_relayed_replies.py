@@ -111,10 +111,10 @@ def test_a_side_request_on_its_way_at_a_stop_is_counted_and_not_lost(bench, prov
 
 @pytest.mark.parametrize("fault", ["lost", "growing"])
 def test_what_the_server_generated_stays_within_two_requests_of_the_ceiling(bench, provider, fault):
-    long = Reply("ok", usage=Usage(10, 1000), delay=0.2)
-    provider.script = in_turn(*[Reply("ok")] * 24, CutOff(long) if fault == "lost" else long)
-    cases = [case(f"c{n}") for n in range(12)]
-    answers(bench, f"while True: {asks()}", cases=cases, max_spend_usd=0.004, concurrency=12)
+    long = Reply("ok", usage=Usage(10, 1000), delay=0.5)
+    provider.script = in_turn(*[Reply("ok")] * 16, CutOff(long) if fault == "lost" else long)
+    cases, request = [case(f"c{n}") for n in range(32)], asks("chat", max_tokens=1000)
+    answers(bench, request, cases=cases, max_spend_usd=0.004, concurrency=12)
     generated = sum(usage.input + usage.output for usage in provider.billed)
     assert 3000 < generated <= 4000 + 2 * 1010
 

@@ -117,6 +117,7 @@ class Conversation:
         overlay = self._product.judge_request if self._judging else {}
         relay = Relay(provider, self._token, leash, admit, overlay, subagent) if provider else None
         hooks = HookService(self.desk, leash, lambda: self._so_far(leash)) if self.desk else None
+        sent_back = self._times_sent_back()
         try:
             finished = await self._launch(prompt, relay, hooks, leash, consult, wind_up)
         except (OSError, ValueError, Refused) as fault:
@@ -126,6 +127,9 @@ class Conversation:
             raise relay.fatal
         if hooks and isinstance(hooks.fault, UserError | CeilingReached):
             raise hooks.fault
+        if self._times_sent_back() > sent_back:
+            # Codex's trace does not show where a stop check turned a reply down.
+            trace.keep_last_message()
         if relay:
             spent = relay.spent
             answer, incomplete = relay.replies.final(trace.output)
@@ -237,6 +241,10 @@ class Conversation:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             consult(Spent(requests=len(self._so_far(leash).replies) - 1))
+
+    def _times_sent_back(self) -> int:
+        tallies = self.desk.watch.record.tallies.values() if self.desk else ()
+        return sum(tally.sent_back for tally in tallies)
 
     def _so_far(self, leash: Leash) -> Trace:
         return self._product.parse(bytes(leash.stdout))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from skill_lens_core.agent.chat import Usage
@@ -89,6 +90,13 @@ class Trace:
         message.text += text
         message.is_commentary |= phase == "commentary"
         self.output = answer_in(self.messages.values())
+
+    def keep_last_message(self) -> None:
+        """Leave in the answer only its last message, with the pieces that it continues."""
+        said = list(self.messages.values())
+        cut = takewhile(lambda message: message.is_cut, reversed(said[:-1]))
+        if earlier := said[: -1 - len(list(cut))]:
+            self.output = answer_in(said[len(earlier) :])
 
     def start_over(self) -> None:
         """What the agent has said so far is no part of its answer."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from skill_lens_core.agent.chat import Usage
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import SIGNATURE, Heard, Spelling, Stage, hear_as_claude
@@ -24,9 +25,13 @@ _ENVIRONMENT = dict.fromkeys(
     ),
     "1",
 ) | {"ENABLE_TOOL_SEARCH": "false"}
-# These two stay when the other bundled skills are turned off.
-_SETTINGS: Json = {"skillOverrides": {"plugin-authoring": "off", "doctor": "off"}}
-_TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_SETTINGS: Json = {
+    # These two stay when the other bundled skills are turned off.
+    "skillOverrides": {"plugin-authoring": "off", "doctor": "off"},
+    # Or WebFetch first asks api.anthropic.com about each host, and fails when it cannot.
+    "skipWebFetchPreflight": True,
+}
+_ASKS_FOR_THE_REST = "Output token limit hit"
 STAGES: dict[str, Stage] = {
     "PreToolUse": "pre_tool",
     "PostToolUse": "post_tool",
@@ -73,6 +78,9 @@ def _take(trace: Trace, event: Json) -> None:
         case "assistant", _:
             _take_reply(trace, event)
         case "user", _:
+            said = text_of(event["message"]["content"])
+            if not event.get("parent_tool_use_id") and _ASKS_FOR_THE_REST not in said:
+                trace.start_over()
             for block in event["message"]["content"]:
                 if block["type"] == "tool_result":
                     ok = not block.get("is_error")
@@ -98,12 +106,23 @@ def _take_result(trace: Trace, event: Json) -> None:
     text = text_of(event.get("result"))
     failed = event.get("is_error") or event.get("subtype") != "success"
     trace.finished = True
-    trace.output = "" if failed else text
+    # The result holds only the last block of the last reply.
+    whole = trace.output if trace.output.strip().endswith(text.strip()) else text
+    trace.output = "" if failed else whole
+    trace.stop_reason = text_of(event.get("stop_reason"))
     trace.error = (text or text_of(event.get("errors")) or event["subtype"]) if failed else ""
-    trace.refused = event.get("api_error_status") in (401, 403)
-    models = event["modelUsage"].values()
-    trace.tokens = sum(usage.get(name, 0) for usage in models for name in _TOKEN_FIELDS)
+    if event.get("api_error_status") in (401, 403):
+        trace.refused_with = event["api_error_status"]
+    trace.usage = {f"anthropic:{name}": _usage(used) for name, used in event["modelUsage"].items()}
+    trace.tokens = sum(usage.input_tokens + usage.output_tokens for usage in trace.usage.values())
     trace.cost_usd = float(event["total_cost_usd"])
+
+
+def _usage(used: Json) -> Usage:
+    read, written = used.get("cacheReadInputTokens", 0), used.get("cacheCreationInputTokens", 0)
+    for_an_hour = used.get("cacheCreationEphemeral1hInputTokens", 0)
+    whole_input = used.get("inputTokens", 0) + read + written
+    return Usage(whole_input, used.get("outputTokens", 0), read, written, for_an_hour)
 
 
 def _hook(event: Json) -> HookRun:
@@ -155,6 +174,8 @@ PRODUCT = Product(
     memory_mb=400,
     api=_api,
     login=Login((_LOGIN,), ("api.anthropic.com", "claude.ai", "platform.claude.com")),
+    how_to_log_in=f"run `claude setup-token` and set {_LOGIN} to the token that it prints",
+    own_hosts=("api.anthropic.com", "claude.ai", "platform.claude.com"),
     totals_are_cumulative=True,
     judge_flags=("--tools",),
     skills_dir=".claude/skills",

@@ -14,6 +14,7 @@ from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge
+from skill_lens_products.presets.codex_login import read_login
 from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
@@ -48,7 +49,9 @@ def _launch(job: Job) -> Launch:
     config, env = _CONFIG | (_WITHOUT_TOOLS if job.judging else {}), {}
     config |= {"model": job.model} if job.model else {}
     if job.mocks:
-        server = {"command": job.mocks[0], "args": job.mocks[1:], "required": True}
+        server: Json = {"command": job.mocks[0], "args": job.mocks[1:], "required": True}
+        # Or the model is told only that the server exists, and has to search for its tools.
+        server["omit_tools_from"] = ["deferred"]
         config |= {f"mcp_servers.{SERVER_NAME}.{key}": value for key, value in server.items()}
     if relay := job.relay:
         provider = {"name": "relay", "base_url": relay.url, "env_key": "RELAY_KEY"}
@@ -116,14 +119,15 @@ def _take(trace: Trace, event: Json) -> None:
             trace.tokens = event["usage"]["input_tokens"] + event["usage"]["output_tokens"]
         case "turn.failed":
             trace.finished, trace.error = True, text_of(event.get("error")) or "the turn failed"
-            trace.refused = bool(re.search("status 40[13]", trace.error))
+            if status := re.search("status (40[13])", trace.error):
+                trace.refused_with = int(status[1])
 
 
 def _take_item(trace: Trace, item: Json) -> None:
     arguments: Json
     match item["type"]:
         case "agent_message":
-            trace.say(text_of(item["text"]))
+            trace.say(text_of(item["text"]), item["id"], item.get("phase"))
             return
         case "command_execution":
             name, arguments = "exec_command", {"cmd": _unwrapped(text_of(item["command"]))}
@@ -181,7 +185,13 @@ PRODUCT = Product(
     parse=from_events(_take),
     memory_mb=400,
     api=lambda model, environment: _API,
-    login=Login(("CODEX_ACCESS_TOKEN",), ("chatgpt.com", "auth.openai.com")),
+    login=Login(("CODEX_ACCESS_TOKEN",), ("chatgpt.com", "auth.openai.com"), read_login),
+    how_to_log_in=(
+        "run `codex login` and set `copy_login = true` under [runners.codex], "
+        "or on a business plan set CODEX_ACCESS_TOKEN"
+    ),
+    own_hosts=("api.openai.com", "auth.openai.com", "chatgpt.com", "*.chatgpt.com"),
+    reads_preferences=True,
     totals_are_cumulative=True,
     judge_request={"tool_choice": "none"},
     force="${name} {task}",

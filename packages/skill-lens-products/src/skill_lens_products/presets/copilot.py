@@ -7,7 +7,16 @@ from functools import partial
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import Api, Job, Launch, Login, ModelNeeded, Product, kinds
+from skill_lens_products.product import (
+    Api,
+    Job,
+    Launch,
+    Login,
+    ModelNeeded,
+    Product,
+    kinds,
+    needs_responses,
+)
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
@@ -42,11 +51,14 @@ def _launch(job: Job) -> Launch:
     args += ["--available-tools=none"] if job.judging else []
     if job.mocks:
         server = {"type": "local", "command": job.mocks[0], "args": job.mocks[1:], "tools": ["*"]}
+        server["deferTools"] = "never"  # Or, given many, it hides them behind a search tool.
         args += [f"--additional-mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}"]
     env = {name: job.environment[name] for name in _CHOICES if name in job.environment}
     env |= {"COPILOT_MODEL": job.model} if job.model else {}
     if relay := job.relay:
         env |= {"COPILOT_OFFLINE": "true", _BASE_URL: relay.url, relay.key_variable: relay.key}
+        if needs_responses(env.get("COPILOT_PROVIDER_MODEL_ID") or env.get("COPILOT_MODEL", "")):
+            env.setdefault("COPILOT_PROVIDER_WIRE_API", "responses")
     args += [f"--plugin-dir={job.hook.directory}"] if job.hook else []
     files = {".copilot/settings.json": json.dumps(_SETTINGS)}
     return Launch(args, env, files, sealed=_plugin(job.hook) if job.hook else {})
@@ -98,11 +110,19 @@ def _objection(stage: Stage, reason: str) -> Json:
 
 def _take(trace: Trace, event: Json) -> None:
     data = event.get("data", {})
+    is_own = not event.get("agentId") and not data.get("parentToolCallId")
     match event.get("type"):
+        case "user.message" if is_own:
+            trace.start_over()
+        case "assistant.message_delta" if is_own:
+            # A reply that hit the token limit shows only in these.
+            trace.say(text_of(data["deltaContent"]), data["messageId"])
+            trace.messages[data["messageId"]].is_cut = True
         case "assistant.message":
             trace.replies.add(data["messageId"])
-            if not event.get("agentId") and not data.get("parentToolCallId"):
-                trace.say(text_of(data["content"]))
+            if is_own:
+                trace.messages.pop(data["messageId"], None)
+                trace.say(text_of(data["content"]), data["messageId"], data.get("phase"))
                 trace.model, trace.error = text_of(data.get("model")), ""
         case "tool.execution_start":
             agent = _agent(trace, event)
@@ -112,9 +132,12 @@ def _take(trace: Trace, event: Json) -> None:
             trace.settle(data["toolCallId"], result, succeeded=bool(data["success"]))
         case "session.error" if not event.get("agentId"):
             trace.error = text_of(data["message"])
-            trace.refused = data.get("errorType") == "authentication"
+            if data.get("errorType") == "authentication":
+                trace.refused_with = 403 if data.get("statusCode") == 403 else 401
         case "result":
             trace.finished, trace.session = True, event["sessionId"]
+            # It can merge commentary and answer into one message, which it calls commentary.
+            trace.output = trace.output or trace.unanswered
         case None:
             usages = [model["usage"] for model in event["modelMetrics"].values()]
             trace.tokens = sum(usage["inputTokens"] + usage["outputTokens"] for usage in usages)
@@ -141,7 +164,13 @@ PRODUCT = Product(
         ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"),
         ("api.github.com", "*.githubcopilot.com"),
     ),
+    how_to_log_in=(
+        "set COPILOT_GITHUB_TOKEN to a fine-grained token with the Copilot Requests permission, "
+        "or to what `gh auth token` prints"
+    ),
+    own_hosts=("*.githubcopilot.com",),
     unpacks="COPILOT_PKG_CACHE_HOME",
+    unusable_fetch_tool="web_fetch",
     usage_file=_USAGE_FILE,
     totals_are_cumulative=True,
     judge_flags=("--available-tools",),

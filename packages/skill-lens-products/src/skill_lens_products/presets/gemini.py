@@ -63,9 +63,8 @@ def _take(trace: Trace, event: Json) -> None:
         case "init":
             trace.session, trace.model = text_of(event["session_id"]), text_of(event["model"])
         case "message" if event["role"] == "assistant":
-            trace.say(trace.unanswered + event["content"])
+            trace.say(text_of(event["content"]))
         case "tool_use":
-            trace.output = ""
             trace.begin(event["tool_id"], event["tool_name"], event.get("parameters"))
             trace.replies.add(event["tool_id"])  # It does not say which calls came in one reply.
         case "tool_result":
@@ -74,7 +73,7 @@ def _take(trace: Trace, event: Json) -> None:
         case "error" if event.get("severity") == "error":
             trace.error = text_of(event["message"])
         case "error" if event["message"].startswith("Agent execution blocked"):
-            trace.unanswered = ""  # A hook sent it back, so what follows is a new reply.
+            trace.start_over()  # A hook sent it back, so what follows is a new reply.
         case "result":
             trace.finished = True
             if event["status"] != "success":
@@ -84,7 +83,8 @@ def _take(trace: Trace, event: Json) -> None:
 
 def _subagent(headers: Mapping[str, str], body: Json) -> str:
     """Only a subagent is given a tool with which to hand its work back."""
-    offered = (f["name"] for tool in body["tools"] for f in tool.get("functionDeclarations", ()))
+    tools = body.get("tools") or ()
+    offered = (f["name"] for tool in tools for f in tool.get("functionDeclarations", ()))
     return "subagent" if "complete_task" in offered else ""
 
 
@@ -99,8 +99,15 @@ PRODUCT = Product(
     login=Login(
         ("GOOGLE_CLOUD_ACCESS_TOKEN",),
         ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
+        unneeded_hosts=("www.googleapis.com",),
     ),
+    how_to_log_in=(
+        "send `gemini` a prompt, then set GOOGLE_CLOUD_ACCESS_TOKEN to the `access_token` in "
+        "~/.gemini/oauth_creds.json, which lasts an hour"
+    ),
+    own_hosts=("cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com"),
     needs_credential=True,
+    unusable_fetch_tool="web_fetch",
     load_tool=("activate_skill", "name"),
     silent_reader="read_file",
     mock_name=f"mcp_{SERVER_NAME}_{{tool}}",

@@ -6,6 +6,7 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
+from skill_lens_core.agent.stop_reasons import cut_by
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.spelling import Heard, Spelling
 from skill_lens_products.judge import ProductJudge
@@ -20,6 +21,7 @@ from skill_lens_products.product import (
     Product,
     StandIn,
     kinds,
+    needs_responses,
 )
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
@@ -87,7 +89,7 @@ def _through(relay: StandIn, model: str) -> Json:
     provider, _, name = model.partition("/")
     options = {"baseURL": relay.url + _VERSION_PATHS[provider], "apiKey": relay.key}
     entry: Json = {"options": options, "models": {name: {}}}
-    if provider == "openai" and relay.own_server:
+    if provider == "openai" and relay.own_server and not needs_responses(name):
         # Other servers speak Chat Completions, and OpenCode's `openai` only Responses.
         provider, entry["npm"] = "compatible", "@ai-sdk/openai-compatible"
     return {"model": f"{provider}/{name}", "provider": {provider: entry}}
@@ -98,10 +100,12 @@ def _take(trace: Trace, event: Json) -> None:
     match event["type"]:
         case "step_start":
             trace.finished = False
-            trace.say("")
+            if not cut_by(trace.stop_reason):
+                trace.start_over()
             trace.replies.add(part["id"])
         case "text":
-            trace.say(trace.unanswered + part["text"])
+            item = part.get("metadata", {}).get("openai", {})
+            trace.say(text_of(part["text"]), item.get("itemId", ""), item.get("phase"))
         case "tool_use":
             state = part["state"]
             trace.begin(part["callID"], part["tool"], state.get("input"))
@@ -109,13 +113,15 @@ def _take(trace: Trace, event: Json) -> None:
             trace.settle(part["callID"], result, succeeded=state["status"] == "completed")
         case "step_finish":
             trace.finished = part["reason"] not in ("tool-calls", "unknown", "error")
+            trace.stop_reason = part["reason"].replace("-", "_")
             used = part["tokens"]
             counts = (used["input"], used["output"], used["reasoning"], *used["cache"].values())
             trace.tokens = (trace.tokens or 0) + sum(counts)
         case "error":
             data = event["error"].get("data", {})
             trace.error = text_of(data) or text_of(event["error"].get("name")) or "the run failed"
-            trace.refused = data.get("statusCode") in (401, 403)
+            if data.get("statusCode") in (401, 403):
+                trace.refused_with = data["statusCode"]
 
 
 def _subagent(headers: Mapping[str, str], body: Json) -> str:
@@ -131,6 +137,7 @@ PRODUCT = Product(
     memory_mb=900,
     api=_api,
     model_names_provider=True,
+    how_to_log_in='set `product_sandbox = "off"`, which gives the agent your real home',
     needs=("rg",),
     load_tool=("skill", "name"),
     mock_name=f"{SERVER_NAME}_{{tool}}",
