@@ -30,7 +30,7 @@ def pytest_runtest_setup(item):
 
 @cache
 def _no_sandbox():
-    from skill_lens_core.sandbox.confinement import probe_sandbox
+    from skill_lens_core.environment.confinement import probe_sandbox
 
     sandbox = probe_sandbox()
     return sandbox.detail if sandbox.backend == "none" else ""

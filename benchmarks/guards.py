@@ -14,7 +14,7 @@ from threading import Thread
 
 from model_server import Call, ModelProcess, Reply, Request
 from skill_lens_core import run_evals
-from skill_lens_core.sandbox.kept import BARE_PYTHON
+from skill_lens_core.environment.supervised import BARE_PYTHON
 from skill_lens_products.hooks.service import hook_command
 
 LOOP_TARGET, HOOK_TARGET = 1.05, 2

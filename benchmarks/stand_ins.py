@@ -5,9 +5,9 @@ import random
 from pathlib import Path
 
 from skill_lens_core import RunResult, ToolCall
-from skill_lens_core.agent.chat import Reply, RequestedCall, Usage
-from skill_lens_core.agent.judge import ModelJudge
 from skill_lens_core.agent.runner import ModelRunner
+from skill_lens_core.grading.model_judge import ModelJudge
+from skill_lens_core.llm.chat import Reply, RequestedCall, Usage
 
 _ENTRY_POINTS = """\
 [skill_lens.runners]

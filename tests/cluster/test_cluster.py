@@ -17,8 +17,8 @@ import skill_lens_core
 from model_server import Call, ModelServer, Reply, Stall, Status, Usage, always
 from processes import eventually
 from skill_lens_core import FakeRunner, load_settings, merge_shards, run_evals
-from skill_lens_core.cluster import station
-from skill_lens_core.cluster.files import Mirror, Sent
+from skill_lens_core.execution.cluster import station
+from skill_lens_core.execution.cluster.files import Mirror, Sent
 from skills import case, commit, contains, refusal, skill, skill_lens, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_lens_core.models import matching, mocks
+from skill_lens_core.matching import arguments as matching
+from skill_lens_core.models import mocks
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_mcp_bridge import replies
 from skill_lens_mcp_bridge.jsonrpc import serve

@@ -5,9 +5,9 @@ import inspect
 import selectors
 
 from skill_lens_core import Settings, run_evals_async
-from skill_lens_core.agent.chat import Reply, RequestedCall, Usage
-from skill_lens_core.agent.judge import ModelJudge
 from skill_lens_core.agent.runner import ModelRunner
+from skill_lens_core.grading.model_judge import ModelJudge
+from skill_lens_core.llm.chat import Reply, RequestedCall, Usage
 
 
 class Model:

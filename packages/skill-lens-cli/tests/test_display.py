@@ -15,8 +15,8 @@ import pytest
 from skill_lens_cli.display import PlainDisplay, plain
 from skill_lens_cli.display.tally import Tally
 from skill_lens_core import Outcome, Settings
-from skill_lens_core.agent.spend import Spend
-from skill_lens_core.engine.progress import Progress, Runs
+from skill_lens_core.execution.progress import Progress, Runs
+from skill_lens_core.metering.spend import Spend
 from skills import case, contains, skill
 
 HOSTILE = "\x1b[2J\x1b]0;x\x07\0\r[red]a[/b] :tada:\n::error::x ##[error]y %0A\n[FAIL] forged"

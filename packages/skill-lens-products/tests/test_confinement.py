@@ -8,14 +8,14 @@ import pytest
 
 from model_server import ModelServer
 from processes import eventually, is_free
-from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.environment import macos
+from skill_lens_core.environment.confinement import seatbelt_profile
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.sandbox import macos
-from skill_lens_core.sandbox.confinement import seatbelt_profile
+from skill_lens_core.plugin.protocols import Preflight
 from skill_lens_products.gateway import egress
 from skill_lens_products.installation import Installation
 from skill_lens_products.presets import claude_code, codex, copilot, gemini, opencode
-from skill_lens_products.surroundings import Places
+from skill_lens_products.sandbox_layout import Places
 from skills import case, commit, contains, held, skill, write
 
 pytestmark = pytest.mark.sandbox

@@ -15,11 +15,12 @@ import pytest
 import skill_lens_products
 from model_server import ModelServer, server
 from plugin_example import shipping
-from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.environment import confinement
+from skill_lens_core.environment.supervised import BARE_PYTHON
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.sandbox import confinement
-from skill_lens_core.sandbox.kept import BARE_PYTHON
-from skill_lens_products import installation, launch_identity, surroundings
+from skill_lens_core.plugin.protocols import Preflight
+from skill_lens_products import installation, launch_identity
+from skill_lens_products import sandbox_layout as surroundings
 from skill_lens_products.hooks.service import hook_command
 from skill_lens_products.presets import claude_code, codex, copilot, gemini, opencode
 from skills import SKILL_MD, case, write

@@ -1,8 +1,8 @@
 import pytest
 
-from skill_lens_core import UserError, plugins
+from skill_lens_core import UserError, entry_points
+from skill_lens_core.environment import confinement
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.sandbox import confinement
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.memory import how_many_fit
 from skills import case, write
@@ -93,7 +93,7 @@ def test_a_broken_install_is_refused_with_what_it_said(bench):
 def test_a_retired_model_is_named_with_its_successor(bench, runner, retired, successor):
     def notices(model):
         settings = Settings(runners={runner: {"model": model}})
-        return plugins.load("runner", runner)(settings).notices()
+        return entry_points.load("runner", runner)(settings).notices()
 
     [notice] = notices(retired)
     assert notice.startswith(f"{runner}: {retired} was retired on ")

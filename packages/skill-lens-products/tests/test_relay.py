@@ -7,8 +7,8 @@ from model_server import CutOff, ModelServer, Reply, Reset, Status, Usage, alway
 from model_server.script import Request
 from model_server.wires import WIRES
 from skill_lens_core import UserError, render_report
-from skill_lens_core.agent import chat
-from skill_lens_core.agent.stop_reasons import cut_by
+from skill_lens_core.llm import chat
+from skill_lens_core.llm.stop_reasons import cut_by
 from skill_lens_products.gateway.tally import Tally
 from skills import case, contains
 

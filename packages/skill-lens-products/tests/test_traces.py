@@ -10,7 +10,7 @@ from skill_lens_core import Skill
 from skill_lens_core.agent.decision import turn_limit
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
-from skill_lens_products.evidence import Evidence
+from skill_lens_products.skill_loads import Evidence
 from skill_lens_products.trace import Call
 
 CAPTURED = Path(__file__).parents[4] / "shared" / "traces"

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from model_server import ModelServer
-from skill_lens_core.agent.chat import ChatRequest, ModelChoice, Prompt
+from skill_lens_core.llm.chat import ChatRequest, ModelChoice, Prompt
 from skill_lens_frameworks import LANGCHAIN, PYDANTIC_AI
 
 _MODELS = {

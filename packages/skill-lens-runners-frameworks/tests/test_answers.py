@@ -5,7 +5,7 @@ import pytest
 import model_server as scripted
 from model_server import Call, Status, always
 from model_server.wires import chat, messages, responses
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ToolSpec, Usage
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolSpec, Usage
 
 WITH_TOOL = ChatRequest("", [Prompt("go")], [ToolSpec("look", "", {"type": "object"})])
 

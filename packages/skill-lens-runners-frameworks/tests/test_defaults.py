@@ -6,7 +6,7 @@ import pytest
 
 from model_server import Status, call_then_answer
 from skill_lens_core import run_evals
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ToolSpec
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolSpec
 from skills import case, contains, skill
 
 WITH_TOOL = ChatRequest("be brief", [Prompt("go")], [ToolSpec("look", "", {"type": "object"})])

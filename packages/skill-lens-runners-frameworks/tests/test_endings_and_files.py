@@ -4,7 +4,7 @@ import json
 import pytest
 
 from model_server import Reply, Status, always
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ProviderError
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ProviderError
 from skill_lens_core.models.results import Attachment
 
 

@@ -20,7 +20,7 @@ from model_server import (
     http,
 )
 from model_server.wires import chat, messages, responses
-from skill_lens_core.agent.chat import ProviderError
+from skill_lens_core.llm.chat import ProviderError
 
 
 def failure(ask, server, action):

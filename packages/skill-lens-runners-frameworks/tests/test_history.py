@@ -7,7 +7,7 @@ import pytest
 import model_server as scripted
 from model_server import Call, Status, always
 from model_server.wires import chat
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ToolResults, ToolSpec
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolResults, ToolSpec
 
 LOOK = ToolSpec("look", "Look it up", {"type": "object"})
 FIRST = ChatRequest("be brief", [Prompt("go")], [LOOK])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from model_server import Call, Reply, in_turn
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ToolResults, ToolSpec
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolResults, ToolSpec
 from skill_lens_core.models.results import Attachment
 
 MODELS = (

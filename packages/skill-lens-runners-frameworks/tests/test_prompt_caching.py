@@ -9,7 +9,7 @@ import pytest
 import model_server as scripted
 from model_server import METERED, Call, Status, always
 from model_server.wires import chat
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ToolResults, ToolSpec
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolResults, ToolSpec
 from skill_lens_frameworks import PYDANTIC_AI
 
 SKILL = "Follow the house rules. " * 1000

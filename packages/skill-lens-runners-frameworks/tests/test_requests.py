@@ -7,7 +7,7 @@ import pytest
 
 import model_server as scripted
 from model_server import Call, Status, always, in_turn
-from skill_lens_core.agent.chat import ChatRequest, Prompt, ToolResults, ToolSpec, Usage
+from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolResults, ToolSpec, Usage
 
 LOOK = ToolSpec("look", "Look it up", {"type": "object", "properties": {"q": {"type": "string"}}})
 WITH_TOOL = ChatRequest("be brief", [Prompt("go")], [LOOK])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic_ai.providers import _model_deprecations
 
-from skill_lens_core.agent.retirements import retirement_notice, retirements
+from skill_lens_core.llm.retirements import retirement_notice, retirements
 from skill_lens_core.models.settings import DEFAULT_MODEL
 
 ROOT = Path(__file__).parents[3]

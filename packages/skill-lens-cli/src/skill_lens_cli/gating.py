@@ -14,9 +14,9 @@ from skill_lens_cli.benchmark_output import benchmark_directory, write_benchmark
 from skill_lens_cli.display import display_on
 from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core import load_settings, load_suites, merge_shards, plugins, run_evals
+from skill_lens_core import entry_points, load_settings, load_suites, merge_shards, run_evals
 from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
@@ -106,5 +106,5 @@ def _add_other_mistakes(flags: dict[str, Any], problems: Problems) -> None:
     """Those that can be found without valid settings, so that all of them show at once."""
     for runner in flags.get("default_runner", ()):
         with problems.collect():
-            plugins.load("runner", runner)
+            entry_points.load("runner", runner)
     problems.extend(load_suites(flags["paths"], evals=flags.get("evals")).problems)

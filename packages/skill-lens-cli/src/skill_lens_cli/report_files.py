@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from skill_lens_cli.messages import tell
-from skill_lens_core import plugins
+from skill_lens_core import entry_points
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.reporters import json, render_report
@@ -33,7 +33,7 @@ class ReportFile:
 
     @property
     def is_ours(self) -> bool:
-        module: str = getattr(plugins.load("reporter", self.format), "__module__", "")
+        module: str = getattr(entry_points.load("reporter", self.format), "__module__", "")
         return module.startswith("skill_lens_core.")
 
     def pieces(self, report: RunReport, full_output: bool) -> Iterable[str]:
@@ -67,7 +67,7 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
     for format, path in requests:
         file = ReportFile(format, path, _stream(path), max_chars if format == "markdown" else None)
         with problems.collect():
-            plugins.load("reporter", format)
+            entry_points.load("reporter", format)
             if files.setdefault(file.stream or os.path.realpath(path), file) is not file:
                 raise UserError(Problem("is named for two reports; give each its own file", path))
             if file.stream is None:

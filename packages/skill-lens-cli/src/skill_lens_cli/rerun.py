@@ -10,8 +10,8 @@ from typing import Any
 
 import typer
 
-from skill_lens_core.engine.case_ids import case_id
 from skill_lens_core.models.results import ItemId
+from skill_lens_core.planning.case_ids import case_id
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.secrets import without_secrets
 

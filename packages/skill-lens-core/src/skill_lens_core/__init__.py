@@ -6,11 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skill_lens_core.agent.fake import FakeJudge as FakeJudge
     from skill_lens_core.agent.fake import FakeRunner as FakeRunner
-    from skill_lens_core.agent.protocols import Evaluator as Evaluator
-    from skill_lens_core.agent.protocols import Judge as Judge
-    from skill_lens_core.agent.protocols import Preflight as Preflight
-    from skill_lens_core.agent.protocols import RunContext as RunContext
-    from skill_lens_core.agent.protocols import Runner as Runner
     from skill_lens_core.api import merge_shards as merge_shards
     from skill_lens_core.api import merge_shards_async as merge_shards_async
     from skill_lens_core.api import run_evals as run_evals
@@ -31,13 +26,18 @@ if TYPE_CHECKING:
     from skill_lens_core.models.settings import Settings as Settings
     from skill_lens_core.models.shelf import Shelf as Shelf
     from skill_lens_core.models.skill import Skill as Skill
+    from skill_lens_core.plugin.protocols import Evaluator as Evaluator
+    from skill_lens_core.plugin.protocols import Judge as Judge
+    from skill_lens_core.plugin.protocols import Preflight as Preflight
+    from skill_lens_core.plugin.protocols import RunContext as RunContext
+    from skill_lens_core.plugin.protocols import Runner as Runner
     from skill_lens_core.reporters import render_report as render_report
     from skill_lens_core.store.past import stored_report as stored_report
 
 # Names load on first use, so that a command pays only for the stages that it runs.
 _PUBLIC = {
     "agent.fake": ["FakeJudge", "FakeRunner"],
-    "agent.protocols": ["Evaluator", "Judge", "Preflight", "RunContext", "Runner"],
+    "plugin.protocols": ["Evaluator", "Judge", "Preflight", "RunContext", "Runner"],
     "api": ["merge_shards", "merge_shards_async", "run_evals", "run_evals_async"],
     "errors": ["UserError"],
     "loading.config": ["load_settings"],

@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
-from skill_lens_core.agent.protocols import Evaluator, Judge, Runner
-from skill_lens_core.engine.cast import make_cast
-from skill_lens_core.engine.execute import OnOutcome
-from skill_lens_core.engine.progress import Progress
 from skill_lens_core.errors import Problems, UserError
+from skill_lens_core.execution.batch import OnOutcome
+from skill_lens_core.execution.progress import Progress
 from skill_lens_core.loading.config import override
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.planning.participants import make_cast
+from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
 from skill_lens_core.session import Listeners, Session
 from skill_lens_core.shards.merge import MergeSession
 from skill_lens_core.shards.part import ShardSession

@@ -8,33 +8,33 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from skill_lens_core.cache.confirmation_keys import purposes
+from skill_lens_core.cache.result_cache import Memory
 from skill_lens_core.comparison.conclude import conclude, notices_of
-from skill_lens_core.comparison.confirm import Confirmer, extra_runs, too_small
-from skill_lens_core.comparison.routing import with_routing
-from skill_lens_core.engine.cast import Cast, is_scripted, no_runner_named
-from skill_lens_core.engine.control import run_controls
-from skill_lens_core.engine.execute import Batch, OnOutcome
-from skill_lens_core.engine.finished import FinishedRun
-from skill_lens_core.engine.item import ItemRunner
-from skill_lens_core.engine.memory import Memory
-from skill_lens_core.engine.plan import Plan
-from skill_lens_core.engine.prepare import Prepared, consult_store, prepare
-from skill_lens_core.engine.progress import Progress
-from skill_lens_core.engine.purposes import purposes
-from skill_lens_core.engine.redaction import masked_error, masked_notices, masked_report
-from skill_lens_core.engine.sources import diffs_of, prompts_of
+from skill_lens_core.environment.scratch import clear_leftovers
 from skill_lens_core.errors import Problems, UserError
+from skill_lens_core.execution.batch import Batch, OnOutcome
+from skill_lens_core.execution.finished import FinishedRun
+from skill_lens_core.execution.item import ItemRunner
+from skill_lens_core.execution.progress import Progress
+from skill_lens_core.execution.redaction import masked_error, masked_notices, masked_report
+from skill_lens_core.execution.sources import diffs_of, prompts_of
+from skill_lens_core.experiments.confirmation import Confirmer, extra_runs, too_small
+from skill_lens_core.experiments.routing_control import run_controls
+from skill_lens_core.experiments.routing_figures import with_routing
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Control
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.planning.participants import Cast, is_scripted, no_runner_named
+from skill_lens_core.planning.plan import Plan
+from skill_lens_core.planning.prepare import Prepared, consult_store, prepare
 from skill_lens_core.reporters.headline import headline
-from skill_lens_core.sandbox.scratch import clear_leftovers
 from skill_lens_core.store.store import Store
 
 if TYPE_CHECKING:
-    from skill_lens_core.cluster.remote import Cluster
+    from skill_lens_core.execution.cluster.remote import Cluster
 
 # So that a store in a CI cache does not grow for ever, with room for runs with another `max_age`.
 _KEPT_AT_LEAST_SECONDS = 30 * 86_400
@@ -60,7 +60,7 @@ class Session:
         self._grades_reused_to_confirm = 0
         self._cluster: Cluster | None = None
         if settings.cluster and not cast.idle:
-            from skill_lens_core.cluster import remote
+            from skill_lens_core.execution.cluster import remote
 
             self._cluster = remote.Cluster(cast)
             self._cast = self._cluster.cast

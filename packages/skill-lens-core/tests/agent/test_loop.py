@@ -4,8 +4,8 @@ import pytest
 
 from simulated import Model, in_turn, run_on, say, use
 from skill_lens_core import run_evals
-from skill_lens_core.agent.chat import ModelChoice, ProviderError, Usage
-from skill_lens_core.agent.prices import PriceList
+from skill_lens_core.llm.chat import ModelChoice, ProviderError, Usage
+from skill_lens_core.llm.prices import PriceList
 from skill_lens_core.models.settings import Price, Settings
 from skills import Plain, case, contains, held, play, refusal, scripted, skill
 

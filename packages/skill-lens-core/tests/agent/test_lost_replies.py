@@ -6,8 +6,8 @@ import pytest
 
 from simulated import Model, in_turn, run_on, say
 from skill_lens_core import UserError
-from skill_lens_core.agent.chat import ProviderError
-from skill_lens_core.agent.rejection import Rejected
+from skill_lens_core.llm.chat import ProviderError
+from skill_lens_core.llm.rejection import Rejected
 from skills import case, skill
 
 PRICES = {"model": "openai:m", "prices": {"m": {"input": 0, "output": 1}}}

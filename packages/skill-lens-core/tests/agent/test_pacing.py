@@ -8,7 +8,7 @@ import pytest
 
 from simulated import Model, in_turn, run_on, say, use
 from skill_lens_core import RunResult, UserError, run_evals
-from skill_lens_core.agent.chat import ProviderError
+from skill_lens_core.llm.chat import ProviderError
 from skills import Plain, case, refusal, skill
 
 CENT_A_REQUEST = {"gpt-6-luna": {"input": 1000, "output": 0}}

@@ -3,8 +3,8 @@ import pytest
 from genai_prices.data import providers
 
 from skill_lens_core import Settings
-from skill_lens_core.agent.chat import ModelChoice, Usage
-from skill_lens_core.agent.prices import PriceList
+from skill_lens_core.llm.chat import ModelChoice, Usage
+from skill_lens_core.llm.prices import PriceList
 from skill_lens_core.models.settings import Price
 
 USAGES = [Usage(10, 5), Usage(900, 70, 500, 300), Usage(400_000, 9_000, 1_000, 0), Usage(1, 1, 5)]

@@ -6,8 +6,8 @@ import pytest
 
 from simulated import Model, run_on
 from skill_lens_core import Settings, render_report, run_evals
-from skill_lens_core.agent.chat import ProviderError, Reply, Usage
 from skill_lens_core.agent.runner import ModelRunner
+from skill_lens_core.llm.chat import ProviderError, Reply, Usage
 from skills import SKILL_MD, case, commit, skill, write
 
 RATES = {"input": 1, "output": 0, "cache_read": 0.1, "cache_write": 1.25}

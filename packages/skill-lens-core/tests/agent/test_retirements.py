@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from skill_lens_core.agent.retirements import retirement_notice
+from skill_lens_core.llm.retirements import retirement_notice
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from skill_lens_core.authoring.mcp_import import import_mcp_tools
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.libraries import ToolLibrary
+from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.loading.suites import load_suites
-from skill_lens_core.loading.yaml_reader import parse_yaml
 from skill_lens_core.models.fields import PLACEHOLDER
 
 TRICKY = [

@@ -10,7 +10,7 @@ from skill_lens_core.stats.intervals import (
     rate_bounds,
     unpaired_bounds,
 )
-from skill_lens_core.stats.suspicion import Tally
+from skill_lens_core.stats.posterior import Tally
 from skill_lens_core.stats.trial import Trial, fewest_pairs
 
 SIZES = pytest.mark.parametrize("cases", [3, 10, 50])

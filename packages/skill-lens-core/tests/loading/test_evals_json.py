@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_lens_core import load_suites, run_evals
-from skill_lens_core.loading.evals_json import vocabulary
+from skill_lens_core.loading.formats.evals_json import vocabulary
 from skills import cases_of, commit, mistakes, scripted, skill, write
 
 ENTRY = {"prompt": "p", "assertions": ["a"]}

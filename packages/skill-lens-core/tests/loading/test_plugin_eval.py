@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from skill_lens_core import UserError
 from skill_lens_core.loading.findings import Findings
-from skill_lens_core.loading.plugin_eval import find_case_directories, read_plugin_case
+from skill_lens_core.loading.formats.plugin_eval import find_case_directories, read_plugin_case
 from skills import skill, write
 
 PLAIN = {"prompt.md": "Say hello.", "graders/greets.md": "---\ntype: regex\npattern: hello\n---\n"}

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_lens_core import UserError
-from skill_lens_core.loading.json_reader import parse_json
-from skill_lens_core.loading.limits import MAX_FILE_BYTES
-from skill_lens_core.loading.located import line_at
-from skill_lens_core.loading.text import decode
-from skill_lens_core.loading.yaml_reader import parse_yaml
+from skill_lens_core.loading.parsing.json_reader import parse_json
+from skill_lens_core.loading.parsing.limits import MAX_FILE_BYTES
+from skill_lens_core.loading.parsing.located import line_at
+from skill_lens_core.loading.parsing.text import decode
+from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.fields import plain_json
 
 FILE = Path("f")

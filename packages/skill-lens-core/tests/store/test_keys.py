@@ -6,37 +6,60 @@ import pytest
 
 from simulated import Model, run_on
 from skill_lens_core import EvalCase, RunResult, Settings, Skill, run_evals
-from skill_lens_core.agent.chat import Reply, Usage
-from skill_lens_core.engine.keys import Keys
-from skill_lens_core.engine.plan import WorkItem
-from skill_lens_core.engine.run_inputs import HARMLESS_SETTINGS, HIDDEN_CASE_FIELDS
+from skill_lens_core.cache.keys import Keys
+from skill_lens_core.cache.run_inputs import HARMLESS_SETTINGS, HIDDEN_CASE_FIELDS
+from skill_lens_core.llm.chat import Reply, Usage
 from skill_lens_core.models.case import InputFile, WorkspaceSpec
 from skill_lens_core.models.checks import Budget, Trajectory
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.skill import Bundle
+from skill_lens_core.planning.plan import WorkItem
 from skills import Plain, case, cases_of, contains, skill, write
 
 OTHER_CASE_VALUES = {
-    "name": "other", "task": "other", "sessions": ["a", "b"], "turns": ["a", "b"],
-    "mode": "offered", "tags": ["t"], "skills": ["n"], "tools": [MockTool(name="t")],
+    "name": "other",
+    "task": "other",
+    "sessions": ["a", "b"],
+    "turns": ["a", "b"],
+    "mode": "offered",
+    "tags": ["t"],
+    "skills": ["n"],
+    "tools": [MockTool(name="t")],
     "workspace": WorkspaceSpec(files={"a": "a"}),
     "trajectory": Trajectory(max_calls=1),
     "budget": Budget(max_tokens=1),
     "inputs": (InputFile("a", Skill("").path),),
-    "listed_files": ("a",), "max_turns": 1, "decision_turns": 1,
-    "stop_on_load": ("",), "lists_skills": True,
+    "listed_files": ("a",),
+    "max_turns": 1,
+    "decision_turns": 1,
+    "stop_on_load": ("",),
+    "lists_skills": True,
 }
 OTHER_SETTINGS = {
-    "model": "a:b", "base_url": "http://a", "temperature": 1.0, "max_output_tokens": 1,
-    "max_requests": 1, "max_file_bytes": 1, "max_files": 1, "max_total_bytes": 1,
-    "allow_scripts": True, "script_sandbox": "off", "script_timeout_seconds": 1.0,
-    "max_script_output_bytes": 1, "script_interpreters": {}, "product_sandbox": "off",
-    "prices": {"m": {"input": 1, "output": 1}}, "runners": {"plain": {"a": 1}},
+    "model": "a:b",
+    "base_url": "http://a",
+    "temperature": 1.0,
+    "max_output_tokens": 1,
+    "max_requests": 1,
+    "max_file_bytes": 1,
+    "max_files": 1,
+    "max_total_bytes": 1,
+    "allow_scripts": True,
+    "script_sandbox": "off",
+    "script_timeout_seconds": 1.0,
+    "max_script_output_bytes": 1,
+    "script_interpreters": {},
+    "product_sandbox": "off",
+    "prices": {"m": {"input": 1, "output": 1}},
+    "runners": {"plain": {"a": 1}},
 }
 OTHER_SKILL_VALUES = {
-    "name": "other", "description": "other", "instructions": "other", "frontmatter": "other",
+    "name": "other",
+    "description": "other",
+    "instructions": "other",
+    "frontmatter": "other",
     "bundle": Bundle(("a",)),
 }
 # The version is read from the frontmatter, files count by content, and guards are in the case.

@@ -19,7 +19,7 @@ from skill_lens_core import (
     run_evals,
     stored_report,
 )
-from skill_lens_core.agent.chat import ProviderError, Reply, Usage
+from skill_lens_core.llm.chat import ProviderError, Reply, Usage
 from skills import Plain, case, commit, contains, refusal, skill, write
 
 DATABASE = Path(".skill-lens/store.sqlite3")

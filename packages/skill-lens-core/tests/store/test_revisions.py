@@ -19,7 +19,7 @@ import skill_lens_core
 from simulated import Model, in_turn, run_on, say, use
 from skill_lens_core import RunResult, run_evals
 from skill_lens_core.agent import identity
-from skill_lens_core.agent.grading import INSTRUCTIONS
+from skill_lens_core.grading.verdicts import INSTRUCTIONS
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skills import Plain, case, skill
 
@@ -52,7 +52,9 @@ OPTIONS = {"allow_scripts": True, "script_sandbox": "off", "concurrency": 1, "st
 @pytest.fixture
 def path(tmp_path):
     files = {
-        "guide.md": "A guide", "evals/in": "input", "evals.yaml": json.dumps({"evals": GUARDS}),
+        "guide.md": "A guide",
+        "evals/in": "input",
+        "evals.yaml": json.dumps({"evals": GUARDS}),
         "scripts/a.sh": 'echo "$1"; echo no >&2; exit 3',
     }
     world = {"workspace": {"from": "in"}, "tools": MOCKS, "skills": ["other"]}

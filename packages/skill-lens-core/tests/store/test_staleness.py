@@ -14,7 +14,7 @@ import pytest
 
 from simulated import in_turn, run_on, say, use
 from skill_lens_core import RunResult, run_evals
-from skill_lens_core.agent.listing import listed_identity
+from skill_lens_core.llm.listing import listed_identity
 from skill_lens_core.store import database
 from skills import SKILL_MD, Plain, case, commit, contains, git, skill, write
 

@@ -8,12 +8,12 @@ from typing import Any, cast
 from claude_agent_sdk import HookMatcher
 from claude_agent_sdk.types import HookEvent
 
-from skill_lens_core.agent.protocols import Judge
+from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.evaluators.guards import GuardEvaluator
-from skill_lens_core.evaluators.judge import JudgeEvaluator
+from skill_lens_core.grading.guards import GuardEvaluator
+from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.watch import Watch
+from skill_lens_core.guards.monitor import Watch
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.guards import Guard
@@ -26,11 +26,11 @@ from skill_lens_core.models.results import (
     ToolCall,
 )
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.sandbox.scripts import ScriptSandbox
-from skill_lens_products.evidence import Evidence
-from skill_lens_products.hooks.desk import Desk
+from skill_lens_core.plugin.protocols import Judge
+from skill_lens_products.hooks.handler import Desk
 from skill_lens_products.presets.claude_code import HOOKS, PRODUCT, STAGES
 from skill_lens_products.recording import Recorder
+from skill_lens_products.skill_loads import Evidence
 from skill_lens_products.trace import Call, Json
 
 _PROMPT_EVENT = "UserPromptSubmit"

@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_lens_core.agent.limits import Stop
-from skill_lens_core.agent.meter import current_meter
-from skill_lens_core.agent.pacing import now
-from skill_lens_core.agent.spend import CeilingReached
-from skill_lens_core.agent.stop_reasons import why_incomplete
+from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.environment.process import Finished, Leash
+from skill_lens_core.environment.scratch import ScratchDirectory
+from skill_lens_core.environment.supervised import BARE_PYTHON, run_kept
 from skill_lens_core.errors import UserError
+from skill_lens_core.llm.stop_reasons import why_incomplete
+from skill_lens_core.metering.meter import current_meter
+from skill_lens_core.metering.pacing import now
+from skill_lens_core.metering.spend import CeilingReached
 from skill_lens_core.models.mocks import MockTool
-from skill_lens_core.sandbox.files import FileTree, Refused
-from skill_lens_core.sandbox.kept import BARE_PYTHON, run_kept
-from skill_lens_core.sandbox.process import Finished, Leash
-from skill_lens_core.sandbox.scratch import ScratchDirectory
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import LOOPBACK
@@ -27,14 +27,14 @@ from skill_lens_products.gateway.mocks import Mocks
 from skill_lens_products.gateway.relay import Relay
 from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.gateway.server import Gateway
-from skill_lens_products.hooks.desk import Desk
+from skill_lens_products.hooks.handler import Desk
+from skill_lens_products.hooks.protocol import Hook
 from skill_lens_products.hooks.service import HookService, hook_command
-from skill_lens_products.hooks.spelling import Hook
 from skill_lens_products.installation import Installation
 from skill_lens_products.options import PROMPT
 from skill_lens_products.product import Job, Launch, StandIn
 from skill_lens_products.reported import LoginCheck, reported_spend
-from skill_lens_products.surroundings import PIPE, last_words
+from skill_lens_products.sandbox_layout import PIPE, last_words
 from skill_lens_products.trace import Spent, Trace
 
 # Loopback inside is private, so one port serves every run. It is below the ephemeral range.

@@ -7,15 +7,15 @@ from math import inf
 
 from skill_lens_core.agent.decision import TurnLimit, decided, turn_limit
 from skill_lens_core.agent.limits import Stop
-from skill_lens_core.agent.pacing import now
+from skill_lens_core.metering.pacing import now
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
 from skill_lens_core.models.skill import Skill
-from skill_lens_products.evidence import Evidence
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.product import Product
 from skill_lens_products.recording import Recorder
+from skill_lens_products.skill_loads import Evidence
 from skill_lens_products.trace import Call, Spent, Trace
 
 ENOUGH = Stop("", "")

@@ -12,14 +12,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
-from skill_lens_core.agent.protocols import Preflight
+from skill_lens_core.environment.confinement import Sandbox, choose_sandbox, harden_this_process
+from skill_lens_core.environment.process import Leash
+from skill_lens_core.environment.scratch import ScratchDirectory
+from skill_lens_core.environment.supervised import Limits, run_kept
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.config import blame_setting, runner_options
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.sandbox.confinement import Sandbox, choose_sandbox, harden_this_process
-from skill_lens_core.sandbox.kept import Limits, run_kept
-from skill_lens_core.sandbox.process import Leash
-from skill_lens_core.sandbox.scratch import ScratchDirectory
+from skill_lens_core.plugin.protocols import Preflight
 from skill_lens_products.access import (
     Access,
     LoggedIn,
@@ -35,7 +35,7 @@ from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
 from skill_lens_products.options import CliOptions, Options, PresetOptions, SavedLoginOptions
 from skill_lens_products.product import ModelNeeded, Product, SavedLogin
-from skill_lens_products.surroundings import Surroundings, last_words
+from skill_lens_products.sandbox_layout import Surroundings, last_words
 
 _VERSION_SECONDS = 30.0
 _SHARED: "WeakValueDictionary[tuple[str, int], Installation]" = WeakValueDictionary()

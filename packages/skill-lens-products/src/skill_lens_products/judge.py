@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from skill_lens_core.agent.grading import INSTRUCTIONS, MalformedVerdict, grade, verdict_of
 from skill_lens_core.agent.limits import Stop
-from skill_lens_core.agent.protocols import Preflight
 from skill_lens_core.errors import Problems
+from skill_lens_core.grading.verdicts import INSTRUCTIONS, MalformedVerdict, grade, verdict_of
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.plugin.protocols import Preflight
 from skill_lens_products.conversation import Conversation
-from skill_lens_products.member import UsesProduct
+from skill_lens_products.plugin import UsesProduct
 from skill_lens_products.product import Product
 from skill_lens_products.refusals import flags_among
 from skill_lens_products.reported import LoginCheck

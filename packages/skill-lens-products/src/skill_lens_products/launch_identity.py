@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from skill_lens_core.sandbox import macos
-from skill_lens_core.sandbox.confinement import Sandbox
-from skill_lens_core.sandbox.policy import SYSTEM_PATHS, Access, Policy
+from skill_lens_core.environment import macos
+from skill_lens_core.environment.confinement import Sandbox
+from skill_lens_core.environment.policy import SYSTEM_PATHS, Access, Policy
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.delivery import INLINE_PROMPT
-from skill_lens_products.hooks.spelling import Hook
+from skill_lens_products.hooks.protocol import Hook
 from skill_lens_products.installation import Installation, Ready
 from skill_lens_products.product import Job, Launch, Product, StandIn
-from skill_lens_products.surroundings import PASSED_ON, Places, Surroundings
+from skill_lens_products.sandbox_layout import PASSED_ON, Places, Surroundings
 
 BEHAVIOUR = "b4f66030e9c8"
 """The digest of a fixed exchange, for what is code and not data, such as the replies to mock calls

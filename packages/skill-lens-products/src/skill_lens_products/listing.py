@@ -3,7 +3,7 @@
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.text import count
 from skill_lens_products.delivery import asks_to_be_offered
-from skill_lens_products.evidence import Evidence, Sighting
+from skill_lens_products.skill_loads import Evidence, Sighting
 
 _MOST_NAMES = 3
 

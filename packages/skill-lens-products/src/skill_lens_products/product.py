@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skill_lens_core.models.results import ToolKind
-from skill_lens_products.hooks.spelling import Hook, Spelling
+from skill_lens_products.hooks.protocol import Hook, Spelling
 from skill_lens_products.trace import Json, Trace
 
 _PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")

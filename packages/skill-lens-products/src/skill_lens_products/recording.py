@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.results import ToolCall
-from skill_lens_products.evidence import Evidence
 from skill_lens_products.product import Product
+from skill_lens_products.skill_loads import Evidence
 from skill_lens_products.trace import Call
 
 

@@ -6,29 +6,29 @@ from functools import partial
 
 from skill_lens_core.agent.decision import TurnLimit, decided, triggered
 from skill_lens_core.agent.limits import Stop, limit_passed
-from skill_lens_core.agent.protocols import Preflight, RunContext
-from skill_lens_core.agent.spend import dollars
 from skill_lens_core.errors import Problems
-from skill_lens_core.guards.watch import Watch
-from skill_lens_core.loading.frontmatter import split_frontmatter
-from skill_lens_core.loading.text import read_text
+from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
+from skill_lens_core.loading.parsing.text import read_text
+from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import RunResult, ToolCall
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
+from skill_lens_core.plugin.protocols import Preflight, RunContext
 from skill_lens_products.conversation import Conversation, Played
 from skill_lens_products.delivery import delivered, forcing_prompt
 from skill_lens_products.ending import Ending
-from skill_lens_products.evidence import Evidence
-from skill_lens_products.hooks.desk import Desk
+from skill_lens_products.hooks.handler import Desk
 from skill_lens_products.hooks.reconcile import reconciled
 from skill_lens_products.listing import listing_notes, undelivered
-from skill_lens_products.member import UsesProduct
 from skill_lens_products.mock_delivery import unshown_mocks
+from skill_lens_products.plugin import UsesProduct
 from skill_lens_products.product import Product
 from skill_lens_products.recording import Recorder
 from skill_lens_products.refusals import refusals
 from skill_lens_products.reported import LoginCheck
+from skill_lens_products.skill_loads import Evidence
 from skill_lens_products.trace import Spent, Trace
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from skill_lens_core.agent.chat import Usage
+from skill_lens_core.llm.chat import Usage
 from skill_lens_core.models.results import HookRun
 
 Json = dict[str, Any]

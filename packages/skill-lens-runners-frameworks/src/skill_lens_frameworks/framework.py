@@ -8,10 +8,10 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-from skill_lens_core.agent.chat import ChatModel, ChatRequest, ModelChoice, ProviderError, Reply
-from skill_lens_core.agent.judge import ModelJudge
 from skill_lens_core.agent.runner import ModelRunner
 from skill_lens_core.errors import UserError
+from skill_lens_core.grading.model_judge import ModelJudge
+from skill_lens_core.llm.chat import ChatModel, ChatRequest, ModelChoice, ProviderError, Reply
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.secrets import without_secrets
 from skill_lens_frameworks.failures import provider_error

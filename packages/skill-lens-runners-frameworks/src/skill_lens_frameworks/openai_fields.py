@@ -6,8 +6,8 @@ from typing import Any
 
 from openai import omit
 
-from skill_lens_core.agent.chat import ChatRequest
-from skill_lens_core.agent.defaults import Default
+from skill_lens_core.llm.chat import ChatRequest
+from skill_lens_core.llm.defaults import Default
 from skill_lens_core.text import well_formed_json
 from skill_lens_frameworks.options import Options
 from skill_lens_frameworks.target import Target

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from skill_lens_core.agent.chat import ChatRequest
-from skill_lens_core.agent.defaults import Default
+from skill_lens_core.llm.chat import ChatRequest
+from skill_lens_core.llm.defaults import Default
 from skill_lens_frameworks.target import OpenAIApi, Target
 
 # Anthropic's API requires a limit. Every current Claude model takes the first.

@@ -16,8 +16,8 @@ def mcp_import(
 ) -> int:
     """Print mock tools made from an MCP server's tool list."""
     from skill_lens_core.authoring.mcp_import import import_mcp_tools
-    from skill_lens_core.loading.limits import MAX_FILE_BYTES
-    from skill_lens_core.loading.text import decode, read_text
+    from skill_lens_core.loading.parsing.limits import MAX_FILE_BYTES
+    from skill_lens_core.loading.parsing.text import decode, read_text
 
     if source == "-":
         path = Path("<stdin>")

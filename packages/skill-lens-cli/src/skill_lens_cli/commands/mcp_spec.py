@@ -27,8 +27,8 @@ def mcp_spec(
 
 
 def _tools(file: Path, case_name: str | None) -> "list[MockTool]":
-    from skill_lens_core.loading.text import read_text
-    from skill_lens_core.loading.yaml_reader import parse_yaml
+    from skill_lens_core.loading.parsing.text import read_text
+    from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 
     data = parse_yaml(read_text(file), file)
     keys = data if isinstance(data, dict) else {}
@@ -45,7 +45,7 @@ def _tools(file: Path, case_name: str | None) -> "list[MockTool]":
 
 def _library_tools(file: Path) -> "list[MockTool]":
     from skill_lens_core.loading.libraries import Libraries
-    from skill_lens_core.loading.validation import Part
+    from skill_lens_core.loading.parsing.validation import Part
 
     # Imported as an eval file would import it, so that the same mistakes are found.
     tools = Libraries().imported_by(Part({"tool_libraries": [file.name]}, file, line=1))
@@ -56,8 +56,8 @@ def _library_tools(file: Path) -> "list[MockTool]":
 
 def _case_tools(file: Path, name: str | None) -> "list[MockTool]":
     from skill_lens_core.errors import UserError
-    from skill_lens_core.loading.evals_yaml import read_yaml_cases
     from skill_lens_core.loading.findings import Findings
+    from skill_lens_core.loading.formats.native import read_yaml_cases
     from skill_lens_core.loading.libraries import Libraries
 
     findings = Findings()

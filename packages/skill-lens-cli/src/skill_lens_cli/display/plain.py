@@ -7,7 +7,7 @@ from typing import TextIO
 
 from skill_lens_cli.display.tally import Tally
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core.engine.progress import Progress
+from skill_lens_core.execution.progress import Progress
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.settings import Settings

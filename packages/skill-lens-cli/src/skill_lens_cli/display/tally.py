@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from skill_lens_core.engine.progress import Progress
+from skill_lens_core.execution.progress import Progress
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters.figures import spend
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skill_lens_core import run_evals
-from skill_lens_core.agent.retirements import retirement_notice
+from skill_lens_core.environment.confinement import choose_sandbox
 from skill_lens_core.errors import Problem, UserError
+from skill_lens_core.llm.retirements import retirement_notice
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.sandbox.confinement import choose_sandbox
 from skill_lens_core.store.database import FILE_NAME
 from skill_lens_core.store.store import Store
 from skill_lens_core.text import count, shorten

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from skill_lens_cli.doctor.findings import Finding, is_set
-from skill_lens_core import plugins
-from skill_lens_core.agent.calling import call_hook
-from skill_lens_core.agent.protocols import Preflight, Runner
-from skill_lens_core.engine.cast import is_scripted, make_member
+from skill_lens_core import entry_points
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.planning.participants import is_scripted, make_member
+from skill_lens_core.plugin.calling import call_hook
+from skill_lens_core.plugin.protocols import Preflight, Runner
 from skill_lens_core.text import shorten
 from skill_lens_frameworks.target import KEY_VARIABLES
 
@@ -43,7 +43,7 @@ class Trial:
 async def try_runners(settings: Settings, private_places: frozenset[str]) -> list[Trial]:
     """Those that work come first."""
     names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
-    names |= dict.fromkeys(plugins.names("runner"))
+    names |= dict.fromkeys(entry_points.names("runner"))
     nothing = Preflight(suites=[], private_places=private_places)
     trials = await asyncio.gather(*(_try(name, settings, nothing) for name in names))
     return sorted(trials, key=lambda trial: (not trial.works, trial.scripted))

@@ -1,1 +1,1 @@
-"""The one agent loop, its tools, and the paced, metered path to a model."""
+"""The one agent loop, and the runners that are built on it."""

@@ -5,21 +5,21 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from skill_lens_core.agent.chat import ChatRequest, Reply, RequestedCall, Usage
-from skill_lens_core.agent.client import Answer
 from skill_lens_core.agent.loop import Conversation
-from skill_lens_core.agent.protocols import Preflight, RunContext
 from skill_lens_core.agent.runner import undeclared_tools
+from skill_lens_core.llm.chat import ChatRequest, Reply, RequestedCall, Usage
+from skill_lens_core.llm.client import Answer
 from skill_lens_core.loading.config import runner_options
-from skill_lens_core.loading.text import read_text
-from skill_lens_core.loading.validation import Part, validate
-from skill_lens_core.loading.yaml_reader import parse_yaml
+from skill_lens_core.loading.parsing.text import read_text
+from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.fields import NonBlank, Written
 from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.script import Script, ScriptedReply
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
+from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 
 class _Options(Written):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skill_lens_core.agent.spend import dollars
+from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.case import EvalCase
 
 

@@ -4,7 +4,10 @@ import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from skill_lens_core.agent.chat import (
+from skill_lens_core.agent.decision import TurnLimit, decided, triggered, turn_limit
+from skill_lens_core.agent.limits import Stop, limit_passed
+from skill_lens_core.agent.prompts import system_prompt
+from skill_lens_core.llm.chat import (
     ChatRequest,
     Message,
     Prompt,
@@ -13,18 +16,15 @@ from skill_lens_core.agent.chat import (
     RequestedCall,
     ToolResults,
 )
-from skill_lens_core.agent.client import NO_USAGE, Answer
-from skill_lens_core.agent.decision import TurnLimit, decided, triggered, turn_limit
-from skill_lens_core.agent.limits import Stop, limit_passed
-from skill_lens_core.agent.prompts import system_prompt
-from skill_lens_core.agent.protocols import RunContext
-from skill_lens_core.agent.spend import dollars
-from skill_lens_core.agent.stop_reasons import why_incomplete
-from skill_lens_core.agent.toolbox import Arguments
+from skill_lens_core.llm.client import NO_USAGE, Answer
+from skill_lens_core.llm.stop_reasons import why_incomplete
+from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import RunResult
 from skill_lens_core.models.skill import Skill
+from skill_lens_core.plugin.protocols import RunContext
 from skill_lens_core.text import well_formed, well_formed_json
+from skill_lens_core.tools.toolbox import Arguments
 
 Ask = Callable[[ChatRequest], Awaitable[Answer]]
 _NO_CONTENT = "(no output)"

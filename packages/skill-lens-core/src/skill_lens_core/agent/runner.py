@@ -5,14 +5,13 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from skill_lens_core.agent.chat import Framework, ModelChoice
-from skill_lens_core.agent.client import ModelClient
 from skill_lens_core.agent.identity import LOOP_REVISION
 from skill_lens_core.agent.loop import Conversation
 from skill_lens_core.agent.prompts import WORDING
-from skill_lens_core.agent.protocols import Preflight, RunContext
-from skill_lens_core.agent.retirements import retirement_notice
 from skill_lens_core.errors import Problems, UserError, did_you_mean
+from skill_lens_core.llm.chat import Framework, ModelChoice
+from skill_lens_core.llm.client import ModelClient
+from skill_lens_core.llm.retirements import retirement_notice
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.fields import Written
@@ -20,6 +19,7 @@ from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.results import RunResult, ToolKind
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 _BUILTIN_NAMES = (*BUILTIN_TOOLS, *get_args(ToolKind))
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from skill_lens_core.authoring.yaml_writer import to_yaml
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
-from skill_lens_core.loading.json_reader import parse_json
-from skill_lens_core.loading.located import Location
-from skill_lens_core.loading.validation import Part, validate
-from skill_lens_core.loading.yaml_reader import parse_yaml
+from skill_lens_core.loading.parsing.json_reader import parse_json
+from skill_lens_core.loading.parsing.located import Location
+from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.fields import PLACEHOLDER, plain_json
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.text import shorten

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from skill_lens_core.engine.plan import Plan
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome
+from skill_lens_core.planning.plan import Plan
 
 _LOPSIDED_RATE, _LOPSIDED_RUNS = 0.25, 3
 

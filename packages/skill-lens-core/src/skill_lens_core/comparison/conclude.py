@@ -2,13 +2,13 @@
 
 from math import fsum
 
-from skill_lens_core.agent.spend import Spend, dollars
 from skill_lens_core.comparison.cases import flaky_and_broken
 from skill_lens_core.comparison.delta import compare, pair_up
 from skill_lens_core.comparison.gate import decide
 from skill_lens_core.comparison.summary import summarise
-from skill_lens_core.engine.finished import FinishedRun
 from skill_lens_core.errors import Problem
+from skill_lens_core.execution.finished import FinishedRun
+from skill_lens_core.metering.spend import Spend, dollars
 from skill_lens_core.models.report import Notice, Reuse, RunReport, ScriptNote, SpendCeiling
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.text import count, well_formed

@@ -8,10 +8,9 @@ from math import sqrt
 from statistics import fmean
 from typing import Any
 
-from skill_lens_core.agent.spend import dollars
 from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded
 from skill_lens_core.comparison.summary import interval, reliability
-from skill_lens_core.engine.plan import Plan
+from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import (
     ArmStats,
     BaselineNote,
@@ -23,6 +22,7 @@ from skill_lens_core.models.report import (
     RunnerDelta,
 )
 from skill_lens_core.models.results import Arm, ItemId, Outcome
+from skill_lens_core.planning.plan import Plan
 from skill_lens_core.stats.intervals import paired_bounds, unpaired_bounds
 
 ARMS: tuple[Arm, Arm] = ("candidate", "baseline")

@@ -6,9 +6,9 @@ from fractions import Fraction
 from skill_lens_core.comparison.delta import Pair, pass_rate
 from skill_lens_core.comparison.phrases import CUT_SHORT, OBSTACLES, change, subject
 from skill_lens_core.comparison.summary import rates_by_skill
-from skill_lens_core.engine.earlier_catalogue import EVERY_SKILL
-from skill_lens_core.engine.finished import FinishedRun
+from skill_lens_core.execution.finished import FinishedRun
 from skill_lens_core.models.report import Confirmation, Gate, Summary
+from skill_lens_core.planning.earlier_catalogue import EVERY_SKILL
 from skill_lens_core.text import count
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import fsum
 
-from skill_lens_core.agent.spend import dollars
+from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import Interval, Reliability, Summary
 from skill_lens_core.models.results import Arm, ItemId, Outcome
 from skill_lens_core.stats.intervals import rate_bounds

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skill_lens_core.guards.moment import Moment
+from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.guards.context import Moment
 from skill_lens_core.guards.stack_traces import (
     Frame,
     StackTrace,
@@ -17,7 +18,6 @@ from skill_lens_core.guards.stack_traces import (
     python_traces,
 )
 from skill_lens_core.models.guards import Code
-from skill_lens_core.sandbox.files import FileTree, Refused
 
 Culprit = Literal["agent", "check", "unknown"]
 

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import msgspec
 
+from skill_lens_core.environment.process import Finished
+from skill_lens_core.environment.scripts import ScriptSandbox, extension_of
 from skill_lens_core.guards.blame import Blame, Fault
-from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.context import GuardBroke, Moment, Verdict
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.names import SECRET_FILE
 from skill_lens_core.models.guards import Code
-from skill_lens_core.sandbox.process import Finished
-from skill_lens_core.sandbox.scripts import ScriptSandbox, extension_of
 from skill_lens_core.text import shorten
 
 _EVIDENCE_CHARACTERS = 2_000

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.context import GuardBroke, Moment, Verdict
 from skill_lens_core.guards.paths import PATH_KEYS, paths_named
+from skill_lens_core.matching.regex import REGEX_SECONDS, find_all, search
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.masking import Masker
-from skill_lens_core.models.patterns import REGEX_SECONDS, find_all, search
 from skill_lens_core.models.results import ProducedFile, RunResult, ToolCall
 from skill_lens_core.secrets import SHORTEST_MASKED
 

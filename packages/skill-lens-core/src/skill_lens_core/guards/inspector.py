@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.context import GuardBroke, Moment, Verdict
 from skill_lens_core.guards.deny import check_text
-from skill_lens_core.guards.moment import GuardBroke, Moment, Verdict
 from skill_lens_core.guards.paths import check_call
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.results import EvalScore, GuardRecord, GuardTally

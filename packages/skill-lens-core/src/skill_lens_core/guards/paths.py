@@ -7,7 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-from skill_lens_core.guards.moment import Moment, Verdict
+from skill_lens_core.guards.context import Moment, Verdict
 from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")

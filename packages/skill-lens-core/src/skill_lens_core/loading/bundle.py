@@ -6,8 +6,8 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from skill_lens_core.loading.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 from skill_lens_core.loading.names import OWN_FILE, SECRET_FILE, SUITE_BESIDE_A_SKILL
+from skill_lens_core.loading.parsing.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 from skill_lens_core.models.skill import Bundle
 
 WITHHELD_DIRECTORIES = frozenset(

@@ -12,12 +12,12 @@ from skill_lens_core.loading.eval_files import (
     find_eval_files,
     possible_suites,
 )
-from skill_lens_core.loading.evals_json import read_json_cases
-from skill_lens_core.loading.evals_yaml import read_yaml_cases
 from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.formats.evals_json import read_json_cases
+from skill_lens_core.loading.formats.native import read_yaml_cases
+from skill_lens_core.loading.formats.plugin_eval import read_plugin_case
 from skill_lens_core.loading.guards import GuardReader
 from skill_lens_core.loading.libraries import Libraries
-from skill_lens_core.loading.plugin_eval import read_plugin_case
 from skill_lens_core.loading.skills import directory_name
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.guards import Guard

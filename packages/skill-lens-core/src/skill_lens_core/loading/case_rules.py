@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from skill_lens_core.loading.located import Location
+from skill_lens_core.loading.parsing.located import Location
+from skill_lens_core.matching.paths import glob_matches
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
-from skill_lens_core.models.paths import glob_matches
 
 Mistakes = Iterator[tuple[Location, str]]
 _NEEDS_WORKSPACE = "needs a workspace; add `workspace: {}` to the case"

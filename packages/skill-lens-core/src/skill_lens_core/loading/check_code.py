@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 from skill_lens_core.errors import Problem, UserError, did_you_mean
-from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.models.guards import Code
 
 DEFAULT_FUNCTION = "evaluate"

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.loading.located import Location, describe
-from skill_lens_core.loading.text import pasting_slip, read_text
-from skill_lens_core.loading.validation import Model, validate
+from skill_lens_core.loading.parsing.located import Location, describe
+from skill_lens_core.loading.parsing.text import pasting_slip, read_text
+from skill_lens_core.loading.parsing.validation import Model, validate
 from skill_lens_core.models.settings import Config, Settings
 
 CONFIG_NAME = "skill-lens.toml"

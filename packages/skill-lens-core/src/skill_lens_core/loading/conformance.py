@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from skill_lens_core.errors import Problem, UserError
-from skill_lens_core.loading.frontmatter import split_frontmatter
-from skill_lens_core.loading.located import line_at
+from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
+from skill_lens_core.loading.parsing.located import line_at
+from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.skills import directory_name
-from skill_lens_core.loading.text import read_text
 from skill_lens_core.models.skill import Skill
 
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.discovery import list_directory
+from skill_lens_core.loading.formats.plugin_eval import find_case_directories
 from skill_lens_core.loading.names import (
     SUITE_BESIDE_A_SKILL,
     SUITE_FILE,
     SUITE_IN_EVALS,
     YAML_FILE,
 )
-from skill_lens_core.loading.plugin_eval import find_case_directories
+from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.skills import SKILL_FILE
-from skill_lens_core.loading.text import read_text
 
 _NAMED_LIKE_A_SUITE = re.compile(r"(.*[-_.])?(evals?|triggers?)([-_.].*)?\.(jsonl?|ya?ml)", re.I)
 _MAY_HOLD_CASES = re.compile(r".*\.(jsonl?|ya?ml|md|csv|toml)", re.I)

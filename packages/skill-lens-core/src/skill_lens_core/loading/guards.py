@@ -8,9 +8,9 @@ from pathlib import Path
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.check_code import DEFAULT_FUNCTION, find_code, names_defined
 from skill_lens_core.loading.eval_files import files_named
-from skill_lens_core.loading.evals_json.vocabulary import near_miss
-from skill_lens_core.loading.text import read_text
-from skill_lens_core.loading.validation import Part, validate
+from skill_lens_core.loading.formats.evals_json.vocabulary import near_miss
+from skill_lens_core.loading.parsing.text import read_text
+from skill_lens_core.loading.parsing.validation import Part, validate
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.fields import NonBlank, Written
 from skill_lens_core.models.guards import Code, Guard, GuardSpec

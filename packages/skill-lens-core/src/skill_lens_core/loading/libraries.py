@@ -8,9 +8,9 @@ from typing import Any
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
 from skill_lens_core.loading.eval_files import files_named
 from skill_lens_core.loading.names import YAML_FILE
-from skill_lens_core.loading.text import read_text
-from skill_lens_core.loading.validation import Part, validate
-from skill_lens_core.loading.yaml_reader import parse_yaml
+from skill_lens_core.loading.parsing.text import read_text
+from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.fields import NonBlank, Written
 from skill_lens_core.models.mocks import MockTool
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_core.errors import Problem
-from skill_lens_core.loading.frontmatter import split_frontmatter
-from skill_lens_core.loading.text import read_text
+from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
+from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.text import well_formed
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 
 from skill_lens_core.errors import Problem
+from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.models.checks import Assertion, Budget, JudgeSpec, Trajectory
 from skill_lens_core.models.fields import NonBlank, SafePath, Written, either
 from skill_lens_core.models.graders import Graders
 from skill_lens_core.models.guards import Code, Guard
 from skill_lens_core.models.mocks import MockTool
-from skill_lens_core.models.paths import safe_path
 
 _NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
 

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PlainValidator, Tag, model_validator
 
+from skill_lens_core.matching.paths import glob_label, safe_globs
+from skill_lens_core.matching.regex import discerning
 from skill_lens_core.models.fields import (
     Amount,
     Count,
@@ -13,8 +15,6 @@ from skill_lens_core.models.fields import (
     SafePath,
     Written,
 )
-from skill_lens_core.models.paths import glob_label, safe_globs
-from skill_lens_core.models.patterns import discerning
 from skill_lens_core.models.schemas import JsonSchema
 
 

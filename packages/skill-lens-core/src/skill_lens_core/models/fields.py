@@ -15,7 +15,7 @@ from pydantic import (
     WrapValidator,
 )
 
-from skill_lens_core.models.paths import safe_path
+from skill_lens_core.matching.paths import safe_path
 
 PLACEHOLDER = "TODO(skill-lens)"
 

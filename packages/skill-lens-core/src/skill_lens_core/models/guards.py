@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from skill_lens_core.matching.regex import discerning
 from skill_lens_core.models.fields import Count, NonBlank, SafePath, Written
-from skill_lens_core.models.patterns import discerning
 from skill_lens_core.models.results import ToolCall
 
 Mode = Literal["descriptive", "script", "function", "regex_deny", "path_restrict"]

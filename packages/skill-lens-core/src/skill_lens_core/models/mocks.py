@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from skill_lens_core.errors import did_you_mean
+from skill_lens_core.matching.arguments import matches
 from skill_lens_core.models.fields import JsonObject, Written
-from skill_lens_core.models.matching import matches
 from skill_lens_core.models.schemas import JsonSchema
 
 BUILTIN_TOOLS = (

@@ -10,13 +10,13 @@ from typing import Any
 import pytest
 
 from skill_lens_core.api import run_evals
-from skill_lens_core.engine.case_ids import spelt
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.config import load_settings
 from skill_lens_core.loading.suites import load_suites
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
+from skill_lens_core.planning.case_ids import spelt
 from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
 from skill_lens_core.pytest_plugin.relay import Relay, Stopped
 from skill_lens_core.reporters import ReportOptions, console

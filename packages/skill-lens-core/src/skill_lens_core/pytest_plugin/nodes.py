@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from skill_lens_core.engine.case_ids import case_id, spelt
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.skill import Suite
+from skill_lens_core.planning.case_ids import case_id, spelt
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.rows import CaseRow

@@ -2,10 +2,10 @@
 
 import pytest
 
-from skill_lens_core.engine.case_ids import case_id
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.planning.case_ids import case_id
 from skill_lens_core.pytest_plugin.nodes import CaseItem
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.rows import candidates

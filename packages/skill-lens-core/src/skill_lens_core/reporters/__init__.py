@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from skill_lens_core import plugins
+from skill_lens_core import entry_points
 from skill_lens_core.errors import UserError
 
 if TYPE_CHECKING:
@@ -36,5 +36,5 @@ def render_report(
     max_chars: int | None = None,
 ) -> str:
     """The report as `console`, `json`, `junit`, `markdown` or any installed reporter writes it."""
-    text: str = plugins.load("reporter", format)(report, ReportOptions(full_output, max_chars))
+    text: str = entry_points.load("reporter", format)(report, ReportOptions(full_output, max_chars))
     return text

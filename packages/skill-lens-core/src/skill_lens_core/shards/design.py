@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from skill_lens_core.engine.cast import Cast
-from skill_lens_core.engine.keys import Keys, code_digest, digest_of
-from skill_lens_core.engine.prepare import Prepared
+from skill_lens_core.cache.keys import Keys, code_digest, digest_of
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.prepare import Prepared
 from skill_lens_core.secrets import without_secrets
 
 SAFE_FLAGS = frozenset(

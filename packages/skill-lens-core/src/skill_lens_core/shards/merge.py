@@ -6,19 +6,19 @@ from dataclasses import replace
 
 from msgspec.structs import astuple
 
-from skill_lens_core.engine.cast import Cast
-from skill_lens_core.engine.execute import Batch
-from skill_lens_core.engine.finished import FinishedRun
-from skill_lens_core.engine.item import ItemRunner
-from skill_lens_core.engine.memory import Memory
-from skill_lens_core.engine.prepare import Prepared
-from skill_lens_core.engine.produced import Allowance
+from skill_lens_core.cache.result_cache import Memory
 from skill_lens_core.errors import Problem, Problems
+from skill_lens_core.execution.batch import Batch
+from skill_lens_core.execution.finished import FinishedRun
+from skill_lens_core.execution.item import ItemRunner
+from skill_lens_core.execution.produced import Allowance
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.prepare import Prepared
 from skill_lens_core.session import Listeners, Session
 from skill_lens_core.shards.design import design_of, differences
 from skill_lens_core.shards.part import agents_of

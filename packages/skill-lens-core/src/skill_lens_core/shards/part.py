@@ -7,16 +7,16 @@ from dataclasses import replace as evolve
 
 from msgspec.structs import replace
 
-from skill_lens_core.engine.execute import Batch
-from skill_lens_core.engine.finished import FinishedRun
-from skill_lens_core.engine.item import ItemRunner
-from skill_lens_core.engine.memory import Memory
-from skill_lens_core.engine.plan import Plan
-from skill_lens_core.engine.prepare import Prepared
-from skill_lens_core.engine.sources import diffs_of
+from skill_lens_core.cache.result_cache import Memory
 from skill_lens_core.errors import Problems
+from skill_lens_core.execution.batch import Batch
+from skill_lens_core.execution.finished import FinishedRun
+from skill_lens_core.execution.item import ItemRunner
+from skill_lens_core.execution.sources import diffs_of
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import Gate, RunReport, Shard, Summary
+from skill_lens_core.planning.plan import Plan
+from skill_lens_core.planning.prepare import Prepared
 from skill_lens_core.session import Session
 from skill_lens_core.shards.design import design_of, flags_of
 from skill_lens_core.shards.split import part_of

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from skill_lens_core.engine.control import silent_runners
 from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.experiments.routing_control import silent_runners
 from skill_lens_core.loading.config import override
 from skill_lens_core.models.report import RunReport, Shard
 from skill_lens_core.models.settings import Settings

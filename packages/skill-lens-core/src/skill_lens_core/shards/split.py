@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from math import ceil
 
-from skill_lens_core.engine.plan import Plan
+from skill_lens_core.planning.plan import Plan
 
 CaseId = tuple[str, str]
 

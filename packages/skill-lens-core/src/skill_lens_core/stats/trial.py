@@ -5,9 +5,9 @@ from math import ceil
 from sys import float_info
 from typing import NamedTuple
 
-from skill_lens_core.stats.betting import Wager, wins_needed
-from skill_lens_core.stats.contest import Contest
-from skill_lens_core.stats.suspicion import Suspicion, Tally
+from skill_lens_core.stats.e_process import Wager, wins_needed
+from skill_lens_core.stats.paired_test import Contest
+from skill_lens_core.stats.posterior import Suspicion, Tally
 
 # The weight of the direction that the gate does not ask about, and the least that any wager gets.
 _ASIDE, _LEAST_WEIGHT = 0.1, 0.01

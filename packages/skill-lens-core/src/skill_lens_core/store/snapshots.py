@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from skill_lens_core.sandbox.files import FileTree
+from skill_lens_core.environment.files import FileTree
 
 MOST_FILES = 10_000
 MOST_BYTES = 100 * 2**20

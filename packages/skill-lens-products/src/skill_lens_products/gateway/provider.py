@@ -10,11 +10,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
-from skill_lens_core.agent.chat import ChatRequest, ModelChoice, ProviderError, Reply
-from skill_lens_core.agent.client import Answer, ModelClient
-from skill_lens_core.agent.listing import listed_identity
-from skill_lens_core.agent.rejection import Rejected, status_of_stream_error
 from skill_lens_core.errors import UserError
+from skill_lens_core.llm.chat import ChatRequest, ModelChoice, ProviderError, Reply
+from skill_lens_core.llm.client import Answer, ModelClient
+from skill_lens_core.llm.listing import listed_identity
+from skill_lens_core.llm.rejection import Rejected, status_of_stream_error
 from skill_lens_core.models.settings import Settings
 from skill_lens_products.access import Relayed
 from skill_lens_products.gateway.http import Request, as_bytes

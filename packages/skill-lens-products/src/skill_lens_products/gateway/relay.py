@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from skill_lens_core.agent.chat import ProviderError
-from skill_lens_core.agent.client import NO_USAGE, Answer
-from skill_lens_core.agent.rejection import Rejected
-from skill_lens_core.agent.stop_reasons import why_incomplete
-from skill_lens_core.sandbox.process import Leash
+from skill_lens_core.environment.process import Leash
+from skill_lens_core.llm.chat import ProviderError
+from skill_lens_core.llm.client import NO_USAGE, Answer
+from skill_lens_core.llm.rejection import Rejected
+from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_products.gateway.exchange import Abandoned, Exchange
 from skill_lens_products.gateway.http import Peer, Request
 from skill_lens_products.gateway.provider import KEY_HEADERS, Provider

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from skill_lens_core.guards.scope import Scope
-from skill_lens_products.hooks.desk import REFUSED, Desk, Entry
+from skill_lens_products.hooks.handler import REFUSED, Desk, Entry
 from skill_lens_products.trace import Call
 
 _DENIAL = f"{REFUSED}denied by the check"

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from skill_lens_core.sandbox.kept import BARE_PYTHON
-from skill_lens_core.sandbox.process import Leash
+from skill_lens_core.environment.process import Leash
+from skill_lens_core.environment.supervised import BARE_PYTHON
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.http import MAX_BODY_BYTES
 from skill_lens_products.gateway.sent import Sent
-from skill_lens_products.hooks.desk import Desk
-from skill_lens_products.hooks.spelling import SIGNATURE
+from skill_lens_products.hooks.handler import Desk
+from skill_lens_products.hooks.protocol import SIGNATURE
 from skill_lens_products.product import Product
-from skill_lens_products.surroundings import PIPE
+from skill_lens_products.sandbox_layout import PIPE
 from skill_lens_products.trace import Json, Trace
 
 _REPLY_POLLS, _POLL_SECONDS = 100, 0.02

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from skill_lens_core.agent.chat import Usage
+from skill_lens_core.llm.chat import Usage
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.spelling import SIGNATURE, Heard, Spelling, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import SIGNATURE, Heard, Spelling, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import ANTHROPIC, Api, Job, Launch, Login, Product, kinds
 from skill_lens_products.runner import ProductRunner

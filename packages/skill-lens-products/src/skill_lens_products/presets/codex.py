@@ -12,7 +12,7 @@ from functools import partial
 from skill_lens_core.guards.paths import PATCHED
 from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import Heard, Hook, Spelling, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.presets.codex_login import read_login
 from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads

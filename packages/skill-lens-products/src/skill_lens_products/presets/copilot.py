@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.spelling import Heard, Hook, Spelling, Stage
+from skill_lens_products.hooks.protocol import Heard, Hook, Spelling, Stage
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import (
     Api,

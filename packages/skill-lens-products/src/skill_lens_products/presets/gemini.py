@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.spelling import Heard, Spelling, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import Heard, Spelling, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
 from skill_lens_products.runner import ProductRunner

@@ -6,9 +6,9 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from skill_lens_core.agent.stop_reasons import cut_by
+from skill_lens_core.llm.stop_reasons import cut_by
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.spelling import Heard, Spelling
+from skill_lens_products.hooks.protocol import Heard, Spelling
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import (
     ANTHROPIC,

@@ -1,0 +1,216 @@
+"""A run is keyed by everything that could change it, and by no path or time."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from skill_lens_core.agent.identity import source_digest
+from skill_lens_core.cache.run_inputs import (
+    CASE_LABELS,
+    SCRIPT_SETTINGS,
+    acting_settings,
+    live_guards,
+    readable_settings,
+    without_checks,
+)
+from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.results import RunResult
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.planning.plan import WorkItem
+from skill_lens_core.store.store import Key
+
+PARTS = ("skill", "case", "runner")
+_CORE = Path(__file__).parents[1]
+
+
+def digest_of(*values: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, enc_hook=_plain)).hexdigest()[:32]
+
+
+def _plain(value: Any) -> Any:
+    return vars(value)
+
+
+def code_digest() -> str:
+    """Tells whether two machines run the same release. No key depends on it."""
+    return source_digest(_CORE)
+
+
+class Keys:
+    """`suites` are those loaded, before any filter, so that a filter changes no key."""
+
+    def __init__(
+        self,
+        suites: Sequence[Suite],
+        private: Container[str],
+        settings: Settings,
+        judge: str | None,
+    ) -> None:
+        self._suites = {suite.label: suite for suite in suites}
+        self._settings, self._judge = settings, judge
+        self._first_stamp, self._digest = cache(_stamp), cache(_file_digest)
+        self.readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
+        self._tree = cache(self._tree_digest)
+        self._twins = cache(self._twin_numbers)
+        self._acting_settings = cache(
+            lambda has_workspace: digest_of(acting_settings(settings, has_workspace=has_workspace))
+        )
+        self._readable_settings = cache(
+            lambda runner: digest_of(readable_settings(settings, runner))
+        )
+        # By identity, which is safe while the value is held beside its digest.
+        self._known: dict[object, tuple[object, str]] = {}
+
+    def of(
+        self, item: WorkItem, agent: str, *, reads_only_inputs: bool, bodies: bool = True
+    ) -> Key | None:
+        """Without `bodies`, for a run that ended before the model saw more than a listing."""
+        if self._judge is None and any(g.spec.prompt for g in live_guards(item.case)):
+            return None
+        suite = self._suites.get(item.id.skill_name)
+        own = suite.skill.name if suite else ""
+        case, runner = self._case(item.case), agent
+        if not reads_only_inputs:
+            case = digest_of(case, [getattr(item.case, label) for label in sorted(CASE_LABELS)])
+            runner = digest_of(agent, self._readable_settings(item.id.runner))
+        parts = self.skills(item, bodies=bodies), case, runner
+        twin = self._twins(item.id.skill_name).get(item.case.name, 0) if suite else 0
+        sample = own, twin, item.id.repeat_index, item.purpose
+        slot = digest_of(own, item.case.name, item.id.runner, item.id.arm, *sample)
+        return Key(digest_of(*parts, *sample), agent, slot, " ".join(part[:8] for part in parts))
+
+    def skills(self, item: WorkItem, *, bodies: bool = True) -> str:
+        digest = self._skill if bodies else _listing
+        if not item.neighbours:
+            return digest(item.skill)
+        # All the cases of a catalogue share one tuple of its skills.
+        if (key := (id(item.neighbours), bodies)) not in self._known:
+            self._known[key] = item.neighbours, digest_of([*map(digest, item.neighbours)])
+        return digest_of(digest(item.skill), self._known[key][1])
+
+    def asked(self, case: EvalCase) -> str:
+        """The case with its checks, which a result's key leaves out."""
+        if (key := (id(case), "asked")) not in self._known:
+            written = case.model_dump(mode="json", include=set(case.CHECK_KEYS))
+            graders = (
+                [g.model_dump(mode="json") for g in case.graders.items] if case.graders else []
+            )
+            code = [*case.code.values(), *(guard.code for guard in case.guards if guard.code)]
+            checks = [guard.spec for guard in case.guards], [self._file(c.file) for c in code]
+            self._known[key] = case, digest_of(self._case(case), written, graders, checks)
+        return self._known[key][1]
+
+    def was_edited(self, item: WorkItem, result: RunResult) -> bool:
+        """Whether a file that the run could have read is no longer the one in its key."""
+        used = {call.loads_skill for call in result.tool_calls} | {p.forced for p in result.prompts}
+        skills = [item.skill, *(skill for skill in item.neighbours if skill.name in used)]
+        files = [file for skill in skills for file in files_of(skill)]
+        files += [file.source for file in item.case.inputs]
+        for root in {guard.code.root for guard in live_guards(item.case) if guard.code}:
+            files += self.readable(root)
+        return any(self._first_stamp(file) != _stamp(file) for file in files)
+
+    def _file(self, file: Path) -> str:
+        self._first_stamp(file)
+        return self._digest(file)
+
+    def _skill(self, skill: Skill) -> str:
+        if id(skill) not in self._known:
+            # SKILL.md counts as it was parsed, whatever its line endings.
+            files = [*map(self._file, files_of(skill))][1:]
+            digest = digest_of(_listing(skill), skill.instructions, skill.bundle.over_cap, files)
+            self._known[id(skill)] = skill, digest
+        return self._known[id(skill)][1]
+
+    def _case(self, case: EvalCase) -> str:
+        if id(case) not in self._known:
+            self._known[id(case)] = case, digest_of(*self._run_inputs(case))
+        return self._known[id(case)][1]
+
+    def _run_inputs(self, case: EvalCase) -> list[Any]:
+        """Every field that the runner sees. Those that name files count by the files' contents."""
+        seen = without_checks(case)
+        fields = {name: value for name, value in vars(seen).items() if name not in CASE_LABELS}
+        fields["guards"] = [self._guard(guard) for guard in seen.guards]
+        fields["inputs"] = [
+            asdict(file) | {"source": self._file(file.source)} for file in seen.inputs
+        ]
+        # A release that adds a field keeps the store, as long as the field is left unset.
+        defaults = _default_case_fields()
+        chosen = {name: value for name, value in fields.items() if value != defaults[name]}
+        return [sorted(chosen.items()), self._acting_settings(case.workspace is not None)]
+
+    def _guard(self, guard: Guard) -> list[Any]:
+        inputs = [guard.spec, guard.key, guard.active_under, guard.spec.prompt and self._judge]
+        if code := guard.code:
+            sandbox = [getattr(self._settings, name) for name in sorted(SCRIPT_SETTINGS)]
+            return [*inputs, self._file(code.file), self._tree(code.root), sandbox]
+        return inputs
+
+    def _tree_digest(self, root: Path) -> str:
+        files = self.readable(root)
+        return digest_of([(file.relative_to(root).as_posix(), self._file(file)) for file in files])
+
+    def _twin_numbers(self, label: str) -> dict[str, int]:
+        """Cases that differ only in their checks still get a run each."""
+        seen: Counter[str] = Counter()
+        numbers = {}
+        for case in self._suites[label].cases:
+            numbers[case.name] = seen[digest := self._case(case)]
+            seen[digest] += 1
+        return numbers
+
+
+@cache
+def _default_case_fields() -> dict[str, Any]:
+    return vars(EvalCase.model_construct(name="")) | {"guards": [], "inputs": []}
+
+
+def _listing(skill: Skill) -> str:
+    # Some products show the model the names of the files.
+    return digest_of(skill.name, skill.description, skill.frontmatter, skill.bundle.files)
+
+
+def files_of(skill: Skill) -> list[Path]:
+    return [] if skill.absent else [skill.path, *(skill.directory / f for f in skill.bundle.files)]
+
+
+def _readable_by_a_check(root: Path, private: Container[str]) -> Iterator[Path]:
+    """Its helpers and data. Editing an eval file or SKILL.md must not cost every result."""
+    for parent, directories, names in os.walk(root):
+        directories[:] = [
+            name
+            for name in directories
+            if (name == "evals" or name not in WITHHELD_DIRECTORIES)
+            and os.path.join(parent, name) not in private
+        ]
+        for file in (Path(parent, name) for name in names if not is_withheld(name)):
+            if os.path.isfile(file) and (file.suffix in (".py", ".sh") or str(file) not in private):
+                yield file
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _file_digest(file: Path) -> str:
+    try:
+        with file.open("rb") as opened:
+            digest = hashlib.file_digest(opened, "sha256").hexdigest()
+        return digest + "x" * bool(file.stat().st_mode & 0o100)
+    except OSError:
+        return "unreadable"

@@ -1,1 +1,0 @@
-"""Suites become work items, and work items become outcomes."""

@@ -1,0 +1,1 @@
+"""Where an agent works: its directory, its child processes and their sandbox."""

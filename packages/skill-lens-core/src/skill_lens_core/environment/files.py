@@ -1,0 +1,104 @@
+"""Read and write inside one directory, never through a link that leaves it."""
+
+import os
+import stat
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from skill_lens_core.matching.paths import glob_label, safe_path
+from skill_lens_core.text import shorten
+
+
+class Refused(Exception):
+    """A file operation that was not done. The message says why, and names no host path."""
+
+
+class Missing(Refused):
+    pass
+
+
+class FileTree:
+    def __init__(self, root: str | Path) -> None:
+        self.root = os.path.realpath(root)
+
+    def resolve(self, path: str) -> str:
+        """The real path, which need not exist yet."""
+        try:
+            real = os.path.realpath(os.path.join(self.root, safe_path(path)))
+        except ValueError as error:
+            raise Refused(shorten(str(error), 300)) from None
+        if not real.startswith(self.root + os.sep):
+            raise Refused(f"{path!r} leads outside its directory")
+        return real
+
+    def regular_file(self, path: str) -> str:
+        real = self.resolve(path)
+        if not os.path.exists(real):
+            raise Missing(f"{path!r} does not exist")
+        if not os.path.isfile(real):
+            raise Refused(f"{path!r} is not a regular file")
+        return real
+
+    def read_bytes(self, path: str, limit: int) -> bytes:
+        try:
+            with open(self.regular_file(path), "rb") as file:
+                data = file.read(limit + 1)
+        except OSError as error:
+            raise Refused(f"{path!r} cannot be read: {error.strerror}") from None
+        if len(data) > limit:
+            raise Refused(f"{path!r} is larger than {limit:,} bytes")
+        return data
+
+    def read_text(self, path: str, limit: int, encoding: str = "utf-8-sig") -> str:
+        try:
+            return self.read_bytes(path, limit).decode(encoding)
+        except UnicodeDecodeError:
+            raise Refused(f"{path!r} is not UTF-8 text") from None
+
+    def sizes(self) -> dict[str, int]:
+        """The size of each regular file, by sorted relative path."""
+        return dict(sorted(self._sizes()))
+
+    def only_match(self, patterns: list[str]) -> str:
+        """The one file that the patterns match between them."""
+        matched = sorted({path for p in patterns for path in self._glob("", p.split("/"))})
+        if not matched:
+            raise Missing(f"no file matches {glob_label(patterns)!r}")
+        if len(matched) > 1:
+            raise Refused(f"{len(matched)} files match {glob_label(patterns)!r}, not one")
+        return matched[0]
+
+    def _sizes(self) -> Iterator[tuple[str, int]]:
+        # A loop, not recursion: an agent can nest directories deeper than Python can call.
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            for entry in self._entries(prefix):
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{prefix}{entry.name}/")
+                elif (size := self._size(prefix + entry.name, entry)) is not None:
+                    yield prefix + entry.name, size
+
+    def _size(self, path: str, entry: os.DirEntry[str]) -> int | None:
+        try:
+            status = os.stat(self.resolve(path) if entry.is_symlink() else entry)
+        except (OSError, Refused):
+            return None
+        return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+    def _glob(self, prefix: str, segments: list[str]) -> Iterator[str]:
+        for entry in self._entries(prefix):
+            if not fnmatchcase(entry.name, segments[0]):
+                continue
+            if len(segments) == 1:
+                if not os.path.isdir(entry):
+                    yield prefix + entry.name
+            elif entry.is_dir(follow_symlinks=False):
+                yield from self._glob(f"{prefix}{entry.name}/", segments[1:])
+
+    def _entries(self, prefix: str) -> list[os.DirEntry[str]]:
+        try:
+            return list(os.scandir(os.path.join(self.root, prefix)))
+        except OSError:
+            return []

@@ -1,0 +1,87 @@
+"""The sandbox in which a skill's own code runs, whether the agent or a check calls it."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from skill_lens_core.environment.confinement import choose_sandbox, harden_this_process
+from skill_lens_core.environment.policy import Policy, installation_of
+from skill_lens_core.environment.process import Finished, run_process
+from skill_lens_core.environment.scratch import ScratchDirectory
+from skill_lens_core.environment.variables import base_environment
+from skill_lens_core.models.report import ScriptStatus
+from skill_lens_core.models.settings import Settings
+
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
+_PASSED_ON_WINDOWS = ("SystemRoot", "COMSPEC", "PATHEXT", "USERPROFILE")
+
+
+class ScriptSandbox:
+    """One for a whole run. The sandbox is tried once, here."""
+
+    def __init__(self, settings: Settings, private: Iterable[str]) -> None:
+        self.timeout = settings.script_timeout_seconds
+        self._output_limit = settings.max_script_output_bytes
+        self._sandbox = choose_sandbox(settings.script_sandbox, "script_sandbox")
+        self._private = (*private, tempfile.gettempdir())
+        self.interpreters = {
+            extension: [os.path.abspath(found), *argv[1:]]
+            for extension, argv in settings.script_interpreters.items()
+            if (found := shutil.which(argv[0]))
+        }
+        # A shell script may call any of the other interpreters.
+        programs = [sys.executable, *(argv[0] for argv in self.interpreters.values())]
+        self._readable = tuple(p for one in programs for p in installation_of(one, self._private))
+        self.status = ScriptStatus(
+            sandbox=self._sandbox.backend,
+            detail=self._sandbox.detail,
+            hardening=harden_this_process(),
+        )
+
+    async def run(
+        self,
+        argv: Sequence[str],
+        *,
+        code: Path,
+        workspace: str | None,
+        may_write: bool = True,
+        hidden: Iterable[str] = (),
+        stdin: bytes = b"",
+    ) -> Finished:
+        """It can read the directory `code`, except for what is `hidden` there."""
+        with ScratchDirectory() as scratch:
+            cwd = workspace or str(scratch)
+            policy = Policy(
+                cwd=cwd,
+                writable=(str(scratch), cwd) if may_write else (str(scratch),),
+                readable=(*self._readable, str(code), cwd),
+                hidden=(
+                    *(p for p in self._private if not p.startswith(f"{code}{os.sep}")),
+                    *hidden,
+                ),
+            )
+            return await run_process(
+                self._sandbox.wrap(argv, policy),
+                cwd=cwd,
+                env=_environment(str(scratch)),
+                timeout=self.timeout,
+                output_limit=self._output_limit,
+                stdin=stdin,
+            )
+
+
+def extension_of(path: str | Path) -> str:
+    return os.path.splitext(path)[1].lower().lstrip(".")
+
+
+def _environment(scratch: str) -> dict[str, str]:
+    names = _PASSED_ON + (_PASSED_ON_WINDOWS if os.name == "nt" else ())
+    return {
+        **{name: os.environ[name] for name in names if name in os.environ},
+        **base_environment(scratch),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONIOENCODING": "utf-8",
+    }

@@ -1,0 +1,165 @@
+"""Run a program under the keeper: with doors to the harness, capped disk use and no survivor."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skill_lens_core.environment.confinement import Sandbox
+from skill_lens_core.environment.policy import Policy
+from skill_lens_core.environment.process import Finished, Leash, run_process
+
+_KEEPER = str(Path(__file__).resolve().with_name("supervisor.py"))
+_INTERPRETER = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+BARE_PYTHON = (_INTERPRETER, "-I", "-S")
+"""Starts in any sandbox that `run_kept` makes, with the standard library alone."""
+
+KEEPER_PATHS = (
+    _KEEPER,
+    _INTERPRETER,
+    *(os.path.realpath(f"{sys.base_prefix}/{name}") for name in ("lib", sys.platlibdir)),
+    *([os.path.realpath(sys.base_prefix)] if ".framework" in sys.base_prefix else []),
+)
+_DISK_CHECK_SECONDS = 0.1
+_SMALLEST_ENTRY_BYTES = 4096
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    timeout_seconds: float
+    max_output_bytes: int
+    max_disk_bytes: int
+
+
+class Doors:
+    """The harness's side of a sandbox's own network.
+
+    `opened` gets a listening socket for each of the policy's ports, and must close it.
+    """
+
+    def __init__(self, opened: Callable[[int, socket.socket], object]) -> None:
+        self._opened = opened
+        self._control: socket.socket | None = None
+        self._turn = asyncio.Lock()
+
+    async def connect_inside(self, port: int) -> socket.socket | None:
+        """A connection to a server that the confined program started, if there is one."""
+        async with self._turn:
+            if self._control is None:
+                return None
+            with suppress(ConnectionError):
+                await asyncio.get_running_loop().sock_sendall(self._control, port.to_bytes(2))
+                return await _receive(self._control)
+            return None
+
+    async def open(self, control: socket.socket, ports: Sequence[int]) -> None:
+        async with self._turn:
+            self._control = control
+            for port in ports:
+                if listener := await _receive(control):
+                    self._opened(port, listener)
+
+
+async def _receive(control: socket.socket) -> socket.socket | None:
+    loop, ready, number = asyncio.get_running_loop(), asyncio.Event(), control.fileno()
+    loop.add_reader(number, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(number)
+    _, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+    return socket.socket(fileno=descriptors[0]) if descriptors else None
+
+
+async def run_kept(
+    sandbox: Sandbox,
+    argv: Sequence[str],
+    policy: Policy,
+    limits: Limits,
+    *,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    leash: Leash | None = None,
+    doors: Doors | None = None,
+) -> Finished:
+    """`argv[0]` is a full path. Passing a limit pulls the leash, whose reason says which."""
+    leash = leash or Leash()
+    written = [policy.source_of(path) for path in policy.writable]
+    with ExitStack() as cleanup:
+        descriptors = []
+        watchers = [asyncio.create_task(_watch_disk(written, limits, leash))]
+        if hasattr(os, "fork"):
+            ours, theirs = map(cleanup.enter_context, socket.socketpair())
+            ours.setblocking(False)
+            descriptors = [theirs.fileno()]
+            ports = policy.ports if sandbox.has_own_network else ()
+            numbers = [str(theirs.fileno()), str(limits.max_disk_bytes + 1)]
+            argv = [*BARE_PYTHON, _KEEPER, *numbers, " ".join(map(str, ports)), *argv]
+            if doors and ports:
+                watchers.append(asyncio.create_task(doors.open(ours, ports)))
+                # With the keeper holding the only other end, its death is noticed at once.
+                watchers[-1].add_done_callback(lambda _: theirs.close())
+        policy = replace(policy, readable=(*policy.readable, *KEEPER_PATHS))
+        try:
+            finished = await run_process(
+                sandbox.wrap(argv, policy),
+                cwd=policy.source_of(policy.cwd),
+                env=env,
+                timeout=limits.timeout_seconds,
+                output_limit=limits.max_output_bytes,
+                stdin=stdin,
+                leash=leash,
+                pass_fds=descriptors,
+            )
+        finally:
+            for watcher in watchers:
+                watcher.cancel()
+            await asyncio.wait(watchers)
+    await _check_disk(written, limits, leash)
+    if finished.exit_code is None:
+        leash.pull(f"was stopped at timeout_seconds ({limits.timeout_seconds:g})")
+    return finished
+
+
+async def _watch_disk(directories: list[str], limits: Limits, leash: Leash) -> None:
+    clock, pause = asyncio.get_running_loop().time, _DISK_CHECK_SECONDS
+    while not leash.reason:
+        await asyncio.sleep(pause)
+        started = clock()
+        await _check_disk(directories, limits, leash)
+        # Counting a large tree must not take the processor from the program.
+        pause = max(_DISK_CHECK_SECONDS, 4 * (clock() - started))
+
+
+async def _check_disk(directories: list[str], limits: Limits, leash: Leash) -> None:
+    most = limits.max_disk_bytes
+    try:
+        if await asyncio.to_thread(_bytes_used, directories, most) > most:
+            leash.pull(f"was stopped for writing more than max_disk_bytes ({most:,})")
+    except OSError as error:
+        leash.pull(f"was stopped, since its disk use cannot be measured: {error.strerror}")
+
+
+def _bytes_used(directories: Iterable[str], enough: int) -> int:
+    pending, total = list(directories), 0
+    while pending and total <= enough:
+        try:
+            with os.scandir(pending.pop()) as entries:
+                for entry in entries:
+                    total += max(_size(entry), _SMALLEST_ENTRY_BYTES)
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+    return total
+
+
+def _size(entry: os.DirEntry[str]) -> int:
+    try:
+        return entry.stat(follow_symlinks=False).st_size
+    except FileNotFoundError:
+        return 0

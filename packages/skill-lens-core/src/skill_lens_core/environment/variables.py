@@ -1,0 +1,19 @@
+"""The variables that any program in a sandbox needs, whether a script or a product."""
+
+import os
+import sys
+
+from skill_lens_core.environment import macos
+
+
+def base_environment(temporary: str) -> dict[str, str]:
+    """`temporary` is the program's own temporary directory. On macOS, this also sets PATH."""
+    env = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temporary)
+    # zsh writes here-documents under this prefix, and ignores TMPDIR.
+    env["TMPPREFIX"] = os.path.join(temporary, "zsh")
+    # A Python that was moved after it was built, as in a CI job's container, needs it to start.
+    if libraries := os.environ.get("LD_LIBRARY_PATH"):
+        env["LD_LIBRARY_PATH"] = libraries
+    if sys.platform == "darwin":
+        env |= macos.variables(temporary)
+    return env

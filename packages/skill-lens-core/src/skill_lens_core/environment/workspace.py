@@ -1,0 +1,77 @@
+"""The private directory of one work item."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Skill
+
+
+class Workspace(FileTree):
+    def __init__(self, root: Path, settings: Settings) -> None:
+        super().__init__(root)
+        self._settings = settings
+
+    def fill(self, case: EvalCase) -> None:
+        texts = case.workspace.files if case.workspace else {}
+        contents = {path: text.encode() for path, text in texts.items()}
+        sizes = {path: len(data) for path, data in contents.items()}
+        sizes |= {file.target: file.source.stat().st_size for file in case.inputs}
+        self._check_caps(sizes, new=sizes)
+        for path, data in contents.items():
+            self._place(path).write_bytes(data)
+        for file in case.inputs:
+            copy_file(file.source, self._place(file.target))
+
+    def write(self, path: str, data: bytes) -> None:
+        real = self.resolve(path)
+        if os.path.lexists(real) and not os.path.isfile(real):
+            raise Refused(f"{path!r} is not a regular file")
+        relative = Path(real).relative_to(self.root).as_posix()
+        self._check_caps(self.sizes() | {relative: len(data)}, new=[relative])
+        try:
+            self._place(path).write_bytes(data)
+        except (OSError, RecursionError) as error:
+            reason = getattr(error, "strerror", "it nests too deep")
+            raise Refused(f"{path!r} cannot be written: {reason}") from None
+
+    def over_caps(self) -> str:
+        """Which cap the files now pass, if any. Scripts write without asking."""
+        sizes = self.sizes()
+        try:
+            self._check_caps(sizes, new=sizes)
+        except Refused as refusal:
+            return str(refusal)
+        return ""
+
+    def _place(self, path: str) -> Path:
+        real = Path(self.resolve(path))
+        real.parent.mkdir(parents=True, exist_ok=True)
+        return real
+
+    def _check_caps(self, sizes: dict[str, int], new: Iterable[str]) -> None:
+        caps = self._settings
+        for path in new:
+            if sizes[path] > caps.max_file_bytes:
+                raise Refused(f"{path!r} is over max_file_bytes ({caps.max_file_bytes:,})")
+        if len(sizes) > caps.max_files:
+            raise Refused(f"{len(sizes):,} files are over max_files ({caps.max_files:,})")
+        if (total := sum(sizes.values())) > caps.max_total_bytes:
+            raise Refused(f"{total:,} bytes are over max_total_bytes ({caps.max_total_bytes:,})")
+
+
+def copy_bundle(skill: Skill, destination: Path) -> None:
+    for path in skill.bundle.files:
+        (destination / path).parent.mkdir(parents=True, exist_ok=True)
+        copy_file(skill.directory / path, destination / path)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """A writable copy that is executable if the source is."""
+    shutil.copyfile(source, target)
+    if source.stat().st_mode & 0o100:
+        target.chmod(0o755)

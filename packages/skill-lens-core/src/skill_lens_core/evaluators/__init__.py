@@ -1,1 +1,0 @@
-"""Each evaluator turns one result into checks."""

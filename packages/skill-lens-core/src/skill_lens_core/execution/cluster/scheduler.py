@@ -1,0 +1,54 @@
+"""Reach a Dask scheduler, or start one here."""
+
+import logging
+import os
+from contextlib import AsyncExitStack
+from importlib import import_module
+from typing import Any
+
+from skill_lens_core.environment.scratch import ScratchDirectory
+from skill_lens_core.errors import UserError
+
+LOCAL = "local"
+_CONNECT_SECONDS = 10
+_MOST_LOCAL_WORKERS = 8
+# Ctrl-C reaches the whole process group, and the client must be the one to stop the work.
+_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, lambda *_: None)"
+
+
+async def connect(address: str, cleanup: AsyncExitStack) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        fix = "reinstall skill-lens with its [cluster] extra"
+        raise UserError(f"--cluster needs Dask, which is not installed; {fix}") from None
+    dask: Any = distributed
+    try:
+        target = await _local(dask, cleanup) if address == LOCAL else address
+        client = dask.Client(
+            target, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS
+        )
+        await client
+    except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
+        raise UserError(f"--cluster {address}: no Dask scheduler was reached: {error}") from None
+    cleanup.push_async_callback(client.close)
+    return client
+
+
+async def _local(dask: Any, cleanup: AsyncExitStack) -> Any:
+    scratch = str(cleanup.enter_context(ScratchDirectory()))
+    cleanup.enter_context(import_module("dask.config").set({"temporary-directory": scratch}))
+    cluster = dask.LocalCluster(
+        n_workers=min(os.cpu_count() or 1, _MOST_LOCAL_WORKERS),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        # Throwaway certificates, or any user of this machine could run code with our keys.
+        security=True,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        memory_limit=0,
+        preload=[_IGNORE_INTERRUPTS],
+        silence_logs=logging.CRITICAL,
+        asynchronous=True,
+    )
+    return await cleanup.enter_async_context(cluster)

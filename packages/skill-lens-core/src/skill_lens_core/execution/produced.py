@@ -1,0 +1,63 @@
+"""The files that a run wrote, as much of them as a report can afford to hold."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.grading.exhibits import kind_by_name, viewable_kind, written
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import Outcome, ProducedFile
+from skill_lens_core.text import well_formed
+
+MOST_FILES = 50
+TEXT_CHARACTERS = 20_000
+IMAGE_BYTES = 250_000
+REPORT_BYTES = 32_000_000
+"""For the runs that passed, and as much again for the others, so that those are not crowded out."""
+
+
+def produced(tree: FileTree, case: EvalCase) -> tuple[list[ProducedFile], int]:
+    """The first files, and the number of the rest. Each text runs on past its cap, so that a secret
+    which lies across the cut is still found."""
+    sizes, paths = tree.sizes(), list(written(tree, case))
+    files = [_read(tree, path, sizes.get(path, 0)) for path in paths[:MOST_FILES]]
+    return files, len(paths) - len(files)
+
+
+def _read(tree: FileTree, path: str, size: int) -> ProducedFile:
+    named = ProducedFile(path=well_formed(path), size=size, kind=kind_by_name(path))
+    with suppress(OSError, Refused, UnicodeDecodeError):
+        with open(tree.regular_file(path), "rb") as file:
+            head = file.read(IMAGE_BYTES)
+        is_whole = len(head) >= size
+        if kind := viewable_kind(head):
+            shown = is_whole and kind.startswith("image/")
+            return replace(named, kind=kind, image=head if shown else None)
+        if b"\0" not in head:
+            text = codecs.getincrementaldecoder("utf-8")().decode(head, final=is_whole)
+            return replace(named, kind="text", text=text)
+    return named
+
+
+class Allowance:
+    """The room for file contents in one report. Past it, a file is only named."""
+
+    def __init__(self) -> None:
+        self._left = {True: REPORT_BYTES, False: REPORT_BYTES}
+
+    def fitted(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, files=list(self._fitted(outcome))) if outcome.files else outcome
+
+    def _fitted(self, outcome: Outcome) -> Iterator[ProducedFile]:
+        passed = outcome.status == "passed"
+        for file in outcome.files:
+            if file.text and len(file.text) > TEXT_CHARACTERS:
+                file = replace(file, text=file.text[:TEXT_CHARACTERS], is_cut=True)
+            if (size := len(file.text or file.image or "")) <= self._left[passed]:
+                self._left[passed] -= size
+                yield file
+            else:
+                yield replace(file, text=None, image=None, is_cut=False)

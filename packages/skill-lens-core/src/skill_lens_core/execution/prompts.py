@@ -1,0 +1,148 @@
+"""Play a case's prompts one at a time, and sum them into one result."""
+
+from dataclasses import replace as evolve
+from math import isfinite
+
+from msgspec.structs import replace
+
+from skill_lens_core.agent.limits import limit_passed
+from skill_lens_core.agent.toolset import tools_for
+from skill_lens_core.cache.run_inputs import without_checks, without_guards
+from skill_lens_core.environment.scripts import ScriptSandbox
+from skill_lens_core.errors import UserError, describe
+from skill_lens_core.metering.pacing import now
+from skill_lens_core.metering.spend import CeilingReached, dollars
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import PromptRun, RunResult
+from skill_lens_core.models.skill import NO_SKILL, Skill
+from skill_lens_core.planning.plan import WorkItem
+from skill_lens_core.plugin.calling import call
+from skill_lens_core.plugin.protocols import RunContext, Runner
+from skill_lens_core.text import encodable
+from skill_lens_core.tools.toolbox import Toolbox
+
+
+async def play(
+    item: WorkItem, runner: Runner, context: RunContext, scripts: ScriptSandbox | None
+) -> RunResult:
+    case, guards, total = item.case, context.guards, None
+    for index, prompt in enumerate(case.prompts):
+        if index:
+            context.meter.spend.check()
+        carries_on = index > 0 and case.turns is not None
+        skill, asked, neighbours = _routed(
+            item, index, prompt + case.input_listing * (not carries_on)
+        )
+        forced = skill.name if asked.mode == "loaded" else ""
+        if carries_on:
+            context = evolve(context, tools=context.tools.carried_on(), earlier=total)
+        else:
+            context = evolve(context, earlier=total, conversation={}, neighbours=neighbours)
+            context = evolve(
+                context, tools=Toolbox(tools_for(skill, asked, context, scripts), guards)
+            )
+        if guards:
+            guards.begin(prompt, None if carries_on else forced)
+        result = await _run_one(runner, skill, asked, context)
+        if guards and result.error is None:
+            await guards.end(result.output, result.tool_calls)
+        share = PromptRun(result.output, len(result.tool_calls), result.skill_triggered, forced)
+        total = _summed(total, replace(result, prompts=[share], guards=guards and guards.record))
+        if index + 1 < len(case.prompts):
+            total = _stopped_if_over(case, total)
+        if total.error is not None or total.stop_note:
+            return _placed(total, index, case)
+    assert total is not None
+    return total
+
+
+def _routed(item: WorkItem, index: int, task: str) -> tuple[Skill, EvalCase, tuple[Skill, ...]]:
+    """One prompt as a case of its own, with the skill that it is for and those offered beside."""
+    case = item.case
+    if task != case.task:
+        case = case.model_copy(update={"task": task, "sessions": None, "turns": None})
+    if not item.case.sessions or (name := item.case.routes.get(index)) is None:
+        return item.skill, case, item.neighbours
+    everyone = [skill for skill in (item.skill, *item.neighbours) if not skill.absent]
+    chosen = next((skill for skill in everyone if skill.name == name), NO_SKILL)
+    others = tuple(skill for skill in everyone if skill is not chosen)
+    return chosen, case.model_copy(update={"mode": "loaded"}), others
+
+
+async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
+    """The runner's result, with each figure either known or noted, and its cost charged."""
+    meter = context.meter
+    started, charged = now(), meter.charged
+    if hasattr(runner, "fingerprint"):
+        # Its results are reused, so it must not read what the store's key leaves out.
+        skill, case = without_guards(skill), without_checks(case)
+        context = evolve(context, neighbours=tuple(map(without_guards, context.neighbours)))
+    try:
+        result: RunResult = await call(runner.run, skill, case, context)
+        if not isinstance(result, RunResult) or not isinstance(result.output, str):
+            raise TypeError(f"run() must return a RunResult with text output, not {result!r:.80}")
+        result = encodable(result)
+    except (UserError, CeilingReached):
+        raise
+    except Exception as error:
+        result = RunResult(error=describe(error), tokens=0, cost_usd=meter.charged - charged)
+    priced = result.cost_usd is not None and isfinite(result.cost_usd) and result.cost_usd >= 0
+    cost = (result.cost_usd or 0.0) if priced else 0.0
+    meter.charge_up_to(charged + cost + result.retry_cost_usd)
+    return replace(
+        result,
+        cost_usd=cost,
+        latency_ms=(now() - started) * 1000 if result.latency_ms is None else result.latency_ms,
+        usage_note=result.usage_note or _unreported(result.tokens is None, "token usage"),
+        cost_note=result.cost_note or _unreported(not priced, "cost"),
+    )
+
+
+def _unreported(unknown: bool, figure: str) -> str:
+    return f"the runner reported no {figure}" if unknown else ""
+
+
+def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
+    if earlier is None:
+        return last
+    return replace(
+        last,
+        tool_calls=earlier.tool_calls + last.tool_calls,
+        remarks=_remarks(earlier, last),
+        notes=list(dict.fromkeys(earlier.notes + last.notes)),
+        hooks=earlier.hooks + last.hooks,
+        prompts=earlier.prompts + last.prompts,
+        tokens=(earlier.tokens or 0) + (last.tokens or 0),
+        cost_usd=dollars((earlier.cost_usd or 0.0) + (last.cost_usd or 0.0)),
+        cache_savings_usd=dollars(earlier.cache_savings_usd + last.cache_savings_usd),
+        retry_cost_usd=earlier.retry_cost_usd + last.retry_cost_usd,
+        latency_ms=(earlier.latency_ms or 0.0) + (last.latency_ms or 0.0),
+        model=last.model or earlier.model,
+        requested_model=last.requested_model if last.model else earlier.requested_model,
+        usage_note=earlier.usage_note or last.usage_note,
+        cost_note=earlier.cost_note or last.cost_note,
+    )
+
+
+def _remarks(earlier: RunResult, last: RunResult) -> dict[int, str] | None:
+    if earlier.remarks is None or last.remarks is None:
+        return None
+    return earlier.remarks | {len(earlier.tool_calls) + n: text for n, text in last.remarks.items()}
+
+
+def _stopped_if_over(case: EvalCase, total: RunResult) -> RunResult:
+    """A runner that cannot stop itself is at least given no further prompt."""
+    cost = total.uncached_cost_usd or 0.0
+    stop = limit_passed(case, tokens=total.tokens or 0, cost_usd=cost, calls=len(total.tool_calls))
+    if stop is None or total.stop_note:
+        return total
+    return replace(total, stopped_by=stop.limit, stop_note=stop.note)
+
+
+def _placed(total: RunResult, index: int, case: EvalCase) -> RunResult:
+    if case.task is not None:
+        return total
+    place = f"prompt {index + 1} of {len(case.prompts)}"
+    if total.error is not None:
+        return replace(total, error=f"{place}: {total.error}")
+    return replace(total, stop_note=f"{place}: {total.stop_note}")

@@ -1,0 +1,63 @@
+"""What a report shows of a run's inputs: each case's prompts, and how each skill changed."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from skill_lens_core.guards.deny import masked_texts
+from skill_lens_core.models.report import CasePrompts, SkillDiff
+from skill_lens_core.models.results import Arm
+from skill_lens_core.models.skill import Skill
+from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.text import shorten, well_formed
+
+DIFF_CHARACTERS = 40_000
+
+Secrets = Mapping[tuple[str, str], Iterable[str]]
+"""What `regex_deny` matched in the runs of each skill and case."""
+
+
+async def prompts_of(plan: Plan, secrets: Secrets) -> list[CasePrompts]:
+    cases = []
+    for suite in plan.selection.suites:
+        for case in suite.cases:
+            known = secrets.get((suite.label, case.name), ())
+            prompts = await masked_texts(list(map(well_formed, case.prompts)), case.guards, known)
+            cases.append(CasePrompts(suite.label, case.name, prompts))
+    return cases
+
+
+async def diffs_of(plan: Plan, secrets: Secrets) -> list[SkillDiff]:
+    if not (changed := list(_changed(plan.items))):
+        return []
+    cases = (case for suite in plan.selection.suites for case in suite.cases)
+    guards = list({id(guard): guard for case in cases for guard in case.guards}.values())
+    known = {secret for found in secrets.values() for secret in found}
+    return [
+        SkillDiff(name, _diff(*await masked_texts(texts, guards, known))) for name, texts in changed
+    ]
+
+
+def _changed(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:
+    if old := _skills(items, "baseline"):
+        for name, skill in _skills(items, "candidate").items():
+            if name in old and _text(old[name]) != _text(skill):
+                yield name, [_text(old[name]), _text(skill)]
+
+
+def _skills(items: Sequence[WorkItem], arm: Arm) -> dict[str, Skill]:
+    """Every skill that the arm offers. Items share their catalogue, so each is read once."""
+    items = [item for item in items if item.id.arm == arm]
+    catalogues = {id(item.neighbours): item.neighbours for item in items}
+    neighbours = {skill.name: skill for catalogue in catalogues.values() for skill in catalogue}
+    return neighbours | {item.id.skill_name: item.skill for item in items if not item.skill.absent}
+
+
+def _text(skill: Skill) -> str:
+    return well_formed(f"{skill.frontmatter.rstrip()}\n{skill.instructions}")
+
+
+def _diff(old: str, new: str) -> str:
+    lines = islice(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""), 2, None)
+    # A skill keeps its body without the blank lines around it, so line numbers could be off.
+    return shorten("\n".join("@@" if line[0] == "@" else line for line in lines), DIFF_CHARACTERS)

@@ -1,0 +1,1 @@
+"""Runs that are added to a plan's own, each chosen from the outcomes so far."""

@@ -1,0 +1,100 @@
+"""One committed revision of a skill: read it, compare it, and write it out."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skill_lens_core.errors import UserError
+from skill_lens_core.git.repository import Blob, GitTrouble, Repository
+from skill_lens_core.loading.bundle import bundle_cap_passed, is_withheld, scan_bundle
+from skill_lens_core.loading.names import YAML_FILE
+from skill_lens_core.loading.parsing.text import decode
+from skill_lens_core.loading.skills import parse_skill
+from skill_lens_core.matching.paths import safe_path
+from skill_lens_core.models.skill import Bundle, Skill
+
+_LINK, _EXECUTABLE = "120000", "100755"
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    repository: Repository
+    skill: Skill
+    """Parsed, but with no files on disk yet."""
+    blobs: list[Blob]
+
+    @classmethod
+    async def at(
+        cls, repository: Repository, commit: str, path: str, private: set[str]
+    ) -> "Revision | None":
+        """None if the commit has no file at `path`; a UserError if it does not parse.
+
+        `private` holds more paths to withhold, relative to the skill.
+        """
+        name = posixpath.basename(path)
+        blobs = await repository.blobs_under(commit, path.removesuffix(name))
+        main = [blob for blob in blobs if blob.path == name]
+        if not main:
+            return None
+        if main[0].mode == _LINK:
+            raise UserError(f"{path} was a link")
+        (content,) = await repository.contents(main)
+        skill, _ = parse_skill(decode(content, Path(path)), repository.root / path)
+        shipped = [
+            blob
+            for blob in blobs
+            if blob.path != name and blob.path not in private and not is_withheld(blob.path)
+        ]
+        return cls(repository, skill, main + shipped)
+
+    async def write_to(self, directory: Path, today: Bundle) -> Skill:
+        shipped = self.blobs[1:]
+        if over_cap := bundle_cap_passed(len(shipped), sum(blob.size for blob in shipped)):
+            raise GitTrouble(over_cap)
+        contents = await self.repository.contents(self.blobs)
+        files = [
+            (blob, content)
+            for blob, content in zip(self.blobs, contents, strict=True)
+            if blob.path in today.files or not _held_answers(blob, content)
+        ]
+        try:
+            # Links come last, so that no file is written through one.
+            for blob, content in sorted(files, key=lambda file: file[0].mode == _LINK):
+                _write(directory, blob, content)
+        except (OSError, ValueError) as error:
+            raise GitTrouble(f"its files could not be written out: {error}") from None
+        path = directory / self.skill.path.name
+        return replace(self.skill, path=path, bundle=scan_bundle(directory, {str(path)}))
+
+
+def _held_answers(blob: Blob, content: bytes) -> bool:
+    """A library or suite that has since been renamed is not among today's private files."""
+    return bool(YAML_FILE.fullmatch(blob.path) and re.search(rb"(?m)^(tools|cases):", content))
+
+
+def _write(directory: Path, blob: Blob, content: bytes) -> None:
+    if content.startswith(_LFS_POINTER):
+        raise ValueError(f"{blob.path} is kept in Git LFS")
+    target = directory / safe_path(blob.path)
+    if target.parent.resolve() != target.parent:
+        raise ValueError(f"{blob.path} lies behind a link")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if blob.mode == _LINK:
+        target.symlink_to(os.fsdecode(content))
+    else:
+        target.write_bytes(content)
+        target.chmod(0o755 if blob.mode == _EXECUTABLE else 0o644)
+
+
+def same_files(old: Skill, new: Skill, visible_to_git: set[str]) -> bool:
+    """Line endings aside. A file that git ignores, such as .DS_Store, is not a change."""
+    shipped = [path for path in new.bundle.files if path in visible_to_git]
+    pairs = [(old.path, new.path), *((old.directory / p, new.directory / p) for p in shipped)]
+    return list(old.bundle.files) == shipped and all(_lf(a) == _lf(b) for a, b in pairs)
+
+
+def _lf(file: Path) -> bytes:
+    return file.read_bytes().replace(b"\r\n", b"\n")

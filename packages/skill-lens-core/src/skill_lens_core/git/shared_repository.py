@@ -1,0 +1,140 @@
+"""One repository, read for many skills at once: questions that wait together share a process."""
+
+import asyncio
+import os
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from skill_lens_core.git.repository import Blob, GitTrouble, Repository, literal
+
+_PROCESSES_AT_ONCE = 8
+_SMALL_BYTES = 200_000
+_SKILLS_WORTH_ONE_LOG = 10
+_FIRST_PARENTS = (
+    *("--first-parent", "--diff-merges=first-parent", "--root", "--no-renames"),
+    *("-z", "--name-only", "--format=/%H %P", "HEAD"),
+)
+
+Question = TypeVar("Question", bound=Hashable)
+Answer = TypeVar("Answer")
+
+
+class _Commit(NamedTuple):
+    id: str
+    is_merge: bool
+
+
+class SharedRepository(Repository):
+    """For one look at the history, during which it does not change."""
+
+    def __init__(self, root: Path, skills: list[Path]) -> None:
+        super().__init__(root)
+        self._skills = skills
+        self._mainline: dict[str, list[_Commit]] | None = None
+        self._processes = asyncio.Semaphore(_PROCESSES_AT_ONCE)
+        self._turns: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._waiting: defaultdict[Hashable, set[Any]] = defaultdict(set)
+        self._answers: dict[Hashable, Any] = {}
+        self._texts: dict[tuple[str, ...], str | GitTrouble] = {}
+
+    async def run(self, *args: str, stdin: bytes = b"") -> bytearray:
+        async with self._processes:
+            return await super().run(*args, stdin=stdin)
+
+    async def text(self, *args: str) -> str:
+        async with self._turns[args]:
+            if args not in self._texts:
+                try:
+                    self._texts[args] = await super().text(*args)
+                except GitTrouble as trouble:
+                    self._texts[args] = trouble
+        if isinstance(text := self._texts[args], GitTrouble):
+            raise GitTrouble(*text.args)
+        return text
+
+    async def blobs_under(self, commit: str, directory: str) -> list[Blob]:
+        return await self._together(("ls-tree", commit), directory, partial(self.trees, commit))
+
+    async def contents(self, blobs: Sequence[Blob]) -> list[bytes]:
+        if sum(blob.size for blob in blobs) > _SMALL_BYTES:
+            return await super().contents(blobs)
+        return await self._together("cat-file", tuple(blobs), self._contents_of_each)
+
+    async def visible_under(self, directory: str) -> set[str]:
+        """Today's files that git does not ignore, named as by `blobs_under`."""
+        return await self._together("ls-files", directory, self._visible_under_each)
+
+    async def commits_to(self, directory: str, head: str, most: int) -> list[str]:
+        """Git follows first parents until a merge changes the directory, so one log serves all."""
+        if head != "HEAD" or not (known := (await self._first_parents()).get(directory)):
+            return await super().commits_to(directory, head, most)
+        found: list[str] = []
+        for commit in known[:most]:
+            if commit.is_merge:
+                return found + await super().commits_to(directory, commit.id, most - len(found))
+            found.append(commit.id)
+        return found
+
+    async def _first_parents(self) -> dict[str, list[_Commit]]:
+        async with self._turns["log"]:
+            if self._mainline is None:
+                self._mainline = {}
+                if len(self._skills) >= _SKILLS_WORTH_ONE_LOG:
+                    scope = os.path.relpath(os.path.commonpath(self._skills), self.root)
+                    # An older git, or a history too long for one log, is asked skill by skill.
+                    with suppress(GitTrouble):
+                        log = await self.fields("log", *_FIRST_PARENTS, "--", literal(scope))
+                        self._mainline = _by_directory(log)
+        return self._mainline
+
+    async def _contents_of_each(self, groups: list[tuple[Blob, ...]]) -> list[list[bytes]]:
+        contents = iter(await super().contents([blob for group in groups for blob in group]))
+        return [list(islice(contents, len(group))) for group in groups]
+
+    async def _visible_under_each(self, directories: list[str]) -> list[set[str]]:
+        which = "--cached", "--others", "--exclude-standard"
+        paths = await self.fields("ls-files", "-z", *which, "--", *map(literal, directories))
+        return [{p.removeprefix(d) for p in paths if p.startswith(d)} for d in directories]
+
+    async def _together(
+        self,
+        kind: Hashable,
+        question: Question,
+        answer_all: Callable[[list[Question]], Awaitable[list[Answer]]],
+    ) -> Answer:
+        """Whoever's turn it is asks for all who wait."""
+        self._waiting[kind].add(question)
+        async with self._turns[kind]:
+            if (kind, question) not in self._answers:
+                asked = list(self._waiting.pop(kind, set()) | {question})
+                try:
+                    answers = await answer_all(asked)
+                except GitTrouble:
+                    if len(asked) == 1:
+                        raise
+                    # One skill's trouble must not become another's.
+                    asked, answers = [question], await answer_all([question])
+                self._answers |= {(kind, q): a for q, a in zip(asked, answers, strict=True)}
+            answer: Answer = self._answers.pop((kind, question))
+        return answer
+
+
+def _by_directory(log: list[str]) -> dict[str, list[_Commit]]:
+    """A field that starts with a slash is a commit, and those after it are its files."""
+    commits: defaultdict[str, list[_Commit]] = defaultdict(list)
+    for field in log:
+        if field.startswith("/"):
+            commit_id, *parents = field[1:].split()
+            commit = _Commit(commit_id, len(parents) > 1)
+            continue
+        directory = ""
+        for part in field.removeprefix("\n").split("/"):
+            if part != "evals" and commits[directory][-1:] != [commit]:
+                commits[directory].append(commit)
+            directory += f"{part}/"
+    return commits

@@ -1,0 +1,1 @@
+"""Grade one result: its checks, and the judge."""

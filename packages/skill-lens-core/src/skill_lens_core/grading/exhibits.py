@@ -1,0 +1,122 @@
+"""What a judge is shown besides the reply: artifacts, written files and tool calls, all capped."""
+
+import json
+import mimetypes
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.checks import GlobArtifact, JudgeSpec, artifact_label
+from skill_lens_core.models.results import Attachment, Exhibit, RunResult, ToolCall
+from skill_lens_core.text import count, shorten
+
+FILE_BYTES = 20_000
+TOTAL_BYTES = 60_000
+# In base64 this is 5 MB, the most that Anthropic takes for an image.
+ATTACHMENT_BYTES = 3_750_000
+MOST_ATTACHMENTS = 5
+_VIEWABLE = {
+    "application/pdf": rb"%PDF-",
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+_OFFICE = {".docx": "Word document", ".xlsx": "Excel workbook", ".pptx": "PowerPoint deck"}
+_CALL_CHARACTERS = 2_000
+_MOST_FILES = 50
+
+
+def exhibits(case: EvalCase, spec: JudgeSpec, result: RunResult, max_bytes: int) -> list[Exhibit]:
+    shown: list[Exhibit] = []
+    if result.workspace is not None:
+        files = FileTree(result.workspace)
+        artifacts = {artifact_label(artifact): artifact for artifact in spec.artifacts}
+        shown += _within_total(_file(files, a, max_bytes) for a in artifacts.values())
+        if "files" in spec.include:
+            new = [path for path in written(files, case) if path not in artifacts]
+            shown += _within_total(_file(files, path, max_bytes) for path in new[:_MOST_FILES])
+            if rest := new[_MOST_FILES:]:
+                shown.append(
+                    Exhibit("Other files", note=f"{count(len(rest), 'more file')} written")
+                )
+    if "tools" in spec.include:
+        shown.append(_tool_calls([call for call in result.tool_calls if not call.reads_skill]))
+    return shown
+
+
+def _file(files: FileTree, artifact: str | GlobArtifact, max_bytes: int) -> Exhibit:
+    name = artifact_label(artifact)
+    path = name
+    try:
+        path = name if isinstance(artifact, str) else files.only_match(artifact.glob)
+        data = files.read_bytes(path, max(max_bytes, ATTACHMENT_BYTES))
+        return _by_kind(f"File {name}", path, data, max_bytes)
+    except Refused as refusal:
+        # A glob's match stays unnamed, since a name can give the arm away.
+        return Exhibit(f"File {name}", note=str(refusal).replace(repr(path), "the file"))
+
+
+def viewable_kind(data: bytes) -> str | None:
+    return next((kind for kind, start in _VIEWABLE.items() if re.match(start, data)), None)
+
+
+def kind_by_name(path: str) -> str:
+    extension = os.path.splitext(path)[1].lower()
+    return _OFFICE.get(extension) or mimetypes.types_map.get(extension, "unknown")
+
+
+def _by_kind(label: str, path: str, data: bytes, max_bytes: int) -> Exhibit:
+    viewable = viewable_kind(data)
+    if not viewable and len(data) <= max_bytes and b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return Exhibit(label, data.decode("utf-8-sig"))
+    kind = viewable or kind_by_name(path)
+    note = f"the file exists (kind: {kind}; {len(data):,} bytes), but its content cannot be shown"
+    fits = viewable and len(data) <= ATTACHMENT_BYTES
+    return Exhibit(label, note=note, attachment=Attachment(kind, data) if fits else None)
+
+
+def _within_total(files: Iterable[Exhibit]) -> Iterator[Exhibit]:
+    left, attachments = TOTAL_BYTES, 0
+    for file in files:
+        attachments += file.attachment is not None
+        if attachments > MOST_ATTACHMENTS:
+            file = replace(file, attachment=None)
+        data, limit = file.text.encode(), min(FILE_BYTES, left)
+        if len(data) <= limit:
+            yield file
+        elif limit == 0:
+            yield Exhibit(file.label, note=f"left out: past the total of {TOTAL_BYTES:,} bytes")
+        else:
+            cut = f"\n[{len(data) - limit:,} more bytes cut]"
+            yield Exhibit(file.label, data[:limit].decode(errors="ignore") + cut)
+        left -= min(len(data), limit)
+
+
+def written(files: FileTree, case: EvalCase) -> Iterator[str]:
+    """Files that the case did not supply, or that have changed since."""
+    texts = case.workspace.files if case.workspace else {}
+    sources = {file.target: file.source for file in case.inputs}
+    for path in files.sizes():
+        if path in sources or path in texts:
+            supplied = sources[path].read_bytes() if path in sources else texts[path].encode()
+            with suppress(Refused):
+                if files.read_bytes(path, len(supplied)) == supplied:
+                    continue
+        yield path
+
+
+def _tool_calls(calls: list[ToolCall]) -> Exhibit:
+    lines = [
+        f"{number}. {shorten(call.name, 100)} "
+        f"{shorten(json.dumps(call.arguments, ensure_ascii=False), _CALL_CHARACTERS)}\n"
+        f"   result: {shorten(call.result, _CALL_CHARACTERS)}"
+        for number, call in enumerate(calls, 1)
+    ]
+    return Exhibit("Tool calls, in order", shorten("\n".join(lines), TOTAL_BYTES) or "(none)")

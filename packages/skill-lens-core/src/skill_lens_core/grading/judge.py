@@ -1,0 +1,75 @@
+"""Rubric checks. The judge grades each statement; the score is computed here."""
+
+from msgspec.structs import replace
+
+from skill_lens_core.errors import UserError, describe
+from skill_lens_core.grading.exhibits import exhibits
+from skill_lens_core.grading.verdicts import MalformedVerdict, in_asked_order
+from skill_lens_core.metering.spend import CeilingReached
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.results import Check, EvalScore, JudgeRequest, JudgeVerdict, RunResult
+from skill_lens_core.plugin.calling import call
+from skill_lens_core.plugin.protocols import Judge
+from skill_lens_core.text import shorten
+
+OUTPUT_CHARACTERS = 100_000
+
+
+class JudgeEvaluator:
+    name = "judge"
+
+    def __init__(self, judge: Judge | None, max_file_bytes: int) -> None:
+        self._judge = judge
+        self._max_file_bytes = max_file_bytes
+
+    async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
+        if (spec := case.judge) is None:
+            return EvalScore.of(self.name, [])
+        if self._judge is None:
+            return EvalScore.error(self.name, "there is no judge for the rubric")
+        earlier = [prompt.output for prompt in result.prompts[:-1]] if case.turns else []
+        request = JudgeRequest(
+            prompts=case.prompts,
+            expected=spec.expected,
+            earlier_replies=[shorten(reply, OUTPUT_CHARACTERS) for reply in earlier],
+            output=shorten(result.output, OUTPUT_CHARACTERS),
+            exhibits=exhibits(case, spec, result, self._max_file_bytes),
+            statements={f"r{number}": text for number, text in enumerate(spec.rubric, 1)},
+        )
+        verdict = await _verdict_from(self._judge, request)
+        unknown = "the judge reported no cost" if verdict.cost_usd is None else ""
+        return replace(
+            self._score(request, verdict),
+            cost_usd=verdict.cost_usd or 0.0,
+            cache_savings_usd=verdict.cache_savings_usd,
+            cost_note=verdict.cost_note or unknown,
+        )
+
+    def _score(self, request: JudgeRequest, verdict: JudgeVerdict) -> EvalScore:
+        if verdict.error is not None:
+            return EvalScore.error(self.name, verdict.error)
+        try:
+            checks = in_asked_order(verdict.checks, list(request.statements))
+        except MalformedVerdict as fault:
+            return EvalScore.error(self.name, f"the judge's reply could not be used: {fault}")
+        return EvalScore.of(self.name, [_evidenced(c, request.statements[c.id]) for c in checks])
+
+
+async def _verdict_from(judge: Judge, request: JudgeRequest) -> JudgeVerdict:
+    """A judge that raises has given no verdict, which is no reason to lose the run."""
+    try:
+        verdict = await call(judge.judge, request)
+        if not isinstance(verdict, JudgeVerdict):
+            raise TypeError(f"judge() must return a JudgeVerdict, not {verdict!r:.80}")
+    except (UserError, CeilingReached):
+        raise
+    except Exception as error:
+        return JudgeVerdict(error=describe(error), cost_usd=0.0)
+    return verdict
+
+
+def _evidenced(check: Check, statement: str) -> Check:
+    evidence = check.evidence.strip()
+    if check.passed and not evidence:
+        return Check(check.id, False, "the judge passed it without evidence", statement)
+    return Check(check.id, check.passed, evidence, statement)

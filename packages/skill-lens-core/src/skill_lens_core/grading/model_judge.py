@@ -1,0 +1,83 @@
+"""The judge that every framework shares."""
+
+import re
+from dataclasses import replace
+
+from msgspec import structs
+
+from skill_lens_core.agent.runner import UsesModel
+from skill_lens_core.grading.verdicts import (
+    INSTRUCTIONS,
+    MalformedVerdict,
+    grade,
+    reply_schema,
+    verdict_of,
+)
+from skill_lens_core.llm.chat import ChatRequest, Framework, ModelChoice, Prompt, ProviderError
+from skill_lens_core.llm.client import Answer
+from skill_lens_core.llm.stop_reasons import why_incomplete
+from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
+from skill_lens_core.models.settings import Settings
+
+_UNACCEPTABLE = (400, 413, 415, 422)
+# Some servers say this with a 404 or a 500.
+_NO_VISION = re.compile(r"image input|content.*type|multimodal", re.I)
+
+
+class ModelJudge(UsesModel):
+    def __init__(self, framework: Framework, settings: Settings) -> None:
+        super().__init__(framework, ModelChoice.for_judge(settings), settings)
+        self._takes_schema = True
+
+    async def judge(self, request: JudgeRequest) -> JudgeVerdict:
+        answers: list[Answer] = []
+        grading = self._grade_with_most_attached(request, answers)
+        return await verdict_of(grading, answers, ProviderError)
+
+    async def _grade_with_most_attached(
+        self, request: JudgeRequest, answers: list[Answer]
+    ) -> list[Check]:
+        """Only a refusal tells what a model takes, so try all files, then images, then none."""
+        files = [exhibit.attachment for exhibit in request.exhibits if exhibit.attachment]
+        images = [file for file in files if file.media_type.startswith("image/")]
+        for attached in filter(None, [files, images] if images != files else [files]):
+            try:
+                return await self._grade(request, attached, answers)
+            except ProviderError as error:
+                if error.status not in _UNACCEPTABLE and not _NO_VISION.search(str(error)):
+                    raise
+        return await self._grade(request, [], answers)
+
+    async def _grade(
+        self, request: JudgeRequest, attached: list[Attachment], answers: list[Answer]
+    ) -> list[Check]:
+        async def ask(prompt: str) -> str:
+            messages = [Prompt(prompt, attached)]
+            chat = ChatRequest(INSTRUCTIONS, messages, reply_schema=reply_schema(request))
+            answers.append(await self._ask(chat))
+            reply = answers[-1].reply
+            if reply.cut_by:
+                raise MalformedVerdict(why_incomplete(reply.stop_reason))
+            return reply.text
+
+        exhibits = [_pointing_at(attached, exhibit) for exhibit in request.exhibits]
+        return await grade(structs.replace(request, exhibits=exhibits), ask)
+
+    async def _ask(self, chat: ChatRequest) -> Answer:
+        """Some endpoints refuse a reply schema; the prompt alone then has to do."""
+        if self._takes_schema:
+            try:
+                return await self._client.ask(chat)
+            except ProviderError as error:
+                if error.status not in _UNACCEPTABLE:
+                    raise
+        answer = await self._client.ask(replace(chat, reply_schema=None))
+        self._takes_schema = False
+        return answer
+
+
+def _pointing_at(attached: list[Attachment], exhibit: Exhibit) -> Exhibit:
+    if exhibit.attachment is None or exhibit.attachment not in attached:
+        return exhibit
+    number = attached.index(exhibit.attachment) + 1
+    return Exhibit(exhibit.label, f"(attachment {number}; if you cannot see it, it was not shown)")

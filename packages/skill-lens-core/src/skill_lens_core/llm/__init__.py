@@ -1,0 +1,1 @@
+"""One request to a model: its client, retries, stop reasons and price."""

@@ -1,0 +1,254 @@
+"""The path of every model request: paced, held under the ceiling, retried and priced."""
+
+import asyncio
+import random
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from skill_lens_core.errors import UserError
+from skill_lens_core.llm.chat import (
+    ChatModel,
+    ChatRequest,
+    Framework,
+    ModelChoice,
+    ProviderError,
+    Reply,
+    Usage,
+)
+from skill_lens_core.llm.defaults import Default, refused_defaults
+from skill_lens_core.llm.prices import PriceList
+from skill_lens_core.llm.prompt_cache import PromptCacheGate
+from skill_lens_core.llm.stop_reasons import why_incomplete
+from skill_lens_core.metering.meter import Meter, current_meter
+from skill_lens_core.metering.pacing import now
+from skill_lens_core.models.settings import Settings
+
+NO_USAGE = "the provider reported no token usage"
+PATIENCE_SECONDS = 300.0
+"""How long an endpoint may refuse every request with 429 before it counts as down."""
+_LONGEST_BACKOFF_SECONDS = 60.0
+# The first request gets this long alone, which is enough for a bad key to be refused once.
+# On this machine there is no network or TLS handshake to wait for.
+_HEAD_START_SECONDS, _LOCAL_HEAD_START_SECONDS = 0.3, 0.1
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_MOST_FALSE_STARTS = 5
+_TYPICAL_REPLY_TOKENS = 400
+LONGEST_REPLY_TOKENS = 128_000
+"""The most that the current models of OpenAI and Anthropic can write in one reply."""
+_FEWEST_BYTES_PER_TOKEN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    reply: Reply
+    cost_usd: float = 0.0
+    cost_note: str = ""
+    seconds: float = 0.0
+    cache_savings_usd: float = 0.0
+
+    @property
+    def model(self) -> str:
+        return self.reply.model
+
+
+class ModelClient:
+    def __init__(self, framework: Framework, choice: ModelChoice, settings: Settings) -> None:
+        self.choice = choice
+        self._framework = framework
+        self._settings = settings
+        self._prices = PriceList(choice, settings.prices)
+        self._model: ChatModel | None = None
+        self._reset()
+
+    def _reset(self) -> None:
+        self._first_request: asyncio.Event | None = None
+        self._ever_answered = False
+        self._throttled_since: float | None = None
+        self._refusal: UserError | None = None
+        self._false_starts: list[str] = []
+        self._refused_defaults: frozenset[Default] = frozenset()
+        self._cache_gate = PromptCacheGate()
+        self._in_flight: set[asyncio.Event] = set()
+        self._dearest_request = 0.0
+
+    @property
+    def unreachable(self) -> str:
+        """Set once the endpoint or the model is plainly wrong, so that no more is spent on it."""
+        if self._ever_answered or len(self._false_starts) < _MOST_FALSE_STARTS:
+            return ""
+        return f"not tried, as {self.choice.model} has never answered: {self._false_starts[0]}"
+
+    def missing(self) -> str:
+        return self._framework.missing(self.choice)
+
+    def unpriced(self) -> str:
+        return self._prices.unknown_note if self._prices.cost(Usage(1, 1)) is None else ""
+
+    async def fingerprint(self) -> Any:
+        choice, prices = self.choice, self._settings.prices
+        identify = getattr(self._framework, "identity", lambda _: None)
+        if (identity := await asyncio.to_thread(identify, choice)) is None:
+            return None
+        # A stored cost was worked out at the configured price.
+        configured = prices.get(choice.model) or prices.get(choice.name)
+        price = configured and configured.model_dump(exclude_defaults=True)
+        return [identity, choice.model, choice.temperature, choice.max_output_tokens, price]
+
+    def guess_cost(self, characters: int) -> float | None:
+        return self._prices.cost(Usage(characters // 4, _TYPICAL_REPLY_TOKENS))
+
+    def connect(self) -> ChatModel:
+        self._model = self._model or self._framework.connect(self.choice)
+        return self._model
+
+    async def aclose(self) -> None:
+        model, self._model = self._model, None
+        self._reset()
+        if model is not None:
+            await model.aclose()
+
+    async def ask(self, request: ChatRequest) -> Answer:
+        """Raises ProviderError once retries are spent, and UserError if the key is refused."""
+        if self._first_request is None:
+            self._first_request = asyncio.Event()
+        elif not self._first_request.is_set():
+            is_local = urlsplit(self.choice.base_url).hostname in _THIS_MACHINE
+            head_start = _LOCAL_HEAD_START_SECONDS if is_local else _HEAD_START_SECONDS
+            with suppress(TimeoutError):
+                # Not `wait_for`, which on Python 3.11 can swallow a cancellation.
+                async with asyncio.timeout(head_start):
+                    await self._first_request.wait()
+            self._first_request.set()
+        meter = current_meter()
+        try:
+            async with self._cache_gate.turn(request.shared_prefix, meter):
+                return await self._with_retries(request, meter)
+        except ProviderError as error:
+            if error.status in (None, 404) and not self._ever_answered:
+                self._false_starts.append(str(error))
+            raise
+
+    async def _with_retries(self, request: ChatRequest, meter: Meter) -> Answer:
+        failures, waits = 0, 0
+        while not self.unreachable:
+            started = now()
+            if request.without != self._refused_defaults:
+                request = replace(request, without=self._refused_defaults)
+            try:
+                return await self._attempt(request, meter)
+            except ProviderError as error:
+                sent = self.choice.defaults - request.without
+                if refused := refused_defaults(error.status, str(error), sent):
+                    self._refused_defaults |= refused
+                elif error.status == 429 and error.retryable:
+                    await self._wait_out_rate_limit(error, meter, started, waits)
+                    waits += 1
+                elif error.retryable and failures < self._settings.retries:
+                    await meter.step_aside(self._delay(error, failures))
+                    failures += 1
+                else:
+                    raise
+        raise ProviderError(self.unreachable)
+
+    async def _attempt(self, request: ChatRequest, meter: Meter) -> Answer:
+        reserve = self._reserve(request) if meter.spend.ceiling else None
+        async with meter.request(self.choice.model, reserve) as reservation:
+            if self._refusal:
+                raise self._refusal
+            started = now()
+            try:
+                reply = await self._send(request)
+            except (ProviderError, asyncio.CancelledError) as failure:
+                if not isinstance(failure, ProviderError) or failure.may_be_billed:
+                    meter.charge(reserve or self._likely_cost(request), lost_reply=True)
+                raise
+            answer = self._priced(reply, now() - started)
+            # A reply with no usage figures was billed all the same.
+            reservation.cost = reserve if answer.cost_note else answer.cost_usd
+        if reply.cut_by == "error":
+            raise ProviderError(
+                why_incomplete(reply.stop_reason), transient=True, may_be_billed=False
+            )
+        return answer
+
+    def _priced(self, reply: Reply, seconds: float) -> Answer:
+        if reply.usage is None:
+            return Answer(reply, 0.0, NO_USAGE, seconds)
+        if (cost := self._prices.cost(reply.usage, reply.model)) is None:
+            return Answer(reply, 0.0, self._prices.unknown_note, seconds)
+        self._dearest_request = max(self._dearest_request, cost)
+        return Answer(
+            reply, cost, "", seconds, self._prices.cache_savings(reply.usage, reply.model)
+        )
+
+    def _reserve(self, request: ChatRequest) -> float | None:
+        """The most that the request can cost: all of it written to the cache, and a full reply."""
+        limit = request.max_output_tokens or self.choice.max_output_tokens
+        tokens = request.size // _FEWEST_BYTES_PER_TOKEN
+        usage = Usage(tokens, limit or LONGEST_REPLY_TOKENS, cache_write_tokens=tokens)
+        cost = self._prices.cost(usage)
+        return None if cost is None else max(cost, self._dearest_request)
+
+    def _likely_cost(self, request: ChatRequest) -> float:
+        """For a lost reply in a run with no ceiling, where the worst case would only mislead."""
+        return max(self.guess_cost(request.size) or 0.0, self._dearest_request)
+
+    async def _send(self, request: ChatRequest) -> Reply:
+        try:
+            return await self._send_in_time(request)
+        except ProviderError as error:
+            if error.ends_run or (error.may_be_the_key and not await self._answers_others()):
+                fix = "check the API key, its permissions and its credit"
+                self._refusal = UserError(f"{self.choice.model} was refused; {fix}: {error}")
+                raise self._refusal from None
+            raise
+        finally:
+            if self._first_request:
+                self._first_request.set()
+
+    async def _send_in_time(self, request: ChatRequest) -> Reply:
+        self._in_flight.add(ended := asyncio.Event())
+        try:
+            async with asyncio.timeout(self.choice.timeout_seconds):
+                reply = await self.connect().request(request)
+        except TimeoutError:
+            message = f"no reply within request_timeout_seconds ({self.choice.timeout_seconds:g})"
+            raise ProviderError(message, transient=True) from None
+        finally:
+            self._in_flight.discard(ended)
+            ended.set()
+        self._ever_answered, self._throttled_since = True, None
+        return reply
+
+    async def _answers_others(self) -> bool:
+        """Whether the key has been accepted, counting the requests that are on their way."""
+        for ended in list(self._in_flight):
+            if not self._ever_answered:
+                await ended.wait()
+        return self._ever_answered
+
+    async def _wait_out_rate_limit(
+        self, error: ProviderError, meter: Meter, started: float, waits: int
+    ) -> None:
+        """A 429 uses up no retry once the endpoint has shown that it serves this run."""
+        meter.throttled(started)
+        if self._throttled_since is None:
+            self._throttled_since = now()
+        if now() - self._throttled_since > PATIENCE_SECONDS:
+            raise error
+        if waits >= self._settings.retries and not self._ever_answered:
+            await meter.step_aside(last=True)
+            if not self._ever_answered:
+                raise error
+        # The slot is kept, since handing it on would only send another request into the limit.
+        await asyncio.sleep(max(self._delay(error, waits), min(0.01 * waits, 1.0)))
+
+    def _delay(self, error: ProviderError, earlier: int) -> float:
+        if error.retry_after is None:
+            doubled = self._settings.retry_backoff_seconds * 2.0 ** min(earlier, 30)
+            return min(doubled, _LONGEST_BACKOFF_SECONDS) * random.uniform(1, 1.25)
+        if error.retry_after > PATIENCE_SECONDS:
+            raise ProviderError(f"asked to wait {error.retry_after:.0f} s, too long: {error}")
+        return error.retry_after * random.uniform(1, 1.1)

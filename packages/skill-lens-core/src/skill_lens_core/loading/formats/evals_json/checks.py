@@ -1,0 +1,153 @@
+"""Read one check: a sentence for the judge, or an object that may be deterministic."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from skill_lens_core.loading.formats.evals_json import vocabulary as words
+from skill_lens_core.models.checks import LabelledAssertion
+from skill_lens_core.text import shorten
+
+_GLOBAL_FLAGS = re.compile(r"\A\(\?([aimsux]+)\)(.*)", re.DOTALL)
+
+
+class Unreadable(Exception):
+    """The check cannot be run as its author meant it, which blocks its case."""
+
+
+@dataclass(slots=True)
+class Checks:
+    rubric: list[str] = field(default_factory=list)
+    assertions: list[LabelledAssertion] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+
+    def add(self, check: Any, prefix: str = "") -> None:
+        if isinstance(check, dict):
+            self._add_object({words.normal(key): value for key, value in check.items()}, prefix)
+        elif not isinstance(check, str):
+            raise Unreadable(f"{as_text(check)} is not a check; write a sentence")
+        elif check.strip():
+            self.rubric.append(prefix + check)
+
+    def add_literal(self, text: Any) -> None:
+        self.assertions += _deterministic("all", {"value": text}, label="")
+
+    def _add_object(self, check: dict[str, Any], prefix: str) -> None:
+        for key in check.keys() & words.WEIGHT_KEYS:
+            self.notes.add(f"`{key}` is ignored: every check must hold")
+        check = {k: v for k, v in check.items() if k not in words.CHECK_METADATA and v is not None}
+        kind, prose, rest = _take_apart(check)
+        meaning = words.CHECK_KINDS.get(kind, "unknown") if kind else "prose"
+        has_operand = any(key in rest for key in (*words.LITERAL_KEYS, *words.PATTERN_KEYS))
+        if meaning == "exists":
+            has_operand = has_operand or any(key in rest for key in words.PATH_KEYS)
+        if meaning not in ("prose", "unknown") and has_operand:
+            if kind.startswith("file_") and meaning != "exists" and not _path(rest):
+                raise Unreadable(f"{kind} names no file; give it a `path`")
+            self.assertions += _deterministic(meaning, rest, prose)
+        elif not prose:
+            raise Unreadable(f"{shorten(as_text(check), 120)} is no known check; add a `text`")
+        elif meaning == "prose" and not rest:
+            self.rubric.append(prefix + prose)
+        else:
+            self.notes.add(f"checks of the kind {kind or ', '.join(rest)!r} go to the judge whole")
+            self.rubric.append(f"{prefix}{prose} {as_text(check)}")
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def statements_in(value: Any) -> list[str]:
+    """A sentence, or sentences under labels of the author's own; otherwise nothing."""
+    if not isinstance(value, dict):
+        return [value] if _is_sentence(value) else []
+    reserved = {*words.KIND_KEYS, *words.PROSE_KEYS, *words.LABEL_KEYS}
+    for label, sentence in value.items():
+        name = words.normal(label)
+        if name in reserved or words.GRADE.match(name) or not _is_sentence(sentence):
+            return []
+    return [f"{label}: {sentence}" for label, sentence in value.items()]
+
+
+def _is_sentence(value: Any) -> bool:
+    # Chinese and Japanese have no spaces.
+    return isinstance(value, str) and (" " in value.strip() or not value.isascii())
+
+
+def _take_apart(check: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
+    """The check's kind, its prose with any label in front, and its other fields."""
+    rest = dict(check)
+    kinds = [
+        words.normal(str(rest.pop(key)))
+        for key in words.KIND_KEYS
+        if key in rest and (key != "check" or len(str(rest[key]).split()) == 1)
+    ]
+    # `type` may be only a category beside the `check_method` that says what to do.
+    kinds.sort(key=lambda kind: words.CHECK_KINDS.get(kind, "prose") == "prose")
+    sentences = [as_text(rest.pop(key)) for key in words.PROSE_KEYS if key in rest]
+    labels = [as_text(rest.pop(key)) for key in words.LABEL_KEYS if key in rest]
+    sentences = [sentence for sentence in sentences if sentence.strip()]
+    if "name" in check and (sentences or " " in labels[0]):
+        sentences.insert(0, labels[0])
+    return kinds[0] if kinds else "", ": ".join(dict.fromkeys(sentences)), rest
+
+
+def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[LabelledAssertion]:
+    known = (*words.LITERAL_KEYS, *words.PATTERN_KEYS, *words.PATH_KEYS)
+    asked = [fields.pop(key, None) is True for key in words.IGNORE_CASE_KEYS]
+    ignores_case = fields.pop("case_sensitive", True) is False or any(asked)
+    if unknown := [key for key in fields if key not in known]:
+        raise Unreadable(f"{unknown[0]!r} in a deterministic check is not understood; remove it")
+    literals, patterns = (
+        _operands(fields, words.LITERAL_KEYS),
+        _operands(fields, words.PATTERN_KEYS),
+    )
+    if meaning == "exists":
+        paths = [*literals, *patterns, *filter(None, [_path(fields)])]
+        return [_assertion("file-produced", None, path, label) for path in paths]
+    wanted, _, all_are_patterns = meaning.partition("_")
+    if all_are_patterns:
+        literals, patterns = [], literals + patterns
+    elif ignores_case or (wanted == "any" and len(literals + patterns) > 1):
+        literals, patterns = [], [*map(re.escape, literals), *patterns]
+    if not literals + patterns:
+        raise Unreadable("a deterministic check has nothing to look for; give it a `value`")
+    if wanted == "any" and len(patterns) > 1:
+        patterns = [_any_of(patterns)]
+    flags, negation = "(?i)" * ignores_case, "not_" * (wanted == "none")
+    return [
+        *(_assertion(f"{negation}contains", text, _path(fields), label) for text in literals),
+        *(_assertion(f"{negation}regex", flags + p, _path(fields), label) for p in patterns),
+    ]
+
+
+def _operands(fields: dict[str, Any], keys: tuple[str, ...]) -> list[str]:
+    given = [fields[key] for key in keys if key in fields]
+    return [as_text(one) for value in given for one in listed(value)]
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _path(fields: dict[str, Any]) -> str | None:
+    return next(iter(_operands(fields, words.PATH_KEYS)), None)
+
+
+def _any_of(patterns: list[str]) -> str:
+    if any(re.search(r"\\[1-9]", pattern) for pattern in patterns[1:]):
+        raise Unreadable("alternative patterns cannot use numbered groups; name the groups")
+    return "|".join(_GLOBAL_FLAGS.sub(r"(?\1:\2)", pattern) for pattern in patterns)
+
+
+def _assertion(kind: str, value: str | None, path: str | None, label: str) -> LabelledAssertion:
+    target = "file_glob" if path and "*" in path else "file"
+    fields = {"kind": kind, "value": value, target: path, "label": label}
+    try:
+        return LabelledAssertion.model_validate({k: v for k, v in fields.items() if v is not None})
+    except ValidationError as error:
+        raise Unreadable(error.errors()[0]["msg"].removeprefix("Value error, ")) from None

@@ -1,0 +1,247 @@
+"""Read one entry of an `evals.json` or a trigger set into a case."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from skill_lens_core.loading.case_rules import mistakes_in
+from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.formats.evals_json import vocabulary as words
+from skill_lens_core.loading.formats.evals_json.checks import (
+    Checks,
+    Unreadable,
+    as_text,
+    listed,
+    statements_in,
+)
+from skill_lens_core.loading.inputs import InputFinder
+from skill_lens_core.loading.parsing.validation import Part
+from skill_lens_core.matching.paths import safe_path
+from skill_lens_core.models.case import EvalCase, InputFile, WorkspaceSpec
+from skill_lens_core.models.checks import JudgeSpec, Trajectory
+
+_TITLE_CHARACTERS = 70
+_ROLES_OF_CHECKS = ("checks", "elsewhere", "reference", "literals", "covers", "avoids")
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
+
+
+@dataclass(slots=True)
+class FileContext:
+    """What the entries of one file share."""
+
+    findings: Findings
+    finder: InputFinder
+    own_names: Collection[str]
+    members: Collection[str] = ()
+    """The names of a plugin's skills."""
+    shared_keys: dict[str, Any] = field(default_factory=dict)
+    """Top-level keys that apply to every case."""
+    ignored_keys: dict[str, None] = field(default_factory=dict)
+    notes: set[str] = field(default_factory=set)
+
+
+class Entry:
+    def __init__(self, part: Part, context: FileContext, *, in_trigger_set: bool) -> None:
+        self._part, self._context, self._in_trigger_set = part, context, in_trigger_set
+        self._roles = words.TRIGGER_CASE if in_trigger_set else words.CASE
+        self._texts: dict[str, list[str]] = {}
+        self._checks = Checks()
+        self._turns: list[str] = []
+        self._inputs: list[InputFile] = []
+        self._inline: dict[str, str] = {}
+        self._triggers: set[bool] = set()
+        self._to_load: list[str] = []
+        self._blocks: list[str] = []
+        self._unreadable_checks: set[str] = set()
+        shared = {} if in_trigger_set else context.shared_keys
+        for key, value in (*part.data.items(), *shared.items()):
+            self._guarded(key, self._read, key, value)
+
+    def case(self, position: int) -> EvalCase:
+        prompts, rubric = self._prompts(), self._rubric()
+        references = "\n\n".join(self._texts.get("reference", ()))
+        judge = rubric and JudgeSpec(rubric=rubric, expected=references, include=["tools", "files"])
+        if len(self._triggers) > 1:
+            self._blocks.append("its keys disagree on whether the skill should trigger")
+        if not (rubric or self._checks.assertions or self._triggers or self._blocks):
+            self._blocks.append("nothing to grade; add `assertions` or `expected_output`")
+        has_work = rubric or self._checks.assertions or self._inputs or self._inline
+        trajectory = self._triggers and Trajectory(
+            skill_triggered=all(self._triggers), skills_loaded=self._to_load
+        )
+        case = EvalCase.model_construct(
+            name=self._name(position, prompts[0]),
+            task=prompts[0] if len(prompts) == 1 else None,
+            turns=prompts if len(prompts) > 1 else None,
+            mode="offered" if self._triggers else "loaded",
+            tags=self._texts.get("tags", []),
+            workspace=WorkspaceSpec.model_construct(files=self._inline)
+            if has_work or not self._in_trigger_set
+            else None,
+            assertions=list({repr(check): check for check in self._checks.assertions}.values()),
+            trajectory=trajectory or None,
+            judge=judge or None,
+            file=self._part.file,
+            line=self._part.line,
+            inputs=tuple(self._inputs),
+            listed_files=tuple(self._inline),
+            # Left to their default factories, these take half the time of loading.
+            skills=[],
+            tools=[],
+            code={},
+        )
+        self._context.notes |= self._checks.notes
+        blocks = dict.fromkeys([*self._blocks, *(message for _, message in mistakes_in(case))])
+        if not blocks:
+            return case
+        routable = blocks.keys() <= self._unreadable_checks
+        return case.model_copy(update={"blocked": "; ".join(blocks), "can_be_routed": routable})
+
+    def _guarded(self, key: str, read: Callable[..., None], *args: Any) -> None:
+        try:
+            read(*args)
+        except (Unreadable, ValueError, OSError) as reason:
+            self._blocks.append(f"{key}: {reason}")
+            if self._roles.get(words.normal(key), "checks") in _ROLES_OF_CHECKS:
+                self._unreadable_checks.add(self._blocks[-1])
+
+    def _read(self, key: str, value: Any) -> None:
+        role = self._roles.get(words.normal(key))
+        if role is None:
+            self._read_unknown(key, value)
+        elif role == "skill" and not isinstance(value, bool):
+            self._read_expected_skills(listed(value))
+        elif role in ("skill", "triggers", "stays_out"):
+            if not isinstance(value, bool):
+                raise Unreadable(f"must be true or false, not {as_text(value)!r}")
+            self._triggers.add(value != (role == "stays_out"))
+        elif role == "metadata" or value in _EMPTY:
+            return
+        elif role == "environment":
+            raise Unreadable("skill-lens sets up no environment and runs no command; use `files`")
+        elif role == "elsewhere":
+            raise Unreadable("names checks defined elsewhere; write them out under `assertions`")
+        elif role == "turns":
+            for number, turn in enumerate(listed(value), 1):
+                self._read_turn(turn, number, is_last=number == len(listed(value)))
+        elif role == "files":
+            self._read_files(key, value)
+        elif role in ("id", "title", "context") or (role == "reference" and isinstance(value, str)):
+            self._texts.setdefault(role, []).append(as_text(value))
+        elif role == "prompt" and not isinstance(value, str):
+            raise Unreadable("must be text")
+        elif role in ("prompt", "tags"):
+            self._texts.setdefault(role, []).extend(map(as_text, listed(value)))
+        else:
+            self._read_checks(key, value, role)
+
+    def _read_checks(self, key: str, value: Any, role: str, prefix: str = "") -> None:
+        if role == "reference" and not isinstance(value, list):
+            raise Unreadable("must be text, or a list of checks")
+        prefix = f"{role}: " if role in ("covers", "avoids") else prefix
+        for check in listed(value):
+            if role == "literals":
+                self._guarded(key, self._checks.add_literal, check)
+            else:
+                self._guarded(key, self._checks.add, check, prefix)
+
+    def _read_unknown(self, key: str, value: Any) -> None:
+        name = words.normal(key)
+        if meant := words.near_miss(name, self._keys_that_matter):
+            problem = self._part.blame((key,), f"unknown key; did you mean {meant!r}?")
+            self._context.findings.problems.append(problem)
+            # It is read as meant, so that one slip gives one message.
+            self._read(meant, value)
+        elif not words.SUGGESTS_CHECKS_IN_A_CASE.search(name):
+            self._context.ignored_keys[key] = None
+        elif value in _EMPTY:
+            return
+        elif checks := value if isinstance(value, list) else self._statements(key, value):
+            role = "avoids" if words.SUGGESTS_AVOIDING.search(name) else "checks"
+            prefix = "" if words.NAMES_STATEMENTS.search(name) else f"{key}: "
+            self._read_checks(key, checks, role, prefix)
+        elif isinstance(value, str) and name.startswith("expected_"):
+            self._checks.rubric.append(f"The work agrees with {key}: {value}")
+        else:
+            raise Unreadable("looks like a check that skill-lens cannot read; use `assertions`")
+
+    def _statements(self, key: str, value: Any) -> list[str]:
+        # At the top of a file, such prose is often about the suite: "4 of 5 cases pass".
+        name = words.normal(key)
+        names_prose = words.NAMES_STATEMENTS.search(name) or name in ("should", "should_not")
+        return statements_in(value) if names_prose and key in self._part.data else []
+
+    @cached_property
+    def _keys_that_matter(self) -> tuple[str, ...]:
+        present = {self._roles.get(words.normal(key)) for key in self._part.data}
+        # Beside a prompt, `inputs` is no slip; nor is `expected_text` one for `expected_test`.
+        harmless = {"metadata", "id", "title", "tags", "elsewhere"} | ({"prompt"} & present)
+        return tuple(key for key, role in self._roles.items() if role not in harmless)
+
+    def _read_expected_skills(self, written: list[Any]) -> None:
+        names = {as_text(name).rpartition(":")[2].strip().lower() for name in written}
+        self._to_load = [name for name in self._context.members if name.lower() in names]
+        if len(self._to_load) > 1:
+            raise Unreadable("names several skills, in no known order; keep one")
+        self._triggers.add(not names.isdisjoint(self._context.own_names))
+
+    def _read_turn(self, turn: Any, number: int, *, is_last: bool) -> None:
+        data = turn if isinstance(turn, dict) else {"prompt": turn}
+        part = Part(data, self._part.file, self._part.line, self._part.subject)
+        inner = Entry(part, replace(self._context, shared_keys={}), in_trigger_set=False)
+        self._turns += inner._prompts()
+        if inner._checks.assertions and not is_last:
+            raise Unreadable("only the last turn can have deterministic checks; write a sentence")
+        prefix = "" if is_last and number == 1 else f"In the reply to task {number}: "
+        self._checks.rubric += [prefix + statement for statement in inner._rubric()]
+        self._checks.assertions += inner._checks.assertions
+        self._inputs += inner._inputs
+        self._inline |= inner._inline
+        self._triggers |= inner._triggers
+        self._to_load += inner._to_load
+        self._blocks += [f"turn {number}: {reason}" for reason in inner._blocks]
+
+    def _read_files(self, key: str, value: Any) -> None:
+        if isinstance(value, dict) and not _file_name(value):
+            value = [{"path": path, "content": content} for path, content in value.items()]
+        for file in listed(value):
+            self._guarded(key, self._read_file, file)
+
+    def _read_file(self, file: Any) -> None:
+        if isinstance(file, str):
+            self._inputs += self._context.finder.find(file)
+        elif not isinstance(file, dict) or not (path := _file_name(file)):
+            raise Unreadable("each file is a path, or an object with `path` and `content`")
+        elif file.get("content") is None:
+            self._read_file(path)
+        else:
+            self._inline[safe_path(path)] = as_text(file["content"])
+
+    def _prompts(self) -> list[str]:
+        given = [text for text in self._texts.get("prompt", ()) if text.strip()]
+        if len({text.strip() for text in given + self._turns[:1]}) > 1:
+            self._blocks.append("it has two prompts that differ; keep one")
+        prompts = self._turns or given[:1]
+        if not prompts:
+            self._blocks.append("it has no prompt; add `prompt`")
+            return [""]
+        return ["\n\n".join([*self._texts.get("context", ()), prompts[0]]), *prompts[1:]]
+
+    def _rubric(self) -> list[str]:
+        if self._checks.rubric or self._checks.assertions:
+            return list(dict.fromkeys(self._checks.rubric))
+        return [text for text in dict.fromkeys(self._texts.get("reference", ())) if text.strip()]
+
+    def _name(self, position: int, prompt: str) -> str:
+        identity = self._texts.get("id", [str(position)])[0]
+        title = " ".join(self._texts.get("title", [prompt * self._in_trigger_set])[0].split())
+        if len(title) > _TITLE_CHARACTERS and "title" not in self._texts:
+            title = f"{title[:_TITLE_CHARACTERS]}…"
+        name = f"{'trigger' if self._in_trigger_set else 'eval'}-{identity}"
+        return f"{name}: {title}" if title and title != identity else name
+
+
+def _file_name(file: dict[str, Any]) -> str:
+    names = (file.get(key) for key in ("path", "filename", "name"))
+    return next((name for name in names if isinstance(name, str)), "")

@@ -1,0 +1,130 @@
+"""Read an eval file in YAML."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+from skill_lens_core.errors import Problems, UserError
+from skill_lens_core.loading.case_rules import mistakes_in
+from skill_lens_core.loading.check_code import find_code
+from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.guards import GuardReader
+from skill_lens_core.loading.inputs import InputFinder
+from skill_lens_core.loading.libraries import Libraries, resolve_refs
+from skill_lens_core.loading.names import SUITE_FILE
+from skill_lens_core.loading.parsing.text import read_text
+from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.yaml_reader import holds_anchor, parse_yaml
+from skill_lens_core.models.case import EvalCase, InputFile, WrittenCase
+from skill_lens_core.models.fields import PLACEHOLDER
+from skill_lens_core.models.guards import Code
+from skill_lens_core.models.mocks import MockTool
+
+
+def read_yaml_cases(
+    file: Path,
+    directory: Path,
+    libraries: Libraries,
+    findings: Findings,
+    *,
+    named: bool = False,
+    guards: GuardReader | None = None,
+) -> list[EvalCase] | None:
+    """The cases that load, or None if it is no suite. `named` means the user chose this file."""
+    text = read_text(file)
+    suite = Part(parse_yaml(text, file), file, line=1)
+    keys = suite.data if isinstance(suite.data, dict) else {}
+    is_suite = named or bool(SUITE_FILE.fullmatch(file.name))
+    has_guards = _has_guards(suite, is_suite or "cases" in keys)
+    if guards and has_guards:
+        with findings.problems.collect():
+            guards.read(suite)
+    if "cases" not in keys:
+        _refuse_a_lost_suite(suite, must_be=is_suite and not has_guards)
+        return [] if has_guards else None
+    if not isinstance(suite.data["cases"], list):
+        raise UserError(suite.blame(("cases",), "must be a list, each case starting with `- `"))
+    # Top-level keys are free so that they can hold anchors; checks with none there are slips.
+    for key in WrittenCase.CHECK_KEYS:
+        if key in suite.data and not holds_anchor(text, key):
+            findings.problems.append(suite.blame((key,), "belongs to no case; indent it"))
+    library, imported = None, tuple[Path, ...]()
+    with findings.problems.collect():
+        library = libraries.imported_by(suite)
+        imported = tuple(file.parent / name.strip() for name in keys.get("tool_libraries") or ())
+    cases, listed, has_placeholder = [], suite.at("cases"), PLACEHOLDER in text
+    for index, data in enumerate(listed.data):
+        name = data.get("name") if isinstance(data, dict) else None
+        part = listed.at(index, f"case {name!r}" if isinstance(name, str) else f"case {index + 1}")
+        if has_placeholder:
+            findings.problems.extend(part.placeholders())
+        try:
+            cases.append(_read_case(part, library, imported, directory))
+        except UserError as error:
+            findings.problems.extend(error.problems)
+    return cases
+
+
+def _has_guards(suite: Part, is_ours: bool) -> bool:
+    """Another tool's YAML may have an `evals` key too; ours names a mode, or is evals.yaml."""
+    keys = suite.data if isinstance(suite.data, dict) else {}
+    if is_ours or suite.file.stem.lower() == "evals":
+        for key in keys.keys() - {"evals"} if "evals" not in keys else ():
+            if get_close_matches(key.lower(), ["evals"], cutoff=0.8):
+                raise UserError(suite.blame((key,), "unknown key; did you mean 'evals'?"))
+        return "evals" in keys or ("ignore" in keys and suite.file.stem.lower() == "evals")
+    entries = keys["evals"] if isinstance(keys.get("evals"), list) else []
+    return any(isinstance(e, dict) and {"check", "script", "function"} & e.keys() for e in entries)
+
+
+def _read_case(
+    part: Part, library: dict[str, MockTool] | None, imported: tuple[Path, ...], directory: Path
+) -> EvalCase:
+    data, problems = part.data, Problems()
+    if isinstance(data, dict) and isinstance(data.get("tools"), list):
+        tools, unresolved = resolve_refs(part, library)
+        problems.extend(unresolved)
+        data = {**data, "tools": tools}
+    with problems.collect():
+        written = validate(WrittenCase, data, part.blame)
+        inputs = tuple(_fixtures(written, part, directory, problems))
+        code = dict(_code(written, part, directory, problems))
+        case = EvalCase.of(
+            written, file=part.file, line=part.line, inputs=inputs, code=code, libraries=imported
+        )
+        problems.extend(part.blame(*mistake) for mistake in mistakes_in(case))
+    problems.raise_any()
+    return case
+
+
+def _fixtures(
+    case: WrittenCase, part: Part, directory: Path, problems: Problems
+) -> Iterator[InputFile]:
+    for target, source in case.workspace.copies if case.workspace else ():
+        try:
+            yield from InputFinder(directory, part.file).copy(source, target)
+        except (ValueError, OSError) as error:
+            problems.append(part.blame(("workspace", "from"), str(error)))
+
+
+def _code(
+    case: WrittenCase, part: Part, directory: Path, problems: Problems
+) -> Iterator[tuple[str, Code]]:
+    for index, assertion in enumerate(case.assertions):
+        if assertion.runs_code and (path := assertion.value):
+            try:
+                yield path, find_code(path, assertion.kind == "function", directory, part.file)
+            except ValueError as error:
+                problems.append(part.blame(("assertions", index, "value"), str(error)))
+
+
+def _refuse_a_lost_suite(suite: Part, *, must_be: bool) -> None:
+    """Other YAML may sit in `evals/`, but a suite with a slip in its top line must not vanish."""
+    keys = list(suite.data) if isinstance(suite.data, dict) else []
+    for key in keys:
+        if get_close_matches(key.lower(), ["cases"], cutoff=0.8):
+            raise UserError(suite.blame((key,), "unknown key; did you mean 'cases'?"))
+    values = suite.data.values() if keys else ()
+    entries = [e for value in (suite.data, *values) if isinstance(value, list) for e in value]
+    if must_be or any(isinstance(e, dict) and "task" in e for e in (suite.data, *entries)):
+        raise UserError(suite.blame((), "needs a top-level `cases:` list"))

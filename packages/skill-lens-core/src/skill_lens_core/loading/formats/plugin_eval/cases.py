@@ -1,0 +1,188 @@
+"""Turn one case directory into an eval case."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.formats.plugin_eval.graders import ELSEWHERE, read_graders
+from skill_lens_core.loading.formats.plugin_eval.layout import (
+    CASE_FILE,
+    PROMPT_FILE,
+    mock_files,
+    plugin_name,
+    plugin_root,
+)
+from skill_lens_core.loading.formats.plugin_eval.reading import Reading
+from skill_lens_core.loading.inputs import InputFinder
+from skill_lens_core.loading.parsing.text import read_text
+from skill_lens_core.loading.parsing.validation import Part
+from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
+from skill_lens_core.matching.paths import safe_path
+from skill_lens_core.models.case import EvalCase, InputFile, WorkspaceSpec
+from skill_lens_core.models.fields import Count, NonBlank, Written
+from skill_lens_core.models.graders import Graders
+
+
+class _About(Written):
+    schema_version: str = "1.1"
+    name: NonBlank | None = None
+    description: Any = None
+    expected_outcome: Any = None
+    tags: list[str] = Field(default_factory=list)
+    plugins: list[str] = Field(default_factory=list)
+    runs: Count | None = None
+
+
+class _RunKeys(Written):
+    model: str = ""
+    max_turns: Annotated[Count, Field(ge=1)] | None = None
+    timeout_seconds: Count | None = None
+    allowed_tools: Any = None
+    disallowed_tools: Any = None
+    append_system_prompt: str = ""
+    env: Any = None
+    artifact_publish: Any = None
+    growthbook_overrides: Any = None
+
+
+class _Frontmatter(_About, _RunKeys):
+    pass
+
+
+class _Execution(_RunKeys):
+    prompt: str = ""
+
+
+class _Context(Written):
+    scaffold_script: str = ""
+    history_file: str = ""
+    add_dirs: list[str] = Field(default_factory=list)
+
+
+class _CaseFile(_About):
+    execution: Any = None
+    context: Any = None
+    graders: list[Any] = Field(default_factory=list)
+
+
+class _Keys(_Frontmatter, _Execution, _Context):
+    """Both files of a case, laid over each other."""
+
+
+_BLOCKING = {
+    "scaffold_script": "is not run; commit the files and list their folder in `add_dirs`, or",
+    "history_file": "cannot be resumed; write the conversation as `turns` in a YAML case, or",
+    "env": "is not passed to the agent; remove it, or",
+    "disallowed_tools": "cannot be withheld; forbid each with `min: 0` and `max: 0`, or",
+    "artifact_publish": "exists only in Claude Code; remove it, or",
+    "growthbook_overrides": "exists only in Claude Code; remove it, or",
+}
+_NOTICED = {
+    "runs": "is not applied; --repeat sets how often each case runs",
+    "model": "is not applied; the runner's model is used",
+    "timeout_seconds": "is not applied; the runner's time limit is used",
+    "append_system_prompt": "is sent after the prompt, so that every runner can take it",
+}
+
+_Sections = list[tuple[Written, Part]]
+
+
+def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
+    """Raises UserError with every mistake in the case's files."""
+    reading, root = Reading(directory, findings), plugin_root(directory)
+    sections, listed = _sections(reading)
+    plugin = plugin_name(root)
+    graders = Graders(tuple(read_graders(listed, reading, plugin)), plugin)
+    reading.problems.raise_any()
+    written = {k: getattr(keys, k) for keys, _ in sections for k in keys.model_fields_set}
+    places = {key: part for keys, part in sections for key in keys.model_fields_set}
+    keys = _Keys.model_construct(**written)
+    _note_unhonoured(keys, places, reading)
+    _check_surroundings(keys, places, root, reading)
+    inputs = [f for name in keys.add_dirs for f in _inputs(name, places["add_dirs"], reading)]
+    return EvalCase(
+        name=keys.name or directory.name,
+        task=f"{keys.prompt.strip()}\n\n{keys.append_system_prompt}".strip() or None,
+        mode="offered",
+        tags=keys.tags,
+        workspace=WorkspaceSpec(),
+        judge=graders.rubric,
+        graders=graders,
+        max_turns=keys.max_turns,
+        file=sections[-1][1].file,
+        line=1,
+        inputs=tuple(inputs),
+        blocked="; ".join(reading.blocks),
+    )
+
+
+def _sections(reading: Reading) -> tuple[_Sections, list[Part]]:
+    """The groups of keys, weakest first, and the graders that case.yaml lists."""
+    sections: _Sections = []
+    listed: list[Part] = []
+    has_prompt_file = os.path.lexists(reading.directory / PROMPT_FILE)
+    if os.path.lexists(file := reading.directory / CASE_FILE) or not has_prompt_file:
+        with reading.problems.collect():
+            part = Part(parse_yaml(read_text(file), file) or {}, file, line=1)
+            sections += _case_file(part, reading)
+            entries = part.data.get("graders") if isinstance(part.data, dict) else None
+            if isinstance(entries, list):
+                listed = [part.at("graders").at(index) for index in range(len(entries))]
+    if has_prompt_file:
+        with reading.problems.collect():
+            part, body = reading.markdown(reading.directory / PROMPT_FILE)
+            sections.append((reading.validate(_Frontmatter, part), part))
+            sections += [(_Execution(prompt=body), part)] if body else []
+    return sections, listed
+
+
+def _case_file(top: Part, reading: Reading) -> _Sections:
+    parts: list[tuple[type[Written], Part]] = [(_CaseFile, top)]
+    for key, model in (("execution", _Execution), ("context", _Context)):
+        if isinstance(top.data, dict) and top.data.get(key) is not None:
+            parts.append((model, top.at(key, subject=key)))
+    sections = []
+    for kind, part in parts:
+        with reading.problems.collect():
+            sections.append((reading.validate(kind, part, metadata=part is top), part))
+    return sections
+
+
+def _note_unhonoured(keys: _Keys, places: dict[str, Part], reading: Reading) -> None:
+    for key, reason in _BLOCKING.items():
+        if getattr(keys, key) not in (None, "", "false", [], {}):
+            reading.block(places[key], key, f"{reason} {ELSEWHERE}")
+    for key, message in _NOTICED.items():
+        if getattr(keys, key):
+            reading.notice(replace(places[key], subject=""), key, message)
+    if keys.schema_version.partition(".")[0] != "1":
+        reading.block(places["schema_version"], "schema_version", f"only 1.x is read; {ELSEWHERE}")
+    if not keys.prompt.strip():
+        reading.blocks.append(f"it has no prompt; write one in {PROMPT_FILE} or `execution.prompt`")
+
+
+def _check_surroundings(keys: _Keys, places: dict[str, Part], root: Path, reading: Reading) -> None:
+    for path in keys.plugins:
+        if Path(os.path.abspath(reading.directory / path)) != root:
+            reason = f"{path!r} is not the plugin around the case, and is not loaded; {ELSEWHERE}"
+            reading.block(places["plugins"], "plugins", reason)
+    if mocks := mock_files(reading.directory, root):
+        mock = mocks[0].relative_to(root)
+        reading.blocks.append(f"{mock}: MCP mocks are not served; {ELSEWHERE}")
+
+
+def _inputs(written: str, part: Part, reading: Reading) -> list[InputFile]:
+    try:
+        path = safe_path(written)
+        if not (reading.directory / path).is_dir():
+            raise ValueError(f"{written!r} is not a folder in the case's directory; add it")
+        found = InputFinder(reading.directory, part.file).find(path)
+    except (ValueError, OSError) as error:
+        reading.block(part, "add_dirs", str(error))
+        return []
+    # They are fixtures, so a baseline gets them too.
+    return [replace(file, skill_path="") for file in found]

@@ -1,0 +1,1 @@
+"""Bytes to data that knows its lines: text, YAML, JSON and frontmatter."""

@@ -1,0 +1,1 @@
+"""Match regexes, paths and tool arguments."""

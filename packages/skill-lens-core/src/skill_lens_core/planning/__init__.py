@@ -1,0 +1,1 @@
+"""From paths and settings to a plan. Nothing here spends money."""

@@ -1,0 +1,87 @@
+"""`--changed-since`: keep the skills that a change could have affected."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from skill_lens_core.errors import UserError
+from skill_lens_core.git.repository import GitTrouble, Repository
+from skill_lens_core.loading.inputs import repository_root
+from skill_lens_core.loading.skills import SKILL_FILE
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.skill import Suite
+from skill_lens_core.planning.plan import Selection
+
+
+@dataclass(slots=True)
+class _Changes:
+    files: set[Path] = field(default_factory=set)
+    """Committed or not. A submodule or a link stands for all that is under it."""
+    directories: set[Path] = field(default_factory=set)
+    ignored: set[Path] = field(default_factory=set)
+    """Git cannot say whether these changed, so they count as if they had."""
+
+    def touch(self, source: Path) -> bool:
+        real = source.resolve()
+        places = (real, *real.parents)
+        return real in self.directories or any(p in self.files or p in self.ignored for p in places)
+
+
+async def keep_changed(selection: Selection, ref: str, settings: Settings) -> None:
+    """Git trouble is a mistake here, since selecting nothing would pass."""
+    directories = (suite.skill.directory.resolve() for suite in selection.suites)
+    changes = _Changes()
+    try:
+        for root in {repository_root(directory) or directory for directory in directories}:
+            await _gather(changes, await _outermost(root), ref)
+    except GitTrouble as trouble:
+        fix = "check the name, and that the clone has its history (fetch-depth: 0)"
+        raise UserError(f"--changed-since {ref}: {trouble}; {fix}") from None
+    changes.files -= {path.resolve() for path in settings.report_paths}
+    changes.directories = {parent for file in changes.files for parent in file.parents}
+    if settings.config_path and settings.config_path.resolve() in changes.files:
+        return
+    # A deleted skill's prompts go to those that remain.
+    if settings.route and any(f.name == SKILL_FILE and not f.exists() for f in changes.files):
+        return
+    suites, selection.suites, touch = selection.suites, [], cache(changes.touch)
+    for suite in suites:
+        if any(map(touch, _sources(suite))):
+            selection.suites.append(suite)
+        else:
+            selection.unchanged.append(suite.label)
+
+
+async def _outermost(root: Path) -> Repository:
+    """In a submodule, a name such as `origin/main` would mean another history."""
+    while around := await Repository(root).text("rev-parse", "--show-superproject-working-tree"):
+        root = Path(around).resolve()
+    return Repository(root)
+
+
+async def _gather(changes: _Changes, repository: Repository, ref: str) -> None:
+    base = await repository.text("merge-base", "--end-of-options", ref, "HEAD")
+    differing = "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"
+    untracked = "ls-files", "-z", "--others", "--exclude-standard"
+    names = await repository.fields(*differing, base, "--") + await repository.fields(*untracked)
+    files = [repository.root / name for name in names]
+    changes.files.update(files, map(Path, map(os.path.realpath, files)))
+    ignored = await repository.fields(*untracked, "--ignored", "--directory")
+    changes.ignored.update(repository.root / name for name in ignored)
+
+
+def _sources(suite: Suite) -> Iterator[Path]:
+    for skill in (suite.skill, *suite.members, *suite.neighbours):
+        yield skill.directory
+    for case in suite.cases:
+        yield from case.libraries
+        if case.file:
+            # Graders are files beside their case.
+            yield case.file.parent if case.graders else case.file
+        # A file removed from an input directory changes it too.
+        yield from (file.source.parent for file in case.inputs)
+        yield from (guard.file for guard in case.guards)
+        codes = (*case.code.values(), *(guard.code for guard in case.guards))
+        yield from (code.file.parent for code in codes if code)

@@ -1,0 +1,1 @@
+"""What runners, judges and evaluators implement."""

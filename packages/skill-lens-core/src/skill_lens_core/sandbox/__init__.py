@@ -1,1 +1,0 @@
-"""Where untrusted work happens: private directories and confined processes."""

@@ -1,0 +1,67 @@
+"""Built-in tools over the workspace and the skill's bundle."""
+
+from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.environment.workspace import Workspace
+from skill_lens_core.llm.chat import ToolSpec
+from skill_lens_core.matching.paths import safe_path
+from skill_lens_core.models.mocks import object_schema
+from skill_lens_core.models.skill import Skill
+from skill_lens_core.tools.toolbox import Arguments, Tool, text_argument
+
+MAX_SKILL_FILE_BYTES = 1_000_000
+
+_TEXT = {"type": "string"}
+_NOTHING, _PATH = object_schema({}), object_schema({"path": _TEXT})
+_LIST = ToolSpec("list_files", "List the files in the working directory.", _NOTHING)
+_READ = ToolSpec("read_file", "Read a text file in the working directory.", _PATH)
+_WRITE = ToolSpec(
+    "write_file",
+    "Create or replace a text file in the working directory.",
+    object_schema({"path": _TEXT, "content": _TEXT}),
+)
+_LIST_SKILL = ToolSpec("list_skill_files", "List the files that the skill ships.", _NOTHING)
+_READ_SKILL = ToolSpec("read_skill_file", "Read a text file that the skill ships.", _PATH)
+
+
+def workspace_tools(workspace: Workspace, max_file_bytes: int) -> list[Tool]:
+    def read(arguments: Arguments) -> str:
+        return workspace.read_text(text_argument(arguments, "path"), max_file_bytes)
+
+    def write(arguments: Arguments) -> str:
+        path, data = text_argument(arguments, "path"), text_argument(arguments, "content").encode()
+        workspace.write(path, data)
+        return f"wrote {path} ({len(data)} bytes)"
+
+    return [
+        Tool(_LIST, lambda _: "\n".join(workspace.sizes()) or "(empty)"),
+        Tool(_READ, read, kind="read"),
+        Tool(_WRITE, write, kind="write"),
+    ]
+
+
+def bundle_tools(skill: Skill) -> list[Tool]:
+    def read(arguments: Arguments) -> str:
+        path = bundle_path(skill, text_argument(arguments, "path"))
+        return FileTree(skill.directory).read_text(path, MAX_SKILL_FILE_BYTES)
+
+    return [
+        Tool(_LIST_SKILL, lambda _: "\n".join(_bundle_files(skill)), reads_skill=True),
+        Tool(_READ_SKILL, read, reads_skill=True, kind="read"),
+    ]
+
+
+def bundle_path(skill: Skill, written: str) -> str:
+    """A withheld file is refused in the same words as one that does not exist."""
+    try:
+        path = safe_path(written)
+    except ValueError as error:
+        raise Refused(str(error)) from None
+    if path not in _bundle_files(skill):
+        raise Refused(f"the skill ships no file {path!r}; see list_skill_files")
+    return path
+
+
+def _bundle_files(skill: Skill) -> tuple[str, ...]:
+    if skill.bundle.over_cap:
+        raise Refused(skill.bundle.over_cap)
+    return skill.bundle.files

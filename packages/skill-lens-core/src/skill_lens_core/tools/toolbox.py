@@ -1,0 +1,119 @@
+"""The tools of one conversation, and the record of their calls."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from msgspec.structs import replace
+
+from skill_lens_core.environment.files import Refused
+from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.llm.chat import ToolSpec
+from skill_lens_core.metering.pacing import now
+from skill_lens_core.models.mocks import MockTool, object_schema
+from skill_lens_core.models.results import ToolCall, ToolKind
+from skill_lens_core.models.skill import Skill
+from skill_lens_core.text import well_formed
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Arguments], str | Awaitable[str]]
+    reads_skill: bool = False
+    kind: ToolKind | None = None
+    loads_skill: Callable[[Arguments], str] = lambda _: ""
+
+
+class Toolbox:
+    def __init__(self, tools: Iterable[Tool], guards: Watch | None = None) -> None:
+        self._tools = {tool.spec.name: tool for tool in tools}
+        self._guards = guards
+        self.calls: list[ToolCall] = []
+        self.seconds = 0.0
+        """Spent in the tools themselves, without their guards."""
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self._tools.values()]
+
+    def carried_on(self) -> "Toolbox":
+        """The same tools for the next turn of a conversation, with an empty record."""
+        return Toolbox(self._tools.values(), self._guards)
+
+    async def call(self, name: str, arguments: Arguments) -> str:
+        """Always answers in text, so that the model can recover from its own mistake."""
+        tool = self._tools.get(name) or _unknown(name)
+        call = ToolCall(name, arguments, "", tool.reads_skill, tool.kind)
+        if self._guards and (
+            denial := await self._guards.before_tool(call, may_write=bool(tool.kind))
+        ):
+            return self.record(name, arguments, f"refused: {denial}")
+        call = replace(
+            call, result=await self._run(tool, arguments), loads_skill=tool.loads_skill(arguments)
+        )
+        self.calls.append(call)
+        if self._guards:
+            await self._guards.after_tool(call)
+        return call.result
+
+    def record(self, name: str, arguments: Arguments, result: str) -> str:
+        """Note a call that was asked for and not run."""
+        tool = self._tools.get(name) or _unknown(name)
+        self.calls.append(ToolCall(name, arguments, result, tool.reads_skill, tool.kind, ran=False))
+        return result
+
+    async def _run(self, tool: Tool, arguments: Arguments) -> str:
+        started = now()
+        try:
+            reply = tool.run(arguments)
+            return well_formed(reply if isinstance(reply, str) else await reply)
+        except Refused as refusal:
+            return well_formed(f"refused: {refusal}")
+        finally:
+            self.seconds += now() - started
+
+
+def _unknown(name: str) -> Tool:
+    return Tool(ToolSpec(name, "", {}), lambda _: f"refused: there is no tool named {name!r}")
+
+
+def mock_tool(mock: MockTool) -> Tool:
+    calls = count()
+    spec = ToolSpec(mock.name, mock.description, mock.arguments_schema)
+    return Tool(spec, lambda arguments: mock.reply(arguments, next(calls)))
+
+
+def skill_tool(skill: Skill, on_load: Callable[[Skill], object]) -> Tool:
+    def load(_: Arguments) -> str:
+        on_load(skill)
+        return skill.instructions
+
+    spec = ToolSpec(skill.tool_name, skill.description, object_schema({}))
+    return Tool(spec, load, reads_skill=True, loads_skill=lambda _: skill.name)
+
+
+def skill_list_tool(skills: Iterable[Skill], on_load: Callable[[Skill], object]) -> Tool:
+    by_name = {skill.name: skill for skill in skills}
+
+    def known_name(arguments: Arguments) -> str:
+        return name if (name := str(arguments.get("name"))) in by_name else ""
+
+    def load(arguments: Arguments) -> str:
+        if not (name := known_name(arguments)):
+            raise Refused("no skill has that name")
+        on_load(by_name[name])
+        return by_name[name].instructions
+
+    schema = object_schema({"name": {"type": "string"}})
+    spec = ToolSpec("load_skill", "Get the instructions of one of the listed skills.", schema)
+    return Tool(spec, load, reads_skill=True, loads_skill=known_name)
+
+
+def text_argument(arguments: Arguments, name: str) -> str:
+    if not isinstance(value := arguments.get(name), str):
+        raise Refused(f"the argument {name!r} must be a string")
+    return value

@@ -1,0 +1,147 @@
+"""The optional hooks that a product's runner and its judge have in common."""
+
+import asyncio
+import json
+import os
+from typing import Any
+
+from skill_lens_core.llm.retirements import retirement_notice
+from skill_lens_core.models.report import ProductInfo, ProductSandbox
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.secrets import secret_variables
+from skill_lens_products.access import LoggedIn, Relayed
+from skill_lens_products.gateway.egress import Egress
+from skill_lens_products.gateway.hosts import Host
+from skill_lens_products.identity import fingerprint
+from skill_lens_products.installation import Installation, Ready
+from skill_lens_products.memory import how_many_fit
+from skill_lens_products.product import Api, ModelNeeded, Product
+from skill_lens_products.sandbox_layout import USERS_PROXIES
+
+
+class UsesProduct:
+    reads_only_inputs = True
+
+    def __init__(self, product: Product, settings: Settings) -> None:
+        self.name = product.name
+        self._product = product
+        self._installation = Installation.of(product, settings)
+
+    @property
+    def most_at_once(self) -> int:
+        return how_many_fit(self._product.memory_mb)
+
+    def key_variables(self) -> list[str]:
+        """Where it would look for a key or a login."""
+        login = list(self._product.login.variables) if self._product.login else []
+        api = self._api()
+        return [*(api.key_variables if api else ()), *login]
+
+    def exposed_secrets(self) -> dict[str, str]:
+        """All that its agent can read from outside the case, by name. Core picks what is secret."""
+        installation, mode = self._installation, self._installation.settings.product_sandbox
+        passed = installation.options.pass_env or ()
+        exposed = {name: os.environ[name] for name in passed if name in os.environ}
+        if isinstance(access := installation.access, LoggedIn):
+            exposed |= access.secrets
+        if mode == "off":
+            exposed |= secret_variables()
+        elif mode == "auto":  # With no sandbox it gets the user's proxy, and any password in that.
+            exposed |= {n: value for n, value in secret_variables().items() if n in USERS_PROXIES}
+        return exposed
+
+    def notices(self) -> list[str]:
+        texts = (self._retirement_notice(), self._fetch_notice())
+        return [f"{self.name}: {text}" for text in texts if text]
+
+    def missing(self) -> str:
+        problem = next(self._installation.lacks(), None)
+        return problem.message.removeprefix(f"{self.name}: ") if problem else ""
+
+    def unpriced(self) -> str:
+        if (ready := self._installation.ready) is None:
+            return ""
+        if ready.provider is None:
+            return f"{self.name} has no API key for the relay to meter its requests with"
+        model = self._installation.model_name
+        # A short name such as `opus` is the product's own; its requests will tell the model.
+        return ready.provider.unpriced(model) if any(map(str.isdigit, model)) else ""
+
+    async def fingerprint(self) -> Any:
+        return await asyncio.to_thread(fingerprint, self._installation)
+
+    async def aclose(self) -> None:
+        await self._installation.aclose()
+
+    def product_info(self) -> ProductInfo | None:
+        if (ready := self._installation.ready) is None:
+            return None
+        around = ready.surroundings
+        return ProductInfo(
+            name=self.name,
+            executable=ready.executable,
+            version=ready.version,
+            trust="; ".join(self._trust(ready)),
+            sandbox=ProductSandbox(
+                mode=self._installation.settings.product_sandbox,
+                backend=around.sandbox.backend,
+                home_isolated=around.isolated,
+                detail=self._network(ready) if around.confined else around.sandbox.detail,
+            ),
+        )
+
+    def _api(self) -> Api | None:
+        try:
+            return self._product.api(self._installation.model, os.environ)
+        except ModelNeeded:
+            return None
+
+    def _retirement_notice(self) -> str:
+        """It spells each model as this product's `model` takes it."""
+        if (api := self._api()) is None:
+            return ""
+        notice = retirement_notice(f"{api.provider}:{self._installation.model_name}")
+        prefix = f"{api.provider}/" if self._product.model_names_provider else ""
+        return notice.replace(f"{api.provider}:", prefix)
+
+    def _fetch_notice(self) -> str:
+        tool, ready = self._product.unusable_fetch_tool, self._installation.ready
+        confined = ready is not None and ready.surroundings.confined
+        if tool and confined and self._installation.options.allow_hosts:
+            return f"its {tool} tool does not work in the sandbox; curl reaches allow_hosts"
+        return ""
+
+    def _trust(self, ready: Ready) -> list[str]:
+        notes = ["permission prompts off"] if self._installation.is_preset else []
+        around, access = ready.surroundings, ready.access
+        if isinstance(access, Relayed):
+            kept = "the API key stays outside" if around.confined else "it is not given the API key"
+            notes.append(f"{kept} (model requests are relayed)")
+        elif isinstance(access, LoggedIn):
+            notes.append(
+                f"subscription login: {access.source} is passed in, where the agent can read it"
+            )
+        if not around.isolated:
+            return [*notes, "it has the real environment"]
+        passed = self._installation.options.pass_env or ()
+        if readable := [name for name in passed if name in around.variables]:
+            notes.append(f"the agent can read {', '.join(readable)}")
+        return notes
+
+    def _network(self, ready: Ready) -> str:
+        reachable = ["its model"] if ready.provider else []
+        reachable += map(str, ready.egress.allowed)
+        detail = f"network: only {', '.join(reachable)}" if reachable else "no network"
+        return "; ".join([detail, *self._blocked(ready.egress)])
+
+    def _blocked(self, egress: Egress) -> list[str]:
+        providers = self._installation.provider_hosts
+        its_own = sorted(entry for entry in egress.blocked if Host.parse(entry).is_among(providers))
+        notes = []
+        if others := sorted(egress.blocked.difference(its_own)):
+            entries = json.dumps([*self._installation.options.allow_hosts, *others])
+            fix = f"to allow, set allow_hosts = {entries} under [runners.{self.name}]"
+            notes.append(f"blocked {', '.join(others)}: {fix}")
+        if its_own:
+            notes.append(f"blocked {', '.join(its_own)}: the provider's own, and best left closed")
+        return notes
