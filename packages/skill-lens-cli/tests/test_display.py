@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from skill_lens_cli.display import PlainDisplay, plain
-from skill_lens_cli.display.tally import Tally
+from skill_lens_cli.display.tally import ProgressCounts
 from skill_lens_core import Outcome, Settings
 from skill_lens_core.execution.progress import Progress, Runs
 from skill_lens_core.metering.spend import Spend
@@ -169,7 +169,9 @@ def outcome(**keys):
 
 def test_time_left_goes_by_the_runs_that_took_time():
     now, spend, runs = [0.0], Spend(None), Runs(started=4, finished=2)
-    tally = Tally(Progress(planned=14, to_run=12, spend=spend, runs=runs), clock=lambda: now[0])
+    tally = ProgressCounts(
+        Progress(planned=14, to_run=12, spend=spend, runs=runs), clock=lambda: now[0]
+    )
     tally.add(outcome(age_seconds=5.0))
     tally.add(outcome(status="errored", error="blocked: why"))
     assert str(tally) == "2/14 runs; 1 passed, 1 errored; cost $0; 0:00 so far"
@@ -183,7 +185,7 @@ def test_time_left_goes_by_the_runs_that_took_time():
 
 
 def test_added_runs_raise_the_total_and_no_count():
-    tally = Tally(Progress(planned=1, to_run=1, spend=Spend(None), runs=Runs(3, 2)))
+    tally = ProgressCounts(Progress(planned=1, to_run=1, spend=Spend(None), runs=Runs(3, 2)))
     tally.add(outcome())
     tally.add(outcome(status="failed"))
     assert str(tally).startswith("2/3 runs; 1 passed; ")

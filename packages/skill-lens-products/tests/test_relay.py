@@ -9,7 +9,7 @@ from model_server.wires import WIRES
 from skill_lens_core import UserError, render_report
 from skill_lens_core.llm import chat
 from skill_lens_core.llm.stop_reasons import cut_by
-from skill_lens_products.gateway.tally import Tally
+from skill_lens_products.gateway.tally import ReplyReader
 from skills import case, contains
 
 pytestmark = pytest.mark.sandbox
@@ -21,7 +21,7 @@ ONE_REQUEST = "ask().read(); finish('ok')"
 def tally_of(wire, reply, step):
     blank = dict.fromkeys(Request.__dataclass_fields__) | {"model": "m"}
     stream = http.event_stream(wire.stream(Request(**blank), reply)).partition(b"\r\n\r\n")[2]
-    tally = Tally(wire.NAME)
+    tally = ReplyReader(wire.NAME)
     for start in range(0, len(stream), step):
         tally.feed(stream[start : start + step])
     return tally

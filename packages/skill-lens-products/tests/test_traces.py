@@ -10,7 +10,7 @@ from skill_lens_core import Skill
 from skill_lens_core.agent.decision import turn_limit
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
-from skill_lens_products.skill_loads import Evidence
+from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call
 
 CAPTURED = Path(__file__).parents[4] / "shared" / "traces"
@@ -159,7 +159,9 @@ BODY = "# Orders\n\nLook the order up first.\nUse $ARGUMENTS as its number."
     ],
 )
 def test_what_counts_as_a_load(call, loads):
-    evidence = Evidence(product("claude-code"), [Skill("orders", "", BODY)], ".claude/skills")
+    evidence = SkillLoadDetector(
+        product("claude-code"), [Skill("orders", "", BODY)], ".claude/skills"
+    )
     assert evidence.loaded_by(call) == (["orders"] if loads else [])
 
 
@@ -174,7 +176,9 @@ def test_what_counts_as_a_load(call, loads):
     ],
 )
 def test_a_judge_is_shown_work_but_not_reads_of_the_skill(command, hidden):
-    evidence = Evidence(product("claude-code"), [Skill("orders", "", BODY)], ".claude/skills")
+    evidence = SkillLoadDetector(
+        product("claude-code"), [Skill("orders", "", BODY)], ".claude/skills"
+    )
     assert evidence.reads_skill(Call("Bash", {"command": command})) == hidden
 
 

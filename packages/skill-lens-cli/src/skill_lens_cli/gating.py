@@ -20,7 +20,7 @@ from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.shards.reading import read_parts
+from skill_lens_core.shards.reading import read_shards
 
 
 def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
@@ -34,7 +34,7 @@ def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:
     problems = Problems()
     files = prepare_report_files(flags, problems)
     with problems.collect():
-        parts = read_parts(flags["shards"])
+        parts = read_shards(flags["shards"])
     problems.raise_any()
     shard = parts[0].shard
     flags = {"paths": list(map(Path, shard.paths)), **flags}

@@ -15,12 +15,12 @@ from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.planning.participants import make_cast
+from skill_lens_core.planning.participants import make_participants
 from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
 from skill_lens_core.session import Listeners, Session
 from skill_lens_core.shards.merge import MergeSession
 from skill_lens_core.shards.part import ShardSession
-from skill_lens_core.shards.reading import Part, Source, read_parts, with_their_flags
+from skill_lens_core.shards.reading import ShardReport, Source, read_shards, with_their_flags
 
 
 async def run_evals_async(
@@ -35,7 +35,7 @@ async def run_evals_async(
     on_outcome: OnOutcome | None = None,
     on_interrupt: Callable[[RunReport], object] | None = None,
     shelf: Shelf | None = None,
-    _parts: Sequence[Part] = (),
+    _parts: Sequence[ShardReport] = (),
     **overrides: Any,
 ) -> RunReport:
     """Run the evals of every skill under `paths`. Raises UserError for a mistake in the setup.
@@ -48,7 +48,7 @@ async def run_evals_async(
     if settings.cluster:
         settings = _naming(settings, runners, judge)
     problems = Problems()
-    cast = make_cast(settings, runners, judge, evaluators, problems)
+    cast = make_participants(settings, runners, judge, evaluators, problems)
     listeners = Listeners(on_plan, on_outcome, on_interrupt, on_start)
     if _parts:
         if settings.shard:
@@ -59,7 +59,7 @@ async def run_evals_async(
 
 
 async def merge_shards_async(
-    shards: Sequence[Source | Part],
+    shards: Sequence[Source | ShardReport],
     settings: Settings | None = None,
     *,
     paths: Paths | None = None,
@@ -69,7 +69,7 @@ async def merge_shards_async(
 
     It takes what `run_evals` takes. The shards' paths and keyword settings are the defaults.
     """
-    parts = read_parts([shards] if isinstance(shards, str | os.PathLike) else shards)
+    parts = read_shards([shards] if isinstance(shards, str | os.PathLike) else shards)
     given = {
         name: options.pop(name)
         for name in options.keys() & Settings.model_fields.keys() - {"judge", "evaluators"}
@@ -86,7 +86,7 @@ def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) ->
 
 
 def merge_shards(
-    shards: Sequence[Source | Part], settings: Settings | None = None, **options: Any
+    shards: Sequence[Source | ShardReport], settings: Settings | None = None, **options: Any
 ) -> RunReport:
     """The blocking form of `merge_shards_async`."""
     return _blocking(merge_shards_async(shards, settings, **options))

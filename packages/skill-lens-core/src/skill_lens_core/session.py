@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from skill_lens_core.cache.confirmation_keys import purposes
-from skill_lens_core.cache.result_cache import Memory
+from skill_lens_core.cache.result_cache import ResultCache
 from skill_lens_core.comparison.conclude import conclude, notices_of
 from skill_lens_core.environment.scratch import clear_leftovers
 from skill_lens_core.errors import Problems, UserError
@@ -27,7 +27,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Control
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.planning.participants import Cast, is_scripted, no_runner_named
+from skill_lens_core.planning.participants import Participants, is_scripted, no_runner_named
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.planning.prepare import Prepared, consult_store, prepare
 from skill_lens_core.reporters.headline import headline
@@ -50,7 +50,11 @@ class Listeners:
 
 class Session:
     def __init__(
-        self, settings: Settings, cast: Cast, listeners: Listeners, shelf: Shelf | None = None
+        self,
+        settings: Settings,
+        cast: Participants,
+        listeners: Listeners,
+        shelf: Shelf | None = None,
     ) -> None:
         self._shelf = shelf
         self._settings, self._cast, self._listeners = settings, cast, listeners
@@ -127,20 +131,20 @@ class Session:
         await self._refuse_mistakes(prepared, problems)
         return prepared
 
-    def _item_runner(self, prepared: Prepared, memory: Memory) -> ItemRunner:
+    def _item_runner(self, prepared: Prepared, memory: ResultCache) -> ItemRunner:
         if self._cluster:
             return self._cluster.item_runner(self._settings, prepared, memory)
         return ItemRunner(self._cast, self._settings, prepared.scripts, memory)
 
     async def _follow_up(
-        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: Memory
+        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: ResultCache
     ) -> None:
         if self._settings.route:
             self._controls = await run_controls(planned, runner, self._settings.decision_turns)
         await self._confirm(plan, planned, runner, memory)
 
     async def _confirm(
-        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: Memory
+        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: ResultCache
     ) -> None:
         if extra_runs(plan, self._settings) is None:
             return
@@ -203,6 +207,6 @@ class Session:
         return replace(report, notices=[*notices_of(self._store.notices), *report.notices])
 
 
-def _may_spend(cast: Cast) -> bool:
+def _may_spend(cast: Participants) -> bool:
     payers = filter(None, (*cast.runners.values(), cast.judge))
     return not cast.idle and not all(map(is_scripted, payers))

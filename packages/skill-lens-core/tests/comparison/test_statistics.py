@@ -10,12 +10,12 @@ from skill_lens_core.stats.intervals import (
     rate_bounds,
     unpaired_bounds,
 )
-from skill_lens_core.stats.posterior import Tally
+from skill_lens_core.stats.posterior import CaseCounts
 from skill_lens_core.stats.trial import Trial, fewest_pairs
 
 SIZES = pytest.mark.parametrize("cases", [3, 10, 50])
 RATES = [0.01, 0.05, 0.2, 0.35, 0.5, 0.8, 0.9, 0.98]
-LOST = Tally(ahead_passed=1, behind_failed=1)
+LOST = CaseCounts(ahead_passed=1, behind_failed=1)
 
 
 @cache
@@ -92,8 +92,8 @@ def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_
     def alarm(results):
         if (trial := replayed(planned, 0.2, 9, results)) is None:
             return sum(alarm([*results, (won, not won)]) for won in (True, False)) / 2
-        assert all(c.culprits(c.drop) for c in trial.contests if c.drop.confirmed)
-        return any(c.drop.confirmed or c.gain.confirmed for c in trial.contests)
+        assert all(c.culprits(c.drop) for c in trial.paired_tests if c.drop.confirmed)
+        return any(c.drop.confirmed or c.gain.confirmed for c in trial.paired_tests)
 
     assert 0.05 < alarm([]) <= 0.2
 
@@ -101,16 +101,16 @@ def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_
 @pytest.mark.parametrize("alpha", [0.2, 0.05, 0.001])
 @pytest.mark.parametrize("cases", [1, 5, 200])
 def test_the_smallest_design_allowed_confirms_a_plain_break(alpha, cases):
-    pairs, steady = fewest_pairs(1, alpha), Tally(ahead_passed=1, behind_passed=1)
+    pairs, steady = fewest_pairs(1, alpha), CaseCounts(ahead_passed=1, behind_passed=1)
     trial = Trial([[LOST, *[steady] * (cases - 1)]], alpha, pairs, 0)
     while batch := trial.next_batch():
         for draw in batch:
             trial.record(draw, (True, draw.case != 0))
-    (contest,) = trial.contests
-    assert (contest.culprits(contest.drop), contest.delta()) == ([0], -1 / cases)
+    (paired_test,) = trial.paired_tests
+    assert (paired_test.culprits(paired_test.drop), paired_test.delta()) == ([0], -1 / cases)
 
 
 def test_huge_counts_do_not_overflow():
-    planned = [[Tally(5000, 0, 0, 5000), *[Tally(5000, 0, 5000, 0)] * 2000]]
+    planned = [[CaseCounts(5000, 0, 0, 5000), *[CaseCounts(5000, 0, 5000, 0)] * 2000]]
     batch = Trial(planned, 0.05, 100, 0).next_batch()
     assert {draw.case for draw in batch} == {0}

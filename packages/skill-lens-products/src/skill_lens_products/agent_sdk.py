@@ -13,7 +13,7 @@ from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.grading.guards import GuardEvaluator
 from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.guards import Guard
@@ -27,10 +27,10 @@ from skill_lens_core.models.results import (
 )
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.plugin.protocols import Judge
-from skill_lens_products.hooks.handler import Desk
+from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.presets.claude_code import HOOKS, PRODUCT, STAGES
 from skill_lens_products.recording import Recorder
-from skill_lens_products.skill_loads import Evidence
+from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call, Json
 
 _PROMPT_EVENT = "UserPromptSubmit"
@@ -58,9 +58,13 @@ class SkillHooks:
         self._names, self._cwd = {skill.name for skill in skills}, os.path.realpath(cwd)
         self._case = EvalCase(name="conversation", task="unknown", guards=guards)
         self._grader = GuardEvaluator(code, JudgeEvaluator(judge, settings.max_file_bytes))
-        self._watch = Watch(guards, self._grader.inspector(self._case, GuardRecord()), self._cwd)
-        self._recorder = Recorder(PRODUCT, Evidence(PRODUCT, skills, PRODUCT.skills_dir), ())
-        self._desk = Desk(self._watch, HOOKS, self._record)
+        self._monitor = GuardMonitor(
+            guards, self._grader.inspector(self._case, GuardRecord()), self._cwd
+        )
+        self._recorder = Recorder(
+            PRODUCT, SkillLoadDetector(PRODUCT, skills, PRODUCT.skills_dir), ()
+        )
+        self._hook_handler = HookHandler(self._monitor, HOOKS, self._record)
         self._tasks: list[str] = []
         self._prompts: list[PromptRun] = []
         self._calls: list[ToolCall] = []
@@ -75,7 +79,7 @@ class SkillHooks:
 
     @property
     def denials(self) -> list[Denial]:
-        return self._watch.record.denials
+        return self._monitor.record.denials
 
     async def score(self) -> EvalScore:
         """Once the agent has answered: every check, as the evaluator `guard` reports them."""
@@ -87,7 +91,7 @@ class SkillHooks:
             tool_calls=self._calls,
             workspace=self._cwd,
             prompts=self._prompts,
-            guards=self._watch.record,
+            guards=self._monitor.record,
         )
         case = self._case.model_copy(update={"task": None, "sessions": self._tasks})
         return await self._grader.evaluate(case, result)
@@ -105,7 +109,7 @@ class SkillHooks:
             await self._begin_prompt(payload["prompt"])
         if (heard := HOOKS.hear(payload)) is None:
             return {}
-        answer = await self._desk.answer(heard)
+        answer = await self._hook_handler.answer(heard)
         if heard.stage == "start":
             self._subagents.add(heard.agent_id)
         elif heard.stage == "stop" and not heard.agent_id:
@@ -117,8 +121,8 @@ class SkillHooks:
     async def _begin_prompt(self, task: str) -> None:
         await self._end_prompt()
         named = _COMMAND.match(task)
-        self._watch.begin(task, named[1] if named and named[1] in self._names else None)
-        self._desk.begin()
+        self._monitor.begin(task, named[1] if named and named[1] in self._names else None)
+        self._hook_handler.begin()
         self._tasks.append(task)
         self._reply = ""
 
@@ -126,13 +130,17 @@ class SkillHooks:
         if len(self._prompts) == len(self._tasks):
             return
         # A call that never ended was refused by the application's own permissions.
-        asked = (replace(e.call, ran=False) if e.is_open else e.call for e in self._desk.entries)
+        asked = (
+            replace(e.call, ran=False) if e.is_open else e.call for e in self._hook_handler.entries
+        )
         calls = [one for call in asked for one in self._record(call)]
-        self._watch.saw(calls)
-        await self._watch.end(self._reply, calls)
+        self._monitor.saw(calls)
+        await self._monitor.end(self._reply, calls)
         self._calls += calls
         loaded = any(call.loads_skill for call in calls)
-        self._prompts.append(PromptRun(self._reply, len(calls), loaded, self._desk.first_skill))
+        self._prompts.append(
+            PromptRun(self._reply, len(calls), loaded, self._hook_handler.first_skill)
+        )
 
     def _record(self, call: Call) -> list[ToolCall]:
         """A plugin's skill is asked for as PLUGIN:NAME."""

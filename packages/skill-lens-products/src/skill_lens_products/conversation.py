@@ -11,9 +11,9 @@ from pathlib import Path
 
 from skill_lens_core.agent.limits import Stop
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.environment.process import Finished, Leash
+from skill_lens_core.environment.process import Finished, StopSignal
 from skill_lens_core.environment.scratch import ScratchDirectory
-from skill_lens_core.environment.supervised import BARE_PYTHON, run_kept
+from skill_lens_core.environment.supervised import BARE_PYTHON, run_supervised
 from skill_lens_core.errors import UserError
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_core.metering.meter import current_meter
@@ -27,7 +27,7 @@ from skill_lens_products.gateway.mocks import Mocks
 from skill_lens_products.gateway.relay import Relay
 from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.gateway.server import Gateway
-from skill_lens_products.hooks.handler import Desk
+from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.protocol import Hook
 from skill_lens_products.hooks.service import HookService, hook_command
 from skill_lens_products.installation import Installation
@@ -73,10 +73,10 @@ class Conversation:
         if installation.ready is None:
             raise RuntimeError("call preflight before using a product")
         self._installation, self._ready = installation, installation.ready
-        self._product, self._around = installation.product, installation.ready.surroundings
+        self._product, self._layout = installation.product, installation.ready.layout
         scratch = cleanup.enter_context(ScratchDirectory())
-        self.places, self._sealed = self._around.places(scratch, workspace), scratch / "hooks"
-        self.desk: Desk | None = None
+        self.places, self._sealed = self._layout.places(scratch, workspace), scratch / "hooks"
+        self.hook_handler: HookHandler | None = None
         """Set before the first prompt, to give the product hooks."""
         self.mocks = Mocks(tools) if tools else None
         self.relayed = self._ready.provider is not None
@@ -84,7 +84,7 @@ class Conversation:
         self._judging, self._login = judging, login
         self._token = secrets.token_hex(16)
         self._listener = None
-        if not self._around.sandbox.has_own_network:
+        if not self._layout.sandbox.has_own_network:
             self._listener = cleanup.enter_context(socket.create_server((LOOPBACK, 0)))
         self._port = self._listener.getsockname()[1] if self._listener else _INSIDE_PORT
         self._last: Trace | None = None
@@ -92,17 +92,19 @@ class Conversation:
     async def ask(self, prompt: str, referee: Referee, witness: Witness | None = None) -> Played:
         """Raises UserError if the credential is refused, and CeilingReached."""
         current_meter().keep_slot()
-        leash, stop, started, seconds = Leash(), None, now(), 0.0
+        stop_signal, stop, started, seconds = StopSignal(), None, now(), 0.0
 
         def consult(spent: Spent) -> None:
             nonlocal stop
-            if not leash.reason and (stop := referee(spent, lambda: self._so_far(leash))):
-                leash.pull(stop.note or "had done enough")
+            if not stop_signal.reason and (
+                stop := referee(spent, lambda: self._so_far(stop_signal))
+            ):
+                stop_signal.pull(stop.note or "had done enough")
 
         async def admit(sent: Sent) -> None:
             assert relay is not None
             if witness:
-                await witness(sent, lambda: self._so_far(leash))
+                await witness(sent, lambda: self._so_far(stop_signal))
             if hooks:
                 await hooks.overhear(sent, self._product)
             consult(relay.spent)
@@ -110,16 +112,24 @@ class Conversation:
         async def wind_up() -> None:
             nonlocal seconds
             seconds = now() - started
-            if relay and (stop or not leash.reason):
+            if relay and (stop or not stop_signal.reason):
                 await relay.drain()
 
         provider, subagent = self._ready.provider, self._product.subagent
         overlay = self._product.judge_request if self._judging else {}
-        relay = Relay(provider, self._token, leash, admit, overlay, subagent) if provider else None
-        hooks = HookService(self.desk, leash, lambda: self._so_far(leash)) if self.desk else None
+        relay = (
+            Relay(provider, self._token, stop_signal, admit, overlay, subagent)
+            if provider
+            else None
+        )
+        hooks = (
+            HookService(self.hook_handler, stop_signal, lambda: self._so_far(stop_signal))
+            if self.hook_handler
+            else None
+        )
         sent_back = self._times_sent_back()
         try:
-            finished = await self._launch(prompt, relay, hooks, leash, consult, wind_up)
+            finished = await self._launch(prompt, relay, hooks, stop_signal, consult, wind_up)
         except (OSError, ValueError, Refused) as fault:
             return Played(Trace(), Spent(), f"{self._name} could not be started: {fault}", None, 0)
         trace = self._product.parse(bytes(finished.stdout.data) + self._usage_line())
@@ -133,7 +143,7 @@ class Conversation:
         if relay:
             spent = relay.spent
             answer, incomplete = relay.replies.final(trace.output)
-            error = relay.failure or ("" if leash.reason else incomplete)
+            error = relay.failure or ("" if stop_signal.reason else incomplete)
             if not stop:
                 trace.output = answer
         else:
@@ -141,7 +151,7 @@ class Conversation:
             spent = reported_spend(self._product, trace, self._last)
             error = "" if trace.error else why_incomplete(trace.stop_reason)
         self._last = trace
-        failure = None if stop else error or self._error(finished, leash, trace)
+        failure = None if stop else error or self._error(finished, stop_signal, trace)
         return Played(trace, spent, failure, stop, seconds)
 
     @property
@@ -153,7 +163,7 @@ class Conversation:
         prompt: str,
         relay: Relay | None,
         hooks: HookService | None,
-        leash: Leash,
+        stop_signal: StopSignal,
         consult: Callable[[Spent], None],
         wind_up: Callable[[], Awaitable[None]],
     ) -> Finished:
@@ -162,26 +172,26 @@ class Conversation:
             self._furnish(launch)
         services = {self._mock_service: self.mocks.converse} if self.mocks else {}
         services |= {self._hook_service: hooks.converse} if hooks else {}
-        policy = self._around.policy(self.places, [self._port, *egress.loopback_ports])
+        policy = self._layout.policy(self.places, [self._port, *egress.loopback_ports])
         if launch.sealed:
             policy = replace(policy, readable=(*policy.readable, str(self._sealed)))
-        env = self._around.environment(self.places, self._url)
-        env |= self._around.cache_variable(self._product.unpacks) | launch.env
+        env = self._layout.environment(self.places, self._url)
+        env |= self._layout.cache_variable(self._product.unpacks) | launch.env
         command, options = self._installation.command, self._installation.options
         argv = [self._ready.executable, *(prompt if a == PROMPT else a for a in command[1:])]
         async with aclosing(Gateway(self._port, relay, egress, services)) as gateway:
             if self._listener:
                 gateway.listen(self._port, self._listener.dup())
-            poller = None if relay else asyncio.create_task(self._poll(leash, consult))
+            poller = None if relay else asyncio.create_task(self._poll(stop_signal, consult))
             try:
-                finished = await run_kept(
-                    self._around.sandbox,
+                finished = await run_supervised(
+                    self._layout.sandbox,
                     [*argv, *launch.args, *options.args, *launch.last_args],
                     policy,
                     self._installation.limits,
                     env=env,
                     stdin=b"" if options.command else prompt.encode(),
-                    leash=leash,
+                    stop_signal=stop_signal,
                     doors=gateway.doors,
                 )
             finally:
@@ -202,9 +212,9 @@ class Conversation:
             logged_in=isinstance(access, LoggedIn),
             environment=os.environ,
             home=self.places.home,
-            confined=self._around.confined,
+            confined=self._layout.confined,
             mocks=[*BARE_PYTHON, PIPE, str(self._port), self._mock_service] if self.mocks else [],
-            hook=self._hook() if self.desk else None,
+            hook=self._hook() if self.hook_handler else None,
             judging=self._judging,
             resume=self._last.session if self._last else "",
         )
@@ -236,18 +246,18 @@ class Conversation:
                 (directory / name).parent.mkdir(parents=True, exist_ok=True)
                 (directory / name).write_text(text, encoding="utf-8")
 
-    async def _poll(self, leash: Leash, consult: Callable[[Spent], None]) -> None:
+    async def _poll(self, stop_signal: StopSignal, consult: Callable[[Spent], None]) -> None:
         """With no relay to count requests, the trace has to tell. Its last reply is under way."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            consult(Spent(requests=len(self._so_far(leash).replies) - 1))
+            consult(Spent(requests=len(self._so_far(stop_signal).replies) - 1))
 
     def _times_sent_back(self) -> int:
-        tallies = self.desk.watch.record.tallies.values() if self.desk else ()
+        tallies = self.hook_handler.monitor.record.tallies.values() if self.hook_handler else ()
         return sum(tally.sent_back for tally in tallies)
 
-    def _so_far(self, leash: Leash) -> Trace:
-        return self._product.parse(bytes(leash.stdout))
+    def _so_far(self, stop_signal: StopSignal) -> Trace:
+        return self._product.parse(bytes(stop_signal.stdout))
 
     def _usage_line(self) -> bytes:
         if self._product.usage_file and not self.relayed:
@@ -256,9 +266,9 @@ class Conversation:
                 return b"\n" + home.read_bytes(self._product.usage_file, 2**20).replace(b"\n", b"")
         return b""
 
-    def _error(self, finished: Finished, leash: Leash, trace: Trace) -> str | None:
-        if leash.reason:
-            return f"{self._name} {leash.reason}"
+    def _error(self, finished: Finished, stop_signal: StopSignal, trace: Trace) -> str | None:
+        if stop_signal.reason:
+            return f"{self._name} {stop_signal.reason}"
         if trace.error:
             return f"{self._name} failed: {trace.error}"
         if finished.exit_code != 0:

@@ -15,7 +15,7 @@ from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.product import Product
 from skill_lens_products.recording import Recorder
-from skill_lens_products.skill_loads import Evidence
+from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call, Spent, Trace
 
 ENOUGH = Stop("", "")
@@ -26,11 +26,18 @@ _CATCH_UP_STEP = 0.01
 
 
 class Ending:
-    def __init__(self, product: Product, skill: Skill, case: EvalCase, evidence: Evidence) -> None:
-        self._product, self._skill, self._case, self._evidence = product, skill, case, evidence
+    def __init__(
+        self, product: Product, skill: Skill, case: EvalCase, load_detector: SkillLoadDetector
+    ) -> None:
+        self._product, self._skill, self._case, self._load_detector = (
+            product,
+            skill,
+            case,
+            load_detector,
+        )
         self.limit = TurnLimit()
         """What to report of the turn limit that ended the launch, if one did."""
-        self._record = Recorder(product, evidence, case.tools)
+        self._record = Recorder(product, load_detector, case.tools)
         self._first_limit = min(case.max_turns or inf, case.decision_turns or inf)
         self._applies = bool(case.stop_on_load) or self._first_limit < inf
         self._unprinted = 0
@@ -39,7 +46,7 @@ class Ending:
 
     async def witness(self, sent: Sent, so_far: Callable[[], Trace]) -> None:
         """A request can arrive before the product has printed the calls that it answers."""
-        self._evidence.witness(sent)
+        self._load_detector.witness(sent)
         if not self._applies or (calls := self._own_history(sent)) is None:
             return
         self._histories.add(len(calls))
@@ -53,9 +60,9 @@ class Ending:
             return None
         calls = list(so_far().calls.values())
         turns = len(self._histories) - 1
-        if not self._evidence.requests_seen and all(call.settled for call in calls):
+        if not self._load_detector.requests_seen and all(call.settled for call in calls):
             turns = min(spent.requests, sum(not call.agent for call in calls))
-        calls = self._evidence.with_subagents(calls)
+        calls = self._load_detector.with_subagents(calls)
         if self._is_decided(calls):
             return ENOUGH
         if turns < self._first_limit:
@@ -79,7 +86,7 @@ class Ending:
         while True:
             calls = list(so_far().calls.values())
             behind = made - sum(call.settled and not call.agent for call in calls)
-            if self._is_decided(self._evidence.with_subagents(calls)):
+            if self._is_decided(self._load_detector.with_subagents(calls)):
                 return
             if not is_decided and behind <= self._unprinted:
                 return
@@ -89,7 +96,7 @@ class Ending:
             await asyncio.sleep(_CATCH_UP_STEP)
 
     def _is_decided(self, calls: Iterable[Call]) -> bool:
-        loaded = (name for call in calls for name in self._evidence.loaded_by(call))
+        loaded = (name for call in calls for name in self._load_detector.loaded_by(call))
         loads = [ToolCall("", loads_skill=name) for name in loaded]
-        loads += self._evidence.summoned_by(self._case.task or "")
+        loads += self._load_detector.summoned_by(self._case.task or "")
         return decided(self._case, self._skill, loads)

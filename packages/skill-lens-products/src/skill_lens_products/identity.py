@@ -18,10 +18,10 @@ _MOST_BYTES = 100 * 2**20
 def fingerprint(installation: Installation) -> Any:
     """None where something that we cannot see could have changed the agent."""
     ready, options, settings = installation.ready, installation.options, installation.settings
-    if not (ready and ready.version and ready.surroundings.isolated) or options.command:
+    if not (ready and ready.version and ready.layout.isolated) or options.command:
         return None
     endpoint = ready.provider.identity(installation.model_name) if ready.provider else ""
-    shown = _contents(installation.read_paths, ready.surroundings.hidden)
+    shown = _contents(installation.read_paths, ready.layout.hidden)
     if endpoint is None or shown is None:
         return None
     return {
@@ -29,7 +29,7 @@ def fingerprint(installation: Installation) -> Any:
         # Every option counts. `read_paths` does by its contents, since a key holds no path.
         "options": options.model_dump(mode="json", exclude={"read_paths"}),
         "read_paths": shown,
-        "sandbox": [settings.product_sandbox, ready.surroundings.sandbox.backend],
+        "sandbox": [settings.product_sandbox, ready.layout.sandbox.backend],
         "endpoint": endpoint,
         "login": ready.access.source if isinstance(ready.access, LoggedIn) else "",
         # A stored cost was worked out at the configured prices.

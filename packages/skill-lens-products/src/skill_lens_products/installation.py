@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from skill_lens_core.environment.confinement import Sandbox, choose_sandbox, harden_this_process
-from skill_lens_core.environment.process import Leash
+from skill_lens_core.environment.process import StopSignal
 from skill_lens_core.environment.scratch import ScratchDirectory
-from skill_lens_core.environment.supervised import Limits, run_kept
+from skill_lens_core.environment.supervised import Limits, run_supervised
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.config import blame_setting, runner_options
 from skill_lens_core.models.settings import Settings
@@ -35,7 +35,7 @@ from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
 from skill_lens_products.options import CliOptions, Options, PresetOptions, SavedLoginOptions
 from skill_lens_products.product import ModelNeeded, Product, SavedLogin
-from skill_lens_products.sandbox_layout import Surroundings, last_words
+from skill_lens_products.sandbox_layout import SandboxLayout, last_words
 
 _VERSION_SECONDS = 30.0
 _SHARED: "WeakValueDictionary[tuple[str, int], Installation]" = WeakValueDictionary()
@@ -46,7 +46,7 @@ class Ready:
     executable: str
     version: str = ""
     access: Access
-    surroundings: Surroundings
+    layout: SandboxLayout
     provider: Provider | None
     egress: Egress
 
@@ -188,7 +188,7 @@ class Installation:
         shared = isolated and self.product.unpacks
         login_hosts = access.hosts if isinstance(access, LoggedIn) else ()
         skills = (os.path.realpath(skill.directory) for skill in skills_of(run.suites))
-        surroundings = Surroundings.around(
+        layout = SandboxLayout.layout(
             executable,
             sandbox,
             isolated=isolated,
@@ -203,7 +203,7 @@ class Installation:
         return Ready(
             executable=executable,
             access=access,
-            surroundings=surroundings,
+            layout=layout,
             provider=provider,
             egress=Egress(allowed),
         )
@@ -212,22 +212,24 @@ class Installation:
         """It runs where the cases will, which shows that it can, and fills the cache."""
         if not self.is_preset:
             return ""
-        around, leash = ready.surroundings, Leash()
+        layout, stop_signal = ready.layout, StopSignal()
         with ScratchDirectory() as scratch:
-            places = around.places(scratch, None)
-            policy = around.policy(places, fills_cache=True)
-            env = around.environment(places) | around.cache_variable(self.product.unpacks)
+            places = layout.places(scratch, None)
+            policy = layout.policy(places, fills_cache=True)
+            env = layout.environment(places) | layout.cache_variable(self.product.unpacks)
             limits = Limits(
                 timeout_seconds=_VERSION_SECONDS, max_output_bytes=10**5, max_disk_bytes=2 * 10**9
             )
             argv = [ready.executable, "--version"]
             try:
-                done = await run_kept(around.sandbox, argv, policy, limits, env=env, leash=leash)
+                done = await run_supervised(
+                    layout.sandbox, argv, policy, limits, env=env, stop_signal=stop_signal
+                )
             except OSError as error:
                 raise UserError(self.problem(f"could not be started: {error}")) from None
         if done.exit_code != 0:
             fix = "If it needs files that the sandbox hides, add them to `read_paths`"
-            reason = leash.reason or f"failed: {last_words(done)}"
+            reason = stop_signal.reason or f"failed: {last_words(done)}"
             raise UserError(self.problem(f"`{' '.join(argv)}` {reason}. {fix}"))
         found = re.search(r"\d+(\.\d+)+[\w+-]*", str(done.stdout))
         return found[0] if found else ""

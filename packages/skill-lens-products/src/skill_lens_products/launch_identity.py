@@ -13,7 +13,7 @@ from skill_lens_products.delivery import INLINE_PROMPT
 from skill_lens_products.hooks.protocol import Hook
 from skill_lens_products.installation import Installation, Ready
 from skill_lens_products.product import Job, Launch, Product, StandIn
-from skill_lens_products.sandbox_layout import PASSED_ON, Places, Surroundings
+from skill_lens_products.sandbox_layout import PASSED_ON, Places, SandboxLayout
 
 BEHAVIOUR = "b4f66030e9c8"
 """The digest of a fixed exchange, for what is code and not data, such as the replies to mock calls
@@ -34,7 +34,7 @@ def launch_identity(installation: Installation, ready: Ready) -> dict[str, Any]:
         "product": _facts(installation.product),
         "recipes": [asdict(launch) for launch in _recipes(installation, ready)],
         "forcing": INLINE_PROMPT,
-        "confinement": _confinement(ready.surroundings),
+        "confinement": _confinement(ready.layout),
         "hosts": [str(host) for host in ready.egress.allowed],
         "behaviour": BEHAVIOUR,
     }
@@ -57,7 +57,7 @@ def _recipes(installation: Installation, ready: Ready) -> Iterator[Launch]:
         logged_in=isinstance(access, LoggedIn),
         environment=os.environ,
         home=_PLACES.home,
-        confined=ready.surroundings.confined,
+        confined=ready.layout.confined,
     )
     yield installation.product.launch(replace(plain, judging=True))
     for mocks in ((), ("@mocks", "@argument")):
@@ -76,9 +76,9 @@ class _FixedPolicy(Policy):
         return list(rules.items())
 
 
-def _confinement(actual: Surroundings) -> dict[str, Any]:
+def _confinement(actual: SandboxLayout) -> dict[str, Any]:
     sandbox = Sandbox(actual.sandbox.backend, "")
-    around = replace(
+    layout = replace(
         actual,
         sandbox=sandbox,
         readable=("/@tools",),
@@ -86,8 +86,8 @@ def _confinement(actual: Surroundings) -> dict[str, Any]:
         variables={},
         cache="/@cache" if actual.cache else "",
     )
-    policy = _FixedPolicy(**asdict(around.policy(_PLACES, [_PORT])))
-    environment = around.environment(_PLACES, _URL)
+    policy = _FixedPolicy(**asdict(layout.policy(_PLACES, [_PORT])))
+    environment = layout.environment(_PLACES, _URL)
     programs = os.path.realpath(macos.PROGRAMS)
     return {
         "system_paths": SYSTEM_PATHS,

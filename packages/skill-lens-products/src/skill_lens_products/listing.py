@@ -3,16 +3,16 @@
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.text import count
 from skill_lens_products.delivery import asks_to_be_offered
-from skill_lens_products.skill_loads import Evidence, Sighting
+from skill_lens_products.skill_loads import Sighting, SkillLoadDetector
 
 _MOST_NAMES = 3
 
 
 def undelivered(
-    product: str, skill: Skill, forced: Skill | None, evidence: Evidence, prompt: str
+    product: str, skill: Skill, forced: Skill | None, load_detector: SkillLoadDetector, prompt: str
 ) -> str | None:
     """A product passes over a skill that it cannot read, and would then be measured alone."""
-    sightings = evidence.sightings if evidence.requests_seen else []
+    sightings = load_detector.sightings if load_detector.requests_seen else []
     if prompt.startswith("/") and not forced and sightings and all(map(_was_left_out, sightings)):
         return f"{product} offers no skill to a prompt that starts with `/`; put a word before it"
     fix = "check that it accepts the name and frontmatter in SKILL.md"
@@ -24,9 +24,11 @@ def undelivered(
     return None
 
 
-def listing_notes(product: str, forced: Skill | None, evidence: Evidence) -> list[str]:
+def listing_notes(
+    product: str, forced: Skill | None, load_detector: SkillLoadDetector
+) -> list[str]:
     """The same text for every run of a catalogue, so that a report can show it once."""
-    offered = [seen for seen in evidence.sightings if seen.skill is not forced]
+    offered = [seen for seen in load_detector.sightings if seen.skill is not forced]
     losses = {
         "cut or dropped the description of": [
             seen.skill.name for seen in offered if seen.was_listed and not seen.was_described
@@ -34,7 +36,7 @@ def listing_notes(product: str, forced: Skill | None, evidence: Evidence) -> lis
         "left out": [seen.skill.name for seen in offered if _was_left_out(seen)],
     }
     found = [f"{loss} {_some(names)}" for loss, names in losses.items() if names]
-    if not (found and evidence.requests_seen):
+    if not (found and load_detector.requests_seen):
         return []
     return [f"{product}'s listing of {count(len(offered), 'skill')} {' and '.join(found)}"]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from skill_lens_core.models.fields import NonBlank, SafePath, Written
+from skill_lens_core.models.fields import NonBlank, SafePath, UserModel
 from skill_lens_core.models.settings import Argv, Positive, Size
 from skill_lens_products.gateway.hosts import Host
 
@@ -50,7 +50,7 @@ def _invocation(template: str) -> str:
     return template
 
 
-class Options(Written):
+class Options(UserModel):
     command: Annotated[Argv, AfterValidator(_takes_one_prompt)] | None = None
     args: Annotated[list[str], AfterValidator(_no_prompt)] = Field(default_factory=list)
     allow_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)

@@ -76,7 +76,7 @@ class UsesProduct:
     def product_info(self) -> ProductInfo | None:
         if (ready := self._installation.ready) is None:
             return None
-        around = ready.surroundings
+        layout = ready.layout
         return ProductInfo(
             name=self.name,
             executable=ready.executable,
@@ -84,9 +84,9 @@ class UsesProduct:
             trust="; ".join(self._trust(ready)),
             sandbox=ProductSandbox(
                 mode=self._installation.settings.product_sandbox,
-                backend=around.sandbox.backend,
-                home_isolated=around.isolated,
-                detail=self._network(ready) if around.confined else around.sandbox.detail,
+                backend=layout.sandbox.backend,
+                home_isolated=layout.isolated,
+                detail=self._network(ready) if layout.confined else layout.sandbox.detail,
             ),
         )
 
@@ -106,25 +106,25 @@ class UsesProduct:
 
     def _fetch_notice(self) -> str:
         tool, ready = self._product.unusable_fetch_tool, self._installation.ready
-        confined = ready is not None and ready.surroundings.confined
+        confined = ready is not None and ready.layout.confined
         if tool and confined and self._installation.options.allow_hosts:
             return f"its {tool} tool does not work in the sandbox; curl reaches allow_hosts"
         return ""
 
     def _trust(self, ready: Ready) -> list[str]:
         notes = ["permission prompts off"] if self._installation.is_preset else []
-        around, access = ready.surroundings, ready.access
+        layout, access = ready.layout, ready.access
         if isinstance(access, Relayed):
-            kept = "the API key stays outside" if around.confined else "it is not given the API key"
+            kept = "the API key stays outside" if layout.confined else "it is not given the API key"
             notes.append(f"{kept} (model requests are relayed)")
         elif isinstance(access, LoggedIn):
             notes.append(
                 f"subscription login: {access.source} is passed in, where the agent can read it"
             )
-        if not around.isolated:
+        if not layout.isolated:
             return [*notes, "it has the real environment"]
         passed = self._installation.options.pass_env or ()
-        if readable := [name for name in passed if name in around.variables]:
+        if readable := [name for name in passed if name in layout.variables]:
             notes.append(f"the agent can read {', '.join(readable)}")
         return notes
 

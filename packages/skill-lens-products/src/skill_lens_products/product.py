@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skill_lens_core.models.results import ToolKind
-from skill_lens_products.hooks.protocol import Hook, Spelling
+from skill_lens_products.hooks.protocol import Hook, HookProtocol
 from skill_lens_products.trace import Json, Trace
 
 _PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
@@ -170,7 +170,7 @@ class Product:
     """Tools that start a subagent whose calls are missing from the trace."""
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
     """Which subagent a model request is for, if any, by its headers and body."""
-    hooks: Spelling | None = None
+    hooks: HookProtocol | None = None
 
 
 def needs_responses(model: str) -> bool:

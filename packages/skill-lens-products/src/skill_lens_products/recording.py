@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.results import ToolCall
 from skill_lens_products.product import Product
-from skill_lens_products.skill_loads import Evidence
+from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call
 
 
 class Recorder:
-    def __init__(self, product: Product, evidence: Evidence, mocks: Iterable[MockTool]) -> None:
-        self._product, self._evidence = product, evidence
+    def __init__(
+        self, product: Product, load_detector: SkillLoadDetector, mocks: Iterable[MockTool]
+    ) -> None:
+        self._product, self._load_detector = product, load_detector
         self._mocks = {product.mock_name.format(tool=tool.name): tool.name for tool in mocks}
 
     def __call__(self, call: Call) -> list[ToolCall]:
@@ -23,11 +25,11 @@ class Recorder:
                 call.name,
                 call.arguments,
                 call.result,
-                reads_skill=self._evidence.reads_skill(call),
+                reads_skill=self._load_detector.reads_skill(call),
                 kind=self._product.kind_of(call.name, call.arguments),
                 agent=call.agent,
                 loads_skill=loaded,
                 ran=call.ran,
             )
-            for loaded in self._evidence.loaded_by(call) or [""]
+            for loaded in self._load_detector.loaded_by(call) or [""]
         ]

@@ -7,7 +7,7 @@ from functools import partial
 from skill_lens_core.agent.decision import TurnLimit, decided, triggered
 from skill_lens_core.agent.limits import Stop, limit_passed
 from skill_lens_core.errors import Problems
-from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.metering.spend import dollars
@@ -19,7 +19,7 @@ from skill_lens_core.plugin.protocols import Preflight, RunContext
 from skill_lens_products.conversation import Conversation, Played
 from skill_lens_products.delivery import delivered, forcing_prompt
 from skill_lens_products.ending import Ending
-from skill_lens_products.hooks.handler import Desk
+from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.reconcile import reconciled
 from skill_lens_products.listing import listing_notes, undelivered
 from skill_lens_products.mock_delivery import unshown_mocks
@@ -28,7 +28,7 @@ from skill_lens_products.product import Product
 from skill_lens_products.recording import Recorder
 from skill_lens_products.refusals import refusals
 from skill_lens_products.reported import LoginCheck
-from skill_lens_products.skill_loads import Evidence
+from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Spent, Trace
 
 
@@ -61,34 +61,36 @@ class ProductRunner(UsesProduct):
         conversation: Conversation = context.conversation["product"]
         if forced:
             prompt = self._forcing(forced, prompt, conversation)
-        evidence = Evidence(self._product, skills, self._skills_dir)
-        record = Recorder(self._product, evidence, case.tools)
+        load_detector = SkillLoadDetector(self._product, skills, self._skills_dir)
+        record = Recorder(self._product, load_detector, case.tools)
         if context.guards:
             self._hook_up(conversation, context.guards, record, skills)
-        if conversation.desk:
-            conversation.desk.begin([] if forced else evidence.summoned_by(prompt))
-        ending = Ending(self._product, skill, case, evidence)
+        if conversation.hook_handler:
+            conversation.hook_handler.begin([] if forced else load_detector.summoned_by(prompt))
+        ending = Ending(self._product, skill, case, load_detector)
         referee = partial(_referee, case, context, ending)
         charged_before = _charged_to_the_runner(context)
         played = await conversation.ask(prompt, referee, ending.witness)
         charged = _charged_to_the_runner(context) - charged_before
-        calls = evidence.with_subagents(list(played.trace.calls.values()))
+        calls = load_detector.with_subagents(list(played.trace.calls.values()))
         fault = ""
-        if conversation.desk:
-            calls, fault = await reconciled(conversation.desk, calls, stopped=bool(played.stop))
+        if conversation.hook_handler:
+            calls, fault = await reconciled(
+                conversation.hook_handler, calls, stopped=bool(played.stop)
+            )
         recorded = [one for call in calls for one in record(call)]
         recorded += _missing_from(recorded, conversation)
-        summoned = [] if forced else evidence.summoned_by(prompt)
+        summoned = [] if forced else load_detector.summoned_by(prompt)
         recorded = summoned + recorded
         limit = TurnLimit() if decided(case, skill, recorded) else ending.limit
         error = played.error or _unmeasured(conversation, played)
-        error = error or self._hidden_mocks(case, evidence)
+        error = error or self._hidden_mocks(case, load_detector)
         error = error or (f"{self.name} {fault}" if fault else None)
         if opening and not error and not summoned:
-            error = undelivered(self.name, skill, forced, evidence, prompt)
+            error = undelivered(self.name, skill, forced, load_detector, prompt)
         spent = played.spent
         stop = played.stop or _limit(case, context, spent, len(recorded))
-        notes = listing_notes(self.name, forced, evidence) if opening and not summoned else []
+        notes = listing_notes(self.name, forced, load_detector) if opening and not summoned else []
         notes += [limit.note] if limit.note else []
         return RunResult(
             output=played.trace.last_said if played.stop else played.trace.output,
@@ -97,7 +99,7 @@ class ProductRunner(UsesProduct):
             remarks={
                 index: call.remark for index, call in enumerate(calls, len(summoned)) if call.remark
             },
-            skill_triggered=self._triggered(skill, recorded, evidence),
+            skill_triggered=self._triggered(skill, recorded, load_detector),
             tokens=spent.tokens,
             cost_usd=dollars(spent.cost_usd),
             cache_savings_usd=dollars(spent.cache_savings_usd),
@@ -131,29 +133,37 @@ class ProductRunner(UsesProduct):
         directory = f"{conversation.places.workspace}/{self._skills_dir}/{skill.name}"
         return forcing_prompt(skill, task, self._product.force, directory)
 
-    def _triggered(self, skill: Skill, calls: list[ToolCall], evidence: Evidence) -> bool | None:
+    def _triggered(
+        self, skill: Skill, calls: list[ToolCall], load_detector: SkillLoadDetector
+    ) -> bool | None:
         if triggered(skill, calls):
             return True
         delegated = any(call.name in self._product.delegates for call in calls)
-        unseen = (delegated and not evidence.requests_seen) or not self._product.command
+        unseen = (delegated and not load_detector.requests_seen) or not self._product.command
         return None if unseen else False
 
-    def _hidden_mocks(self, case: EvalCase, evidence: Evidence) -> str | None:
+    def _hidden_mocks(self, case: EvalCase, load_detector: SkillLoadDetector) -> str | None:
         """A check such as `forbidden` would hold for a tool that the model never saw."""
-        names = [tool.name for tool in case.tools] if evidence.requests_seen else []
-        if hidden := unshown_mocks(names, self._product.mock_name, evidence.tools_offered):
+        names = [tool.name for tool in case.tools] if load_detector.requests_seen else []
+        if hidden := unshown_mocks(names, self._product.mock_name, load_detector.tools_offered):
             return f"{self.name} never showed the model these mock tools: {', '.join(hidden)}"
         return None
 
     def _hook_up(
-        self, conversation: Conversation, watch: Watch, record: Recorder, skills: list[Skill]
+        self,
+        conversation: Conversation,
+        monitor: GuardMonitor,
+        record: Recorder,
+        skills: list[Skill],
     ) -> None:
         if self._hooks is None:
             return
         places = conversation.places
         copies = tuple(f"{self._skills_dir}/{skill.name}/" for skill in skills)
-        watch.works_in(places.sources[places.workspace], places.workspace, ignored=copies)
-        conversation.desk = conversation.desk or Desk(watch, self._hooks, record)
+        monitor.works_in(places.sources[places.workspace], places.workspace, ignored=copies)
+        conversation.hook_handler = conversation.hook_handler or HookHandler(
+            monitor, self._hooks, record
+        )
 
 
 def _charged_to_the_runner(context: RunContext) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 from skill_lens_core.environment.confinement import Sandbox
 from skill_lens_core.environment.policy import Policy, installation_of, toolchains_on
 from skill_lens_core.environment.process import Finished
-from skill_lens_core.environment.supervised import KEEPER_PATHS
+from skill_lens_core.environment.supervised import SUPERVISOR_PATHS
 from skill_lens_core.environment.variables import base_environment
 
 PIPE = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
@@ -36,7 +36,7 @@ class Places:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Surroundings:
+class SandboxLayout:
     sandbox: Sandbox
     isolated: bool
     readable: tuple[str, ...]
@@ -46,7 +46,7 @@ class Surroundings:
     reads_preferences: bool
 
     @classmethod
-    def around(
+    def layout(
         cls,
         executable: str,
         sandbox: Sandbox,
@@ -58,14 +58,14 @@ class Surroundings:
         withheld: Sequence[str],
         cache: str,
         reads_preferences: bool,
-    ) -> "Surroundings":
+    ) -> "SandboxLayout":
         programs = filter(None, (executable, *map(shutil.which, ("node", "python3", "rg"))))
         readable = (
             *toolchains_on(os.environ.get("PATH", ""), private),
             *(path for program in programs for path in installation_of(program, private)),
             *(os.path.abspath(path) for path in map(os.environ.get, _CERTIFICATES) if path),
             *read_paths,
-            *KEEPER_PATHS,
+            *SUPERVISOR_PATHS,
             PIPE,
         )
         proxies = USERS_PROXIES if sandbox.backend == "none" else ()

@@ -72,7 +72,7 @@ class Sighting:
         return all(phrase in text for phrase in self._opening or [self.skill.name])
 
 
-class Evidence:
+class SkillLoadDetector:
     """Gathered over one launch."""
 
     def __init__(self, product: Product, skills: Iterable[Skill], skills_dir: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from skill_lens_core.llm.chat import ProviderError
 from skill_lens_core.llm.defaults import NO_RESPONSES_API
 from skill_lens_core.llm.rejection import Rejected, safe_message
-from skill_lens_frameworks.target import OpenAIApi, Target
+from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 
 # What httpx, aiohttp and botocore raise before a request has gone out. None need be installed.
 _NOTHING_SENT = frozenset(
@@ -30,7 +30,9 @@ class _Answer:
     body: str
 
 
-def provider_error(error: BaseException, target: Target, api: OpenAIApi | None) -> ProviderError:
+def provider_error(
+    error: BaseException, endpoint: ModelEndpoint, api: OpenAIApi | None
+) -> ProviderError:
     """With no HTTP status to go by, the connection or the body broke, which is worth a retry."""
     causes = list(_causes(error))
     # An SDK wraps what our own hook raised.
@@ -38,11 +40,11 @@ def provider_error(error: BaseException, target: Target, api: OpenAIApi | None) 
         return ours
     # The innermost exception is the SDK's, which holds the response as it came.
     if answer := next(filter(None, map(_answer_in, reversed(causes))), None):
-        rejected = Rejected(target.source, answer.status, answer.headers, answer.body)
-        if api == "responses" and not target.names_its_api and _lacks_the_route(answer):
+        rejected = Rejected(endpoint.source, answer.status, answer.headers, answer.body)
+        if api == "responses" and not endpoint.names_its_api and _lacks_the_route(answer):
             return ProviderError(f"{NO_RESPONSES_API}: {rejected}", status=answer.status)
         return rejected
-    message = f"no usable reply from {target.source}: {_describe(causes)}"
+    message = f"no usable reply from {endpoint.source}: {_describe(causes)}"
     classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     was_sent = classes.isdisjoint(_NOTHING_SENT)
     return ProviderError(safe_message(message), transient=True, may_be_billed=was_sent)

@@ -16,7 +16,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.secrets import without_secrets
 from skill_lens_frameworks.failures import provider_error
 from skill_lens_frameworks.options import openai_api
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.target import ModelEndpoint
 
 # These warn about calls that we make and that a user cannot change.
 _NOISY_MODULES = r"(pydantic_ai|langchain\w*|openai|anthropic|skill_lens_frameworks)(\.|$)"
@@ -30,7 +30,7 @@ class ModelFramework:
 
     name: str
     opener: str
-    """Names the function that turns a `Target` into a `ChatModel`."""
+    """Names the function that turns a `ModelEndpoint` into a `ChatModel`."""
     module: str
     distribution: str
     requirements: str
@@ -45,23 +45,23 @@ class ModelFramework:
 
     def missing(self, choice: ModelChoice) -> str:
         try:
-            self._target(choice)
+            self._endpoint(choice)
         except UserError as error:
             return str(error)
         return ""
 
     def identity(self, choice: ModelChoice) -> Any:
-        target = self._target(choice)
-        served = target.served_model()
+        endpoint = self._endpoint(choice)
+        served = endpoint.served_model()
         sender = [self.name, version(self.distribution), self.requests_digest]
-        return served and [*sender, target.base_url, served]
+        return served and [*sender, endpoint.base_url, served]
 
     def connect(self, choice: ModelChoice) -> ChatModel:
-        target = self._target(choice)
+        endpoint = self._endpoint(choice)
         try:
             open_model = pkgutil.resolve_name(self.opener)
             _quieten()
-            return _Guarded(open_model(target), target)
+            return _Guarded(open_model(endpoint), endpoint)
         except UserError:
             raise
         except ModuleNotFoundError as error:
@@ -71,10 +71,10 @@ class ModelFramework:
             reason = without_secrets(str(error))
             raise UserError(f"{self.name} cannot use model {choice.model!r}: {reason}") from None
 
-    def _target(self, choice: ModelChoice) -> Target:
+    def _endpoint(self, choice: ModelChoice) -> ModelEndpoint:
         if find_spec(self.module) is None:
             raise self._not_installed(self.module)
-        return Target.of(choice)
+        return ModelEndpoint.of(choice)
 
     def _not_installed(self, module: str | None) -> UserError:
         return UserError(
@@ -95,7 +95,7 @@ class _Guarded:
     """Lets only `ProviderError`s out of a framework's model."""
 
     model: ChatModel
-    target: Target
+    endpoint: ModelEndpoint
 
     async def request(self, request: ChatRequest) -> Reply:
         try:
@@ -103,8 +103,8 @@ class _Guarded:
         except ProviderError:
             raise
         except Exception as error:
-            api = openai_api(self.target, request.without)
-            raise provider_error(error, self.target, api) from None
+            api = openai_api(self.endpoint, request.without)
+            raise provider_error(error, self.endpoint, api) from None
 
     async def aclose(self) -> None:
         await self.model.aclose()

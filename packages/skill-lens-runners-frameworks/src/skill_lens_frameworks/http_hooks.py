@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from skill_lens_core.llm.rejection import Rejected, status_of_stream_error
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.target import ModelEndpoint
 
 # Core's own deadline cannot tell whether a request went out, so these must end before it.
 _SHARE_OF_TIMEOUT_TO_CONNECT = 0.8
@@ -14,9 +14,9 @@ _MAY_HOLD_AN_ERROR = re.compile(rb'"error"\s*:\s*[{"]|"type"\s*:\s*"error"')
 _EVENT_DATA = re.compile(rb"^data:(.*)", re.M)
 
 
-def add_hooks(client: Any, target: Target) -> None:
+def add_hooks(client: Any, endpoint: ModelEndpoint) -> None:
     """`client` is an asynchronous httpx client, of either major version."""
-    seconds = target.choice.timeout_seconds * _SHARE_OF_TIMEOUT_TO_CONNECT
+    seconds = endpoint.choice.timeout_seconds * _SHARE_OF_TIMEOUT_TO_CONNECT
 
     async def limit_time_to_connect(request: Any) -> None:
         limits = request.extensions.get("timeout", {})
@@ -31,7 +31,9 @@ def add_hooks(client: Any, target: Target) -> None:
         if error:
             body = json.dumps({"error": error})
             status = status_of_stream_error(body)
-            raise Rejected(target.source, status, response.headers, body, may_be_billed=had_output)
+            raise Rejected(
+                endpoint.source, status, response.headers, body, may_be_billed=had_output
+            )
 
     client.event_hooks["request"].append(limit_time_to_connect)
     client.event_hooks["response"].append(raise_error_in_a_200)

@@ -10,7 +10,7 @@ from skill_lens_core.llm.chat import ChatRequest
 from skill_lens_core.llm.defaults import Default
 from skill_lens_core.text import well_formed_json
 from skill_lens_frameworks.options import Options
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.target import ModelEndpoint
 
 # Not OpenAI's. DeepSeek, Gemini, OpenRouter, LiteLLM and Copilot want theirs back as they came.
 _ECHOED = (
@@ -27,20 +27,20 @@ ECHO = "skill_lens_echo"
 """The key under which a framework's message keeps what `fields_to_echo` found."""
 
 
-def extra_body(target: Target, request: ChatRequest, options: Options) -> dict[str, Any]:
+def extra_body(endpoint: ModelEndpoint, request: ChatRequest, options: Options) -> dict[str, Any]:
     """Fields that replace the framework's own. The SDK leaves out those set to `omit`."""
     without = request.without
     # `auto` is every server's default.
     body: dict[str, Any] = {"tool_choice": omit}
     if options.api == "responses":
         # Without it, an account that stores nothing cannot send reasoning back.
-        reasons = target.family.reasons_encrypted or "chat_completions" in without
+        reasons = endpoint.family.reasons_encrypted or "chat_completions" in without
         includes = reasons and "include" not in without
         body["include"] = ["reasoning.encrypted_content"] if includes else omit
     elif options.max_tokens:
         body |= {"max_completion_tokens": omit, "max_tokens": omit}
-        body[_name_of_limit(target, without)] = options.max_tokens
-    if options.caches_prefix or (target.is_hosted_openai and "prompt_cache" not in without):
+        body[_name_of_limit(endpoint, without)] = options.max_tokens
+    if options.caches_prefix or (endpoint.is_hosted_openai and "prompt_cache" not in without):
         body["prompt_cache_key"] = hashlib.sha256(request.shared_prefix).hexdigest()[:32]
     if options.caches_prefix and not options.caches_conversation:
         # Otherwise OpenAI adds a breakpoint after the last message, and charges for the write.
@@ -48,11 +48,11 @@ def extra_body(target: Target, request: ChatRequest, options: Options) -> dict[s
     return body
 
 
-def _name_of_limit(target: Target, without: frozenset[Default]) -> str:
+def _name_of_limit(endpoint: ModelEndpoint, without: frozenset[Default]) -> str:
     """OpenAI refuses the older name, while Ollama and DeepSeek silently ignore the newer one."""
     if "max_completion_tokens" in without:
         return "max_tokens"
-    needs_newer = target.is_hosted_openai or target.family.is_openai or "max_tokens" in without
+    needs_newer = endpoint.is_hosted_openai or endpoint.family.is_openai or "max_tokens" in without
     return "max_completion_tokens" if needs_newer else "max_tokens"
 
 

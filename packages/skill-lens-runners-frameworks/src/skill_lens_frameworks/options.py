@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from skill_lens_core.llm.chat import ChatRequest
 from skill_lens_core.llm.defaults import Default
-from skill_lens_frameworks.target import OpenAIApi, Target
+from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 
 # Anthropic's API requires a limit. Every current Claude model takes the first.
 _CLAUDE_LIMIT, _UNKNOWN_MODEL_LIMIT, _LIMIT_AFTER_REFUSAL = 64_000, 16_384, 4_096
@@ -23,41 +23,43 @@ class Options:
     """Whether to set one after the last message too."""
 
     @classmethod
-    def of(cls, target: Target, request: ChatRequest) -> Self:
+    def of(cls, endpoint: ModelEndpoint, request: ChatRequest) -> Self:
         without = request.without
-        omits_temperature = "temperature" in without or target.family.refuses_temperature
-        caches = "prompt_cache" not in without and _has_breakpoints(target)
+        omits_temperature = "temperature" in without or endpoint.family.refuses_temperature
+        caches = "prompt_cache" not in without and _has_breakpoints(endpoint)
         # A write costs more than plain input, so it pays only if a later request can read it.
         may_go_on = bool(request.tools) or len(request.messages) > 1
         return cls(
-            api=openai_api(target, without),
-            temperature=None if omits_temperature else target.choice.temperature,
-            max_tokens=target.choice.max_output_tokens or required_limit(target, without),
-            reply_schema=None if target.family.refuses_reply_schema else request.reply_schema,
+            api=openai_api(endpoint, without),
+            temperature=None if omits_temperature else endpoint.choice.temperature,
+            max_tokens=endpoint.choice.max_output_tokens or required_limit(endpoint, without),
+            reply_schema=None if endpoint.family.refuses_reply_schema else request.reply_schema,
             caches_prefix=caches,
             caches_conversation=caches and may_go_on,
         )
 
 
-def openai_api(target: Target, without: frozenset[Default]) -> OpenAIApi | None:
-    if target.openai_api is None or target.names_its_api:
-        return target.openai_api
+def openai_api(endpoint: ModelEndpoint, without: frozenset[Default]) -> OpenAIApi | None:
+    if endpoint.openai_api is None or endpoint.names_its_api:
+        return endpoint.openai_api
     if "responses" in without:
         return "chat"
-    return "responses" if "chat_completions" in without else target.openai_api
+    return "responses" if "chat_completions" in without else endpoint.openai_api
 
 
-def required_limit(target: Target, without: frozenset[Default] = frozenset()) -> int | None:
+def required_limit(
+    endpoint: ModelEndpoint, without: frozenset[Default] = frozenset()
+) -> int | None:
     """The output limit for an API that needs one, when the user has set none."""
-    if target.provider != "anthropic":
+    if endpoint.provider != "anthropic":
         return None
     if "output_limit" in without:
         return _LIMIT_AFTER_REFUSAL
-    return _CLAUDE_LIMIT if target.family.is_claude else _UNKNOWN_MODEL_LIMIT
+    return _CLAUDE_LIMIT if endpoint.family.is_claude else _UNKNOWN_MODEL_LIMIT
 
 
-def _has_breakpoints(target: Target) -> bool:
-    if target.openai_api:
-        return target.family.has_openai_breakpoints
-    resells_claude = target.provider in ("bedrock", "bedrock_converse", "openrouter")
-    return target.provider == "anthropic" or (resells_claude and target.family.is_claude)
+def _has_breakpoints(endpoint: ModelEndpoint) -> bool:
+    if endpoint.openai_api:
+        return endpoint.family.has_openai_breakpoints
+    resells_claude = endpoint.provider in ("bedrock", "bedrock_converse", "openrouter")
+    return endpoint.provider == "anthropic" or (resells_claude and endpoint.family.is_claude)

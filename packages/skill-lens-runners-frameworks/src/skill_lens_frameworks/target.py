@@ -54,7 +54,7 @@ _NO_KEY = "no-key"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class ModelEndpoint:
     choice: ModelChoice
     provider: str
     """`openai` for each of its three prefixes."""

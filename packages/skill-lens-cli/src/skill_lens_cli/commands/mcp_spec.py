@@ -45,10 +45,10 @@ def _tools(file: Path, case_name: str | None) -> "list[MockTool]":
 
 def _library_tools(file: Path) -> "list[MockTool]":
     from skill_lens_core.loading.libraries import Libraries
-    from skill_lens_core.loading.parsing.validation import Part
+    from skill_lens_core.loading.parsing.validation import LocatedValue
 
     # Imported as an eval file would import it, so that the same mistakes are found.
-    tools = Libraries().imported_by(Part({"tool_libraries": [file.name]}, file, line=1))
+    tools = Libraries().imported_by(LocatedValue({"tool_libraries": [file.name]}, file, line=1))
     if not tools:
         raise _mistake("has no tools", file)
     return list(tools.values())

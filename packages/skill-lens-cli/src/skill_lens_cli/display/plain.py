@@ -5,7 +5,7 @@ import threading
 from contextlib import ExitStack
 from typing import TextIO
 
-from skill_lens_cli.display.tally import Tally
+from skill_lens_cli.display.tally import ProgressCounts
 from skill_lens_cli.rerun import Rerun
 from skill_lens_core.execution.progress import Progress
 from skill_lens_core.models.report import RunReport
@@ -19,7 +19,7 @@ LINE_SECONDS = 30.0
 
 
 class PlainDisplay:
-    _tally: Tally
+    _tally: ProgressCounts
 
     def __init__(self, stream: TextIO, settings: Settings, rerun: Rerun) -> None:
         self._stream, self._settings, self._rerun = stream, settings, rerun
@@ -30,7 +30,7 @@ class PlainDisplay:
         print(terminal_safe(text), file=self._stream, flush=True)
 
     def start(self, progress: Progress) -> None:
-        self._tally = Tally(progress)
+        self._tally = ProgressCounts(progress)
         self._show_progress()
 
     def add(self, outcome: Outcome) -> None:

@@ -8,7 +8,7 @@ from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters.figures import spend
 
 
-class Tally:
+class ProgressCounts:
     def __init__(self, progress: Progress, clock: Callable[[], float] = time.monotonic) -> None:
         self.statuses = {"passed": 0, "failed": 0, "errored": 0}
         """Of the candidate's planned runs, as in the report."""

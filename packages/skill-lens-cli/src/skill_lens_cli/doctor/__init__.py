@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skill_lens_cli.doctor import findings
 from skill_lens_cli.doctor.findings import Finding
-from skill_lens_cli.doctor.runners import Trial, try_runners
+from skill_lens_cli.doctor.runners import RunnerCheck, try_runners
 from skill_lens_cli.rerun import command, path_argument
 from skill_lens_core import load_settings, load_suites
 from skill_lens_core.errors import UserError
@@ -66,7 +66,7 @@ def _usual_place() -> Path | None:
     return next((Path(place) for place in _USUAL_PLACES if os.path.isdir(place)), None)
 
 
-def _runner_flags(trials: list[Trial], settings: Settings) -> list[str] | None:
+def _runner_flags(trials: list[RunnerCheck], settings: Settings) -> list[str] | None:
     """None if no real runner works. One that was configured needs no `--runner`."""
     real = [trial for trial in trials if trial.works and not trial.scripted]
     if configured := [trial for trial in real if trial.name in (settings.default_runner or ())]:

@@ -23,7 +23,7 @@ _SMALL_MODELS = {
 
 
 @dataclass(slots=True)
-class Trial:
+class RunnerCheck:
     name: str
     works: bool = False
     detail: str = ""
@@ -40,7 +40,7 @@ class Trial:
         return Finding("fix" if wanted else "no", self.name, self.detail)
 
 
-async def try_runners(settings: Settings, private_places: frozenset[str]) -> list[Trial]:
+async def try_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:
     """Those that work come first."""
     names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
     names |= dict.fromkeys(entry_points.names("runner"))
@@ -49,8 +49,8 @@ async def try_runners(settings: Settings, private_places: frozenset[str]) -> lis
     return sorted(trials, key=lambda trial: (not trial.works, trial.scripted))
 
 
-async def _try(name: str, settings: Settings, nothing: Preflight) -> Trial:
-    trial = Trial(name)
+async def _try(name: str, settings: Settings, nothing: Preflight) -> RunnerCheck:
+    trial = RunnerCheck(name)
     try:
         runner = make_member("runner", name, settings)
         try:
@@ -64,7 +64,9 @@ async def _try(name: str, settings: Settings, nothing: Preflight) -> Trial:
     return trial
 
 
-async def _examine(runner: Runner, trial: Trial, settings: Settings, nothing: Preflight) -> None:
+async def _examine(
+    runner: Runner, trial: RunnerCheck, settings: Settings, nothing: Preflight
+) -> None:
     trial.scripted = is_scripted(runner)
     trial.key_variables = await call_hook(runner, "key_variables") or []
     trial.uses_model, model = getattr(runner, "uses_model", False), settings.model

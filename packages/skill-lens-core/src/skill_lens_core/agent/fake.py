@@ -11,10 +11,10 @@ from skill_lens_core.llm.chat import ChatRequest, Reply, RequestedCall, Usage
 from skill_lens_core.llm.client import Answer
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.validation import LocatedValue, validate
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.fields import NonBlank, Written
+from skill_lens_core.models.fields import NonBlank, UserModel
 from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.script import Script, ScriptedReply
 from skill_lens_core.models.settings import Settings
@@ -22,7 +22,7 @@ from skill_lens_core.models.skill import Skill
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 
-class _Options(Written):
+class _Options(UserModel):
     script: NonBlank | None = None
 
 
@@ -41,7 +41,7 @@ class _Scripted:
         if (name := runner_options(settings, "fake", _Options).script) is None:
             return cls()
         file = settings.config_path.parent / name if settings.config_path else Path(name)
-        part = Part(parse_yaml(read_text(file), file), file, line=1)
+        part = LocatedValue(parse_yaml(read_text(file), file), file, line=1)
         return cls(validate(Script, part.data, part.blame), file)
 
 

@@ -14,7 +14,7 @@ from skill_lens_core.llm.client import ModelClient
 from skill_lens_core.llm.retirements import retirement_notice
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.fields import Written
+from skill_lens_core.models.fields import UserModel
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.results import RunResult, ToolKind
 from skill_lens_core.models.settings import Settings
@@ -76,7 +76,7 @@ class ModelRunner(UsesModel):
 
     def __init__(self, framework: Framework, settings: Settings) -> None:
         if framework.name in settings.runners:
-            runner_options(settings, framework.name, Written)
+            runner_options(settings, framework.name, UserModel)
         super().__init__(framework, ModelChoice.for_runner(settings), settings)
 
     def preflight(self, run: Preflight) -> None:

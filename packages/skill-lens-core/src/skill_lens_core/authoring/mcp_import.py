@@ -10,7 +10,7 @@ from skill_lens_core.authoring.yaml_writer import to_yaml
 from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
 from skill_lens_core.loading.parsing.json_reader import parse_json
 from skill_lens_core.loading.parsing.located import Location
-from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.validation import LocatedValue, validate
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.fields import PLACEHOLDER, plain_json
 from skill_lens_core.models.mocks import MockTool
@@ -21,7 +21,7 @@ _SHAPES = 'a JSON-RPC reply to tools/list, a {"tools": [...]} object or an array
 
 def import_mcp_tools(text: str, only: Iterable[str] = (), *, source: Path = Path("<input>")) -> str:
     """A `tools:` block with the tools named in `only`, or all. Errors name `source`."""
-    listed = _listed_tools(Part(parse_json(text, source), source))
+    listed = _listed_tools(LocatedValue(parse_json(text, source), source))
     problems = Problems()
     entries: dict[str, str] = {}
     for tool in _chosen(listed, [only] if isinstance(only, str) else list(only), problems):
@@ -34,7 +34,7 @@ def import_mcp_tools(text: str, only: Iterable[str] = (), *, source: Path = Path
     return "tools:\n" + "\n".join(entries.values()) if entries else "tools: []\n"
 
 
-def _listed_tools(reply: Part) -> list[Part]:
+def _listed_tools(reply: LocatedValue) -> list[LocatedValue]:
     if (error := _field(reply, "error")) is not None:
         told = shorten(json.dumps(error, ensure_ascii=False), 300)
         raise UserError(reply.blame((), f"the server replied with an error: {told}"))
@@ -49,7 +49,7 @@ def _listed_tools(reply: Part) -> list[Part]:
     return [tools.at(index, _subject(tool, index)) for index, tool in enumerate(tools.data)]
 
 
-def _field(part: Part, key: str) -> Any:
+def _field(part: LocatedValue, key: str) -> Any:
     return part.data.get(key) if isinstance(part.data, dict) else None
 
 
@@ -58,7 +58,7 @@ def _subject(tool: Any, index: int) -> str:
     return f"tool {shorten(name, 80)!r}" if isinstance(name, str) else f"tools[{index}]"
 
 
-def _chosen(tools: list[Part], only: list[str], problems: Problems) -> list[Part]:
+def _chosen(tools: list[LocatedValue], only: list[str], problems: Problems) -> list[LocatedValue]:
     """Tools that were not asked for go unchecked, so that `only` can leave out a broken one."""
     names = {name for tool in tools if isinstance(name := _field(tool, "name"), str)}
     for name in only:
@@ -67,7 +67,7 @@ def _chosen(tools: list[Part], only: list[str], problems: Problems) -> list[Part
     return [tool for tool in tools if not only or _field(tool, "name") in only]
 
 
-def _mock(tool: Part) -> dict[str, Any]:
+def _mock(tool: LocatedValue) -> dict[str, Any]:
     if not isinstance(tool.data, dict):
         raise UserError(tool.blame((), "must be an object with `name` and `inputSchema`"))
     if missing := [key for key in ("name", "inputSchema") if tool.data.get(key) is None]:
@@ -89,7 +89,7 @@ def _in_mcp(location: Location) -> Location:
     return tuple("inputSchema" if step == "input_schema" else step for step in location)
 
 
-def _entry(mock: dict[str, Any], tool: Part) -> str:
+def _entry(mock: dict[str, Any], tool: LocatedValue) -> str:
     entry = to_yaml([mock])
     if not _reads_back(entry, mock):
         raise UserError(tool.blame(("inputSchema",), "cannot be written as YAML unchanged"))

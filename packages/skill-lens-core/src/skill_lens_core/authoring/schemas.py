@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from skill_lens_core.loading.libraries import ToolLibrary
 from skill_lens_core.models.case import WrittenCase
-from skill_lens_core.models.fields import Written
+from skill_lens_core.models.fields import UserModel
 from skill_lens_core.models.guards import GuardSpec
 from skill_lens_core.models.mocks import MockTool, Returns
 from skill_lens_core.models.settings import Config
@@ -14,7 +14,7 @@ from skill_lens_core.models.settings import Config
 FileKind = Literal["evals", "library", "config"]
 
 
-class ToolRef(Written):
+class ToolRef(UserModel):
     ref: str
     returns: Returns = ""
 

@@ -9,12 +9,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from skill_lens_core.cache.keys import digest_of
-from skill_lens_core.cache.result_cache import Memory
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.cache.result_cache import ResultCache
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.plan import WorkItem
 
 
-def purposes(items: Sequence[WorkItem], cast: Cast, memory: Memory) -> dict[tuple[str, str], str]:
+def purposes(
+    items: Sequence[WorkItem], cast: Participants, memory: ResultCache
+) -> dict[tuple[str, str], str]:
     """For each skill and runner. An edit to one skill leaves the runs of the others as they are."""
     compared = {(item.id.skill_name, item.id.runner) for item in items if item.id.arm == "baseline"}
     graders = memory.judge, [evaluator.name for evaluator in cast.extra_evaluators]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skill_lens_core.cache.keys import PARTS
-from skill_lens_core.cache.result_cache import Memory
-from skill_lens_core.planning.participants import Cast, why_blocked
+from skill_lens_core.cache.result_cache import ResultCache
+from skill_lens_core.planning.participants import Participants, why_blocked
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.text import count
 
@@ -22,7 +22,7 @@ class Forecast:
     reused: int
     blocked: int
 
-    def describe(self, cast: Cast, memory: Memory) -> Iterator[str]:
+    def describe(self, cast: Participants, memory: ResultCache) -> Iterator[str]:
         if self.reused or self.blocked:
             counts = {"from the store": self.reused, "blocked": self.blocked}
             yield "  " + ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
@@ -36,7 +36,7 @@ class Forecast:
             more = f" and {count(len(skills) - 5, 'other')}" if skills[5:] else ""
             yield f"  in {', '.join(skills[:5])}{more}"
 
-    def _cost(self, cast: Cast, memory: Memory) -> str:
+    def _cost(self, cast: Participants, memory: ResultCache) -> str:
         graded = [item for item in self.to_run if item.case.needs_a_judge]
         costs = [_cost(cast.judge, memory, memory.judge, graded, grading=True)]
         for name, runner in cast.runners.items():
@@ -48,7 +48,9 @@ class Forecast:
         return f"about ${total:,.2f}" if total >= 0.005 else "under $0.01"
 
 
-def forecast(items: Sequence[WorkItem], cast: Cast, memory: Memory, *, fresh: bool) -> Forecast:
+def forecast(
+    items: Sequence[WorkItem], cast: Participants, memory: ResultCache, *, fresh: bool
+) -> Forecast:
     to_run, reasons, blocked = [], Counter[str](), 0
     for item in items:
         if why_blocked(item, cast.runners[item.id.runner]):
@@ -59,7 +61,7 @@ def forecast(items: Sequence[WorkItem], cast: Cast, memory: Memory, *, fresh: bo
     return Forecast(to_run, reasons, len(items) - len(to_run) - blocked, blocked)
 
 
-def _why_run(item: WorkItem, memory: Memory) -> str:
+def _why_run(item: WorkItem, memory: ResultCache) -> str:
     if memory.store is None:
         return "with no store"
     if (key := memory.key(item)) is None:
@@ -74,7 +76,7 @@ def _why_run(item: WorkItem, memory: Memory) -> str:
 
 
 def _cost(
-    member: object, memory: Memory, agent: str | None, items: list[WorkItem], *, grading: bool
+    member: object, memory: ResultCache, agent: str | None, items: list[WorkItem], *, grading: bool
 ) -> float | None:
     if not items or getattr(member, "scripted", False):
         return 0.0

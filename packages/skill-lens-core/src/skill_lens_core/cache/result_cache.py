@@ -18,16 +18,16 @@ from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.early_stop import saw_only_descriptions
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.plugin.calling import call, call_hook
 from skill_lens_core.plugin.protocols import Judge
 from skill_lens_core.store import snapshots
-from skill_lens_core.store.store import Kept, Key, Store
+from skill_lens_core.store.store import Key, Store, StoredResult
 
 
 @dataclass(slots=True)
-class Borrowed:
+class CacheUse:
     """What one work item took from the store."""
 
     item: WorkItem
@@ -37,10 +37,10 @@ class Borrowed:
     """Its text may be masked in reports, so nothing of it may be kept."""
 
 
-_current: ContextVar[Borrowed | None] = ContextVar("borrowed", default=None)
+_current: ContextVar[CacheUse | None] = ContextVar("borrowed", default=None)
 
 
-class Memory:
+class ResultCache:
     def __init__(
         self,
         store: Store | None,
@@ -59,8 +59,13 @@ class Memory:
 
     @classmethod
     async def of(
-        cls, store: Store | None, settings: Settings, loaded: Loaded, cast: Cast, judged: bool
-    ) -> "Memory":
+        cls,
+        store: Store | None,
+        settings: Settings,
+        loaded: Loaded,
+        cast: Participants,
+        judged: bool,
+    ) -> "ResultCache":
         """A runner or judge with no fingerprint is never reused."""
         agents = {name: await agent_of(runner) for name, runner in cast.runners.items() if store}
         judge = await agent_of(cast.judge, judging=True) if store and judged else None
@@ -85,20 +90,20 @@ class Memory:
         return key_of()
 
     @contextmanager
-    def lending_to(self, item: WorkItem) -> Iterator[Borrowed]:
-        token = _current.set(borrowed := Borrowed(item))
+    def lending_to(self, item: WorkItem) -> Iterator[CacheUse]:
+        token = _current.set(cache_use := CacheUse(item))
         try:
-            yield borrowed
+            yield cache_use
         finally:
             _current.reset(token)
 
-    def recall(self, key: Key | None) -> Kept | None:
+    def recall(self, key: Key | None) -> StoredResult | None:
         """Only from before this run, in which each item is a sample of its own."""
         kept = self.store.result(key, self.since) if self.store and key else None
         return kept if kept and kept.created < self.started else None
 
     def unpack(
-        self, kept: Kept, key: Key, workspace: FileTree | None, borrowed: Borrowed
+        self, kept: StoredResult, key: Key, workspace: FileTree | None, cache_use: CacheUse
     ) -> RunResult | None:
         """The stored result with its files in place; None if any of them is damaged."""
         try:
@@ -106,26 +111,26 @@ class Memory:
                 snapshots.restore(kept.files, workspace, self.store.blob)
         except (OSError, ValueError, Refused):
             return None
-        borrowed.models.append((_asked_for(key, kept.result), kept.result.model))
+        cache_use.models.append((_asked_for(key, kept.result), kept.result.model))
         guards = kept.result.guards and replace(kept.result.guards, cost_usd=0.0)
         return replace(kept.result, retry_cost_usd=0.0, guards=guards)
 
-    def keep(self, borrowed: Borrowed, result: RunResult, workspace: FileTree | None) -> None:
-        key = self.key(borrowed.item, result)
+    def keep(self, cache_use: CacheUse, result: RunResult, workspace: FileTree | None) -> None:
+        key = self.key(cache_use.item, result)
         if not self.store or not key or result.error is not None:
             return
         key = key._replace(agent=_asked_for(key, result))
         self.note_model(key.agent, result.model)
         if result.guards and any(tally.broke for tally in result.guards.tallies.values()):
             return
-        if borrowed.is_private:
+        if cache_use.is_private:
             self.store.pass_over("it holds text that a regex_deny matched")
-        elif self.keys.was_edited(borrowed.item, result):
+        elif self.keys.was_edited(cache_use.item, result):
             self.store.pass_over("its files were edited during the run")
         else:
             try:
                 files, blobs = snapshots.take(workspace.root) if workspace else ([], {})
-                self.store.keep_result(key, Kept(result, files, time.time()), blobs)
+                self.store.keep_result(key, StoredResult(result, files, time.time()), blobs)
             except (OSError, ValueError):
                 self.store.pass_over("its workspace is too large, or holds an unusual file")
 
@@ -142,11 +147,11 @@ class Memory:
             self._replaced.add(agent)
             self.store.drop_other_models(agent, fresh, before=self.started)
 
-    def is_stale(self, borrowed: Borrowed) -> bool:
+    def is_stale(self, cache_use: CacheUse) -> bool:
         """Whether a fresh answer has since shown that another model now stands behind the name."""
         return any(
             model and agent in self._replaced and model not in self._fresh_models[agent]
-            for agent, model in borrowed.models
+            for agent, model in cache_use.models
         )
 
 
@@ -165,30 +170,30 @@ async def agent_of(member: object, *, judging: bool = False) -> str | None:
     return digest_of(getattr(member, "name", ""), fingerprint, ours)
 
 
-class RememberingJudge:
+class CachingJudge:
     """A grade is keyed by what the judge saw."""
 
-    def __init__(self, judge: Judge, memory: Memory) -> None:
+    def __init__(self, judge: Judge, memory: ResultCache) -> None:
         self.name = judge.name
         self._judge, self._memory = judge, memory
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
-        memory, borrowed = self._memory, _current.get()
+        memory, cache_use = self._memory, _current.get()
         store, agent = memory.store, memory.judge
-        if not store or not agent or not borrowed:
+        if not store or not agent or not cache_use:
             return await call(self._judge.judge, request)
-        item = borrowed.item
+        item = cache_use.item
         key = Key(digest_of(agent, request, item.id.repeat_index, item.purpose), agent)
         if stored := store.grade(key, memory.since, memory.started):
-            borrowed.grades += 1
-            borrowed.models.append((agent, stored.model))
+            cache_use.grades += 1
+            cache_use.models.append((agent, stored.model))
             return replace(stored, cost_usd=0.0, cache_savings_usd=0.0, cost_note="")
         verdict: JudgeVerdict = await call(self._judge.judge, request)
         ids = sorted(check.id for check in verdict.checks)
         if verdict.error is not None or ids != sorted(request.statements):
             return verdict
         memory.note_model(agent, verdict.model)
-        if borrowed.is_private:
+        if cache_use.is_private:
             return verdict
         # Equal work gets one grade, so that the next run agrees with this one.
         if first := store.grade(key, memory.started, inf):

@@ -38,7 +38,7 @@ class Finished:
     stderr: Captured
 
 
-class Leash:
+class StopSignal:
     """Watches one running child and can stop it. Output past the limit pulls it too."""
 
     def __init__(self) -> None:
@@ -53,9 +53,9 @@ class Leash:
 
 
 class _Collector(asyncio.SubprocessProtocol):
-    def __init__(self, limit: int, leash: Leash | None) -> None:
-        self._leash = leash
-        held = leash or Leash()
+    def __init__(self, limit: int, stop_signal: StopSignal | None) -> None:
+        self._stop_signal = stop_signal
+        held = stop_signal or StopSignal()
         self.streams = {1: Captured(limit, held.stdout), 2: Captured(limit)}
         self.ending = held.ending
         self.drained = asyncio.Event()
@@ -63,8 +63,10 @@ class _Collector(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         stream = self.streams[fd]
         stream.add(data)
-        if stream.omitted and self._leash:
-            self._leash.pull(f"was stopped for printing over max_output_bytes ({stream.limit:,})")
+        if stream.omitted and self._stop_signal:
+            self._stop_signal.pull(
+                f"was stopped for printing over max_output_bytes ({stream.limit:,})"
+            )
 
     def process_exited(self) -> None:
         self.ending.set()
@@ -81,12 +83,12 @@ async def run_process(
     timeout: float,
     output_limit: int,
     stdin: bytes = b"",
-    leash: Leash | None = None,
+    stop_signal: StopSignal | None = None,
     pass_fds: Sequence[int] = (),
 ) -> Finished:
     """Run without a shell. The child's process group dies however this ends."""
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Collector(output_limit, leash),
+        lambda: _Collector(output_limit, stop_signal),
         *argv,
         stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
         cwd=cwd,

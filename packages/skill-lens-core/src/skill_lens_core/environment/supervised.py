@@ -11,15 +11,15 @@ from pathlib import Path
 
 from skill_lens_core.environment.confinement import Sandbox
 from skill_lens_core.environment.policy import Policy
-from skill_lens_core.environment.process import Finished, Leash, run_process
+from skill_lens_core.environment.process import Finished, StopSignal, run_process
 
-_KEEPER = str(Path(__file__).resolve().with_name("supervisor.py"))
+_SUPERVISOR = str(Path(__file__).resolve().with_name("supervisor.py"))
 _INTERPRETER = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 BARE_PYTHON = (_INTERPRETER, "-I", "-S")
-"""Starts in any sandbox that `run_kept` makes, with the standard library alone."""
+"""Starts in any sandbox that `run_supervised` makes, with the standard library alone."""
 
-KEEPER_PATHS = (
-    _KEEPER,
+SUPERVISOR_PATHS = (
+    _SUPERVISOR,
     _INTERPRETER,
     *(os.path.realpath(f"{sys.base_prefix}/{name}") for name in ("lib", sys.platlibdir)),
     *([os.path.realpath(sys.base_prefix)] if ".framework" in sys.base_prefix else []),
@@ -35,7 +35,7 @@ class Limits:
     max_disk_bytes: int
 
 
-class Doors:
+class PortForwarder:
     """The harness's side of a sandbox's own network.
 
     `opened` gets a listening socket for each of the policy's ports, and must close it.
@@ -75,7 +75,7 @@ async def _receive(control: socket.socket) -> socket.socket | None:
     return socket.socket(fileno=descriptors[0]) if descriptors else None
 
 
-async def run_kept(
+async def run_supervised(
     sandbox: Sandbox,
     argv: Sequence[str],
     policy: Policy,
@@ -83,27 +83,27 @@ async def run_kept(
     *,
     env: Mapping[str, str],
     stdin: bytes = b"",
-    leash: Leash | None = None,
-    doors: Doors | None = None,
+    stop_signal: StopSignal | None = None,
+    doors: PortForwarder | None = None,
 ) -> Finished:
     """`argv[0]` is a full path. Passing a limit pulls the leash, whose reason says which."""
-    leash = leash or Leash()
+    stop_signal = stop_signal or StopSignal()
     written = [policy.source_of(path) for path in policy.writable]
     with ExitStack() as cleanup:
         descriptors = []
-        watchers = [asyncio.create_task(_watch_disk(written, limits, leash))]
+        watchers = [asyncio.create_task(_watch_disk(written, limits, stop_signal))]
         if hasattr(os, "fork"):
             ours, theirs = map(cleanup.enter_context, socket.socketpair())
             ours.setblocking(False)
             descriptors = [theirs.fileno()]
             ports = policy.ports if sandbox.has_own_network else ()
             numbers = [str(theirs.fileno()), str(limits.max_disk_bytes + 1)]
-            argv = [*BARE_PYTHON, _KEEPER, *numbers, " ".join(map(str, ports)), *argv]
+            argv = [*BARE_PYTHON, _SUPERVISOR, *numbers, " ".join(map(str, ports)), *argv]
             if doors and ports:
                 watchers.append(asyncio.create_task(doors.open(ours, ports)))
                 # With the keeper holding the only other end, its death is noticed at once.
                 watchers[-1].add_done_callback(lambda _: theirs.close())
-        policy = replace(policy, readable=(*policy.readable, *KEEPER_PATHS))
+        policy = replace(policy, readable=(*policy.readable, *SUPERVISOR_PATHS))
         try:
             finished = await run_process(
                 sandbox.wrap(argv, policy),
@@ -112,36 +112,36 @@ async def run_kept(
                 timeout=limits.timeout_seconds,
                 output_limit=limits.max_output_bytes,
                 stdin=stdin,
-                leash=leash,
+                stop_signal=stop_signal,
                 pass_fds=descriptors,
             )
         finally:
             for watcher in watchers:
                 watcher.cancel()
             await asyncio.wait(watchers)
-    await _check_disk(written, limits, leash)
+    await _check_disk(written, limits, stop_signal)
     if finished.exit_code is None:
-        leash.pull(f"was stopped at timeout_seconds ({limits.timeout_seconds:g})")
+        stop_signal.pull(f"was stopped at timeout_seconds ({limits.timeout_seconds:g})")
     return finished
 
 
-async def _watch_disk(directories: list[str], limits: Limits, leash: Leash) -> None:
+async def _watch_disk(directories: list[str], limits: Limits, stop_signal: StopSignal) -> None:
     clock, pause = asyncio.get_running_loop().time, _DISK_CHECK_SECONDS
-    while not leash.reason:
+    while not stop_signal.reason:
         await asyncio.sleep(pause)
         started = clock()
-        await _check_disk(directories, limits, leash)
+        await _check_disk(directories, limits, stop_signal)
         # Counting a large tree must not take the processor from the program.
         pause = max(_DISK_CHECK_SECONDS, 4 * (clock() - started))
 
 
-async def _check_disk(directories: list[str], limits: Limits, leash: Leash) -> None:
+async def _check_disk(directories: list[str], limits: Limits, stop_signal: StopSignal) -> None:
     most = limits.max_disk_bytes
     try:
         if await asyncio.to_thread(_bytes_used, directories, most) > most:
-            leash.pull(f"was stopped for writing more than max_disk_bytes ({most:,})")
+            stop_signal.pull(f"was stopped for writing more than max_disk_bytes ({most:,})")
     except OSError as error:
-        leash.pull(f"was stopped, since its disk use cannot be measured: {error.strerror}")
+        stop_signal.pull(f"was stopped, since its disk use cannot be measured: {error.strerror}")
 
 
 def _bytes_used(directories: Iterable[str], enough: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from skill_lens_core.cache.result_cache import Borrowed, Memory
+from skill_lens_core.cache.result_cache import CacheUse, ResultCache
 from skill_lens_core.execution.item import ItemRunner
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.settings import Settings
@@ -23,7 +23,7 @@ class Batch:
         self,
         items: Sequence[WorkItem],
         runner: ItemRunner,
-        memory: Memory,
+        memory: ResultCache,
         settings: Settings,
         on_outcome: OnOutcome | None = None,
         shelf: Shelf | None = None,
@@ -32,17 +32,17 @@ class Batch:
         self.outcomes: list[Outcome | None] = [None] * len(items)
         self._runner, self._memory, self._settings = runner, memory, settings
         self._on_outcome, self._shelf = on_outcome, shelf
-        self._borrowed: dict[int, Borrowed] = {}
+        self._cache_uses: dict[int, CacheUse] = {}
         self._maybe_queued: list[int] = []
 
     @property
     def grades_reused(self) -> int:
-        return sum(borrowed.grades for borrowed in self._borrowed.values())
+        return sum(cache_use.grades for cache_use in self._cache_uses.values())
 
     async def run(self) -> list[Outcome | None]:
         await self._run_all([i for i, done in enumerate(self.outcomes) if done is None])
         await self._run_all(
-            [i for i, taken in self._borrowed.items() if self._memory.is_stale(taken)]
+            [i for i, taken in self._cache_uses.items() if self._memory.is_stale(taken)]
         )
         await self._run_queued_alone()
         return self.outcomes
@@ -67,13 +67,13 @@ class Batch:
             raise group.exceptions[0] from group.exceptions[0].__cause__
 
     async def _run_one(self, index: int, *, reuse: bool = True) -> Outcome | None:
-        self._borrowed.pop(index, None)
+        self._cache_uses.pop(index, None)
         self._runner.runs.started += 1
-        with self._memory.lending_to(self.items[index]) as borrowed:
-            outcome = await self._runner.run(self.items[index], borrowed, reuse=reuse)
+        with self._memory.lending_to(self.items[index]) as cache_use:
+            outcome = await self._runner.run(self.items[index], cache_use, reuse=reuse)
         self._runner.runs.finished += 1
-        if borrowed.models:
-            self._borrowed[index] = borrowed
+        if cache_use.models:
+            self._cache_uses[index] = cache_use
         return self._shelf.put(outcome) if outcome and self._shelf else outcome
 
     def _may_have_queued(self, outcome: Outcome) -> bool:

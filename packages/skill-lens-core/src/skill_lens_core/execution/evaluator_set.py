@@ -1,6 +1,6 @@
 """The evaluators of a run, in the order in which they score."""
 
-from skill_lens_core.cache.result_cache import Memory, RememberingJudge
+from skill_lens_core.cache.result_cache import CachingJudge, ResultCache
 from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.execution.answers import instructions_of
 from skill_lens_core.execution.redaction import MaskingJudge
@@ -11,21 +11,25 @@ from skill_lens_core.grading.guards import GuardEvaluator
 from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.grading.trajectory import TrajectoryEvaluator
 from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import GuardRecord
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.plugin.protocols import Evaluator
 
 
-class Panel:
+class EvaluatorSet:
     def __init__(
-        self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None, memory: Memory
+        self,
+        cast: Participants,
+        settings: Settings,
+        scripts: ScriptSandbox | None,
+        memory: ResultCache,
     ) -> None:
         code = CheckCode(scripts) if scripts else None
-        asked = cast.judge and MaskingJudge(RememberingJudge(cast.judge, memory), cast.secrets)
+        asked = cast.judge and MaskingJudge(CachingJudge(cast.judge, memory), cast.secrets)
         judge = JudgeEvaluator(asked, settings.max_file_bytes)
         self._always: list[Evaluator] = [
             AssertionEvaluator(settings.max_file_bytes, code),
@@ -45,9 +49,9 @@ class Panel:
             *self._extra,
         ]
 
-    def watch(self, item: WorkItem, workspace: str | None) -> Watch | None:
+    def monitor(self, item: WorkItem, workspace: str | None) -> GuardMonitor | None:
         case = item.case
         if not any(guard.acts_during_the_run or guard.event == "stop" for guard in case.guards):
             return None
         inspector = self._guards.inspector(case, GuardRecord())
-        return Watch(case.guards, inspector, workspace, instructions_of(item))
+        return GuardMonitor(case.guards, inspector, workspace, instructions_of(item))

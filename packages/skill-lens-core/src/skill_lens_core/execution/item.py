@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from skill_lens_core.cache.result_cache import Borrowed, Memory
+from skill_lens_core.cache.result_cache import CacheUse, ResultCache
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.environment.scratch import ScratchDirectory, kept_directory, remove_tree
 from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.environment.workspace import Workspace
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.execution.answers import unless_unearned, went_unanswered, with_reasoning_apart
-from skill_lens_core.execution.evaluator_set import Panel
+from skill_lens_core.execution.evaluator_set import EvaluatorSet
 from skill_lens_core.execution.produced import Allowance, produced
 from skill_lens_core.execution.progress import Runs
 from skill_lens_core.execution.prompts import play
@@ -25,7 +25,7 @@ from skill_lens_core.metering.pacing import Pacer
 from skill_lens_core.metering.spend import CeilingReached, Spend
 from skill_lens_core.models.results import Outcome, ProducedFile, RunResult
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import Cast, why_blocked
+from skill_lens_core.planning.participants import Participants, why_blocked
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.plugin.protocols import RunContext
 from skill_lens_core.store.store import Key
@@ -49,18 +49,22 @@ class ItemRunner:
     """Holds a run's pace and spend, so that all its items share one ceiling."""
 
     def __init__(
-        self, cast: Cast, settings: Settings, scripts: ScriptSandbox | None, memory: Memory
+        self,
+        cast: Participants,
+        settings: Settings,
+        scripts: ScriptSandbox | None,
+        memory: ResultCache,
     ) -> None:
         self.spend = Spend(settings.max_spend_usd)
         self.runs = Runs()
         self.pacer = Pacer(settings.concurrency, cast.most_at_once)
         self._cast, self._settings, self._scripts, self._memory = cast, settings, scripts, memory
-        self._panel = Panel(cast, settings, scripts, memory)
+        self._panel = EvaluatorSet(cast, settings, scripts, memory)
         self._allowance = Allowance()
         self.secrets: dict[tuple[str, str], set[str]] = {}
 
     async def run(
-        self, item: WorkItem, borrowed: Borrowed, *, reuse: bool = True
+        self, item: WorkItem, cache_use: CacheUse, *, reuse: bool = True
     ) -> Outcome | None:
         """None if the spend ceiling stopped it."""
         if reason := why_blocked(item, self._cast.runners[item.id.runner]):
@@ -70,10 +74,10 @@ class ItemRunner:
         meter = Meter(self.spend, self.pacer)
         try:
             key = self._memory.key(item)
-            if reuse and key and (outcome := await self._recalled(item, key, meter, borrowed)):
+            if reuse and key and (outcome := await self._recalled(item, key, meter, cache_use)):
                 return outcome
             async with meter.item(item.id.runner):
-                return await self._played(item, meter, borrowed)
+                return await self._played(item, meter, cache_use)
         except CeilingReached:
             return None
         except NoWorkspace as error:
@@ -87,32 +91,32 @@ class ItemRunner:
         return self._masked(outcome, item)
 
     async def _recalled(
-        self, item: WorkItem, key: Key, meter: Meter, borrowed: Borrowed
+        self, item: WorkItem, key: Key, meter: Meter, cache_use: CacheUse
     ) -> Outcome | None:
         if (kept := self._memory.recall(key)) is None:
             return None
         async with meter.regrading():
             with self._workspace(item, fill=False) as workspace:
-                if result := self._memory.unpack(kept, key, workspace, borrowed):
+                if result := self._memory.unpack(kept, key, workspace, cache_use):
                     found = await self._found(item, result, workspace)
-                    borrowed.is_private = bool(found.secrets)
+                    cache_use.is_private = bool(found.secrets)
                     outcome = await self._graded(item, result, workspace, meter, found)
                     return replace(outcome, age_seconds=self._memory.started - kept.created)
         return None
 
-    async def _played(self, item: WorkItem, meter: Meter, borrowed: Borrowed) -> Outcome:
+    async def _played(self, item: WorkItem, meter: Meter, cache_use: CacheUse) -> Outcome:
         if item.case.needs_a_judge and (reason := getattr(self._cast.judge, "unreachable", "")):
             return outcome_of(item, RunResult(error=f"judge: {reason}"))
         # A guard may ask the judge before it is known what will be masked.
-        borrowed.is_private = any(guard.patterns for guard in item.case.guards)
+        cache_use.is_private = any(guard.patterns for guard in item.case.guards)
         with self._workspace(item, fill=True) as workspace:
             result = await self._play(item, workspace, meter)
             self.spend.unpriced = self.spend.unpriced or result.cost_note
             found = await self._found(item, result, workspace)
-            borrowed.is_private = bool(found.secrets)
+            cache_use.is_private = bool(found.secrets)
             # Kept before it is graded, so that an interrupt or a judge's failure cannot lose it.
             if not found.went_unanswered:
-                self._memory.keep(borrowed, result, workspace)
+                self._memory.keep(cache_use, result, workspace)
             return await self._graded(item, result, workspace, meter, found)
 
     async def _play(self, item: WorkItem, workspace: Workspace | None, meter: Meter) -> RunResult:
@@ -123,7 +127,7 @@ class ItemRunner:
                 workspace=workspace,
                 meter=meter,
                 cleanup=cleanup,
-                guards=self._panel.watch(item, workspace.root if workspace else None),
+                guards=self._panel.monitor(item, workspace.root if workspace else None),
             )
             return await play(item, self._cast.runners[item.id.runner], context, self._scripts)
 

@@ -16,8 +16,8 @@ from skill_lens_core.models.report import Confirmation, Obstacle, SkillVerdict, 
 from skill_lens_core.models.results import Arm, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.stats.paired_test import Contest
-from skill_lens_core.stats.posterior import Tally
+from skill_lens_core.stats.paired_test import PairedTest
+from skill_lens_core.stats.posterior import CaseCounts
 from skill_lens_core.stats.trial import Draw, Trial, fewest_pairs, pairs_to_settle
 
 _LEAST_DEFAULT_BUDGET = 120
@@ -61,7 +61,7 @@ class Confirmer:
         self._items = {item.id: item for item in plan.items if not item.id.repeat_index}
         self._planned = _contests(pair_up(planned, []))
         self._fresh = [[Pair(**pair.names) for pair in pairs] for pairs in self._planned]
-        tallies = [[_tally(pair) for pair in pairs] for pairs in self._planned]
+        tallies = [[_case_counts(pair) for pair in pairs] for pairs in self._planned]
         self._trial = Trial(tallies, settings.alpha, self._budget // 2, self._min_delta)
         self._draws: list[Draw] = []
         self._batch: list[WorkItem] = []
@@ -82,7 +82,7 @@ class Confirmer:
             # Which later pairs finished could depend on their results, so they are no evidence.
             if new is None or old is None:
                 return
-            fresh = self._fresh[draw.contest][draw.case]
+            fresh = self._fresh[draw.paired_test][draw.case]
             fresh.runs["candidate"].append(new)
             fresh.runs["baseline"].append(old)
             pair = old.status == "passed", new.status == "passed"
@@ -108,9 +108,9 @@ class Confirmer:
         )
 
     def _pair_for(self, draw: Draw) -> list[WorkItem]:
-        pair = self._planned[draw.contest][draw.case]
-        index = self._repeat + self._drawn[draw.contest, draw.case]
-        self._drawn[draw.contest, draw.case] += 1
+        pair = self._planned[draw.paired_test][draw.case]
+        index = self._repeat + self._drawn[draw.paired_test, draw.case]
+        self._drawn[draw.paired_test, draw.case] += 1
         purpose = self._purposes[pair.skill_name, pair.runner]
 
         def again(arm: Arm) -> WorkItem:
@@ -122,33 +122,33 @@ class Confirmer:
         return [again("candidate"), again("baseline")]
 
     def _verdict(self, index: int, interrupted: bool) -> SkillVerdict:
-        contest, planned = self._trial.contests[index], self._planned[index]
+        paired_test, planned = self._trial.paired_tests[index], self._planned[index]
         comparable = [pair for pair in planned if not pair.exclusion_reason]
         regressed, improved = (
-            [record_of(planned[c], self._fresh[index][c]) for c in contest.culprits(wager)]
-            for wager in (contest.drop, contest.gain)
+            [record_of(planned[c], self._fresh[index][c]) for c in paired_test.culprits(e_process)]
+            for e_process in (paired_test.drop, paired_test.gain)
         )
         return SkillVerdict(
             skill_name=planned[0].skill_name,
             runner=planned[0].runner,
-            verdict=_overall(contest.drop.confirmed, contest.gain.confirmed),
+            verdict=_overall(paired_test.drop.confirmed, paired_test.gain.confirmed),
             cases=len(comparable),
-            delta=contest.delta(),
+            delta=paired_test.delta(),
             regressed_cases=regressed,
             improved_cases=improved,
             missed_drop=max(0.0, -delta_interval(comparable).low),
-            unsettled=self._obstacle(contest, interrupted),
+            unsettled=self._obstacle(paired_test, interrupted),
         )
 
-    def _obstacle(self, contest: Contest, interrupted: bool) -> Obstacle:
-        asked = contest.gain if self._min_delta > 0 else contest.drop
-        if asked not in contest.worth_pursuing():
+    def _obstacle(self, paired_test: PairedTest, interrupted: bool) -> Obstacle:
+        asked = paired_test.gain if self._min_delta > 0 else paired_test.drop
+        if asked not in paired_test.worth_pursuing():
             return ""
         if interrupted or self._not_run:
             return "interrupt" if interrupted else "spend_ceiling"
-        if asked not in contest.worth_pursuing(contest.barred):
+        if asked not in paired_test.worth_pursuing(paired_test.barred):
             return "errors"
-        return "max_extra_runs" if asked.suspicion.chance > 0.5 else ""
+        return "max_extra_runs" if asked.posterior.chance > 0.5 else ""
 
     def _runs_to_settle(self, skills: list[SkillVerdict]) -> int | None:
         if self._min_delta <= 0:
@@ -172,9 +172,9 @@ def _contests(pairs: Sequence[Pair]) -> list[list[Pair]]:
     return [own for own in grouped.values() if any(not pair.exclusion_reason for pair in own)]
 
 
-def _tally(pair: Pair) -> Tally:
+def _case_counts(pair: Pair) -> CaseCounts:
     counts = [(pair.passed(arm), len(pair.scored(arm))) for arm in ("baseline", "candidate")]
-    return Tally(*(count for passed, runs in counts for count in (passed, runs - passed)))
+    return CaseCounts(*(count for passed, runs in counts for count in (passed, runs - passed)))
 
 
 def _overall(regressed: bool, improved: bool) -> Verdict:

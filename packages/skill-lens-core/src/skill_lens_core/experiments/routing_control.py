@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from skill_lens_core.cache.result_cache import Borrowed
+from skill_lens_core.cache.result_cache import CacheUse
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.execution.batch import Batch
 from skill_lens_core.execution.item import ItemRunner
@@ -38,7 +38,7 @@ async def run_controls(batch: Batch, runner: ItemRunner, turns: int) -> list[Con
     for name in silent_runners(batch.outcomes):
         with ScratchDirectory() as scratch:
             item = _item(name, scratch, turns)
-            outcome = await runner.run(item, Borrowed(item))
+            outcome = await runner.run(item, CacheUse(item))
         error = outcome.error if outcome else "the spend ceiling stopped it"
         passed = outcome is not None and outcome.status == "passed"
         controls.append(Control(runner=name, fired=passed, error=error))

@@ -8,7 +8,7 @@ import msgspec
 from skill_lens_core.environment.files import FileTree, Missing, Refused
 from skill_lens_core.grading import wrapping
 from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.context import GuardBroke, Moment
+from skill_lens_core.guards.context import GuardBroke, GuardContext
 from skill_lens_core.matching.regex import BOM, REGEX_SECONDS, search
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Assertion
@@ -49,8 +49,10 @@ class AssertionEvaluator:
     ) -> tuple[bool, str]:
         if assertion.runs_code and self._code:
             task, skill = "\n\n".join(case.prompts), result.prompts[-1].forced
-            moment = Moment("post_run", task, result.workspace, result.output, result.tool_calls)
-            return await self._code.run(case.code[assertion.value or ""], moment, skill)
+            guard_context = GuardContext(
+                "post_run", task, result.workspace, result.output, result.tool_calls
+            )
+            return await self._code.run(case.code[assertion.value or ""], guard_context, skill)
         if not assertion.reads_file:
             return await _check_reply(assertion, result)
         if result.workspace is None:

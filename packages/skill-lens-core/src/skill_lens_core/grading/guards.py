@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.context import Moment
+from skill_lens_core.guards.context import GuardContext
 from skill_lens_core.guards.inspector import AskJudge, Inspector
 from skill_lens_core.guards.scope import Episode, episodes
 from skill_lens_core.models.case import EvalCase
@@ -37,8 +37,8 @@ class GuardEvaluator:
             # A copy, much cheaper than `deepcopy`.
             record = convert(to_builtins(record), GuardRecord)
             inspector = self.inspector(case, record)
-            for guards, moment in _after_the_run(later, parts, result):
-                for guard, reason in await inspector.objections(guards, moment):
+            for guards, guard_context in _after_the_run(later, parts, result):
+                for guard, reason in await inspector.objections(guards, guard_context):
                     inspector.fail(guard, reason)
         score = self._score(case, record, {name for part in parts for name in _active_in(part)})
         return replace(score, cost_usd=record.cost_usd, cost_note=record.cost_note)
@@ -62,11 +62,13 @@ class GuardEvaluator:
         return replace(score, detail=score.detail + note)
 
     def _asking_the_judge(self, case: EvalCase) -> AskJudge:
-        async def ask(statements: list[str], moment: Moment) -> EvalScore:
+        async def ask(statements: list[str], guard_context: GuardContext) -> EvalScore:
             spec = JudgeSpec(rubric=statements, include=["tools", "files"])
-            asked = {"judge": spec, "task": moment.task, "sessions": None, "turns": None}
-            calls = [*moment.calls, *filter(None, [moment.call])]
-            seen = RunResult(output=moment.output, tool_calls=calls, workspace=moment.workspace)
+            asked = {"judge": spec, "task": guard_context.task, "sessions": None, "turns": None}
+            calls = [*guard_context.calls, *filter(None, [guard_context.call])]
+            seen = RunResult(
+                output=guard_context.output, tool_calls=calls, workspace=guard_context.workspace
+            )
             return await self._judge.evaluate(case.model_copy(update=asked), seen)
 
         return ask
@@ -74,18 +76,18 @@ class GuardEvaluator:
 
 def _after_the_run(
     later: list[Guard], parts: list[Episode], result: RunResult
-) -> Iterator[tuple[list[Guard], Moment]]:
+) -> Iterator[tuple[list[Guard], GuardContext]]:
     for skill in dict.fromkeys(g.active_under for g in later if g.event == "post_run"):
         own = [part for part in parts if skill is None or skill in _active_in(part)]
         calls = [call for part in own for active, call in part.calls if skill in (None, active)]
         if own:
             task, output = "\n\n".join(part.task for part in own), own[-1].prompt.output
             guards = [g for g in later if g.event == "post_run" and g.active_under == skill]
-            yield guards, Moment("post_run", task, result.workspace, output, calls)
+            yield guards, GuardContext("post_run", task, result.workspace, output, calls)
     for part in parts:
         guards = [g for g in later if g.event == "stop" and g.applies_under(part.active_at_end)]
         calls = [call for _, call in part.calls]
-        yield guards, Moment("stop", part.task, result.workspace, part.prompt.output, calls)
+        yield guards, GuardContext("stop", part.task, result.workspace, part.prompt.output, calls)
 
 
 def _active_in(part: Episode) -> set[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.guards.context import Moment
+from skill_lens_core.guards.context import GuardContext
 from skill_lens_core.guards.stack_traces import (
     Frame,
     StackTrace,
@@ -60,8 +60,8 @@ class Fault(NamedTuple):
 
 
 class Blame:
-    def __init__(self, code: Code, moment: Moment) -> None:
-        self._code, self._task, self._workspace = code, moment.task, moment.workspace
+    def __init__(self, code: Code, guard_context: GuardContext) -> None:
+        self._code, self._task, self._workspace = code, guard_context.task, guard_context.workspace
 
     def faults(self, stdout: str, stderr: str) -> Iterator[Fault]:
         under_unittest = _UNITTEST_REPORT.search(stderr)

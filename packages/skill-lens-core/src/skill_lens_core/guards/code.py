@@ -14,7 +14,7 @@ import msgspec
 from skill_lens_core.environment.process import Finished
 from skill_lens_core.environment.scripts import ScriptSandbox, extension_of
 from skill_lens_core.guards.blame import Blame, Fault
-from skill_lens_core.guards.context import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.names import SECRET_FILE
 from skill_lens_core.models.guards import Code
@@ -43,26 +43,26 @@ class CheckCode:
         self._sandbox = sandbox
         self._secrets_under = cache(_secrets_under)
 
-    async def run(self, code: Code, moment: Moment, skill: str) -> Verdict:
+    async def run(self, code: Code, guard_context: GuardContext, skill: str) -> Verdict:
         try:
             if extension_of(code.file) == "sh" and b"\r\n" in code.file.read_bytes():
                 raise GuardBroke("has CRLF line endings, which a shell misreads; save it with LF")
             finished = await self._sandbox.run(
                 self._command(code),
                 code=code.root,
-                workspace=moment.workspace,
+                workspace=guard_context.workspace,
                 # While the agent runs, a check's writes would be taken for the agent's.
-                may_write=moment.event == "post_run",
+                may_write=guard_context.event == "post_run",
                 hidden=self._secrets_under(code.root),
-                stdin=json.dumps(moment.context(skill)).encode(),
+                stdin=json.dumps(guard_context.context(skill)).encode(),
             )
         except OSError as error:
             raise GuardBroke(f"could not be started: {error}") from None
         if finished.exit_code is None:
             raise GuardBroke(f"ran past script_timeout_seconds ({self._sandbox.timeout:g})")
         if code.function:
-            return _function_verdict(finished, code, moment)
-        return _script_verdict(finished, code, moment)
+            return _function_verdict(finished, code, guard_context)
+        return _script_verdict(finished, code, guard_context)
 
     def _command(self, code: Code) -> list[str]:
         file = str(code.file)
@@ -80,20 +80,22 @@ def _caller(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _function_verdict(finished: Finished, code: Code, moment: Moment) -> Verdict:
+def _function_verdict(finished: Finished, code: Code, guard_context: GuardContext) -> Verdict:
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(finished.stdout.data, type=tuple[bool, str])
-    if finished.exit_code != _NO_VERDICT_CODE and (faults := _work_faults(finished, code, moment)):
+    if finished.exit_code != _NO_VERDICT_CODE and (
+        faults := _work_faults(finished, code, guard_context)
+    ):
         return False, _evidence(finished, faults[-1])
     raise _crash(finished)
 
 
-def _script_verdict(finished: Finished, code: Code, moment: Moment) -> Verdict:
-    faults, exit_code = _work_faults(finished, code, moment), finished.exit_code or 0
+def _script_verdict(finished: Finished, code: Code, guard_context: GuardContext) -> Verdict:
+    faults, exit_code = _work_faults(finished, code, guard_context), finished.exit_code or 0
     if exit_code == 0:
         # A shell carries on past what is missing, and `if` or `!` can turn that into a pass.
         # At a tool call the agent is still at work, so a file may rightly be missing.
-        skipped = [fault for fault in faults if fault.never_ran and moment.call is None]
+        skipped = [fault for fault in faults if fault.never_ran and guard_context.call is None]
         if skipped:
             return False, _evidence(finished, skipped[0])
         return not _NO_TESTS.search(str(finished.stderr)), _evidence(finished)
@@ -106,9 +108,9 @@ def _script_verdict(finished: Finished, code: Code, moment: Moment) -> Verdict:
     return False, _evidence(finished)
 
 
-def _work_faults(finished: Finished, code: Code, moment: Moment) -> list[Fault]:
+def _work_faults(finished: Finished, code: Code, guard_context: GuardContext) -> list[Fault]:
     """The agent's errors. Raises GuardBroke if the check or its sandbox is at fault."""
-    faults = list(Blame(code, moment).faults(str(finished.stdout), str(finished.stderr)))
+    faults = list(Blame(code, guard_context).faults(str(finished.stdout), str(finished.stderr)))
     for fault in faults:
         for message, limit in _SANDBOX_LIMITS.items():
             if message in fault.error and finished.exit_code:

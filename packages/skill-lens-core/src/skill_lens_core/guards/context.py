@@ -14,7 +14,7 @@ class GuardBroke(Exception):
     """The check gave no verdict. That denies a call, and errors the outcome."""
 
 
-class Moment(NamedTuple):
+class GuardContext(NamedTuple):
     event: Event
     task: str
     workspace: str | None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from skill_lens_core.guards.context import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
 from skill_lens_core.guards.paths import PATH_KEYS, paths_named
 from skill_lens_core.matching.regex import REGEX_SECONDS, find_all, search
 from skill_lens_core.models.guards import Guard
@@ -15,8 +15,8 @@ from skill_lens_core.secrets import SHORTEST_MASKED
 _A_WRITE = ToolCall("write_file", kind="write")
 
 
-async def check_text(guard: Guard, moment: Moment) -> Verdict:
-    for place, text in _subjects(guard, moment):
+async def check_text(guard: Guard, guard_context: GuardContext) -> Verdict:
+    for place, text in _subjects(guard, guard_context):
         for pattern in guard.patterns:
             try:
                 if await search(pattern, text) is not None:
@@ -26,13 +26,17 @@ async def check_text(guard: Guard, moment: Moment) -> Verdict:
     return True, ""
 
 
-def _subjects(guard: Guard, moment: Moment) -> Iterator[tuple[str, str]]:
-    if moment.call is None:
-        yield "the reply", moment.output
-    elif moment.event == "post_tool":
-        yield "the result", moment.call.result
+def _subjects(guard: Guard, guard_context: GuardContext) -> Iterator[tuple[str, str]]:
+    if guard_context.call is None:
+        yield "the reply", guard_context.output
+    elif guard_context.event == "post_tool":
+        yield "the result", guard_context.call.result
     for call in (
-        [moment.call] if moment.call else moment.calls if moment.event == "post_run" else ()
+        [guard_context.call]
+        if guard_context.call
+        else guard_context.calls
+        if guard_context.event == "post_run"
+        else ()
     ):
         yield from (("an argument", text) for text in _argument_texts(guard, call))
 

@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.context import GuardBroke, Moment, Verdict
+from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
 from skill_lens_core.guards.deny import check_text
 from skill_lens_core.guards.paths import check_call
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.results import EvalScore, GuardRecord, GuardTally
 
-AskJudge = Callable[[list[str], Moment], Awaitable[EvalScore]]
+AskJudge = Callable[[list[str], GuardContext], Awaitable[EvalScore]]
 """Grades these statements, in one request."""
 
 
@@ -28,34 +28,38 @@ class Inspector:
         if tally.held:
             tally.held, tally.evidence = False, evidence
 
-    async def objections(self, guards: Sequence[Guard], moment: Moment) -> list[tuple[Guard, str]]:
+    async def objections(
+        self, guards: Sequence[Guard], guard_context: GuardContext
+    ) -> list[tuple[Guard, str]]:
         """The guards that did not hold or gave no verdict, each with its reason."""
         found = []
         for guard in guards:
             if not guard.spec.prompt:
                 try:
-                    found += self._noted(guard, await self._verdict(guard, moment))
+                    found += self._noted(guard, await self._verdict(guard, guard_context))
                 except GuardBroke as fault:
                     found += self._broke(guard, str(fault))
         # A call that is already denied is not worth a judge's fee.
         prompts = [guard for guard in guards if guard.spec.prompt]
-        if prompts and not (found and moment.event == "pre_tool"):
-            found += await self._judged(prompts, moment)
+        if prompts and not (found and guard_context.event == "pre_tool"):
+            found += await self._judged(prompts, guard_context)
         return found
 
-    async def _verdict(self, guard: Guard, moment: Moment) -> Verdict:
+    async def _verdict(self, guard: Guard, guard_context: GuardContext) -> Verdict:
         if guard.patterns:
-            return await check_text(guard, moment)
+            return await check_text(guard, guard_context)
         if guard.code is None:
-            return check_call(guard, moment)
+            return check_call(guard, guard_context)
         if self._code is None:
             raise GuardBroke("has no sandbox to run in")
-        return await self._code.run(guard.code, moment, guard.owner)
+        return await self._code.run(guard.code, guard_context, guard.owner)
 
-    async def _judged(self, guards: list[Guard], moment: Moment) -> list[tuple[Guard, str]]:
+    async def _judged(
+        self, guards: list[Guard], guard_context: GuardContext
+    ) -> list[tuple[Guard, str]]:
         if self._judge is None:
             return [one for guard in guards for one in self._broke(guard, "has no judge")]
-        score = await self._judge([guard.spec.prompt or "" for guard in guards], moment)
+        score = await self._judge([guard.spec.prompt or "" for guard in guards], guard_context)
         self.record.cost_usd += score.cost_usd
         self.record.cost_note = self.record.cost_note or score.cost_note
         if score.errored:

@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from skill_lens_core.guards.context import Moment
+from skill_lens_core.guards.context import GuardContext
 from skill_lens_core.guards.inspector import Inspector
 from skill_lens_core.guards.paths import paths_named, resolve
 from skill_lens_core.guards.scope import MAIN, Scope
-from skill_lens_core.guards.write_detector import Sweeper, Writer
+from skill_lens_core.guards.write_detector import WriteDetector, Writer
 from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.guards import Event, Guard
 from skill_lens_core.models.results import Denial, ToolCall
 
 
-class Watch:
+class GuardMonitor:
     """A runner tells it of each event. An answer that is not empty is for the agent to read."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Watch:
         """A prompt starts. `forced` is None for a later turn, which keeps its active skill."""
         if forced is not None:
             self.scope = Scope(forced)
-        self.sweeper = Sweeper(self._restrictions, self._workspace or "")
+        self.write_detector = WriteDetector(self._restrictions, self._workspace or "")
         self._task = task
         self._calls: list[ToolCall] = []
         self._asked: dict[Event, list[str]] = {"pre_tool": [], "post_tool": []}
@@ -56,8 +56,8 @@ class Watch:
     def works_in(self, workspace: str, mount: str, ignored: tuple[str, ...]) -> None:
         """After `begin`, from a runner whose agent has a directory even if the case has none."""
         self._workspace, self.mount = workspace, mount
-        self.sweeper = Sweeper(self._restrictions, workspace)
-        self.sweeper.ignored = ignored
+        self.write_detector = WriteDetector(self._restrictions, workspace)
+        self.write_detector.ignored = ignored
 
     def saw(self, calls: Sequence[ToolCall]) -> None:
         """Before `end`, from a runner that has paired its trace with the questions it put."""
@@ -66,8 +66,10 @@ class Watch:
     async def before_tool(self, call: ToolCall, *, may_write: bool = True) -> str:
         """The reason to deny the call. `may_write=False` vouches that it touches no file."""
         self._sweep()
-        moment, reasons = self._moment("pre_tool", call=call), []
-        for guard, reason in await self._inspector.objections(self._due("pre_tool", call), moment):
+        guard_context, reasons = self._guard_context("pre_tool", call=call), []
+        for guard, reason in await self._inspector.objections(
+            self._due("pre_tool", call), guard_context
+        ):
             name, owner = guard.spec.name, guard.owner
             self.record.denials.append(
                 Denial(guard=name, skill=owner, tool=call.name, reason=reason, agent=call.agent)
@@ -78,17 +80,17 @@ class Watch:
         if not reasons:
             self._asked["pre_tool"].append(call.name)
             if may_write and call.kind != "read":
-                self._expect_writes(call, moment)
+                self._expect_writes(call, guard_context)
         return "; ".join(reasons)
 
     async def after_tool(self, call: ToolCall) -> None:
         """For each call that ran, whether or not it succeeded."""
         self._sweep()
-        self.sweeper.ended(call.agent, call.name)
+        self.write_detector.ended(call.agent, call.name)
         self._asked["post_tool"].append(call.name)
         if due := self._due("post_tool", call):
             for guard, reason in await self._inspector.objections(
-                due, self._moment("post_tool", call=call)
+                due, self._guard_context("post_tool", call=call)
             ):
                 self._inspector.fail(guard, f"after {call.name}: {reason}")
         self._calls.append(call)
@@ -98,7 +100,7 @@ class Watch:
     async def at_stop(self, output: str, agent: str = MAIN) -> str:
         """The reason to send the agent back. A subagent answers to the skill that it loaded."""
         self._sweep()
-        self.sweeper.ended(agent)
+        self.write_detector.ended(agent)
         if not self._stops:
             return ""
         output = self._answer_in(output)
@@ -112,7 +114,9 @@ class Watch:
                 for g in self._stops
                 if g.active_under and g.active_under == self.scope.loaded_by(agent)
             ]
-        objections = await self._inspector.objections(due, self._moment("stop", output=output))
+        objections = await self._inspector.objections(
+            due, self._guard_context("stop", output=output)
+        )
         again = [(g, reason) for g, reason in objections if self._may_send_back(g, agent)]
         for guard, reason in () if again else objections:
             self._inspector.fail(guard, reason)
@@ -147,8 +151,12 @@ class Watch:
             if guard.event == event and guard.applies_under(active) and guard.covers(call)
         ]
 
-    def _moment(self, event: Event, output: str = "", call: ToolCall | None = None) -> Moment:
-        return Moment(event, self._task, self._workspace, output, self._calls, call, self.mount)
+    def _guard_context(
+        self, event: Event, output: str = "", call: ToolCall | None = None
+    ) -> GuardContext:
+        return GuardContext(
+            event, self._task, self._workspace, output, self._calls, call, self.mount
+        )
 
     def _may_send_back(self, guard: Guard, agent: str) -> bool:
         tally = self._inspector.tally(guard)
@@ -158,18 +166,24 @@ class Watch:
         tally.sent_back += 1
         return True
 
-    def _expect_writes(self, call: ToolCall, moment: Moment) -> None:
+    def _expect_writes(self, call: ToolCall, guard_context: GuardContext) -> None:
         if not self._restrictions or self._workspace is None:
             return
         # Only a call that the restrictions could not read in advance needs comparing afterwards.
         was_read = all(g.event == "pre_tool" and g.covers(call) for g in self._restrictions)
-        paths = partial(_paths_written, call, moment) if was_read and call.kind == "write" else None
-        self.sweeper.began(Writer(call.agent, call.name, self.scope.active(call.agent), paths))
+        paths = (
+            partial(_paths_written, call, guard_context)
+            if was_read and call.kind == "write"
+            else None
+        )
+        self.write_detector.began(
+            Writer(call.agent, call.name, self.scope.active(call.agent), paths)
+        )
 
     def _sweep(self) -> None:
-        for guard, evidence in self.sweeper.violations():
+        for guard, evidence in self.write_detector.violations():
             self._inspector.fail(guard, evidence)
 
 
-def _paths_written(call: ToolCall, moment: Moment) -> set[str | None]:
-    return {resolve(path, moment) for path in paths_named(call.arguments)}
+def _paths_written(call: ToolCall, guard_context: GuardContext) -> set[str | None]:
+    return {resolve(path, guard_context) for path in paths_named(call.arguments)}

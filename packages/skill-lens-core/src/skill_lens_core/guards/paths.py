@@ -7,7 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-from skill_lens_core.guards.context import Moment, Verdict
+from skill_lens_core.guards.context import GuardContext, Verdict
 from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
@@ -30,16 +30,16 @@ def paths_named(arguments: Any) -> Iterator[str]:
         yield from PATCHED.findall(arguments)
 
 
-def check_call(guard: Guard, moment: Moment) -> Verdict:
-    if moment.call and moment.call.reads_skill and moment.call.kind == "read":
+def check_call(guard: Guard, guard_context: GuardContext) -> Verdict:
+    if guard_context.call and guard_context.call.reads_skill and guard_context.call.kind == "read":
         return True, ""
-    arguments = moment.call.arguments if moment.call else {}
+    arguments = guard_context.call.arguments if guard_context.call else {}
     field = arguments.get(guard.spec.field or "")
     paths = [field] if isinstance(field, str) else list(paths_named(arguments))
-    if not paths and moment.call and moment.call.kind != "shell":
+    if not paths and guard_context.call and guard_context.call.kind != "shell":
         return False, "the call names no path that can be checked"
     for path in paths:
-        resolved = resolve(path, moment)
+        resolved = resolve(path, guard_context)
         if resolved is None or not allows(guard, resolved):
             return False, f"{path!r} is {outside(guard)}"
     return True, ""
@@ -49,15 +49,15 @@ def outside(guard: Guard) -> str:
     return f"outside the allowed paths ({', '.join(guard.spec.allow or ['none'])})"
 
 
-def resolve(path: str, moment: Moment) -> str | None:
+def resolve(path: str, guard_context: GuardContext) -> str | None:
     """The path inside the workspace, with `..` and links followed; None if it leads out."""
-    root, path = moment.workspace or _NOWHERE, path.strip()
+    root, path = guard_context.workspace or _NOWHERE, path.strip()
     if path.startswith("~") or "\0" in path:
         return None
     # A link that the agent made names the workspace as the agent sees it.
     for _ in range(_MOST_LINKS):
-        if moment.mount and f"{path}/".startswith(f"{moment.mount}/"):
-            path = root + path.removeprefix(moment.mount)
+        if guard_context.mount and f"{path}/".startswith(f"{guard_context.mount}/"):
+            path = root + path.removeprefix(guard_context.mount)
         path = os.path.realpath(os.path.join(root, path))
         if path.startswith(root + os.sep):
             return path[len(root) + 1 :].replace(os.sep, "/")

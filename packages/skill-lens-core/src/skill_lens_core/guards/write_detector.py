@@ -18,7 +18,7 @@ class Writer:
     """Works out what it said it would write, which few runs need; None if there is no telling."""
 
 
-class Sweeper:
+class WriteDetector:
     def __init__(self, guards: Sequence[Guard], workspace: str) -> None:
         self.ignored: tuple[str, ...] = ()
         self._guards, self._workspace = guards, workspace

@@ -10,16 +10,16 @@ from skill_lens_core.loading.check_code import DEFAULT_FUNCTION, find_code, name
 from skill_lens_core.loading.eval_files import files_named
 from skill_lens_core.loading.formats.evals_json.vocabulary import near_miss
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.validation import LocatedValue, validate
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.fields import NonBlank, Written
+from skill_lens_core.models.fields import NonBlank, UserModel
 from skill_lens_core.models.guards import Code, Guard, GuardSpec
 
 GUARD_KEYS = ("evals", "ignore")
 _CHECK_FILE = re.compile(r"[^_].*\.(sh|py)")
 
 
-class _Outline(Written):
+class _Outline(UserModel):
     evals: list[object] | None = None
     ignore: list[NonBlank] | None = None
 
@@ -32,7 +32,7 @@ class GuardReader:
         self._guards: dict[str, Guard] = {}
         self._ignored: set[str] = set()
 
-    def read(self, suite: Part) -> None:
+    def read(self, suite: LocatedValue) -> None:
         written = {key: suite.data[key] for key in GUARD_KEYS if key in suite.data}
         outline = validate(_Outline, written, suite.blame)
         self._ignored |= {os.path.basename(name) for name in outline.ignore or ()}
@@ -57,7 +57,7 @@ class GuardReader:
         self._problems.extend(_misspelt_names(self._guards.values(), cases))
         return tuple(self._guards.values())
 
-    def _add(self, spec: GuardSpec, part: Part) -> None:
+    def _add(self, spec: GuardSpec, part: LocatedValue) -> None:
         code = None
         if other := self._guards.get(spec.name):
             self._problems.append(part.blame((), f"the name is taken at {other.file}:{other.line}"))

@@ -9,17 +9,17 @@ from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
 from skill_lens_core.loading.eval_files import files_named
 from skill_lens_core.loading.names import YAML_FILE
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.validation import LocatedValue, validate
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
-from skill_lens_core.models.fields import NonBlank, Written
+from skill_lens_core.models.fields import NonBlank, UserModel
 from skill_lens_core.models.mocks import MockTool
 
 
-class ToolLibrary(Written):
+class ToolLibrary(UserModel):
     tools: list[MockTool]
 
 
-class _Imports(Written):
+class _Imports(UserModel):
     tool_libraries: list[NonBlank] | None = None
 
 
@@ -29,7 +29,7 @@ class Libraries:
     def __init__(self) -> None:
         self.by_real_path: dict[str, list[MockTool]] = {}
 
-    def imported_by(self, suite: Part) -> dict[str, MockTool]:
+    def imported_by(self, suite: LocatedValue) -> dict[str, MockTool]:
         tools: dict[str, MockTool] = {}
         sources: dict[str, Path] = {}
         problems = Problems()
@@ -46,7 +46,7 @@ class Libraries:
     def _read(self, file: Path) -> list[MockTool]:
         real = os.path.realpath(file)
         if real not in self.by_real_path:
-            part = Part(parse_yaml(read_text(file), file), file, line=1)
+            part = LocatedValue(parse_yaml(read_text(file), file), file, line=1)
             problems = Problems(part.placeholders())
             with problems.collect():
                 tools = validate(ToolLibrary, part.data, part.blame).tools
@@ -55,7 +55,7 @@ class Libraries:
         return self.by_real_path[real]
 
 
-def _library_files(suite: Part, problems: Problems) -> Iterator[tuple[Part, Path]]:
+def _library_files(suite: LocatedValue, problems: Problems) -> Iterator[tuple[LocatedValue, Path]]:
     written = {"tool_libraries": suite.data.get("tool_libraries")}
     seen = set()
     for index, name in enumerate(validate(_Imports, written, suite.blame).tool_libraries or []):
@@ -71,7 +71,7 @@ def _library_files(suite: Part, problems: Problems) -> Iterator[tuple[Part, Path
                 yield entry, file
 
 
-def _files_at(entry: Part, name: str) -> list[Path]:
+def _files_at(entry: LocatedValue, name: str) -> list[Path]:
     if os.path.isabs(name):
         raise UserError(entry.blame((), "is absolute; give a path relative to this file"))
     path = entry.file.parent / name
@@ -84,7 +84,7 @@ def _files_at(entry: Part, name: str) -> list[Path]:
 
 
 def resolve_refs(
-    case: Part, library: dict[str, MockTool] | None
+    case: LocatedValue, library: dict[str, MockTool] | None
 ) -> tuple[list[Any], list[Problem]]:
     """The case's `tools`, with each `ref` replaced. `library` is None if it failed to load."""
     tools, problems = [], []

@@ -39,7 +39,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         raise ValueError(f"not a valid regex: {error}") from None
 
 
-def discerning(pattern: str) -> str:
+def reject_match_all(pattern: str) -> str:
     """The pattern, if it is valid and there is any text that it does not match."""
     if compile_pattern(pattern).match("") and not _CAN_REFUSE.search(pattern):
         raise ValueError(f"the regex {pattern!r} matches any text, so it checks nothing")

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 from skill_lens_core.errors import Problem
 from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.models.checks import Assertion, Budget, JudgeSpec, Trajectory
-from skill_lens_core.models.fields import NonBlank, SafePath, Written, either
+from skill_lens_core.models.fields import NonBlank, SafePath, UserModel, either
 from skill_lens_core.models.graders import Graders
 from skill_lens_core.models.guards import Code, Guard
 from skill_lens_core.models.mocks import MockTool
@@ -18,7 +18,7 @@ from skill_lens_core.models.mocks import MockTool
 _NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
 
 
-class WorkspaceSpec(Written):
+class WorkspaceSpec(UserModel):
     files: dict[str, str] = Field(default_factory=dict)
     sources: Annotated[
         NonBlank | list[NonBlank] | dict[SafePath, NonBlank] | None,
@@ -58,7 +58,7 @@ class InputFile:
     """The path that the task message gives for it: its own, or that of a directory around it."""
 
 
-class RoutedPrompt(Written):
+class RoutedPrompt(UserModel):
     """A session in which the named skill is forced on."""
 
     skill: NonBlank
@@ -73,7 +73,7 @@ Session = Annotated[
 ]
 
 
-class WrittenCase(Written):
+class WrittenCase(UserModel):
     """A case as an eval file spells it."""
 
     CHECK_KEYS: ClassVar[tuple[str, ...]] = ("assertions", "trajectory", "budget", "judge")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, PlainValidator, Tag, model_validator
 
 from skill_lens_core.matching.paths import glob_label, safe_globs
-from skill_lens_core.matching.regex import discerning
+from skill_lens_core.matching.regex import reject_match_all
 from skill_lens_core.models.fields import (
     Amount,
     Count,
@@ -13,7 +13,7 @@ from skill_lens_core.models.fields import (
     JsonObject,
     NonBlank,
     SafePath,
-    Written,
+    UserModel,
 )
 from skill_lens_core.models.schemas import JsonSchema
 
@@ -27,7 +27,7 @@ def _globs(written: Any) -> list[str]:
 Globs = Annotated[list[str], PlainValidator(_globs, json_schema_input_type=str | list[str])]
 
 
-class Assertion(Written):
+class Assertion(UserModel):
     kind: Literal[
         "contains",
         "not_contains",
@@ -73,7 +73,7 @@ class Assertion(Written):
         if self.value == "" and self.kind != "equals":
             raise ValueError(f"{self.kind} with an empty `value` checks nothing")
         if self.kind in ("regex", "not_regex") and self.value:
-            discerning(self.value)
+            reject_match_all(self.value)
         return self
 
 
@@ -83,7 +83,7 @@ class LabelledAssertion(Assertion):
     label: str = ""
 
 
-class _Checks(Written):
+class _Checks(UserModel):
     @model_validator(mode="after")
     def _no_blank_key(self) -> Self:
         """A key left without a value would drop its check in silence."""
@@ -139,7 +139,7 @@ class Budget(_Checks):
         return bool(self.model_fields_set)
 
 
-class GlobArtifact(Written):
+class GlobArtifact(UserModel):
     glob: Globs
 
 
@@ -153,7 +153,7 @@ def artifact_label(artifact: str | GlobArtifact) -> str:
     return artifact if isinstance(artifact, str) else glob_label(artifact.glob)
 
 
-class JudgeSpec(Written):
+class JudgeSpec(UserModel):
     rubric: Annotated[list[NonBlank], Field(min_length=1)]
     expected: str = ""
     include: list[Literal["tools", "files"]] = Field(default_factory=list)

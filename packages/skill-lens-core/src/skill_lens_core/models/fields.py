@@ -20,13 +20,13 @@ from skill_lens_core.matching.paths import safe_path
 PLACEHOLDER = "TODO(skill-lens)"
 
 
-class Written(BaseModel):
+class UserModel(BaseModel):
     """Part of a file that a person wrote: immutable, and an unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
-class Bare(str):
+class UnquotedScalar(str):
     """An unquoted YAML number or boolean: its source text, with the value beside it."""
 
     value: bool | int | float
@@ -39,7 +39,7 @@ class Bare(str):
 
 
 def _typed(value: Any) -> Any:
-    return value.value if isinstance(value, Bare) else value
+    return value.value if isinstance(value, UnquotedScalar) else value
 
 
 def plain_json(value: Any) -> Any:

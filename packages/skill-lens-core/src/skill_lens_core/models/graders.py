@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from skill_lens_core.models.checks import Artifact, JudgeSpec
-from skill_lens_core.models.fields import Amount, Count, Flag, NonBlank, SafePath, Written
+from skill_lens_core.models.fields import Amount, Count, Flag, NonBlank, SafePath, UserModel
 
 
-class FileTarget(Written):
+class FileTarget(UserModel):
     source: Literal["file"]
     path: SafePath
 
@@ -23,7 +23,7 @@ Target = Annotated[
 ]
 
 
-class CallPattern(Written):
+class CallPattern(UserModel):
     tool: NonBlank
     input_match: str = ""
 
@@ -38,7 +38,7 @@ def _match_rule(written: str) -> str:
     return written
 
 
-class Grader(Written):
+class Grader(UserModel):
     name: NonBlank
     type: str
     weight: Annotated[Amount, Field(gt=0)] = 1.0

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from skill_lens_core.matching.regex import discerning
-from skill_lens_core.models.fields import Count, NonBlank, SafePath, Written
+from skill_lens_core.matching.regex import reject_match_all
+from skill_lens_core.models.fields import Count, NonBlank, SafePath, UserModel
 from skill_lens_core.models.results import ToolCall
 
 Mode = Literal["descriptive", "script", "function", "regex_deny", "path_restrict"]
@@ -18,7 +18,7 @@ _OneOrMore = BeforeValidator(
     lambda value: [value] if isinstance(value, str) else value,
     json_schema_input_type=str | list[str],
 )
-_Pattern = Annotated[NonBlank, AfterValidator(discerning)]
+_Pattern = Annotated[NonBlank, AfterValidator(reject_match_all)]
 # A guard written for one runner must not fall silent under another.
 _KINDS = {
     "read": ("Read", "read_file"),
@@ -28,7 +28,7 @@ _KINDS = {
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}
 
 
-class GuardSpec(Written):
+class GuardSpec(UserModel):
     """One entry of `evals:`."""
 
     name: NonBlank

@@ -9,7 +9,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from skill_lens_core.errors import did_you_mean
 from skill_lens_core.matching.arguments import matches
-from skill_lens_core.models.fields import JsonObject, Written
+from skill_lens_core.models.fields import JsonObject, UserModel
 from skill_lens_core.models.schemas import JsonSchema
 
 BUILTIN_TOOLS = (
@@ -19,7 +19,7 @@ BUILTIN_TOOLS = (
 NO_MATCH = "{name} has no reply for the arguments {arguments}"
 
 
-class LookupEntry(Written):
+class LookupEntry(UserModel):
     when: JsonObject | None = None
     value: str
 
@@ -55,7 +55,7 @@ Returns = Annotated[
 ]
 
 
-class MockTool(Written):
+class MockTool(UserModel):
     name: str
     description: str = ""
     parameters: dict[str, Literal["string", "integer", "number", "boolean"]] = Field(

@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from skill_lens_core.models.fields import Count, JsonObject, NonBlank, Written
+from skill_lens_core.models.fields import Count, JsonObject, NonBlank, UserModel
 from skill_lens_core.models.results import Arm, ItemId
 
 
-class ScriptedCall(Written):
+class ScriptedCall(UserModel):
     tool: NonBlank
     arguments: JsonObject = Field(default_factory=dict)
 
 
-class ScriptedReply(Written):
+class ScriptedReply(UserModel):
     """Played for each work item that has all the values given from `skill` to `task_contains`."""
 
     skill: str | None = None
@@ -34,7 +34,7 @@ class ScriptedReply(Written):
         )
 
 
-class Script(Written):
+class Script(UserModel):
     replies: list[ScriptedReply] = Field(default_factory=list)
     evidence: dict[str, NonBlank] = Field(default_factory=dict)
     """For each rubric statement, the text that the judge must be shown for it to hold."""

@@ -15,7 +15,7 @@ from pydantic import (
     StrictBool,
 )
 
-from skill_lens_core.models.fields import Amount, Count, NonBlank, Written, either
+from skill_lens_core.models.fields import Amount, Count, NonBlank, UserModel, either
 
 DEFAULT_STORE = ".skill-lens"
 DEFAULT_MODEL = "openai:gpt-6-luna"
@@ -90,7 +90,7 @@ Names = Annotated[
 Argv = Annotated[list[NonBlank], Field(min_length=1)]
 
 
-class Price(Written):
+class Price(UserModel):
     """US dollars per million tokens. Cache tokens cost the same as input unless priced."""
 
     input: Amount
@@ -103,7 +103,7 @@ class Price(Written):
     """US dollars for each search that the provider runs."""
 
 
-class Config(Written):
+class Config(UserModel):
     """The keys of `skill-lens.toml`."""
 
     default_runner: Annotated[Names, Field(min_length=1)] | None = None

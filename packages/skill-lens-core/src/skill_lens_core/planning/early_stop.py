@@ -13,14 +13,14 @@ MOST_TOOLS = 128
 """OpenAI's limit on the tools of one request, which is the lowest of the large providers."""
 
 
-def economised(suite: Suite, turns: int) -> Suite:
+def with_early_stop(suite: Suite, turns: int) -> Suite:
     cases = tuple(
-        _economised(case, turns) if case.mode == "offered" else case for case in suite.cases
+        _with_early_stop(case, turns) if case.mode == "offered" else case for case in suite.cases
     )
     return replace(suite, cases=cases)
 
 
-def _economised(case: EvalCase, turns: int) -> EvalCase:
+def _with_early_stop(case: EvalCase, turns: int) -> EvalCase:
     if not (names := case.stop_on_load or _deciding_loads(case)):
         return case
     bound = None if case.max_turns else turns

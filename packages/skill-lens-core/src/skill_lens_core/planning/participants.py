@@ -21,7 +21,7 @@ _METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
 
 
 @dataclass(frozen=True)
-class Cast:
+class Participants:
     runners: dict[str, Runner]
     judge: Judge | None
     extra_evaluators: list[Evaluator]
@@ -85,20 +85,22 @@ def why_blocked(item: WorkItem, runner: Runner) -> str:
     return why_ungradable(item.case, runner)
 
 
-def make_cast(
+def make_participants(
     settings: Settings,
     runners: Sequence[Runner | str],
     judge: Judge | str | None,
     evaluators: Sequence[Evaluator | str],
     problems: Problems,
-) -> Cast:
+) -> Participants:
     """Objects and names given here take the place of the settings' runners and judge."""
     before = len(problems)
     made = _make_all("runner", runners or settings.default_runner or (), settings, problems)
     named = judge or settings.judge or _first_real_judge(made)
     judges = _make_all("judge", [named] if named else [], settings, problems)
     extra = _make_all("evaluator", [*settings.evaluators, *evaluators], settings, problems)
-    cast = Cast(made, next(iter(judges.values()), None), [*extra.values()], len(problems) == before)
+    cast = Participants(
+        made, next(iter(judges.values()), None), [*extra.values()], len(problems) == before
+    )
     _check_idle_tables(settings, made, problems)
     return cast
 

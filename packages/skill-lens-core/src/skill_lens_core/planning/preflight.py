@@ -7,13 +7,15 @@ from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.plugin.calling import call_hook
 from skill_lens_core.plugin.protocols import Preflight, Runner
 from skill_lens_core.text import count
 
 
-async def preflight(cast: Cast, run: Preflight, settings: Settings, problems: Problems) -> None:
+async def preflight(
+    cast: Participants, run: Preflight, settings: Settings, problems: Problems
+) -> None:
     problems.extend(_conflicts(settings))
     runnable = [replace(s, cases=tuple(c for c in s.cases if not c.blocked)) for s in run.suites]
     run = replace(run, suites=runnable)
@@ -39,7 +41,7 @@ async def preflight(cast: Cast, run: Preflight, settings: Settings, problems: Pr
             problems.append(blame_setting(settings, ("max_spend_usd",), message))
 
 
-async def notices_from(cast: Cast, suites: Sequence[Suite]) -> list[Problem]:
+async def notices_from(cast: Participants, suites: Sequence[Suite]) -> list[Problem]:
     """What those who will work want said before any spend, such as that a model is retiring."""
     workers: list[object] = list(cast.runners.values())
     if any(case.needs_a_judge for suite in suites for case in suite.cases):
@@ -62,7 +64,7 @@ def _conflicts(settings: Settings) -> Iterator[Problem]:
         yield blame_setting(settings, ("baseline_ref",), message)
 
 
-def _unread_flags(cast: Cast, settings: Settings) -> Iterator[Problem]:
+def _unread_flags(cast: Participants, settings: Settings) -> Iterator[Problem]:
     runner_reads = any(getattr(runner, "uses_model", False) for runner in cast.runners.values())
     judge_reads = getattr(cast.judge, "uses_model", False)
     judge_inherits = judge_reads and not settings.judge_model

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from skill_lens_core.cache.forecast import Forecast, forecast
-from skill_lens_core.cache.result_cache import Memory
+from skill_lens_core.cache.result_cache import ResultCache
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.errors import Problems
@@ -19,8 +19,8 @@ from skill_lens_core.planning.baselines import earlier_versions
 from skill_lens_core.planning.catalogue import routing_suites, with_lists_where_needed
 from skill_lens_core.planning.changes import keep_changed
 from skill_lens_core.planning.earlier_catalogue import earlier_catalogue
-from skill_lens_core.planning.early_stop import economised
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.early_stop import with_early_stop
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.plan import (
     Baselines,
     Plan,
@@ -46,7 +46,11 @@ class Prepared:
 
 
 async def prepare(
-    paths: Paths, settings: Settings, cast: Cast, problems: Problems, cleanup: AsyncExitStack
+    paths: Paths,
+    settings: Settings,
+    cast: Participants,
+    problems: Problems,
+    cleanup: AsyncExitStack,
 ) -> Prepared:
     """Mistakes join `problems`."""
     loaded = await asyncio.to_thread(_load, paths, settings, cast)
@@ -55,7 +59,7 @@ async def prepare(
         with problems.collect():
             loaded.suites = routing_suites(loaded.suites, loaded.notices)
     if not cast.extra_evaluators:
-        loaded.suites = [economised(suite, settings.decision_turns) for suite in loaded.suites]
+        loaded.suites = [with_early_stop(suite, settings.decision_turns) for suite in loaded.suites]
     if settings.only and not loaded.problems:
         problems.extend(case_ids.unknown(loaded.suites, settings.only))
     selection = select(loaded.suites, settings)
@@ -74,12 +78,14 @@ async def prepare(
 
 
 async def consult_store(
-    prepared: Prepared, settings: Settings, cast: Cast, store: Store | None
-) -> tuple[Memory, Forecast]:
+    prepared: Prepared, settings: Settings, cast: Participants, store: Store | None
+) -> tuple[ResultCache, Forecast]:
     """Only those with work to do are connected, so an unchanged suite imports no framework."""
     items = prepared.plan.items
     judged = any(item.case.needs_a_judge and not item.case.blocked for item in items)
-    memory = await Memory.of(None if cast.idle else store, settings, prepared.loaded, cast, judged)
+    memory = await ResultCache.of(
+        None if cast.idle else store, settings, prepared.loaded, cast, judged
+    )
     left = [item for item, done in zip_longest(items, prepared.done) if done is None]
     ahead = forecast(left, cast, memory, fresh=settings.fresh)
     busy: list[object] = [cast.runners[name] for name in {item.id.runner for item in ahead.to_run}]
@@ -92,7 +98,7 @@ async def consult_store(
     return memory, ahead
 
 
-def _load(paths: Paths, settings: Settings, cast: Cast) -> Loaded:
+def _load(paths: Paths, settings: Settings, cast: Participants) -> Loaded:
     private = [
         *settings.report_paths,
         *cast.private_files,

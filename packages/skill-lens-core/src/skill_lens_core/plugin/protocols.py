@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from skill_lens_core.environment.workspace import Workspace
-from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import EvalScore, ItemId, JudgeRequest, JudgeVerdict, RunResult
@@ -27,7 +27,7 @@ class RunContext:
     """Unwinds after the item's last prompt, before the workspace is graded."""
     neighbours: tuple[Skill, ...] = ()
     """Other skills to offer. Only a runner with `offers_several_skills` is given any."""
-    guards: Watch | None = None
+    guards: GuardMonitor | None = None
     """Set when a shipped check must hear of events. `tools` tells it of its own calls."""
     tools: Toolbox = field(default_factory=lambda: Toolbox(()))
     """The mocks, the built-in tools, and in `offered` mode the skill itself."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_lens_core.cache.keys import Keys, code_digest, digest_of
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.prepare import Prepared
 from skill_lens_core.secrets import without_secrets
 
@@ -43,7 +43,7 @@ def _without_secrets(value: Any) -> Any:
     return without_secrets(value) if isinstance(value, str) else value
 
 
-def design_of(prepared: Prepared, settings: Settings, cast: Cast) -> dict[str, str]:
+def design_of(prepared: Prepared, settings: Settings, cast: Participants) -> dict[str, str]:
     """Each key names a thing for a person."""
     values = settings.model_dump(mode="json", exclude=_FREE_TO_DIFFER)
     graders = [getattr(one, "name", None) for one in (cast.judge, *cast.extra_evaluators)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec.structs import astuple
 
-from skill_lens_core.cache.result_cache import Memory
+from skill_lens_core.cache.result_cache import ResultCache
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.execution.batch import Batch
 from skill_lens_core.execution.finished import FinishedRun
@@ -17,12 +17,12 @@ from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.planning.participants import Cast
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.prepare import Prepared
 from skill_lens_core.session import Listeners, Session
 from skill_lens_core.shards.design import design_of, differences
 from skill_lens_core.shards.part import agents_of
-from skill_lens_core.shards.reading import Part, has_work_left, other_agents
+from skill_lens_core.shards.reading import ShardReport, has_work_left, other_agents
 from skill_lens_core.shards.split import owners
 
 
@@ -30,10 +30,10 @@ class MergeSession(Session):
     def __init__(
         self,
         settings: Settings,
-        cast: Cast,
+        cast: Participants,
         listeners: Listeners,
         shelf: Shelf | None,
-        parts: Sequence[Part],
+        parts: Sequence[ShardReport],
     ) -> None:
         cast = replace(cast, idle=not has_work_left(parts, settings))
         super().__init__(settings, cast, listeners, shelf)
@@ -60,7 +60,7 @@ class MergeSession(Session):
             if len(held) != len(own) or set(held) != set(own):
                 yield part.problem("does not hold the runs that fall to it; run it again")
 
-    def _item_runner(self, prepared: Prepared, memory: Memory) -> ItemRunner:
+    def _item_runner(self, prepared: Prepared, memory: ResultCache) -> ItemRunner:
         problems, runner = Problems(), super()._item_runner(prepared, memory)
         for part in self._parts:
             unlike = other_agents(agents_of(memory), part.shard.agents)

@@ -7,7 +7,7 @@ from dataclasses import replace as evolve
 
 from msgspec.structs import replace
 
-from skill_lens_core.cache.result_cache import Memory
+from skill_lens_core.cache.result_cache import ResultCache
 from skill_lens_core.errors import Problems
 from skill_lens_core.execution.batch import Batch
 from skill_lens_core.execution.finished import FinishedRun
@@ -40,12 +40,12 @@ class ShardSession(Session):
         self._settings = settings.model_copy(update={"min_delta": None, "max_spend_usd": ceiling})
         return evolve(prepared, plan=own)
 
-    def _item_runner(self, prepared: Prepared, memory: Memory) -> ItemRunner:
+    def _item_runner(self, prepared: Prepared, memory: ResultCache) -> ItemRunner:
         self._shard = replace(self._shard, agents=agents_of(memory))
         return super()._item_runner(prepared, memory)
 
     async def _follow_up(
-        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: Memory
+        self, plan: Plan, planned: Batch, runner: ItemRunner, memory: ResultCache
     ) -> None:
         """Control and confirmation runs depend on every shard, so `merge` makes them."""
 
@@ -76,6 +76,6 @@ class ShardSession(Session):
             yield f"{count(summary.errored, 'run')} errored"
 
 
-def agents_of(memory: Memory) -> dict[str, str]:
+def agents_of(memory: ResultCache) -> dict[str, str]:
     agents = {f"the agent behind {name}": agent for name, agent in memory.agents.items()}
     return agents | ({"the judge's model": memory.judge} if memory.judge else {})

@@ -26,7 +26,7 @@ _FLAGS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class ShardReport:
     report: RunReport
     shard: Shard
     file: Path | None
@@ -43,12 +43,12 @@ class Part:
             yield self.problem(f"differs from {other} in {_listed(names)}; {fix}")
 
 
-def read_parts(sources: Sequence[Source | Part]) -> list[Part]:
+def read_shards(sources: Sequence[Source | ShardReport]) -> list[ShardReport]:
     """Every shard of one run, once each and in order, or a UserError."""
     problems, parts = Problems(), []
     for source in sources:
         with problems.collect():
-            parts.append(source if isinstance(source, Part) else _part(source))
+            parts.append(source if isinstance(source, ShardReport) else _part(source))
     problems.raise_any()
     if not parts:
         raise UserError("there is no shard to merge")
@@ -57,7 +57,7 @@ def read_parts(sources: Sequence[Source | Part]) -> list[Part]:
     return parts
 
 
-def has_work_left(parts: Sequence[Part], settings: Settings) -> bool:
+def has_work_left(parts: Sequence[ShardReport], settings: Settings) -> bool:
     """Whether `merge` may have to run an agent."""
     outcomes = [outcome for part in parts for outcome in part.report.outcomes]
     return (
@@ -67,7 +67,7 @@ def has_work_left(parts: Sequence[Part], settings: Settings) -> bool:
     )
 
 
-def with_their_flags(settings: Settings, parts: Sequence[Part]) -> Settings:
+def with_their_flags(settings: Settings, parts: Sequence[ShardReport]) -> Settings:
     given = parts[0].shard.flags.items()
     flags = {k: v for k, v in given if k in CARRIED_FLAGS and k not in settings.overridden}
     risky: dict[str, Any] = {name: flags.pop(name) for name in flags.keys() - SAFE_FLAGS}
@@ -86,12 +86,12 @@ def other_agents(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str
     return [name for name in differences(ours, theirs) if name in ours and name in theirs]
 
 
-def _part(source: Source) -> Part:
+def _part(source: Source) -> ShardReport:
     file = None if isinstance(source, RunReport) else Path(source)
     report = source if isinstance(source, RunReport) else _read(Path(source))
     if (shard := report.shard) is None or not 1 <= shard.index <= shard.count:
         raise UserError(Problem("this report is not a shard's; run with --shard I/N", file))
-    return Part(report, shard, file)
+    return ShardReport(report, shard, file)
 
 
 def _read(file: Path) -> RunReport:
@@ -103,7 +103,7 @@ def _read(file: Path) -> RunReport:
         raise UserError(Problem(f"is not the --json-output of a shard: {error}", file)) from None
 
 
-def _mistakes(parts: Sequence[Part]) -> Iterator[Problem]:
+def _mistakes(parts: Sequence[ShardReport]) -> Iterator[Problem]:
     first, seen, agents = parts[0], defaultdict(list), dict[str, str]()
     for part in parts:
         if part.shard.count != first.shard.count:

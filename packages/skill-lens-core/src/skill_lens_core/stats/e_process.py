@@ -10,7 +10,7 @@ from heapq import nlargest
 from math import ceil, log, log1p, sqrt
 from statistics import NormalDist
 
-from skill_lens_core.stats.posterior import Outlook, Suspicion
+from skill_lens_core.stats.posterior import ChangePosterior, Outlook
 
 _MAX_BET = 0.99
 _NORMAL = NormalDist()
@@ -25,9 +25,9 @@ def wins_needed(factor: float) -> int:
     return ceil(log(factor) / log1p(_MAX_BET))
 
 
-class Wager:
-    def __init__(self, suspicion: Suspicion, alpha: float) -> None:
-        self.suspicion = suspicion
+class EProcess:
+    def __init__(self, posterior: ChangePosterior, alpha: float) -> None:
+        self.posterior = posterior
         self.confirmed = False
         # The factor by which wealth has yet to grow.
         self._shortfall = 1 / alpha
@@ -35,21 +35,21 @@ class Wager:
     def settle(self, case: int, ahead: bool, behind: bool, pairs_left: float | None) -> None:
         """`pairs_left` counts this pair, and is None if it was drawn for another wager."""
         if ahead != behind and not self.confirmed:
-            bet = self._bet(self.suspicion.outlook(self.suspicion.tallies[case]), pairs_left)
+            bet = self._bet(self.posterior.outlook(self.posterior.tallies[case]), pairs_left)
             self.confirmed = ahead and bet >= self._shortfall - 1
             self._shortfall /= 1 + bet * (ahead - behind)
-        self.suspicion.observe(case, ahead, behind)
+        self.posterior.observe(case, ahead, behind)
 
     def can_win(self, pairs_left: int) -> bool:
         return wins_needed(self._shortfall) <= pairs_left
 
     def choose(self, barred: Collection[int]) -> list[int]:
         """The cases of the next batch. One that stands out is drawn several times."""
-        outlooks = self.suspicion.outlooks()
+        outlooks = self.posterior.outlooks()
         growth = {c: _growth(outlook) for c, outlook in enumerate(outlooks) if c not in barred}
         least = max(growth.values()) * _NEARLY_AS_TELLING
         telling = [case for case in growth if growth[case] >= least]
-        halfway = ceil(self.suspicion.chance * wins_needed(self._shortfall) / 2)
+        halfway = ceil(self.posterior.chance * wins_needed(self._shortfall) / 2)
         size = max(2, halfway, min(len(telling), max(4, len(outlooks) // 10)))
         turns = range(1, size - min(len(telling), size) + 2)
         draws = [(growth[case] / turn, case) for case in telling for turn in turns]

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Collection
 from statistics import fmean, mean, median
 
-from skill_lens_core.stats.e_process import Wager
+from skill_lens_core.stats.e_process import EProcess
 
 _ERRORS_IN_A_ROW = 8
 # When a gain is what the gate asks for, only a hopeless one is dropped.
 _KEEN = 0.01
 
 
-class Contest:
+class PairedTest:
     """Tallies here have the baseline as the `ahead` arm."""
 
-    def __init__(self, drop: Wager, gain: Wager, min_delta: float) -> None:
+    def __init__(self, drop: EProcess, gain: EProcess, min_delta: float) -> None:
         self.drop, self.gain = drop, gain
-        self.tallies = drop.suspicion.tallies
+        self.tallies = drop.posterior.tallies
         self._min_delta = min_delta
         gaps = [gap for tally in self.tallies if (gap := tally.gap) is not None]
         self._planned_delta = float(-mean(gaps)) if gaps else 0.0
@@ -31,15 +31,17 @@ class Contest:
         """The cases that do nothing but error."""
         return {case for case, errors in self._errors.items() if errors >= _ERRORS_IN_A_ROW}
 
-    def record(self, case: int, pair: tuple[bool, bool] | None, wager: Wager, left: float) -> None:
+    def record(
+        self, case: int, pair: tuple[bool, bool] | None, e_process: EProcess, left: float
+    ) -> None:
         self._errors[case] = 0 if pair else self._errors[case] + 1
         if pair:
             baseline, candidate = pair
             self._lost[case] += baseline - candidate
-            self.drop.settle(case, baseline, candidate, left if wager is self.drop else None)
-            self.gain.settle(case, candidate, baseline, left if wager is self.gain else None)
+            self.drop.settle(case, baseline, candidate, left if e_process is self.drop else None)
+            self.gain.settle(case, candidate, baseline, left if e_process is self.gain else None)
 
-    def worth_pursuing(self, barred: Collection[int] = ()) -> list[Wager]:
+    def worth_pursuing(self, barred: Collection[int] = ()) -> list[EProcess]:
         """The wagers that are neither confirmed nor dismissed, the likelier first."""
         if self._min_delta > 0:
             gain_bar = self._bar * _KEEN
@@ -50,14 +52,14 @@ class Contest:
             gain_bar = 3.0
         bars = (self.drop, self._bar), (self.gain, gain_bar)
         wagers = [w for w, bar in bars if not w.confirmed and _is_suspect(w, bar, barred)]
-        return sorted(wagers, key=lambda wager: -wager.suspicion.log_odds)
+        return sorted(wagers, key=lambda e_process: -e_process.posterior.log_odds)
 
-    def culprits(self, wager: Wager) -> list[int]:
+    def culprits(self, e_process: EProcess) -> list[int]:
         """The cases behind a confirmed wager, the likeliest first."""
-        if not wager.confirmed:
+        if not e_process.confirmed:
             return []
-        outlooks, sign = wager.suspicion.outlooks(), 1 if wager is self.drop else -1
-        gaps = [tally.gap or 0 for tally in wager.suspicion.tallies]
+        outlooks, sign = e_process.posterior.outlooks(), 1 if e_process is self.drop else -1
+        gaps = [tally.gap or 0 for tally in e_process.posterior.tallies]
         ranked = sorted(range(len(gaps)), key=lambda case: (-outlooks[case].changed, -gaps[case]))
         again = [case for case in ranked if sign * self._lost[case] > 0 and gaps[case] > 0]
         return [case for case in again if outlooks[case].changed > 0.5] or (again or ranked)[:1]
@@ -76,13 +78,17 @@ class Contest:
         return median([self._planned_delta, float(counted), guessed])
 
 
-def _expected_gap(wager: Wager) -> float:
-    return fmean(o.win - o.loss for o in wager.suspicion.outlooks()) if wager.confirmed else 0.0
+def _expected_gap(e_process: EProcess) -> float:
+    return (
+        fmean(o.win - o.loss for o in e_process.posterior.outlooks())
+        if e_process.confirmed
+        else 0.0
+    )
 
 
-def _is_suspect(wager: Wager, bar: float, barred: Collection[int]) -> bool:
-    if all(tally.gap is not None and tally.gap <= 0 for tally in set(wager.suspicion.tallies)):
+def _is_suspect(e_process: EProcess, bar: float, barred: Collection[int]) -> bool:
+    if all(tally.gap is not None and tally.gap <= 0 for tally in set(e_process.posterior.tallies)):
         return False
-    chance, outlooks = wager.suspicion.chance, wager.suspicion.outlooks()
+    chance, outlooks = e_process.posterior.chance, e_process.posterior.outlooks()
     changed = max((o.changed for case, o in enumerate(outlooks) if case not in barred), default=0)
     return chance * changed > bar * (1 - chance)

@@ -19,7 +19,7 @@ _UNCHANGED: _Shares = ((1.0, 1.0),)
 _TINY = 1e-9
 
 
-class Tally(NamedTuple):
+class CaseCounts(NamedTuple):
     """One case. The `ahead` arm is the one suspected of doing better."""
 
     ahead_passed: int = 0
@@ -83,10 +83,10 @@ def _stories(cases: int) -> list[_Story]:
     ]
 
 
-class Suspicion:
+class ChangePosterior:
     """`log_odds` is for some case having changed, starting from even odds."""
 
-    def __init__(self, tallies: Sequence[Tally]) -> None:
+    def __init__(self, tallies: Sequence[CaseCounts]) -> None:
         self.tallies = list(tallies)
         self._stories = _stories(len(tallies))
         self._unchanged = [log(story.prior) for story in self._stories]
@@ -109,7 +109,7 @@ class Suspicion:
         known = {tally: self.outlook(tally) for tally in set(self.tallies)}
         return [known[tally] for tally in self.tallies]
 
-    def outlook(self, tally: Tally) -> Outlook:
+    def outlook(self, tally: CaseCounts) -> Outlook:
         changed = win = loss = 0.0
         for story, weight, support in zip(self._stories, self._weights, self._support, strict=True):
             same, harmed = (
@@ -122,7 +122,7 @@ class Suspicion:
             loss += weight * (same.loss + touched * (harmed.loss - same.loss))
         return Outlook(changed, win, loss)
 
-    def _add(self, tally: Tally, sign: int) -> None:
+    def _add(self, tally: CaseCounts, sign: int) -> None:
         for index, story in enumerate(self._stories):
             self._unchanged[index] += sign * _fit(tally, story.rates, _UNCHANGED).log_likelihood
             self._support[index] += sign * _support(tally, story)
@@ -141,14 +141,14 @@ class Suspicion:
 
 
 @lru_cache(maxsize=1 << 14)
-def _support(tally: Tally, story: _Story) -> float:
+def _support(tally: CaseCounts, story: _Story) -> float:
     """The log of 1 + the odds that the story touched this case."""
     same, harmed = _fit(tally, story.rates, _UNCHANGED), _fit(tally, story.rates, story.kept)
     return _log_sum((0.0, log(story.odds) + harmed.log_likelihood - same.log_likelihood))
 
 
 @lru_cache(maxsize=1 << 14)
-def _fit(tally: Tally, rates: _Shares, kept: _Shares) -> _Fit:
+def _fit(tally: CaseCounts, rates: _Shares, kept: _Shares) -> _Fit:
     logs = {
         (rate, rate * part): log(share * often) + _log_likelihood(tally, rate, rate * part)
         for rate, share in rates
@@ -160,7 +160,7 @@ def _fit(tally: Tally, rates: _Shares, kept: _Shares) -> _Fit:
     return _Fit(total, win, loss)
 
 
-def _log_likelihood(tally: Tally, ahead: float, behind: float) -> float:
+def _log_likelihood(tally: CaseCounts, ahead: float, behind: float) -> float:
     chances = ahead, 1 - ahead, behind, 1 - behind
     return sum(count * log(chance) for count, chance in zip(tally, chances, strict=True))
 

@@ -14,7 +14,7 @@ MOST_FILES = 10_000
 MOST_BYTES = 100 * 2**20
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class SnapshotEntry(Struct, frozen=True, array_like=True):
     path: str
     kind: Literal["directory", "file", "link"]
     content: str = ""
@@ -26,17 +26,17 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def take(root: str) -> tuple[list[Entry], dict[str, bytes]]:
+def take(root: str) -> tuple[list[SnapshotEntry], dict[str, bytes]]:
     """The entries and their contents. A ValueError or OSError if it cannot be kept whole."""
     entries, blobs, size = [], {}, 0
     for path, found in _walk(root):
         if found.is_symlink():
-            entries.append(Entry(path, "link", _portable_target(found.path, root)))
+            entries.append(SnapshotEntry(path, "link", _portable_target(found.path, root)))
         elif found.is_dir():
-            entries.append(Entry(path, "directory"))
+            entries.append(SnapshotEntry(path, "directory"))
         elif found.is_file() and (size := size + found.stat().st_size) <= MOST_BYTES:
             data = Path(found).read_bytes()
-            entries.append(Entry(path, "file", digest(data), found.stat().st_mode & 0o777))
+            entries.append(SnapshotEntry(path, "file", digest(data), found.stat().st_mode & 0o777))
             blobs[entries[-1].content] = data
         else:
             raise ValueError("it is too large, or holds a special file")
@@ -45,7 +45,7 @@ def take(root: str) -> tuple[list[Entry], dict[str, bytes]]:
     return entries, blobs
 
 
-def restore(entries: list[Entry], tree: FileTree, content: Callable[[str], bytes]) -> None:
+def restore(entries: list[SnapshotEntry], tree: FileTree, content: Callable[[str], bytes]) -> None:
     # Links come last, and each path is resolved, so a forged store writes nothing outside.
     for entry in sorted(entries, key=lambda entry: entry.kind == "link"):
         parent, _, name = entry.path.rpartition("/")

@@ -17,7 +17,7 @@ from skill_lens_core.models.results import JudgeVerdict, RunResult
 from skill_lens_core.models.shelf import json_parts
 from skill_lens_core.secrets import Secrets
 from skill_lens_core.store.database import FILE_NAME, Database, Statement, Streamed
-from skill_lens_core.store.snapshots import Entry, digest
+from skill_lens_core.store.snapshots import SnapshotEntry, digest
 
 RUNS_KEPT = 20
 _ANSWER_TABLES = ("results", "grades")
@@ -34,9 +34,9 @@ class Key(NamedTuple):
     parts: str = ""
 
 
-class Kept(Struct, frozen=True):
+class StoredResult(Struct, frozen=True):
     result: RunResult
-    files: list[Entry]
+    files: list[SnapshotEntry]
     created: float
 
 
@@ -81,12 +81,15 @@ class Store(AbstractContextManager["Store"]):
         rows = self._db.read(f"SELECT avg(cost) FROM {table} WHERE agent GLOB ?", f"{agent}*")
         return rows[0][0] if rows else None
 
-    def result(self, key: Key, since: float) -> Kept | None:
+    def result(self, key: Key, since: float) -> StoredResult | None:
         return self._first(
-            Kept, "SELECT body FROM results WHERE key = ? AND created >= ?", key.digest, since
+            StoredResult,
+            "SELECT body FROM results WHERE key = ? AND created >= ?",
+            key.digest,
+            since,
         )
 
-    def keep_result(self, key: Key, kept: Kept, blobs: dict[str, bytes]) -> None:
+    def keep_result(self, key: Key, kept: StoredResult, blobs: dict[str, bytes]) -> None:
         body, result = msgspec.json.encode(kept), kept.result
         # Masking would change what the checks see next time, so such a result is not kept.
         if names := self._secrets.names_in(body, *blobs.values()):

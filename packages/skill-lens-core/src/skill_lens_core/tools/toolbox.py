@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from skill_lens_core.environment.files import Refused
-from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.llm.chat import ToolSpec
 from skill_lens_core.metering.pacing import now
 from skill_lens_core.models.mocks import MockTool, object_schema
@@ -29,7 +29,7 @@ class Tool:
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], guards: Watch | None = None) -> None:
+    def __init__(self, tools: Iterable[Tool], guards: GuardMonitor | None = None) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._guards = guards
         self.calls: list[ToolCall] = []

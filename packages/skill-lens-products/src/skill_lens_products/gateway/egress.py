@@ -7,7 +7,7 @@ from contextlib import closing
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from skill_lens_core.environment.supervised import Doors
+from skill_lens_core.environment.supervised import PortForwarder
 from skill_lens_products.gateway.hosts import LOOPBACK, Host
 from skill_lens_products.gateway.http import Peer, Request, Streams, copy, splice
 
@@ -27,7 +27,7 @@ class Egress:
     def loopback_ports(self) -> list[int]:
         return sorted({port for name, port in self.allowed if name == LOOPBACK and port})
 
-    async def serve(self, host: Host, request: Request, peer: Peer, doors: Doors) -> None:
+    async def serve(self, host: Host, request: Request, peer: Peer, doors: PortForwarder) -> None:
         """Answer one proxy request. The connection is of no use afterwards."""
         tunnel = request.method == "CONNECT"
         allowed = host.is_among(self.allowed)
@@ -69,7 +69,7 @@ def _users_proxy(host: Host, scheme: str) -> SplitResult | None:
     return urlsplit(url if "://" in url else f"http://{url}")
 
 
-async def _inside(host: Host, doors: Doors) -> Streams | None:
+async def _inside(host: Host, doors: PortForwarder) -> Streams | None:
     """An agent may start a server of its own, and ask for it through the proxy."""
     if host.name == LOOPBACK and host.port and (inside := await doors.connect_inside(host.port)):
         return await asyncio.open_connection(sock=inside)

@@ -4,7 +4,7 @@ from skill_lens_core.llm.chat import ProviderError, Reply
 from skill_lens_core.metering.pacing import now
 from skill_lens_products.gateway.http import Peer, Request, end_to_end
 from skill_lens_products.gateway.provider import Provider
-from skill_lens_products.gateway.tally import Tally
+from skill_lens_products.gateway.tally import ReplyReader
 from skill_lens_products.gateway.wires import Wire
 
 # A product gives up on a server that stays silent for long.
@@ -23,7 +23,7 @@ class Exchange:
 
     def __init__(self, provider: Provider, request: Request, peer: Peer, wire: Wire) -> None:
         self.request = request
-        self.tally = Tally(wire)
+        self.tally = ReplyReader(wire)
         self.is_with_provider = False
         self._provider, self._peer, self._wire = provider, peer, wire
         self._headers: dict[str, str] = {}
@@ -36,7 +36,7 @@ class Exchange:
             raise ProviderError(f"the provider's reply broke off: {self._last_failure}")
         if self._peer.reader.at_eof() or self._peer.writer.is_closing():
             raise Abandoned
-        self.tally, self._held = Tally(self._wire), bytearray()
+        self.tally, self._held = ReplyReader(self._wire), bytearray()
         self.is_with_provider = True
         try:
             await self._receive()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from skill_lens_core.environment.process import Leash
+from skill_lens_core.environment.process import StopSignal
 from skill_lens_core.llm.chat import ProviderError
 from skill_lens_core.llm.client import NO_USAGE, Answer
 from skill_lens_core.llm.rejection import Rejected
@@ -33,7 +33,7 @@ class Relay:
         self,
         provider: Provider,
         token: str,
-        leash: Leash,
+        stop_signal: StopSignal,
         admit: Callable[[Sent], Awaitable[None]],
         overlay: Json,
         subagent: Callable[[dict[str, str], Json], str],
@@ -44,7 +44,12 @@ class Relay:
         """Why the provider could not serve this launch."""
         self.fatal: Exception | None = None
         """To be raised once the product has ended: a refused key, or the spend ceiling."""
-        self._provider, self._token, self._leash, self._admit = provider, token, leash, admit
+        self._provider, self._token, self._stop_signal, self._admit = (
+            provider,
+            token,
+            stop_signal,
+            admit,
+        )
         self._overlay, self._subagent = overlay, subagent
         self._unanswered: dict[Exchange, asyncio.Event] = {}
         self._failures_in_a_row = self._largest_input = 0
@@ -71,7 +76,7 @@ class Relay:
             return self._failed(error, peer, counts=not route.free)
         except Exception as error:
             self.fatal = self.fatal or error
-            return self._leash.pull(str(error) or type(error).__name__)
+            return self._stop_signal.pull(str(error) or type(error).__name__)
         finally:
             self._unanswered.pop(exchange).set()
 
@@ -92,7 +97,7 @@ class Relay:
             await exchange.send()
             return exchange.finish()
         await self._admit(sent)
-        if self._leash.reason:
+        if self._stop_signal.reason:
             return None
         model = route.model or str(sent.body.get("model", ""))
         self.spent.requests += 1
@@ -132,6 +137,6 @@ class Relay:
         if counts:
             self._failures_in_a_row += 1
             is_hopeless = error.retryable or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW
-            if is_hopeless and not self._leash.reason:
+            if is_hopeless and not self._stop_signal.reason:
                 self.failure = str(error)
-                self._leash.pull(self.failure)
+                self._stop_signal.pull(self.failure)

@@ -8,7 +8,7 @@ from typing import Any
 
 import h11
 
-from skill_lens_core.environment.supervised import Doors
+from skill_lens_core.environment.supervised import PortForwarder
 from skill_lens_products.gateway.egress import Egress, wanted_host
 from skill_lens_products.gateway.hosts import LOOPBACK, Host
 from skill_lens_products.gateway.http import MAX_BODY_BYTES, Peer, Streams, splice
@@ -24,7 +24,7 @@ class Gateway:
     def __init__(
         self, port: int, relay: Relay | None, egress: Egress, services: Mapping[str, Service]
     ) -> None:
-        self.doors = Doors(self.listen)
+        self.doors = PortForwarder(self.listen)
         self._address = Host(LOOPBACK, port)
         self._relay, self._egress, self._services = relay, egress, services
         self._tasks: set[asyncio.Task[None]] = set()

@@ -12,7 +12,7 @@ from skill_lens_products.trace import Message, text_of
 _RESPONSES_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class Tally:
+class ReplyReader:
     def __init__(self, wire: Wire) -> None:
         self.model = ""
         self.ending = ""
@@ -77,7 +77,7 @@ def _error_in(event: Json) -> str:
     return ""
 
 
-def _read_messages(tally: Tally, event: Json) -> None:
+def _read_messages(tally: ReplyReader, event: Json) -> None:
     message, delta = event.get("message") or event, event.get("delta") or {}
     tally.note(message.get("usage"), message.get("model"), (delta or event).get("stop_reason"))
     blocks = [event["content_block"]] if "content_block" in event else message.get("content") or []
@@ -95,7 +95,7 @@ def _count_messages(usage: Json) -> Usage:
     return Usage(fresh + read + written, output, read, written, for_an_hour)
 
 
-def _read_chat(tally: Tally, event: Json) -> None:
+def _read_chat(tally: ReplyReader, event: Json) -> None:
     choice = (event.get("choices") or [{}])[0]
     tally.note(event.get("usage"), event.get("model"), choice.get("finish_reason"))
     message = choice.get("delta") or choice.get("message") or {}
@@ -104,7 +104,7 @@ def _read_chat(tally: Tally, event: Json) -> None:
         tally.add_text(text)
 
 
-def _read_responses(tally: Tally, event: Json) -> None:
+def _read_responses(tally: ReplyReader, event: Json) -> None:
     kind, response = event.get("type", ""), event.get("response") or event
     ending = None
     if kind in _RESPONSES_ENDINGS or not kind:
@@ -121,7 +121,7 @@ def _read_responses(tally: Tally, event: Json) -> None:
             _read_item(tally, item)
 
 
-def _read_item(tally: Tally, item: Json) -> None:
+def _read_item(tally: ReplyReader, item: Json) -> None:
     if item["type"] == "message":
         text = "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
         tally.messages.append(Message(text, item.get("phase") == "commentary"))
@@ -141,7 +141,7 @@ def _count_openai(given: str, made: str) -> Callable[[Json], Usage]:
     return count
 
 
-def _read_gemini(tally: Tally, event: Json) -> None:
+def _read_gemini(tally: ReplyReader, event: Json) -> None:
     candidate = (event.get("candidates") or [{}])[0]
     ending = candidate.get("finishReason") or (event.get("promptFeedback") or {}).get("blockReason")
     tally.note(event.get("usageMetadata"), event.get("modelVersion"), ending)
@@ -161,7 +161,7 @@ def _count_gemini(usage: Json) -> Usage:
     )
 
 
-_READERS: dict[Wire, tuple[Callable[[Tally, Json], None], Callable[[Json], Usage]]] = {
+_READERS: dict[Wire, tuple[Callable[[ReplyReader, Json], None], Callable[[Json], Usage]]] = {
     "messages": (_read_messages, _count_messages),
     "chat": (_read_chat, _count_openai("prompt_tokens", "completion_tokens")),
     "responses": (_read_responses, _count_openai("input_tokens", "output_tokens")),

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from skill_lens_core.guards.monitor import Watch
+from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.guards.scope import MAIN
 from skill_lens_core.models.results import ToolCall
-from skill_lens_products.hooks.protocol import Heard, Spelling
+from skill_lens_products.hooks.protocol import HookEvent, HookProtocol
 from skill_lens_products.trace import Call, Json
 
 REFUSED = "refused: "
@@ -17,7 +17,7 @@ Record = Callable[[Call], list[ToolCall]]
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class HookedCall:
     """A call that the guards were asked about."""
 
     call: Call
@@ -27,9 +27,9 @@ class Entry:
     is_wrapper: bool = False
 
 
-class Desk:
-    def __init__(self, watch: Watch, spelling: Spelling, record: Record) -> None:
-        self.watch, self.spelling, self.record = watch, spelling, record
+class HookHandler:
+    def __init__(self, monitor: GuardMonitor, spelling: HookProtocol, record: Record) -> None:
+        self.monitor, self.spelling, self.record = monitor, spelling, record
         self._labels = {"": MAIN}
         self._types: Counter[str] = Counter()
         self._last_spawner = MAIN
@@ -39,16 +39,16 @@ class Desk:
     def begin(self, summoned: Sequence[ToolCall] = ()) -> None:
         """A prompt starts. The skills that it loads by name pass through no hook."""
         for call in summoned:
-            self.watch.scope.load(call.loads_skill)
+            self.monitor.scope.load(call.loads_skill)
         self.summoned = summoned
-        self.entries: list[Entry] = []
-        self.first_skill = self.watch.scope.active()
-        self._open: list[Entry] = []
+        self.entries: list[HookedCall] = []
+        self.first_skill = self.monitor.scope.active()
+        self._open: list[HookedCall] = []
 
-    async def answer(self, heard: Heard) -> Json:
+    async def answer(self, heard: HookEvent) -> Json:
         agent, reason = self._label(heard), ""
         if heard.stage == "stop":
-            reason = await self.watch.at_stop(heard.reply or "", agent)
+            reason = await self.monitor.at_stop(heard.reply or "", agent)
         elif heard.call and heard.stage == "pre_tool":
             reason = await self._before(replace(heard.call, agent=agent), heard)
         elif heard.call:
@@ -64,26 +64,26 @@ class Desk:
 
     async def in_hindsight(self, call: Call) -> str:
         """For a call that ran with no hook: what is wrong, if a check would have denied it."""
-        denial = await self.watch.before_tool(self.record(call)[0], may_write=False)
+        denial = await self.monitor.before_tool(self.record(call)[0], may_write=False)
         return denial and f"has no hook for {call.name}, so it ran a call {denial}"
 
     def loads(self, call: Call) -> str:
         return self.record(call)[-1].loads_skill
 
-    async def _before(self, call: Call, heard: Heard) -> str:
+    async def _before(self, call: Call, heard: HookEvent) -> str:
         for outer in [e for e in self._open if heard.part_of and e.call_id == heard.part_of]:
             outer.is_wrapper = True
             self._close(outer)
-            self.watch.sweeper.ended(outer.call.agent, outer.call.name)
+            self.monitor.write_detector.ended(outer.call.agent, outer.call.name)
         seen = self.record(call)[0]
         is_inert = seen.name != call.name or (seen.reads_skill and not seen.kind)
-        denial = await self.watch.before_tool(seen, may_write=not is_inert)
+        denial = await self.monitor.before_tool(seen, may_write=not is_inert)
         if denial:
             call.result, call.ran = REFUSED + denial, False
         elif seen.kind is None and not is_inert:
             # It may be waiting on a subagent, whose writes must not be put down to it.
-            self.watch.sweeper.ended(seen.agent, seen.name)
-        self.entries.append(Entry(call, heard.call_id, is_open=not denial))
+            self.monitor.write_detector.ended(seen.agent, seen.name)
+        self.entries.append(HookedCall(call, heard.call_id, is_open=not denial))
         self._open += self.entries[-1:] if not denial else ()
         if not denial and call.name in self.spelling.spawners:
             self._last_spawner = call.agent
@@ -99,13 +99,13 @@ class Desk:
                 entry.call, result=call.result, settled=True, succeeded=call.succeeded
             )
             self._close(entry)
-            await self.watch.after_tool(self.record(entry.call)[-1])
+            await self.monitor.after_tool(self.record(entry.call)[-1])
 
-    def _close(self, entry: Entry) -> None:
+    def _close(self, entry: HookedCall) -> None:
         entry.is_open = False
         self._open.remove(entry)
 
-    def _label(self, heard: Heard) -> str:
+    def _label(self, heard: HookEvent) -> str:
         """A subagent goes by its type, with a number from the second of that type on."""
         if heard.agent_id not in self._labels:
             kind = heard.agent_type or "subagent"
@@ -117,10 +117,10 @@ class Desk:
 
     def _start(self, agent: str, parent_id: str | None) -> None:
         parent = self._last_spawner if parent_id is None else self._labels.get(parent_id, MAIN)
-        self.watch.scope.start(agent, parent)
+        self.monitor.scope.start(agent, parent)
         # A skill that runs in a subagent of its own is at work before the call that loads it ends.
         for entry in self._open:
             if entry.call.agent == parent and (
                 skill := self.loads(replace(entry.call, succeeded=True))
             ):
-                self.watch.scope.load(skill, agent)
+                self.monitor.scope.load(skill, agent)

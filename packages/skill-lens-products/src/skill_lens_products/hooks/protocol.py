@@ -32,7 +32,7 @@ class Hook:
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class HookEvent:
     """One payload."""
 
     stage: Stage
@@ -61,8 +61,8 @@ def objection(stage: Stage, reason: str) -> Json:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Spelling:
-    hear: Callable[[Json], Heard | None]
+class HookProtocol:
+    hear: Callable[[Json], HookEvent | None]
     """None for a payload of no interest."""
     objection: Callable[[Stage, str], Json] = objection
     events: tuple[Event, ...] = ("pre_tool", "post_tool", "stop")
@@ -81,7 +81,7 @@ class Spelling:
     """Flags that would replace the hooks or turn them off."""
 
 
-def hear_as_claude(payload: Json, stages: Mapping[str, Stage], result: str) -> Heard | None:
+def hear_as_claude(payload: Json, stages: Mapping[str, Stage], result: str) -> HookEvent | None:
     """The payload's shape is Claude Code's; `stages` has the product's names for its events."""
     if (stage := stages.get(payload["hook_event_name"])) is None:
         return None
@@ -90,7 +90,7 @@ def hear_as_claude(payload: Json, stages: Mapping[str, Stage], result: str) -> H
         succeeded = "tool_response" in payload
         arguments = arguments_of(payload.get("tool_input"))
         call = Call(str(payload["tool_name"]), arguments, result, succeeded=succeeded)
-    return Heard(
+    return HookEvent(
         stage,
         call,
         call_id=text_of(payload.get("tool_use_id")),

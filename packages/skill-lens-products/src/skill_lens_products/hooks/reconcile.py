@@ -6,26 +6,30 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from skill_lens_core.guards.scope import Scope
-from skill_lens_products.hooks.handler import REFUSED, Desk, Entry
+from skill_lens_products.hooks.handler import REFUSED, HookedCall, HookHandler
 from skill_lens_products.trace import Call
 
 _DENIAL = f"{REFUSED}denied by the check"
 
-Pair = tuple[Call | None, Entry | None]
+Pair = tuple[Call | None, HookedCall | None]
 
 
-async def reconciled(desk: Desk, traced: list[Call], *, stopped: bool) -> tuple[list[Call], str]:
+async def reconciled(
+    hook_handler: HookHandler, traced: list[Call], *, stopped: bool
+) -> tuple[list[Call], str]:
     """Every call, in the order that the guards met them, and any reason not to trust the run.
 
     The watch is left knowing which of them it saw, so that its `end` finds the others.
     """
-    watch, spelling, calls = desk.watch, desk.spelling, []
-    seen = list(desk.summoned)
+    monitor, spelling, calls = hook_handler.monitor, hook_handler.spelling, []
+    seen = list(hook_handler.summoned)
     faults: list[str] = []
-    live, watch.scope = watch.scope, Scope(desk.first_skill)
-    for shown, entry in _in_order(desk, [c for c in traced if c.name not in spelling.wrappers]):
+    live, monitor.scope = monitor.scope, Scope(hook_handler.first_skill)
+    for shown, entry in _in_order(
+        hook_handler, [c for c in traced if c.name not in spelling.wrappers]
+    ):
         if entry:
-            faults += () if stopped else _disputed_load(desk, shown, entry)
+            faults += () if stopped else _disputed_load(hook_handler, shown, entry)
             # Calls that the trace leaves out stay out, as in a run with no checks, unless hidden.
             if entry.is_wrapper or not (shown or entry.call.agent or not entry.call.ran):
                 continue
@@ -34,18 +38,18 @@ async def reconciled(desk: Desk, traced: list[Call], *, stopped: bool) -> tuple[
             assert shown is not None
             was_cut_off = stopped and not shown.settled
             call = replace(shown, ran=not (was_cut_off or spelling.turned_down(shown)))
-        recorded = desk.record(call)
+        recorded = hook_handler.record(call)
         is_late = not entry and call.ran and spelling.unhooked(call)
-        if is_late and (fault := await desk.in_hindsight(call)):
+        if is_late and (fault := await hook_handler.in_hindsight(call)):
             faults.append(fault)
         if is_late or (entry and entry.is_open):
-            await watch.after_tool(recorded[-1])
+            await monitor.after_tool(recorded[-1])
         if recorded[-1].loads_skill:
-            watch.scope.load(recorded[-1].loads_skill, call.agent)
+            monitor.scope.load(recorded[-1].loads_skill, call.agent)
         calls.append(call)
         seen += recorded if call.ran and (entry or is_late) else ()
-    watch.scope = live
-    watch.saw(seen)
+    monitor.scope = live
+    monitor.saw(seen)
     return calls, next(iter(faults), "")
 
 
@@ -57,21 +61,23 @@ def _merged(shown: Call | None, asked: Call) -> Call:
     return call if asked.ran else replace(call, result=asked.result, succeeded=False, ran=False)
 
 
-def _disputed_load(desk: Desk, shown: Call | None, entry: Entry) -> Iterator[str]:
+def _disputed_load(
+    hook_handler: HookHandler, shown: Call | None, entry: HookedCall
+) -> Iterator[str]:
     """The calls that followed were then checked under the wrong skill."""
-    if not any(guard.active_under for guard in desk.watch.guards) or entry.is_wrapper:
+    if not any(guard.active_under for guard in hook_handler.monitor.guards) or entry.is_wrapper:
         return
-    heard = desk.loads(entry.call)
-    traced = desk.loads(shown) if shown else heard if entry.call.agent else ""
+    heard = hook_handler.loads(entry.call)
+    traced = hook_handler.loads(shown) if shown else heard if entry.call.agent else ""
     if heard != traced:
         yield f"did not tell its hooks and its trace the same of loading {heard or traced}"
 
 
-def _in_order(desk: Desk, traced: list[Call]) -> Iterator[Pair]:
+def _in_order(hook_handler: HookHandler, traced: list[Call]) -> Iterator[Pair]:
     """A call that no hook asked about follows the one before it in the trace."""
-    matches = _matches(desk, traced)
-    shown: dict[Entry, Call] = {}
-    following: dict[Entry | None, list[Call]] = defaultdict(list)
+    matches = _matches(hook_handler, traced)
+    shown: dict[HookedCall, Call] = {}
+    following: dict[HookedCall | None, list[Call]] = defaultdict(list)
     last = None
     for index, call in enumerate(traced):
         if index in matches:
@@ -80,34 +86,34 @@ def _in_order(desk: Desk, traced: list[Call]) -> Iterator[Pair]:
         else:
             following[last].append(call)
     yield from ((call, None) for call in following[None])
-    for entry in desk.entries:
+    for entry in hook_handler.entries:
         yield shown.get(entry), entry
         yield from ((call, None) for call in following[entry])
 
 
-def _matches(desk: Desk, traced: list[Call]) -> dict[int, Entry]:
+def _matches(hook_handler: HookHandler, traced: list[Call]) -> dict[int, HookedCall]:
     """By arguments first, then by name alone, as a product may reword them for its hooks.
 
     A denial matches only a call that shows it, so one that ran all the same is left over.
     """
 
     def key(call: Call, exactly: bool) -> Hashable:
-        is_delegated = desk.spelling.names_subagents and bool(call.agent)
+        is_delegated = hook_handler.spelling.names_subagents and bool(call.agent)
         content = call.arguments.get("cmd", call.arguments) if exactly else None
         return call.name, is_delegated, json.dumps(content, sort_keys=True)
 
-    matches: dict[int, Entry] = {}
+    matches: dict[int, HookedCall] = {}
     for exactly, ran in ((True, False), (True, True), (False, False), (False, True)):
-        waiting: dict[Hashable, deque[Entry]] = defaultdict(deque)
+        waiting: dict[Hashable, deque[HookedCall]] = defaultdict(deque)
         taken = set(matches.values())
-        for entry in desk.entries:
+        for entry in hook_handler.entries:
             # Only a subagent's wrapper shows, since its calls come from the model's requests.
             can_show = entry.call.agent or not entry.is_wrapper
             if can_show and entry.call.ran == ran and entry not in taken:
                 waiting[key(entry.call, exactly)].append(entry)
         for index, call in enumerate(traced):
             fits = (ran or _DENIAL in call.result) and (
-                exactly or not ran or not desk.spelling.turned_down(call)
+                exactly or not ran or not hook_handler.spelling.turned_down(call)
             )
             if fits and index not in matches and (alike := waiting[key(call, exactly)]):
                 matches[index] = alike.popleft()

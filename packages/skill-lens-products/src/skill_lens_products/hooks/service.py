@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from skill_lens_core.environment.process import Leash
+from skill_lens_core.environment.process import StopSignal
 from skill_lens_core.environment.supervised import BARE_PYTHON
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.http import MAX_BODY_BYTES
 from skill_lens_products.gateway.sent import Sent
-from skill_lens_products.hooks.handler import Desk
+from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.protocol import SIGNATURE
 from skill_lens_products.product import Product
 from skill_lens_products.sandbox_layout import PIPE
@@ -30,9 +30,11 @@ def hook_command(port: int, service: str) -> str:
 class HookService:
     """For one launch."""
 
-    def __init__(self, desk: Desk, leash: Leash, so_far: Callable[[], Trace]) -> None:
+    def __init__(
+        self, hook_handler: HookHandler, stop_signal: StopSignal, so_far: Callable[[], Trace]
+    ) -> None:
         self.fault: Exception | None = None
-        self._desk, self._leash, self._so_far = desk, leash, so_far
+        self._hook_handler, self._stop_signal, self._so_far = hook_handler, stop_signal, so_far
         self._replies_heard = 0
 
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -40,27 +42,27 @@ class HookService:
             answer = await self._answer(json.loads(await _payload(reader)))
         except Exception as fault:
             self.fault = self.fault or fault
-            self._leash.pull(f"ran a hook that the checks could not answer: {fault!r:.200}")
-            answer = self._desk.spelling.objection("pre_tool", "the checks gave no answer")
+            self._stop_signal.pull(f"ran a hook that the checks could not answer: {fault!r:.200}")
+            answer = self._hook_handler.spelling.objection("pre_tool", "the checks gave no answer")
         writer.write(json.dumps(answer).encode())
         await writer.drain()
 
     async def overhear(self, sent: Sent, product: Product) -> None:
         """Look in a model request of the main agent for calls that nothing else shows."""
-        is_untraced, calls = self._desk.spelling.untraced, {}
+        is_untraced, calls = self._hook_handler.spelling.untraced, {}
         with suppress(LookupError, TypeError, AttributeError):
             if is_untraced and not product.subagent(sent.headers, sent.body):
                 calls = {k: c for k, c in finished_calls(sent.wire, sent.body) if is_untraced(c)}
         for key, call in calls.items():
-            if fault := await self._desk.overhear(key, call):
-                self._leash.pull(fault)
+            if fault := await self._hook_handler.overhear(key, call):
+                self._stop_signal.pull(fault)
 
     async def _answer(self, payload: Json) -> Json:
-        if (heard := self._desk.spelling.hear(payload)) is None:
+        if (heard := self._hook_handler.spelling.hear(payload)) is None:
             return {}
         if heard.stage == "stop" and heard.reply is None:
             heard = replace(heard, reply=await self._newest_reply(heard.said))
-        return await self._desk.answer(heard)
+        return await self._hook_handler.answer(heard)
 
     async def _newest_reply(self, said: str) -> str:
         """The hook can get here before the line of the trace that holds the reply."""

@@ -8,7 +8,13 @@ from functools import partial
 from skill_lens_core.llm.chat import Usage
 from skill_lens_core.models.results import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import SIGNATURE, Heard, Spelling, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import (
+    SIGNATURE,
+    HookEvent,
+    HookProtocol,
+    Stage,
+    hear_as_claude,
+)
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import ANTHROPIC, Api, Job, Launch, Login, Product, kinds
 from skill_lens_products.runner import ProductRunner
@@ -136,7 +142,7 @@ def _hook(event: Json) -> HookRun:
     )
 
 
-def _hear(payload: Json) -> Heard | None:
+def _hear(payload: Json) -> HookEvent | None:
     result = payload.get("tool_response", payload.get("error"))
     return hear_as_claude(payload, STAGES, _result_text(result))
 
@@ -155,7 +161,7 @@ def _result_text(result: object) -> str:
     return text_of(result)
 
 
-HOOKS = Spelling(
+HOOKS = HookProtocol(
     hear=_hear,
     spawners=("Agent", "Task", "Skill"),
     turned_down=lambda call: not call.succeeded and call.result.startswith("<tool_use_error>"),

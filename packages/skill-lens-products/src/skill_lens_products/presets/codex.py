@@ -12,7 +12,7 @@ from functools import partial
 from skill_lens_core.guards.paths import PATCHED
 from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import Heard, Hook, Spelling, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import Hook, HookEvent, HookProtocol, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.presets.codex_login import read_login
 from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads
@@ -71,7 +71,7 @@ def _hook_flags(hook: Hook) -> list[str]:
     return [*flags, *(f"--config=hooks.{event}={entry}" for event in _STAGES)]
 
 
-def _hear(payload: Json) -> Heard | None:
+def _hear(payload: Json) -> HookEvent | None:
     heard = hear_as_claude(payload, _STAGES, text_of(payload.get("tool_response")))
     if heard is None:
         return None
@@ -200,7 +200,7 @@ PRODUCT = Product(
     kind_of=_kind_of,
     delegates=("spawn_agent",),
     subagent=_subagent,
-    hooks=Spelling(
+    hooks=HookProtocol(
         hear=_hear,
         spawners=("spawn_agent",),
         turned_down=lambda call: bool(call.agent) and call.result.startswith(_MALFORMED),

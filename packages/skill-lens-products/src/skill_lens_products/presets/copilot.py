@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import Heard, Hook, Spelling, Stage
+from skill_lens_products.hooks.protocol import Hook, HookEvent, HookProtocol, Stage
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import (
     Api,
@@ -73,7 +73,7 @@ def _plugin(hook: Hook) -> dict[str, str]:
     }
 
 
-def _hear(payload: Json) -> Heard | None:
+def _hear(payload: Json) -> HookEvent | None:
     """No payload names its event. A subagent's `agentStop` comes again as `subagentStop`."""
     stage: Stage
     call, agent = None, text_of(payload.get("agentId"))
@@ -92,7 +92,7 @@ def _hear(payload: Json) -> Heard | None:
         return None
     else:
         stage = "stop" if "stopReason" in payload else "start"
-    return Heard(
+    return HookEvent(
         stage,
         call,
         agent_id=agent,
@@ -183,6 +183,6 @@ PRODUCT = Product(
         write=("create", "edit", "apply_patch", "str_replace_editor"),
         shell=("bash", "powershell", "write_bash"),
     ),
-    hooks=Spelling(hear=_hear, objection=_objection),
+    hooks=HookProtocol(hear=_hear, objection=_objection),
 )
 runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import Heard, Spelling, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import HookEvent, HookProtocol, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
 from skill_lens_products.runner import ProductRunner
@@ -48,7 +48,7 @@ def _launch(job: Job) -> Launch:
     return Launch(args, env, {".gemini/settings.json": json.dumps(settings)}, sealed=sealed)
 
 
-def _hear(payload: Json) -> Heard | None:
+def _hear(payload: Json) -> HookEvent | None:
     response = payload.get("tool_response") or {}
     text = text_of(response.get("llmContent"))
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
@@ -118,7 +118,7 @@ PRODUCT = Product(
     ),
     delegates=("invoke_agent",),
     subagent=_subagent,
-    hooks=Spelling(
+    hooks=HookProtocol(
         hear=_hear,
         objection=lambda stage, reason: {"decision": "deny", "reason": reason},
         names_subagents=False,

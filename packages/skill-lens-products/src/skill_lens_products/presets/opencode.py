@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skill_lens_core.llm.stop_reasons import cut_by
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import Heard, Spelling
+from skill_lens_products.hooks.protocol import HookEvent, HookProtocol
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import (
     ANTHROPIC,
@@ -68,7 +68,7 @@ def _launch(job: Job) -> Launch:
     return Launch(args, env, _FILES, sealed=sealed)
 
 
-def _hear(payload: Json) -> Heard:
+def _hear(payload: Json) -> HookEvent:
     result = text_of(payload.get("output") or payload.get("error"))
     call = Call(
         str(payload["tool"]),
@@ -76,7 +76,7 @@ def _hear(payload: Json) -> Heard:
         result,
         succeeded="output" in payload,
     )
-    return Heard(
+    return HookEvent(
         payload["stage"],
         call,
         call_id=payload["callID"],
@@ -148,7 +148,7 @@ PRODUCT = Product(
     ),
     delegates=("task",),
     subagent=_subagent,
-    hooks=Spelling(
+    hooks=HookProtocol(
         hear=_hear,
         objection=lambda stage, reason: {"reason": reason},
         events=("pre_tool", "post_tool"),

@@ -13,37 +13,37 @@ from skill_lens_core.llm.chat import ChatRequest, Prompt, Reply, ToolResults, To
 from skill_lens_core.models.results import Attachment
 from skill_lens_frameworks.history import sendable_messages
 from skill_lens_frameworks.options import Options
-from skill_lens_frameworks.target import OpenAIApi, Target
+from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 from skill_lens_frameworks.via_langchain.breakpoints import set_breakpoints
 from skill_lens_frameworks.via_langchain.replies import reply_of
 
 
 class LangChainModel:
-    def __init__(self, model: BaseChatModel, target: Target) -> None:
+    def __init__(self, model: BaseChatModel, endpoint: ModelEndpoint) -> None:
         self._model = model
-        self._target = target
+        self._endpoint = endpoint
         self._variant = cache(self._copy_of_model)
 
     async def request(self, request: ChatRequest) -> Reply:
-        options = Options.of(self._target, request)
+        options = Options.of(self._endpoint, request)
         # LangChain's profile knows of models that our own table does not.
         takes_temperature = (self._model.profile or {}).get("temperature", True)
         temperature = options.temperature if takes_temperature else None
         messages = list(_messages(request))
         arguments = self._tool_options(request.tools)
-        arguments |= set_breakpoints(messages, self._target.provider, options)
+        arguments |= set_breakpoints(messages, self._endpoint.provider, options)
         if options.reply_schema:
             arguments["response_format"] = _response_format(options.reply_schema)
         if options.api:
             from skill_lens_frameworks.openai_fields import extra_body
 
-            arguments["extra_body"] = extra_body(self._target, request, options)
+            arguments["extra_body"] = extra_body(self._endpoint, request, options)
             if temperature is not None:
                 # ChatOpenAI drops it for some models that take one.
                 arguments["extra_body"]["temperature"] = temperature
-        elif self._target.provider == "anthropic":
+        elif self._endpoint.provider == "anthropic":
             arguments["max_tokens"] = options.max_tokens
-        elif self._target.provider == "cohere":
+        elif self._endpoint.provider == "cohere":
             # Cohere takes with each request what the others take once.
             arguments |= {"request_options": {"max_retries": 0}, "max_tokens": options.max_tokens}
         model = self._variant(options.api, temperature)
@@ -60,10 +60,10 @@ class LangChainModel:
         if not tools:
             return {}
         # `bind_tools` drops some of Anthropic's tools, rewrites Cohere's and is slow for OpenAI's.
-        if self._target.provider == "anthropic":
+        if self._endpoint.provider == "anthropic":
             return {"tools": [_described(tool, "input_schema") for tool in tools]}
         functions = [{"type": "function", "function": _described(t, "parameters")} for t in tools]
-        if self._target.openai_api or self._target.provider == "cohere":
+        if self._endpoint.openai_api or self._endpoint.provider == "cohere":
             return {"tools": functions}
         return dict(cast("RunnableBinding[Any, Any]", self._model.bind_tools(functions)).kwargs)
 

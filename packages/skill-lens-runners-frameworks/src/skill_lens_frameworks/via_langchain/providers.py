@@ -8,7 +8,7 @@ from langchain_core.language_models import BaseChatModel
 
 from skill_lens_core.errors import UserError
 from skill_lens_frameworks.http_hooks import add_hooks
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.target import ModelEndpoint
 from skill_lens_frameworks.via_langchain.model import LangChainModel
 
 _SPELLINGS = {
@@ -24,16 +24,16 @@ _OPTION_NAMES = {
 }
 
 
-def open_model(target: Target) -> LangChainModel:
+def open_model(endpoint: ModelEndpoint) -> LangChainModel:
     openers = {"openai": _openai, "azure": _azure, "azure_openai": _azure, "anthropic": _anthropic}
-    model = openers.get(target.provider, _other)(target, _options(target))
+    model = openers.get(endpoint.provider, _other)(endpoint, _options(endpoint))
     if client := getattr(model, "http_async_client", None):
-        add_hooks(client, target)
-    return LangChainModel(model, target)
+        add_hooks(client, endpoint)
+    return LangChainModel(model, endpoint)
 
 
-def _options(target: Target) -> dict[str, Any]:
-    choice = target.choice
+def _options(endpoint: ModelEndpoint) -> dict[str, Any]:
+    choice = endpoint.choice
     options = {
         "model": choice.name,
         "temperature": choice.temperature,
@@ -43,13 +43,13 @@ def _options(target: Target) -> dict[str, Any]:
         # A cache set by the calling program would make every repetition the same.
         "cache": False,
     }
-    return {name: value for name, value in options.items() if value is not None} | target.access()
+    return {name: value for name, value in options.items() if value is not None} | endpoint.access()
 
 
 # The three below bring their own HTTP client, since LangChain's outlives the event loop.
 
 
-def _openai(target: Target, options: dict[str, Any]) -> BaseChatModel:
+def _openai(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     from openai import DefaultAsyncHttpxClient
 
     from skill_lens_frameworks.via_langchain.chat_openai import CompatibleChatOpenAI
@@ -57,7 +57,7 @@ def _openai(target: Target, options: dict[str, Any]) -> BaseChatModel:
     return CompatibleChatOpenAI(**options, http_async_client=DefaultAsyncHttpxClient())
 
 
-def _azure(target: Target, options: dict[str, Any]) -> BaseChatModel:
+def _azure(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     from openai import DefaultAsyncHttpxClient
 
     from skill_lens_frameworks.via_langchain.chat_openai import CompatibleAzureChatOpenAI
@@ -67,30 +67,32 @@ def _azure(target: Target, options: dict[str, Any]) -> BaseChatModel:
     if url.rstrip("/").endswith("/v1"):
         key = os.environ.get("AZURE_OPENAI_API_KEY", "").strip()
         if not key:
-            raise UserError(f"model {target.choice.model!r} needs a key: set AZURE_OPENAI_API_KEY")
-        return _openai(target, options | {"base_url": url, "api_key": key})
+            raise UserError(
+                f"model {endpoint.choice.model!r} needs a key: set AZURE_OPENAI_API_KEY"
+            )
+        return _openai(endpoint, options | {"base_url": url, "api_key": key})
     return CompatibleAzureChatOpenAI(
         **options, azure_endpoint=url or None, http_async_client=DefaultAsyncHttpxClient()
     )
 
 
-def _anthropic(target: Target, options: dict[str, Any]) -> BaseChatModel:
+def _anthropic(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     from anthropic import DefaultAsyncHttpxClient
     from langchain_anthropic import ChatAnthropic
 
     return ChatAnthropic(**options, http_async_client=DefaultAsyncHttpxClient())
 
 
-def _other(target: Target, options: dict[str, Any]) -> BaseChatModel:
+def _other(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     from langchain.chat_models import init_chat_model
 
-    provider = _SPELLINGS.get(target.provider, target.provider)
-    if target.provider == "mistral" and target.base_url:
+    provider = _SPELLINGS.get(endpoint.provider, endpoint.provider)
+    if endpoint.provider == "mistral" and endpoint.base_url:
         options["base_url"] += "/v1"
     names = _OPTION_NAMES.get(provider, {})
     renamed = {names.get(name, name): value for name, value in options.items()}
     model: BaseChatModel = init_chat_model(model_provider=provider, **renamed)
     # A class with no such option may ignore it, and would then call its hosted API.
-    if target.base_url and options["base_url"] not in vars(model).values():
-        raise target.refuse_base_url()
+    if endpoint.base_url and options["base_url"] not in vars(model).values():
+        raise endpoint.refuse_base_url()
     return model

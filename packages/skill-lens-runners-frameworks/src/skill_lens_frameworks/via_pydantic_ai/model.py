@@ -40,22 +40,24 @@ from skill_lens_core.text import well_formed, well_formed_json
 from skill_lens_frameworks.history import sendable_messages
 from skill_lens_frameworks.options import Options
 from skill_lens_frameworks.reply_text import TextBlock, reply_text
-from skill_lens_frameworks.target import OpenAIApi, Target
+from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 
 MakeModel = Callable[[OpenAIApi | None, bool], Model]
 """Takes the API, and whether the model is for a request with a reply schema."""
 
 
 class PydanticAIModel:
-    def __init__(self, target: Target, make_model: MakeModel, settings: ModelSettings) -> None:
-        self._target = target
+    def __init__(
+        self, endpoint: ModelEndpoint, make_model: MakeModel, settings: ModelSettings
+    ) -> None:
+        self._endpoint = endpoint
         self._settings = settings
         self._model = cache(make_model)
         # Made now, so that a wrong name is found before any request.
-        self._first_model = self._model(target.openai_api, False)
+        self._first_model = self._model(endpoint.openai_api, False)
 
     async def request(self, request: ChatRequest) -> Reply:
-        options = Options.of(self._target, request)
+        options = Options.of(self._endpoint, request)
         model = self._model(options.api, bool(options.reply_schema))
         parameters = ModelRequestParameters(function_tools=list(map(_tool, request.tools)))
         if options.reply_schema and model.profile.get("supports_json_schema_output"):
@@ -78,16 +80,16 @@ class PydanticAIModel:
             settings["temperature"] = options.temperature
         # Our own limit is in the model's profile, until it is refused.
         is_ours = (
-            not self._target.choice.max_output_tokens and "output_limit" not in request.without
+            not self._endpoint.choice.max_output_tokens and "output_limit" not in request.without
         )
         if options.max_tokens and not is_ours:
             settings["max_tokens"] = options.max_tokens
         if options.api:
             from skill_lens_frameworks.openai_fields import extra_body
 
-            settings["extra_body"] = extra_body(self._target, request, options)
+            settings["extra_body"] = extra_body(self._endpoint, request, options)
             settings["openai_cache_instructions"] = options.caches_prefix
-        elif self._target.provider == "anthropic":
+        elif self._endpoint.provider == "anthropic":
             # `cache` would add a top-level field, which fewer compatible servers know.
             settings["anthropic_cache_instructions"] = options.caches_prefix
             settings["anthropic_cache_messages"] = options.caches_conversation

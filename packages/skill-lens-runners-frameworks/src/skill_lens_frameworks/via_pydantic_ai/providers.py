@@ -14,7 +14,7 @@ from pydantic_ai.settings import ModelSettings
 from skill_lens_core.errors import UserError, did_you_mean
 from skill_lens_frameworks.http_hooks import add_hooks
 from skill_lens_frameworks.options import required_limit
-from skill_lens_frameworks.target import OpenAIApi, Target
+from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 from skill_lens_frameworks.via_pydantic_ai.model import PydanticAIModel
 
 _URL_PARAMETERS = ("base_url", "api_base", "azure_endpoint")
@@ -24,13 +24,13 @@ _OWN_DIALECT = ("google", "bedrock")
 _UNUSED_TAGS = ("<earlier_reasoning>", "</earlier_reasoning>")
 
 
-def open_model(target: Target) -> PydanticAIModel:
+def open_model(endpoint: ModelEndpoint) -> PydanticAIModel:
     with _one_aws_attempt():
-        provider = _provider(target)
+        provider = _provider(endpoint)
     if hasattr(http_client := getattr(provider.client, "_client", None), "event_hooks"):
-        add_hooks(http_client, target)
-    settings = ModelSettings(timeout=target.choice.timeout_seconds)
-    if target.provider == "anthropic":
+        add_hooks(http_client, endpoint)
+    settings = ModelSettings(timeout=endpoint.choice.timeout_seconds)
+    if endpoint.provider == "anthropic":
         # The SDK's newer default takes no temperature; LangChain asks for this version too.
         settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
     if hasattr(provider.client, "max_retries"):
@@ -38,16 +38,16 @@ def open_model(target: Target) -> PydanticAIModel:
         provider.client.max_retries = 0
     else:
         settings["max_retries"] = 0
-    return PydanticAIModel(target, partial(_model, target, provider), settings)
+    return PydanticAIModel(endpoint, partial(_model, endpoint, provider), settings)
 
 
 def _model(
-    target: Target, provider: Provider[Any], api: OpenAIApi | None, for_schema: bool
+    endpoint: ModelEndpoint, provider: Provider[Any], api: OpenAIApi | None, for_schema: bool
 ) -> Model:
     """A model on the provider's one client, with the profile changed where we decide."""
-    prefix = f"openai-{api}" if api else target.provider
-    plain = infer_model(f"{prefix}:{target.choice.name}", lambda _: provider)
-    profile = _profile_changes(target, api)
+    prefix = f"openai-{api}" if api else endpoint.provider
+    plain = infer_model(f"{prefix}:{endpoint.choice.name}", lambda _: provider)
+    profile = _profile_changes(endpoint, api)
     # Anthropic refuses a reply schema with bounds in it; local servers need them to stop.
     translates = plain.system.startswith(_OWN_DIALECT) or (
         for_schema and plain.system == "anthropic"
@@ -66,13 +66,13 @@ def _class_for(plain: Model) -> Callable[..., Model]:
     return CompatibleChatModel
 
 
-def _profile_changes(target: Target, api: OpenAIApi | None) -> dict[str, Any]:
-    if target.provider == "anthropic":
+def _profile_changes(endpoint: ModelEndpoint, api: OpenAIApi | None) -> dict[str, Any]:
+    if endpoint.provider == "anthropic":
         # As a setting, our limit would stop pydantic-ai from streaming a long reply.
         # It lowers a setting to the profile's limit, so the user's goes here too.
         return {
-            "anthropic_max_output_tokens": target.choice.max_output_tokens
-            or required_limit(target),
+            "anthropic_max_output_tokens": endpoint.choice.max_output_tokens
+            or required_limit(endpoint),
             "anthropic_rejects_max_tokens_beyond_context_window": False,
         }
     if api == "responses":
@@ -93,21 +93,21 @@ def _profile_changes(target: Target, api: OpenAIApi | None) -> dict[str, Any]:
     return changes
 
 
-def _provider(target: Target) -> Provider[Any]:
+def _provider(endpoint: ModelEndpoint) -> Provider[Any]:
     try:
-        provider_class = infer_provider_class(target.provider)
+        provider_class = infer_provider_class(endpoint.provider)
     except ValueError:
         known = {name.partition(":")[0] for name in known_model_names() if ":" in name}
-        hint = did_you_mean(target.provider, known)
-        raise UserError(f"pydantic-ai knows no provider {target.provider!r}; {hint}") from None
-    if not (access := target.access()):
-        return infer_provider(target.provider)
+        hint = did_you_mean(endpoint.provider, known)
+        raise UserError(f"pydantic-ai knows no provider {endpoint.provider!r}; {hint}") from None
+    if not (access := endpoint.access()):
+        return infer_provider(endpoint.provider)
     if url := access.pop("base_url", ""):
         # On Python 3.11, a deprecated class hides the signature of its `__init__`.
         parameters = inspect.signature(provider_class.__init__).parameters
         name = next((name for name in _URL_PARAMETERS if name in parameters), None)
-        if name is None or target.provider.startswith("gateway/"):
-            raise target.refuse_base_url()
+        if name is None or endpoint.provider.startswith("gateway/"):
+            raise endpoint.refuse_base_url()
         access[name] = url
     return provider_class(**access)
 

@@ -24,7 +24,7 @@ from skill_lens_core.execution.cluster.messages import (
     Play,
     Start,
 )
-from skill_lens_core.execution.cluster.metering import Till
+from skill_lens_core.execution.cluster.metering import SpendLedger
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.models.report import ProductInfo
 from skill_lens_core.models.results import JudgeRequest
@@ -100,7 +100,7 @@ class Link:
         inbox = self._inboxes[job] = asyncio.Queue()
         self._post(Start(job, work, meter.spend.spent))
         try:
-            with closing(Till(meter, self._post)) as till:
+            with closing(SpendLedger(meter, self._post)) as till:
                 while not isinstance(event := await inbox.get(), Done):
                     if event is None:
                         raise WorkerLost(self.address)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId, JudgeRequest, RunResult
-from skill_lens_core.store.snapshots import Entry
+from skill_lens_core.store.snapshots import SnapshotEntry
 
 
 class Files(Struct):
@@ -52,7 +52,7 @@ class Play(Struct):
 
 class Played(Struct):
     result: RunResult
-    files: list[Entry] = []
+    files: list[SnapshotEntry] = []
     contents: dict[str, bytes] = {}
 
 

@@ -60,7 +60,7 @@ class _Asking(Reservations):
             spend.tell(Settled(spend.job, ticket, reservation.cost))
 
 
-class Till:
+class SpendLedger:
     """The client's side of one job: it books the charges, and holds the reservations."""
 
     def __init__(self, meter: Meter, post: Callable[[Order], None]) -> None:

@@ -4,7 +4,7 @@ import os
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from skill_lens_core.cache.result_cache import Memory, agent_of
+from skill_lens_core.cache.result_cache import ResultCache, agent_of
 from skill_lens_core.errors import Problems
 from skill_lens_core.execution.cluster.files import Mirror
 from skill_lens_core.execution.cluster.messages import Hello, Opening, Played
@@ -16,7 +16,7 @@ from skill_lens_core.models.report import ProductInfo
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
-from skill_lens_core.planning.participants import make_cast
+from skill_lens_core.planning.participants import make_participants
 from skill_lens_core.planning.plan import Selection, WorkItem, make_plan
 from skill_lens_core.planning.preflight import preflight
 from skill_lens_core.planning.script_setup import script_sandbox
@@ -36,7 +36,7 @@ class Player(ItemRunner):
         """Raises UserError for whatever would refuse a run on this machine."""
         suites: list[Suite] = mirror.unpack(opening.suites)
         problems = Problems()
-        cast = make_cast(settings, (), None, (), problems)
+        cast = make_participants(settings, (), None, (), problems)
         cleanup.push_async_callback(cast.aclose)
         own = str(mirror.root), os.getcwd(), os.path.realpath(Path.home())
         private = frozenset({*filter(os.path.exists, opening.private_places), *own})
@@ -50,7 +50,7 @@ class Player(ItemRunner):
         for member in members.values():
             await call_hook(member, "connect")
         player = cls(
-            cast, settings, scripts, await Memory.of(None, settings, Loaded(), cast, False)
+            cast, settings, scripts, await ResultCache.of(None, settings, Loaded(), cast, False)
         )
         share = max(1, cast.most_at_once // opening.workers_on_host)
         player.pacer = Pacer(settings.concurrency, share)

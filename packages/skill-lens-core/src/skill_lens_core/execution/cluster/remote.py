@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import structs
 
 from skill_lens_core.cache.keys import files_of
-from skill_lens_core.cache.result_cache import Memory
+from skill_lens_core.cache.result_cache import ResultCache
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.environment.workspace import Workspace
 from skill_lens_core.errors import UserError
@@ -30,7 +30,7 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import Cast, is_scripted
+from skill_lens_core.planning.participants import Participants, is_scripted
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.planning.prepare import Prepared
 from skill_lens_core.secrets import without_secrets
@@ -46,7 +46,7 @@ class Cluster:
 
     pool: Pool
 
-    def __init__(self, local: Cast) -> None:
+    def __init__(self, local: Participants) -> None:
         runners: dict[str, Any] = {n: _StandIn(r, n, self) for n, r in local.runners.items()}
         judge: Any = local.judge and _StandIn(local.judge, JUDGE, self)
         self.cast = replace(local, runners=runners, judge=judge)
@@ -71,7 +71,9 @@ class Cluster:
             weakest = ScriptStatus.weakest([self.pool.hello.scripts, scripts.status])
             scripts.status = weakest or scripts.status
 
-    def item_runner(self, settings: Settings, prepared: Prepared, memory: Memory) -> ItemRunner:
+    def item_runner(
+        self, settings: Settings, prepared: Prepared, memory: ResultCache
+    ) -> ItemRunner:
         return RemoteItemRunner(self, settings, prepared, memory)
 
     async def perform(self, work: Callable[[Link], Play | JudgeRequest], meter: Meter) -> Any:
@@ -131,7 +133,7 @@ class RemoteItemRunner(ItemRunner):
     """An item is played on a worker, and then kept and graded here like any other."""
 
     def __init__(
-        self, cluster: Cluster, settings: Settings, prepared: Prepared, memory: Memory
+        self, cluster: Cluster, settings: Settings, prepared: Prepared, memory: ResultCache
     ) -> None:
         super().__init__(cluster.cast, settings, prepared.scripts, memory)
         self._cluster = cluster

@@ -13,7 +13,7 @@ from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.libraries import Libraries, resolve_refs
 from skill_lens_core.loading.names import SUITE_FILE
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Part, validate
+from skill_lens_core.loading.parsing.validation import LocatedValue, validate
 from skill_lens_core.loading.parsing.yaml_reader import holds_anchor, parse_yaml
 from skill_lens_core.models.case import EvalCase, InputFile, WrittenCase
 from skill_lens_core.models.fields import PLACEHOLDER
@@ -32,7 +32,7 @@ def read_yaml_cases(
 ) -> list[EvalCase] | None:
     """The cases that load, or None if it is no suite. `named` means the user chose this file."""
     text = read_text(file)
-    suite = Part(parse_yaml(text, file), file, line=1)
+    suite = LocatedValue(parse_yaml(text, file), file, line=1)
     keys = suite.data if isinstance(suite.data, dict) else {}
     is_suite = named or bool(SUITE_FILE.fullmatch(file.name))
     has_guards = _has_guards(suite, is_suite or "cases" in keys)
@@ -65,7 +65,7 @@ def read_yaml_cases(
     return cases
 
 
-def _has_guards(suite: Part, is_ours: bool) -> bool:
+def _has_guards(suite: LocatedValue, is_ours: bool) -> bool:
     """Another tool's YAML may have an `evals` key too; ours names a mode, or is evals.yaml."""
     keys = suite.data if isinstance(suite.data, dict) else {}
     if is_ours or suite.file.stem.lower() == "evals":
@@ -78,7 +78,10 @@ def _has_guards(suite: Part, is_ours: bool) -> bool:
 
 
 def _read_case(
-    part: Part, library: dict[str, MockTool] | None, imported: tuple[Path, ...], directory: Path
+    part: LocatedValue,
+    library: dict[str, MockTool] | None,
+    imported: tuple[Path, ...],
+    directory: Path,
 ) -> EvalCase:
     data, problems = part.data, Problems()
     if isinstance(data, dict) and isinstance(data.get("tools"), list):
@@ -98,7 +101,7 @@ def _read_case(
 
 
 def _fixtures(
-    case: WrittenCase, part: Part, directory: Path, problems: Problems
+    case: WrittenCase, part: LocatedValue, directory: Path, problems: Problems
 ) -> Iterator[InputFile]:
     for target, source in case.workspace.copies if case.workspace else ():
         try:
@@ -108,7 +111,7 @@ def _fixtures(
 
 
 def _code(
-    case: WrittenCase, part: Part, directory: Path, problems: Problems
+    case: WrittenCase, part: LocatedValue, directory: Path, problems: Problems
 ) -> Iterator[tuple[str, Code]]:
     for index, assertion in enumerate(case.assertions):
         if assertion.runs_code and (path := assertion.value):
@@ -118,7 +121,7 @@ def _code(
                 problems.append(part.blame(("assertions", index, "value"), str(error)))
 
 
-def _refuse_a_lost_suite(suite: Part, *, must_be: bool) -> None:
+def _refuse_a_lost_suite(suite: LocatedValue, *, must_be: bool) -> None:
     """Other YAML may sit in `evals/`, but a suite with a slip in its top line must not vanish."""
     keys = list(suite.data) if isinstance(suite.data, dict) else []
     for key in keys:

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from skill_lens_core.errors import Problem, UserError, did_you_mean
 from skill_lens_core.loading.parsing.located import Location, describe, line_at, texts_in
-from skill_lens_core.models.fields import PLACEHOLDER, Bare
+from skill_lens_core.models.fields import PLACEHOLDER, UnquotedScalar
 from skill_lens_core.text import count, shorten
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -33,7 +33,7 @@ _EXPECTED = {
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class LocatedValue:
     """A value inside a parsed file, able to blame a line for anything in it."""
 
     data: Any
@@ -41,9 +41,9 @@ class Part:
     line: int | None = None
     subject: str = ""
 
-    def at(self, step: str | int, subject: str = "") -> "Part":
+    def at(self, step: str | int, subject: str = "") -> "LocatedValue":
         line = line_at(self.data, (step,)) or self.line
-        return Part(self.data[step], self.file, line, subject or self.subject)
+        return LocatedValue(self.data[step], self.file, line, subject or self.subject)
 
     def blame(self, location: Location, message: str) -> Problem:
         text = ": ".join(filter(None, (self.subject, describe(location), message)))
@@ -96,7 +96,7 @@ def _explain(model: type[BaseModel], details: ErrorDetails) -> tuple[Location, s
 def _show(value: Any) -> str:
     if isinstance(value, dict | list):
         return "a mapping" if isinstance(value, dict) else "a list"
-    if isinstance(value, str) and not isinstance(value, Bare):
+    if isinstance(value, str) and not isinstance(value, UnquotedScalar):
         return f"the text {shorten(value, 60)!r}"
     return "empty" if value is None else str(value)
 

@@ -14,14 +14,14 @@ from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.parsing.limits import MAX_ALIAS_EXPANSION, MAX_DEPTH, TOO_DEEP
 from skill_lens_core.loading.parsing.located import LocatedDict, LocatedList
 from skill_lens_core.loading.parsing.text import pasting_slip
-from skill_lens_core.models.fields import Bare
+from skill_lens_core.models.fields import UnquotedScalar
 
-_WORDS: dict[str, Bare | None] = {
+_WORDS: dict[str, UnquotedScalar | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
-    **{word: Bare.of(word, True) for word in ("true", "True", "TRUE")},
-    **{word: Bare.of(word, False) for word in ("false", "False", "FALSE")},
+    **{word: UnquotedScalar.of(word, True) for word in ("true", "True", "TRUE")},
+    **{word: UnquotedScalar.of(word, False) for word in ("false", "False", "FALSE")},
     **{
-        word: Bare.of(word, float(word.replace(".", "")))
+        word: UnquotedScalar.of(word, float(word.replace(".", "")))
         for word in (".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "-.inf")
     },
 }
@@ -195,5 +195,5 @@ def _scalar(event: Any) -> str | None:
     if text in _WORDS:
         return _WORDS[text]
     if number := _NUMBER.fullmatch(text):
-        return Bare.of(text, float(text) if number.lastindex else int(text))
+        return UnquotedScalar.of(text, float(text) if number.lastindex else int(text))
     return text

@@ -7,19 +7,19 @@ from typing import Any
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
-from skill_lens_core.loading.formats.evals_json.entry import Entry, FileContext
+from skill_lens_core.loading.formats.evals_json.entry import FileContext, JsonCase
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.names import TRIGGER_SET
 from skill_lens_core.loading.parsing.json_reader import parse_json
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Part
+from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.skill import Skill
 
 _LABELS = ("should_trigger", "should_not_trigger")
 _LISTS = ("cases", "triggers", *_LABELS)
 _LIST_KEYS = tuple(key for key, role in words.TOP_LEVEL.items() if role in _LISTS)
-Entries = list[tuple[Part, bool]]
+Entries = list[tuple[LocatedValue, bool]]
 """Each entry, and whether it belongs to a trigger set."""
 
 
@@ -32,7 +32,7 @@ def read_json_cases(
     members: Collection[str] = (),
 ) -> list[EvalCase] | None:
     """None for a file that only its name made look like a trigger set."""
-    suite = Part(parse_json(read_text(file), file), file, line=1)
+    suite = LocatedValue(parse_json(read_text(file), file), file, line=1)
     is_trigger_file = bool(TRIGGER_SET.fullmatch(file.name)) and _has_trigger_shape(suite.data)
     if not (named or is_trigger_file or file.name.lower() == "evals.json"):
         return None
@@ -45,7 +45,7 @@ def read_json_cases(
     for part, is_trigger in _entries(suite, context, top_level):
         positions[is_trigger := is_trigger or is_trigger_file] += 1
         if isinstance(part.data, dict):
-            entry = Entry(part, context, in_trigger_set=is_trigger)
+            entry = JsonCase(part, context, in_trigger_set=is_trigger)
             cases.append(entry.case(positions[is_trigger]))
         else:
             findings.problems.append(part.blame((), "a case must be an object with a `prompt`"))
@@ -72,7 +72,7 @@ def _has_trigger_shape(data: Any) -> bool:
     )
 
 
-def _entries(suite: Part, context: FileContext, top_level: dict[str, str]) -> Entries:
+def _entries(suite: LocatedValue, context: FileContext, top_level: dict[str, str]) -> Entries:
     if isinstance(suite.data, list):
         return [(part, False) for part in _items(suite)]
     if not isinstance(suite.data, dict):
@@ -101,23 +101,27 @@ def _holds_entries(role: str | None, value: Any) -> bool:
 
 
 def _listed_under(
-    entries: Part, role: str | None, context: FileContext
-) -> Iterator[tuple[Part, bool]]:
+    entries: LocatedValue, role: str | None, context: FileContext
+) -> Iterator[tuple[LocatedValue, bool]]:
     if isinstance(entries.data, dict):
         yield from ((part, True) for part, _ in _entries(entries, context, words.TRIGGER_TOP_LEVEL))
         return
     for part in _items(entries):
         if role in _LABELS:
             data = part.data if isinstance(part.data, dict) else {"query": part.data}
-            part = Part({"should_trigger": role == "should_trigger", **data}, part.file, part.line)
+            part = LocatedValue(
+                {"should_trigger": role == "should_trigger", **data}, part.file, part.line
+            )
         yield part, role != "cases"
 
 
-def _items(entries: Part) -> list[Part]:
+def _items(entries: LocatedValue) -> list[LocatedValue]:
     return [entries.at(index, f"case {index + 1}") for index in range(len(entries.data))]
 
 
-def _read_top_level_key(suite: Part, key: str, role: str | None, context: FileContext) -> None:
+def _read_top_level_key(
+    suite: LocatedValue, key: str, role: str | None, context: FileContext
+) -> None:
     name, value = words.normal(key), suite.data[key]
     if role == "label":
         if isinstance(value, str) and value.lower() not in context.own_names:

@@ -16,7 +16,7 @@ from skill_lens_core.loading.formats.evals_json.checks import (
     statements_in,
 )
 from skill_lens_core.loading.inputs import InputFinder
-from skill_lens_core.loading.parsing.validation import Part
+from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.models.case import EvalCase, InputFile, WorkspaceSpec
 from skill_lens_core.models.checks import JudgeSpec, Trajectory
@@ -41,8 +41,8 @@ class FileContext:
     notes: set[str] = field(default_factory=set)
 
 
-class Entry:
-    def __init__(self, part: Part, context: FileContext, *, in_trigger_set: bool) -> None:
+class JsonCase:
+    def __init__(self, part: LocatedValue, context: FileContext, *, in_trigger_set: bool) -> None:
         self._part, self._context, self._in_trigger_set = part, context, in_trigger_set
         self._roles = words.TRIGGER_CASE if in_trigger_set else words.CASE
         self._texts: dict[str, list[str]] = {}
@@ -188,8 +188,8 @@ class Entry:
 
     def _read_turn(self, turn: Any, number: int, *, is_last: bool) -> None:
         data = turn if isinstance(turn, dict) else {"prompt": turn}
-        part = Part(data, self._part.file, self._part.line, self._part.subject)
-        inner = Entry(part, replace(self._context, shared_keys={}), in_trigger_set=False)
+        part = LocatedValue(data, self._part.file, self._part.line, self._part.subject)
+        inner = JsonCase(part, replace(self._context, shared_keys={}), in_trigger_set=False)
         self._turns += inner._prompts()
         if inner._checks.assertions and not is_last:
             raise Unreadable("only the last turn can have deterministic checks; write a sentence")

@@ -19,15 +19,15 @@ from skill_lens_core.loading.formats.plugin_eval.layout import (
 from skill_lens_core.loading.formats.plugin_eval.reading import Reading
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Part
+from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.models.case import EvalCase, InputFile, WorkspaceSpec
-from skill_lens_core.models.fields import Count, NonBlank, Written
+from skill_lens_core.models.fields import Count, NonBlank, UserModel
 from skill_lens_core.models.graders import Graders
 
 
-class _About(Written):
+class _About(UserModel):
     schema_version: str = "1.1"
     name: NonBlank | None = None
     description: Any = None
@@ -37,7 +37,7 @@ class _About(Written):
     runs: Count | None = None
 
 
-class _RunKeys(Written):
+class _RunKeys(UserModel):
     model: str = ""
     max_turns: Annotated[Count, Field(ge=1)] | None = None
     timeout_seconds: Count | None = None
@@ -57,7 +57,7 @@ class _Execution(_RunKeys):
     prompt: str = ""
 
 
-class _Context(Written):
+class _Context(UserModel):
     scaffold_script: str = ""
     history_file: str = ""
     add_dirs: list[str] = Field(default_factory=list)
@@ -88,7 +88,7 @@ _NOTICED = {
     "append_system_prompt": "is sent after the prompt, so that every runner can take it",
 }
 
-_Sections = list[tuple[Written, Part]]
+_Sections = list[tuple[UserModel, LocatedValue]]
 
 
 def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
@@ -120,14 +120,14 @@ def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
     )
 
 
-def _sections(reading: Reading) -> tuple[_Sections, list[Part]]:
+def _sections(reading: Reading) -> tuple[_Sections, list[LocatedValue]]:
     """The groups of keys, weakest first, and the graders that case.yaml lists."""
     sections: _Sections = []
-    listed: list[Part] = []
+    listed: list[LocatedValue] = []
     has_prompt_file = os.path.lexists(reading.directory / PROMPT_FILE)
     if os.path.lexists(file := reading.directory / CASE_FILE) or not has_prompt_file:
         with reading.problems.collect():
-            part = Part(parse_yaml(read_text(file), file) or {}, file, line=1)
+            part = LocatedValue(parse_yaml(read_text(file), file) or {}, file, line=1)
             sections += _case_file(part, reading)
             entries = part.data.get("graders") if isinstance(part.data, dict) else None
             if isinstance(entries, list):
@@ -140,8 +140,8 @@ def _sections(reading: Reading) -> tuple[_Sections, list[Part]]:
     return sections, listed
 
 
-def _case_file(top: Part, reading: Reading) -> _Sections:
-    parts: list[tuple[type[Written], Part]] = [(_CaseFile, top)]
+def _case_file(top: LocatedValue, reading: Reading) -> _Sections:
+    parts: list[tuple[type[UserModel], LocatedValue]] = [(_CaseFile, top)]
     for key, model in (("execution", _Execution), ("context", _Context)):
         if isinstance(top.data, dict) and top.data.get(key) is not None:
             parts.append((model, top.at(key, subject=key)))
@@ -152,7 +152,7 @@ def _case_file(top: Part, reading: Reading) -> _Sections:
     return sections
 
 
-def _note_unhonoured(keys: _Keys, places: dict[str, Part], reading: Reading) -> None:
+def _note_unhonoured(keys: _Keys, places: dict[str, LocatedValue], reading: Reading) -> None:
     for key, reason in _BLOCKING.items():
         if getattr(keys, key) not in (None, "", "false", [], {}):
             reading.block(places[key], key, f"{reason} {ELSEWHERE}")
@@ -165,7 +165,9 @@ def _note_unhonoured(keys: _Keys, places: dict[str, Part], reading: Reading) -> 
         reading.blocks.append(f"it has no prompt; write one in {PROMPT_FILE} or `execution.prompt`")
 
 
-def _check_surroundings(keys: _Keys, places: dict[str, Part], root: Path, reading: Reading) -> None:
+def _check_surroundings(
+    keys: _Keys, places: dict[str, LocatedValue], root: Path, reading: Reading
+) -> None:
     for path in keys.plugins:
         if Path(os.path.abspath(reading.directory / path)) != root:
             reason = f"{path!r} is not the plugin around the case, and is not loaded; {ELSEWHERE}"
@@ -175,7 +177,7 @@ def _check_surroundings(keys: _Keys, places: dict[str, Part], root: Path, readin
         reading.blocks.append(f"{mock}: MCP mocks are not served; {ELSEWHERE}")
 
 
-def _inputs(written: str, part: Part, reading: Reading) -> list[InputFile]:
+def _inputs(written: str, part: LocatedValue, reading: Reading) -> list[InputFile]:
     try:
         path = safe_path(written)
         if not (reading.directory / path).is_dir():

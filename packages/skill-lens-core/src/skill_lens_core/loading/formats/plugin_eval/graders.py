@@ -7,7 +7,7 @@ from pathlib import Path
 from skill_lens_core.errors import UserError, did_you_mean
 from skill_lens_core.loading.formats.plugin_eval.js_regex import translate
 from skill_lens_core.loading.formats.plugin_eval.reading import Reading, nearest
-from skill_lens_core.loading.parsing.validation import Part
+from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.models.graders import (
     CallPattern,
     FileExistsGrader,
@@ -45,9 +45,9 @@ _UNRECORDED = re.compile(
 Faults = Iterator[tuple[str, str]]
 
 
-def read_graders(listed: list[Part], reading: Reading, plugin: str) -> list[Grader]:
+def read_graders(listed: list[LocatedValue], reading: Reading, plugin: str) -> list[Grader]:
     """Those that case.yaml lists, then those in `graders/`."""
-    entries: list[tuple[Part, dict[str, str]]] = [(part, {}) for part in listed]
+    entries: list[tuple[LocatedValue, dict[str, str]]] = [(part, {}) for part in listed]
     for file in sorted(reading.directory.glob("graders/*.md")):
         with reading.problems.collect():
             entries += _from_file(file, reading)
@@ -62,7 +62,7 @@ def read_graders(listed: list[Part], reading: Reading, plugin: str) -> list[Grad
     return list(graders.values())
 
 
-def _from_file(file: Path, reading: Reading) -> Iterator[tuple[Part, dict[str, str]]]:
+def _from_file(file: Path, reading: Reading) -> Iterator[tuple[LocatedValue, dict[str, str]]]:
     if file.name.startswith("."):
         return
     part, body = reading.markdown(file)
@@ -71,11 +71,13 @@ def _from_file(file: Path, reading: Reading) -> Iterator[tuple[Part, dict[str, s
         yield part, {"name": file.stem} | ({key: body} if key and body else {})
 
 
-def _grader(part: Part, implied: dict[str, str], reading: Reading, plugin: str) -> Grader | None:
+def _grader(
+    part: LocatedValue, implied: dict[str, str], reading: Reading, plugin: str
+) -> Grader | None:
     if not isinstance(part.data, dict):
         raise UserError(part.blame((), "a grader must be a mapping with a `name` and a `type`"))
     if name := part.data.get("name") or implied.get("name"):
-        part = Part(part.data, part.file, part.line, f"grader {name!r}")
+        part = LocatedValue(part.data, part.file, part.line, f"grader {name!r}")
     if model := _model(part, reading):
         grader = reading.validate(model, part, metadata=False, **implied)
         for key, reason in _faults(grader, plugin):
@@ -84,7 +86,7 @@ def _grader(part: Part, implied: dict[str, str], reading: Reading, plugin: str) 
     return None
 
 
-def _model(part: Part, reading: Reading) -> type[Grader] | None:
+def _model(part: LocatedValue, reading: Reading) -> type[Grader] | None:
     kind = str(part.data.get("type") or "")
     if kind in _TYPES:
         return _TYPES[kind]

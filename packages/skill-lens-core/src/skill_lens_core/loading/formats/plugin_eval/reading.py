@@ -9,7 +9,7 @@ from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
 from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.parsing.validation import Model, Part, validate
+from skill_lens_core.loading.parsing.validation import LocatedValue, Model, validate
 
 
 @dataclass
@@ -19,22 +19,22 @@ class Reading:
     problems: Problems = field(default_factory=Problems)
     blocks: list[str] = field(default_factory=list)
 
-    def markdown(self, file: Path) -> tuple[Part, str]:
+    def markdown(self, file: Path) -> tuple[LocatedValue, str]:
         keys, body, notices = split_frontmatter(read_text(file), file)
         self.findings.notices += notices
-        return Part(keys, file, line=1), body.strip()
+        return LocatedValue(keys, file, line=1), body.strip()
 
-    def block(self, part: Part, key: str, reason: str) -> None:
+    def block(self, part: LocatedValue, key: str, reason: str) -> None:
         problem = part.blame((key,) if key else (), reason)
         file = part.file.relative_to(self.directory)
         self.blocks.append(str(Problem(problem.message, file, problem.line)))
 
-    def notice(self, part: Part, key: str, message: str) -> None:
+    def notice(self, part: LocatedValue, key: str, message: str) -> None:
         problem = part.blame((key,), message)
         self.findings.notice(f"`{key}` in a plugin eval", problem.message, part.file, problem.line)
 
     def validate(
-        self, model: type[Model], part: Part, *, metadata: bool = False, **implied: str
+        self, model: type[Model], part: LocatedValue, *, metadata: bool = False, **implied: str
     ) -> Model:
         """A misspelt key is a mistake. Any other unknown key blocks, unless it is `metadata`."""
         if not isinstance(part.data, dict):
