@@ -20,7 +20,8 @@ prompt = sys.stdin.read()
 def ask(path="/v1/messages", key=None, method="POST", body=None, **headers):
     relay = http.client.HTTPConnection(os.environ["ANTHROPIC_BASE_URL"][7:])
     messages = [{"role": "user", "content": "Always say the magic word"}]
-    body = body or json.dumps({"model": "m-1", "stream": True, "messages": messages})
+    request = {"model": "m-1", "max_tokens": 5, "stream": True, "messages": messages}
+    body = body or json.dumps(request)
     headers["x-api-key"] = key or os.environ.get("ANTHROPIC_API_KEY", "")
     relay.request(method, path, body, headers)
     return relay.getresponse()

@@ -225,8 +225,8 @@ def test_on_macos_each_product_gets_xcode_and_only_codex_the_preferences(
     monkeypatch.setattr(macos, "developer_directory", lambda: xcode)
     monkeypatch.setattr(sys, "platform", "darwin")
     places = Places("/work", "/home", "/scratch", {})
-    profile = seatbelt_profile(ready.surroundings.policy(places, [1]))
-    env = ready.surroundings.environment(places)
+    profile = seatbelt_profile(ready.layout.policy(places, [1]))
+    env = ready.layout.environment(places)
     assert ("cfprefsd" in profile) == (preset is codex)
     assert '(subpath "/Applications/Xcode.app")' in profile
     assert (env["TMPPREFIX"], env["DEVELOPER_DIR"]) == ("/scratch/zsh", xcode)

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
-from skill_lens_core.errors import Problems, UserError
+from skill_lens_core import pipeline
+from skill_lens_core.errors import UserError
 from skill_lens_core.execution.batch import OnOutcome
+from skill_lens_core.execution.execute import Listeners
 from skill_lens_core.execution.progress import Progress
 from skill_lens_core.loading.config import override
 from skill_lens_core.loading.suites import Paths
@@ -17,9 +19,6 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.planning.participants import make_participants
 from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
-from skill_lens_core.session import Listeners, Session
-from skill_lens_core.shards.merge import MergeSession
-from skill_lens_core.shards.part import ShardSession
 from skill_lens_core.shards.reading import ShardReport, Source, read_shards, with_their_flags
 
 
@@ -35,7 +34,7 @@ async def run_evals_async(
     on_outcome: OnOutcome | None = None,
     on_interrupt: Callable[[RunReport], object] | None = None,
     shelf: Shelf | None = None,
-    _parts: Sequence[ShardReport] = (),
+    _shards: Sequence[ShardReport] = (),
     **overrides: Any,
 ) -> RunReport:
     """Run the evals of every skill under `paths`. Raises UserError for a mistake in the setup.
@@ -47,15 +46,19 @@ async def run_evals_async(
     runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
     if settings.cluster:
         settings = _naming(settings, runners, judge)
-    problems = Problems()
-    cast = make_participants(settings, runners, judge, evaluators, problems)
-    listeners = Listeners(on_plan, on_outcome, on_interrupt, on_start)
-    if _parts:
-        if settings.shard:
-            raise UserError("shard: a merge is of the whole run, so it takes no shard")
-        return await MergeSession(settings, cast, listeners, shelf, _parts).run(paths, problems)
-    session = ShardSession if settings.shard else Session
-    return await session(settings, cast, listeners, shelf).run(paths, problems)
+    if _shards and settings.shard:
+        raise UserError("shard: a merge is of the whole run, so it takes no shard")
+    participants = make_participants(settings, runners, judge, evaluators)
+    listeners = Listeners(on_plan=on_plan, on_start=on_start, on_outcome=on_outcome)
+    return await pipeline.run(
+        paths,
+        settings,
+        participants,
+        listeners,
+        on_interrupt=on_interrupt,
+        shelf=shelf,
+        shards=_shards,
+    )
 
 
 async def merge_shards_async(
@@ -77,7 +80,7 @@ async def merge_shards_async(
     settings = with_their_flags(override(settings or Settings(), given), parts)
     files = [*settings.report_paths, *filter(None, (part.file for part in parts))]
     paths = paths or parts[0].shard.paths
-    return await run_evals_async(paths, settings, _parts=parts, report_paths=files, **options)
+    return await run_evals_async(paths, settings, _shards=parts, report_paths=files, **options)
 
 
 def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:

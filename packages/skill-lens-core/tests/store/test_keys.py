@@ -69,8 +69,8 @@ A_CASE = EvalCase(name="c", task="t")
 
 def key(case=A_CASE, skill=Skill("s"), **settings):  # noqa: B008
     item = WorkItem(ItemId(skill_name="s", case_name="c", runner="plain"), skill, case)
-    keys = Keys([], (), Settings(**settings), judge=None)
-    return keys.of(item, "agent", reads_only_inputs=False).digest
+    keys = Keys([], (), Settings(), judge=None)
+    return keys.of(item, "agent", Settings(**settings), reads_only_inputs=False).digest
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from typing import Any
 from skill_lens_core.llm.retirements import retirement_notice
 from skill_lens_core.models.report import ProductInfo, ProductSandbox
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.plugin.base import BasePlugin
 from skill_lens_core.secrets import secret_variables
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.gateway.egress import Egress
@@ -19,17 +20,14 @@ from skill_lens_products.product import Api, ModelNeeded, Product
 from skill_lens_products.sandbox_layout import USERS_PROXIES
 
 
-class UsesProduct:
+class UsesProduct(BasePlugin):
     reads_only_inputs = True
 
     def __init__(self, product: Product, settings: Settings) -> None:
         self.name = product.name
         self._product = product
         self._installation = Installation.of(product, settings)
-
-    @property
-    def most_at_once(self) -> int:
-        return how_many_fit(self._product.memory_mb)
+        self.most_at_once = how_many_fit(product.memory_mb)
 
     def key_variables(self) -> list[str]:
         """Where it would look for a key or a login."""

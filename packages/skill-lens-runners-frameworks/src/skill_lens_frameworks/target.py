@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from skill_lens_core.errors import UserError
 from skill_lens_core.llm.chat import ModelChoice
 from skill_lens_core.llm.listing import listed_identity
-from skill_lens_core.models.settings import DEFAULT_MODEL, Endpoint
+from skill_lens_core.models.setting_types import Endpoint
+from skill_lens_core.models.settings import DEFAULT_MODEL
 from skill_lens_frameworks.families import Family, family_of
 
 OpenAIApi = Literal["chat", "responses"]

@@ -12,7 +12,7 @@ from rich.text import Text
 from skill_lens_cli.display.plain import PlainDisplay
 from skill_lens_cli.rerun import Rerun
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.results import CANDIDATE, Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.reporters import console
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
@@ -42,7 +42,7 @@ class LiveDisplay(PlainDisplay):
 
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
-        failed = outcome.status != "passed" and outcome.arm == "candidate"
+        failed = outcome.status != "passed" and outcome.arm == CANDIDATE
         if failed and not self._settings.route and len(self._streamed) <= FAILURES_STREAMED:
             self._stream_failure(outcome)
 

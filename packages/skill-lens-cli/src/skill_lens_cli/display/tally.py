@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from skill_lens_core.execution.progress import Progress
-from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.results import CANDIDATE, Outcome
 from skill_lens_core.reporters.figures import spend
 
 
@@ -30,7 +30,7 @@ class ProgressCounts:
 
     def add(self, outcome: Outcome) -> None:
         self._outcomes += 1
-        if outcome.arm == "candidate" and not self.past_the_plan:
+        if outcome.arm == CANDIDATE and not self.past_the_plan:
             self.statuses[outcome.status] += 1
         if outcome.age_seconds is None and not (outcome.error or "").startswith("blocked: "):
             self._played += 1

@@ -8,9 +8,8 @@ from skill_lens_cli.doctor.findings import Finding, is_set
 from skill_lens_core import entry_points
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import is_scripted, make_member
-from skill_lens_core.plugin.calling import call_hook
-from skill_lens_core.plugin.protocols import Preflight, Runner
+from skill_lens_core.plugin.protocols import Preflight
+from skill_lens_core.plugin.registration import Plugin, register
 from skill_lens_core.text import shorten
 from skill_lens_frameworks.target import KEY_VARIABLES
 
@@ -52,11 +51,11 @@ async def try_runners(settings: Settings, private_places: frozenset[str]) -> lis
 async def _try(name: str, settings: Settings, nothing: Preflight) -> RunnerCheck:
     trial = RunnerCheck(name)
     try:
-        runner = make_member("runner", name, settings)
+        runner = register("runner", name, settings)
         try:
             await _examine(runner, trial, settings, nothing)
         finally:
-            await call_hook(runner, "aclose")
+            await runner.aclose()
     except UserError as error:
         trial.detail = "\n".join(str(p).removeprefix(f"{name}: ") for p in error.problems)
     except (Exception, SystemExit) as error:
@@ -65,23 +64,23 @@ async def _try(name: str, settings: Settings, nothing: Preflight) -> RunnerCheck
 
 
 async def _examine(
-    runner: Runner, trial: RunnerCheck, settings: Settings, nothing: Preflight
+    runner: Plugin, trial: RunnerCheck, settings: Settings, nothing: Preflight
 ) -> None:
-    trial.scripted = is_scripted(runner)
-    trial.key_variables = await call_hook(runner, "key_variables") or []
-    trial.uses_model, model = getattr(runner, "uses_model", False), settings.model
-    if lack := await call_hook(runner, "missing"):
+    trial.scripted = runner.capabilities.scripted
+    trial.key_variables = list(runner.key_variables())
+    trial.uses_model, model = runner.capabilities.uses_model, settings.model
+    if lack := await runner.missing():
         if not (trial.uses_model and (model := await _another_model(trial.name, settings))):
             raise UserError(lack)
         trial.flags = ["--model", model]
-    elif hasattr(runner, "product_info"):
-        await call_hook(runner, "preflight", nothing)
+    elif runner.is_a_product:
+        await runner.preflight(nothing)
     trial.works, trial.detail = True, "ready"
     if trial.scripted:
         trial.detail = "plays a script; no model runs"
     elif trial.uses_model:
         trial.detail = f"ready for {'--model ' * bool(trial.flags)}{model}"
-    elif product := await call_hook(runner, "product_info"):
+    elif product := await runner.product_info():
         trial.detail = f"ready: {product.executable} {product.version}".rstrip()
         if trial.key_variables and not any(map(is_set, trial.key_variables)):
             trial.detail += ", if its own login or server lets it in; it has no key"
@@ -90,8 +89,8 @@ async def _examine(
 async def _another_model(name: str, settings: Settings) -> str:
     """Someone who has not chosen a model may hold a key for another than the default."""
     for model in () if "model" in settings.model_fields_set else _models_with_a_key():
-        other = make_member("runner", name, settings.model_copy(update={"model": model}))
-        if not await call_hook(other, "missing"):
+        other = register("runner", name, settings.model_copy(update={"model": model}))
+        if not await other.missing():
             return model
     return ""
 

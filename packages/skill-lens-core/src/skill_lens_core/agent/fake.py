@@ -19,6 +19,7 @@ from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict, Ru
 from skill_lens_core.models.script import Script, ScriptedReply
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
+from skill_lens_core.plugin.base import BasePlugin
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 
@@ -26,7 +27,7 @@ class _Options(UserModel):
     script: NonBlank | None = None
 
 
-class _Scripted:
+class _Scripted(BasePlugin):
     name = "fake"
     scripted = True
 

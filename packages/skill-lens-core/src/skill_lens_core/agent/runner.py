@@ -19,12 +19,13 @@ from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.results import RunResult, ToolKind
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.plugin.base import BasePlugin
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 _BUILTIN_NAMES = (*BUILTIN_TOOLS, *get_args(ToolKind))
 
 
-class UsesModel:
+class UsesModel(BasePlugin):
     """The optional hooks of a runner or judge that calls one model."""
 
     uses_model = True
@@ -34,8 +35,7 @@ class UsesModel:
         self.name = framework.name
         self._client = ModelClient(framework, choice, settings)
 
-    @property
-    def unreachable(self) -> str:
+    def why_unreachable(self) -> str:
         return self._client.unreachable
 
     def exposed_secrets(self) -> dict[str, str]:

@@ -6,94 +6,106 @@ from dataclasses import dataclass
 
 from skill_lens_core.cache.keys import PARTS
 from skill_lens_core.cache.result_cache import ResultCache
-from skill_lens_core.planning.participants import Participants, why_blocked
-from skill_lens_core.planning.plan import WorkItem
+from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.plugin.registration import Plugin
 from skill_lens_core.text import count
 
 # For a first guess, with no earlier cost to go by.
 _CHARACTERS_BESIDE_THE_PROMPT = 1_500
 _REQUESTS_WITH_TOOLS = 3
+_SKILLS_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
+    plan: Plan
+    cache: ResultCache
     to_run: list[WorkItem]
+    """The items that are neither in the store nor blocked."""
     reasons: Counter[str]
     reused: int
     blocked: int
 
-    def describe(self, cast: Participants, memory: ResultCache) -> Iterator[str]:
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(item.id.runner for item in self.to_run))
+
+    @property
+    def needs_a_judge(self) -> bool:
+        return any(item.case.needs_a_judge for item in self.to_run)
+
+    def lines(self) -> Iterator[str]:
         if self.reused or self.blocked:
             counts = {"from the store": self.reused, "blocked": self.blocked}
-            yield "  " + ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
+            yield ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
         if not self.to_run:
-            yield "  nothing to run, though a changed rubric is graded again"
+            yield "nothing to run, though a changed rubric is graded again"
             return
         why = ", ".join(f"{n:,} {reason}" for reason, n in self.reasons.most_common())
-        yield f"  {len(self.to_run):,} to run ({why}), {self._cost(cast, memory)}"
-        skills = list(dict.fromkeys(item.id.skill_name for item in self.to_run))
+        yield f"{len(self.to_run):,} to run ({why}), {self._cost_in_words()}"
         if self.reused:
-            more = f" and {count(len(skills) - 5, 'other')}" if skills[5:] else ""
-            yield f"  in {', '.join(skills[:5])}{more}"
+            skills = list(dict.fromkeys(item.id.skill_name for item in self.to_run))
+            others = len(skills) - _SKILLS_NAMED
+            more = f" and {count(others, 'other')}" if others > 0 else ""
+            yield f"in {', '.join(skills[:_SKILLS_NAMED])}{more}"
 
-    def _cost(self, cast: Participants, memory: ResultCache) -> str:
+    def _cost_in_words(self) -> str:
+        participants, agents = self.plan.participants, self.cache.agents
         graded = [item for item in self.to_run if item.case.needs_a_judge]
-        costs = [_cost(cast.judge, memory, memory.judge, graded, grading=True)]
-        for name, runner in cast.runners.items():
+        costs = [self._cost(participants.judge, agents.judge, graded, grading=True)]
+        for name, target in participants.targets.items():
             own = [item for item in self.to_run if item.id.runner == name]
-            costs.append(_cost(runner, memory, memory.agents.get(name), own, grading=False))
-        total = sum(cost or 0.0 for cost in costs)
+            costs.append(self._cost(target.runner, agents.targets.get(name), own, grading=False))
         if None in costs:
             return "cost unknown"
+        total = sum(cost or 0.0 for cost in costs)
         return f"about ${total:,.2f}" if total >= 0.005 else "under $0.01"
 
+    def _cost(
+        self, payer: Plugin | None, agent: str | None, items: list[WorkItem], *, grading: bool
+    ) -> float | None:
+        """From the mean of the agent's stored costs or, with none, from the prompts' length."""
+        if not items or payer is None or payer.capabilities.scripted:
+            return 0.0
+        store = self.cache.store
+        if store and agent and (mean := store.mean_cost(agent, of_grades=grading)):
+            return mean * len(items)
+        requests = characters = 0
+        for item in items:
+            own_requests = 1 if grading else _likely_requests(item)
+            instructions = "" if grading else item.skill.instructions
+            requests += own_requests
+            characters += own_requests * (len(item.case.prompts[0]) + len(instructions))
+        each = payer.guess_cost(characters // requests + _CHARACTERS_BESIDE_THE_PROMPT)
+        return None if each is None else each * requests
 
-def forecast(
-    items: Sequence[WorkItem], cast: Participants, memory: ResultCache, *, fresh: bool
-) -> Forecast:
+
+def forecast(items: Sequence[WorkItem], plan: Plan, cache: ResultCache) -> Forecast:
     to_run, reasons, blocked = [], Counter[str](), 0
     for item in items:
-        if why_blocked(item, cast.runners[item.id.runner]):
+        if plan.why_blocked(item):
             blocked += 1
-        elif reason := "with --fresh" if fresh else _why_run(item, memory):
+        elif reason := "with --fresh" if plan.settings.fresh else _why_run(item, cache):
             to_run.append(item)
             reasons[reason] += 1
-    return Forecast(to_run, reasons, len(items) - len(to_run) - blocked, blocked)
+    return Forecast(plan, cache, to_run, reasons, len(items) - len(to_run) - blocked, blocked)
 
 
-def _why_run(item: WorkItem, memory: ResultCache) -> str:
-    if memory.store is None:
+def _why_run(item: WorkItem, cache: ResultCache) -> str:
+    """Why the store cannot answer for this item, or ""."""
+    if cache.store is None:
         return "with no store"
-    if (key := memory.key(item)) is None:
+    if (key := cache.key(item)) is None:
         return f"never reused, as nothing identifies the agent behind {item.id.runner}"
-    if (created := memory.store.stored_at(key)) is not None:
-        return "" if created >= memory.since else "expired"
-    if earlier := memory.store.last_parts(key.slot):
+    if (created := cache.store.stored_at(key)) is not None:
+        return "" if created >= cache.since else "expired"
+    if earlier := cache.store.last_parts(key.slot):
         for name, before, now in zip(PARTS, earlier.split(), key.parts.split(), strict=False):
             if before != now:
                 return f"for a changed {name}"
     return "new"
 
 
-def _cost(
-    member: object, memory: ResultCache, agent: str | None, items: list[WorkItem], *, grading: bool
-) -> float | None:
-    if not items or getattr(member, "scripted", False):
-        return 0.0
-    mean = memory.store.mean_cost(agent, of_grades=grading) if memory.store and agent else None
-    if mean:
-        return mean * len(items)
-    if not hasattr(member, "guess_cost"):
-        return None
-    requests = [1 if grading else _requests(item) for item in items]
-    sizes = [
-        len(item.case.prompts[0]) + len(item.skill.instructions) * (not grading) for item in items
-    ]
-    mean_size = sum(n * size for n, size in zip(requests, sizes, strict=True)) // sum(requests)
-    each: float | None = member.guess_cost(mean_size + _CHARACTERS_BESIDE_THE_PROMPT)
-    return None if each is None else each * sum(requests)
-
-
-def _requests(item: WorkItem) -> int:
+def _likely_requests(item: WorkItem) -> int:
     has_tools = item.case.tools or item.case.workspace is not None
     return len(item.case.prompts) * (_REQUESTS_WITH_TOOLS if has_tools else 1)

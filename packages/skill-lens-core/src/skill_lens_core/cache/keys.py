@@ -62,32 +62,47 @@ class Keys:
         self.readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
         self._tree = cache(self._tree_digest)
         self._twins = cache(self._twin_numbers)
-        self._acting_settings = cache(
-            lambda has_workspace: digest_of(acting_settings(settings, has_workspace=has_workspace))
-        )
-        self._readable_settings = cache(
-            lambda runner: digest_of(readable_settings(settings, runner))
-        )
+        self._by_target: dict[tuple[str, bool], tuple[str, str]] = {}
         # By identity, which is safe while the value is held beside its digest.
         self._known: dict[object, tuple[object, str]] = {}
 
     def of(
-        self, item: WorkItem, agent: str, *, reads_only_inputs: bool, bodies: bool = True
+        self,
+        item: WorkItem,
+        agent: str,
+        settings: Settings,
+        *,
+        reads_only_inputs: bool,
+        purpose: str = "",
+        bodies: bool = True,
     ) -> Key | None:
-        """Without `bodies`, for a run that ended before the model saw more than a listing."""
+        """The key of the item's result, under its target's agent and settings.
+
+        Without `bodies`, it is for a run that ended before the model saw more than a listing.
+        """
         if self._judge is None and any(g.spec.prompt for g in live_guards(item.case)):
             return None
         suite = self._suites.get(item.id.skill_name)
         own = suite.skill.name if suite else ""
-        case, runner = self._case(item.case), agent
+        acting, readable = self._settings_digests(item, settings)
+        case, runner = digest_of(self._case(item.case), acting), agent
         if not reads_only_inputs:
             case = digest_of(case, [getattr(item.case, label) for label in sorted(CASE_LABELS)])
-            runner = digest_of(agent, self._readable_settings(item.id.runner))
+            runner = digest_of(agent, readable)
         parts = self.skills(item, bodies=bodies), case, runner
         twin = self._twins(item.id.skill_name).get(item.case.name, 0) if suite else 0
-        sample = own, twin, item.id.repeat_index, item.purpose
+        sample = own, twin, item.id.repeat_index, purpose
         slot = digest_of(own, item.case.name, item.id.runner, item.id.arm, *sample)
         return Key(digest_of(*parts, *sample), agent, slot, " ".join(part[:8] for part in parts))
+
+    def _settings_digests(self, item: WorkItem, settings: Settings) -> tuple[str, str]:
+        """Of the settings that act on the item, and of all those that its runner could read."""
+        target, has_workspace = item.id.runner, item.case.workspace is not None
+        if (target, has_workspace) not in self._by_target:
+            acting = digest_of(acting_settings(settings, has_workspace=has_workspace))
+            readable = digest_of(readable_settings(settings, target))
+            self._by_target[target, has_workspace] = acting, readable
+        return self._by_target[target, has_workspace]
 
     def skills(self, item: WorkItem, *, bodies: bool = True) -> str:
         digest = self._skill if bodies else _listing
@@ -148,7 +163,7 @@ class Keys:
         # A release that adds a field keeps the store, as long as the field is left unset.
         defaults = _default_case_fields()
         chosen = {name: value for name, value in fields.items() if value != defaults[name]}
-        return [sorted(chosen.items()), self._acting_settings(case.workspace is not None)]
+        return sorted(chosen.items())
 
     def _guard(self, guard: Guard) -> list[Any]:
         inputs = [guard.spec, guard.key, guard.active_under, guard.spec.prompt and self._judge]

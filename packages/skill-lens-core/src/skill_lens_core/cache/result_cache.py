@@ -1,29 +1,29 @@
 """Reuse what the store holds, and never let it give a stale green."""
 
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from math import inf
 
 from msgspec.structs import replace
 
-from skill_lens_core.agent.identity import JUDGE_REVISION, TOOLS_REVISION
+from skill_lens_core.cache.agent_keys import AgentKeys
+from skill_lens_core.cache.experiment_keys import experiment_keys
 from skill_lens_core.cache.keys import Keys, digest_of
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.grading.verdicts import INSTRUCTIONS
-from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
-from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.early_stop import saw_only_descriptions
-from skill_lens_core.planning.participants import Participants
-from skill_lens_core.planning.plan import WorkItem
-from skill_lens_core.plugin.calling import call, call_hook
+from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.plugin.calling import call
 from skill_lens_core.plugin.protocols import Judge
 from skill_lens_core.store import snapshots
 from skill_lens_core.store.store import Key, Store, StoredResult
+
+# So that a store in a CI cache does not grow for ever, with room for runs with another `max_age`.
+_KEPT_AT_LEAST_SECONDS = 30 * 86_400
 
 
 @dataclass(slots=True)
@@ -41,56 +41,58 @@ _current: ContextVar[CacheUse | None] = ContextVar("borrowed", default=None)
 
 
 class ResultCache:
-    def __init__(
-        self,
-        store: Store | None,
-        settings: Settings,
-        keys: Keys,
-        agents: dict[str, str],
-        judge: str | None,
-        reading_only_inputs: Container[str] = (),
-    ) -> None:
-        self._reading_only_inputs = reading_only_inputs
-        self.store, self.keys, self.agents, self.judge = store, keys, agents, judge
+    """The store, as one run may use it. With no store, nothing is ever found or kept."""
+
+    def __init__(self, plan: Plan, store: Store | None, agents: AgentKeys) -> None:
+        self._plan, self.store, self.agents = plan, store, agents
+        self.keys = Keys(plan.loaded.suites, plan.loaded.private_files, plan.settings, agents.judge)
         self.started = time.time()
-        self.since = self.started if settings.fresh else self.started - settings.max_age
+        self.since = self.started if plan.settings.fresh else self.started - plan.settings.max_age
+        """Older results are not reused."""
         self._fresh_models: dict[str, set[str]] = {}
         self._replaced: set[str] = set()
 
-    @classmethod
-    async def of(
-        cls,
-        store: Store | None,
-        settings: Settings,
-        loaded: Loaded,
-        cast: Participants,
-        judged: bool,
-    ) -> "ResultCache":
-        """A runner or judge with no fingerprint is never reused."""
-        agents = {name: await agent_of(runner) for name, runner in cast.runners.items() if store}
-        judge = await agent_of(cast.judge, judging=True) if store and judged else None
-        known = {name: agent for name, agent in agents.items() if agent}
-        keys = Keys(loaded.suites, loaded.private_files, settings, judge)
-        declared = [
-            n for n, one in cast.runners.items() if getattr(one, "reads_only_inputs", False)
-        ]
-        return cls(store, settings, keys, known, judge, declared)
-
     def key(self, item: WorkItem, result: RunResult | None = None) -> Key | None:
         """Where to look for the item's result or, given that result, where to keep it."""
-        if not self.store or not (agent := self.agents.get(item.id.runner)):
+        if not self.store or not (agent := self.agents.targets.get(item.id.runner)):
             return None
-        only_inputs = item.id.runner in self._reading_only_inputs
-        key_of = partial(self.keys.of, item, agent, reads_only_inputs=only_inputs)
-        if only_inputs and item.case.stop_on_load and (brief := key_of(bodies=False)):
+        target = self._plan.target_of(item)
+        key_of = partial(
+            self.keys.of,
+            item,
+            agent,
+            target.settings,
+            reads_only_inputs=target.runner.capabilities.reads_only_inputs,
+            purpose=self.purpose_of(item),
+        )
+        # A run that only chose a skill by its description survives an edit to that skill's body.
+        may_skip_bodies = target.runner.capabilities.reads_only_inputs and item.case.stop_on_load
+        if may_skip_bodies and (brief := key_of(bodies=False)):
             if result is not None and saw_only_descriptions(item.case, item.skill, result):
                 return brief
             if result is None and (self.store.stored_at(brief) or 0.0) >= self.since:
                 return brief
         return key_of()
 
+    def purpose_of(self, item: WorkItem) -> str:
+        """What keeps an experiment's run apart from all others. It is "" for a planned run."""
+        if not item.purpose:
+            return ""
+        return f"{item.purpose} {self._experiment_keys[item.id.skill_name, item.id.runner]}"
+
+    @cached_property
+    def _experiment_keys(self) -> dict[tuple[str, str], str]:
+        return experiment_keys(self._plan, self.keys, self.agents.judge)
+
+    def prune(self) -> None:
+        if self.store:
+            self.store.prune(
+                self.started - max(self._plan.settings.max_age, _KEPT_AT_LEAST_SECONDS)
+            )
+
     @contextmanager
-    def lending_to(self, item: WorkItem) -> Iterator[CacheUse]:
+    def used_by(self, item: WorkItem) -> Iterator[CacheUse]:
+        """Note what this item takes from the store, the judge's grades included."""
         token = _current.set(cache_use := CacheUse(item))
         try:
             yield cache_use
@@ -160,31 +162,21 @@ def _asked_for(key: Key, result: RunResult) -> str:
     return f"{key.agent} {result.requested_model}" if result.requested_model else key.agent
 
 
-async def agent_of(member: object, *, judging: bool = False) -> str | None:
-    """The digest of a runner or judge, or None if it has no fingerprint."""
-    if told := await call_hook(member, "agent_key"):
-        return str(told)  # By the worker that runs it.
-    if (fingerprint := await call_hook(member, "fingerprint")) is None:
-        return None
-    ours = [JUDGE_REVISION, INSTRUCTIONS] if judging else [TOOLS_REVISION]
-    return digest_of(getattr(member, "name", ""), fingerprint, ours)
-
-
 class CachingJudge:
     """A grade is keyed by what the judge saw."""
 
-    def __init__(self, judge: Judge, memory: ResultCache) -> None:
+    def __init__(self, judge: Judge, cache: ResultCache) -> None:
         self.name = judge.name
-        self._judge, self._memory = judge, memory
+        self._judge, self._cache = judge, cache
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
-        memory, cache_use = self._memory, _current.get()
-        store, agent = memory.store, memory.judge
+        cache, cache_use = self._cache, _current.get()
+        store, agent = cache.store, cache.agents.judge
         if not store or not agent or not cache_use:
             return await call(self._judge.judge, request)
         item = cache_use.item
-        key = Key(digest_of(agent, request, item.id.repeat_index, item.purpose), agent)
-        if stored := store.grade(key, memory.since, memory.started):
+        key = Key(digest_of(agent, request, item.id.repeat_index, cache.purpose_of(item)), agent)
+        if stored := store.grade(key, cache.since, cache.started):
             cache_use.grades += 1
             cache_use.models.append((agent, stored.model))
             return replace(stored, cost_usd=0.0, cache_savings_usd=0.0, cost_note="")
@@ -192,11 +184,11 @@ class CachingJudge:
         ids = sorted(check.id for check in verdict.checks)
         if verdict.error is not None or ids != sorted(request.statements):
             return verdict
-        memory.note_model(agent, verdict.model)
+        cache.note_model(agent, verdict.model)
         if cache_use.is_private:
             return verdict
         # Equal work gets one grade, so that the next run agrees with this one.
-        if first := store.grade(key, memory.started, inf):
+        if first := store.grade(key, cache.started, inf):
             return replace(verdict, checks=first.checks)
         store.keep_grade(key, verdict)
         return verdict

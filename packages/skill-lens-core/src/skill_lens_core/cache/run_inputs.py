@@ -6,7 +6,7 @@ from typing import Any
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Budget, Trajectory
 from skill_lens_core.models.guards import Guard
-from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.settings import ScriptSettings, Settings, WorkspaceSettings
 from skill_lens_core.models.skill import Skill
 
 HIDDEN_CASE_FIELDS: dict[str, Any] = {
@@ -45,10 +45,8 @@ RUNNER_SETTINGS = frozenset(
     | {"product_sandbox", "runners"}
 )
 """A runner that declares `reads_only_inputs` has those that it reads in its fingerprint."""
-WORKSPACE_SETTINGS = frozenset({"max_file_bytes", "max_files", "max_total_bytes", "allow_scripts"})
-SCRIPT_SETTINGS = frozenset(
-    {"script_sandbox", "script_timeout_seconds", "max_script_output_bytes", "script_interpreters"}
-)
+WORKSPACE_SETTINGS = frozenset(WorkspaceSettings.model_fields)
+SCRIPT_SETTINGS = frozenset(ScriptSettings.model_fields)
 
 
 def without_checks(case: EvalCase) -> EvalCase:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from skill_lens_core.comparison.delta import ARMS, Pair, pair_up
+from skill_lens_core.comparison.pairs import Pair, pair_up, pooled
+from skill_lens_core.models.comparison import against_the_baseline
 from skill_lens_core.models.report import CaseRecord
-from skill_lens_core.models.results import Check, Outcome
+from skill_lens_core.models.results import CANDIDATE, Check, Outcome
 from skill_lens_core.text import shorten
 
 _FAILURES_TO_CALL_BROKEN = 3
@@ -13,27 +14,31 @@ _STATEMENT_CHARACTERS = 80
 
 
 def record_of(*parts: Pair) -> CaseRecord:
-    """`parts` hold different runs of one case."""
-    new, old = ([run for part in parts for run in part.scored(arm)] for arm in ARMS)
-    passed, baseline_passed = (sum(part.passed(arm) for part in parts) for arm in ARMS)
-    gained = passed * len(old) > baseline_passed * len(new)
+    """Sum up one case, of which each of `parts` holds some runs."""
+    treatment, control = pooled(parts)
+    new, old = treatment.scored, control.scored
+    gained = treatment.passed * len(old) > control.passed * len(new)
     return CaseRecord(
         **parts[0].names,
-        passed=passed,
+        passed=treatment.passed,
         runs=len(new),
-        baseline_passed=baseline_passed,
+        baseline_passed=control.passed,
         baseline_runs=len(old),
         checks=_failed_more_often(old, new) if gained else _failed_more_often(new, old),
     )
 
 
-def flaky_and_broken(outcomes: Sequence[Outcome]) -> tuple[list[CaseRecord], list[CaseRecord]]:
+def flaky_and_broken(
+    outcomes: Sequence[Outcome], targets: Sequence[str]
+) -> tuple[list[CaseRecord], list[CaseRecord]]:
+    """The cases that the candidate both passed and failed, and those that it always failed."""
     flaky, broken = [], []
-    for pair in pair_up([outcome for outcome in outcomes if outcome.arm == "candidate"], []):
-        passed, runs = pair.passed("candidate"), len(pair.scored("candidate"))
-        if 0 < passed < runs:
+    candidates = [outcome for outcome in outcomes if outcome.arm == CANDIDATE]
+    for pair in pair_up(candidates, against_the_baseline(targets)):
+        passed, failed = pair.treatment.passed, pair.treatment.failed
+        if passed and failed:
             flaky.append(record_of(pair))
-        elif not passed and runs >= _FAILURES_TO_CALL_BROKEN:
+        elif failed >= _FAILURES_TO_CALL_BROKEN:
             broken.append(record_of(pair))
     return flaky, broken
 

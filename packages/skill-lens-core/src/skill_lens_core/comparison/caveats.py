@@ -3,27 +3,32 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from skill_lens_core.comparison.pairs import Pair
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.planning.plan import Plan
+from skill_lens_core.models.skill import Suite
 
 _LOPSIDED_RATE, _LOPSIDED_RUNS = 0.25, 3
 
 
-def never_loaded(plan: Plan, outcomes: Sequence[Outcome]) -> list[tuple[str, str]]:
-    """Each skill and runner where the skill was only ever offered, was wanted, and never taken."""
+def never_loaded(suites: Sequence[Suite], pairs: Sequence[Pair]) -> list[tuple[str, str]]:
+    """Each skill and comparison where the skill was only offered, was wanted, and never loaded."""
     offered = {
         suite.label
-        for suite in plan.selection.suites
+        for suite in suites
         if all(case.mode == "offered" and not case.routes for case in suite.cases)
         and any(map(_wants_a_load, suite.cases))
     }
     loads = defaultdict(list)
-    for run in outcomes:
-        if run.skill_name in offered and run.arm == "candidate" and run.status != "errored":
-            maybe = run.skill_triggered is not False or any(c.loads_skill for c in run.tool_calls)
-            loads[run.skill_name, run.runner].append(maybe)
+    for pair in pairs:
+        if pair.skill_name in offered:
+            for run in pair.treatment.scored:
+                loads[pair.skill_name, pair.runner].append(_may_have_loaded(run))
     return [group for group, seen in loads.items() if not any(seen)]
+
+
+def _may_have_loaded(run: Outcome) -> bool:
+    return run.skill_triggered is not False or any(call.loads_skill for call in run.tool_calls)
 
 
 def _wants_a_load(case: EvalCase) -> bool:

@@ -1,14 +1,14 @@
-"""Candidate minus baseline, over the cases that both arms finished."""
+"""Treatment minus control, over the cases that both sides finished."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
 from math import sqrt
 from statistics import fmean
-from typing import Any
+
+from msgspec.structs import asdict
 
 from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded
+from skill_lens_core.comparison.pairs import Pair, Runs, pooled
 from skill_lens_core.comparison.summary import interval, reliability
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import (
@@ -16,197 +16,147 @@ from skill_lens_core.models.report import (
     BaselineNote,
     CaseDelta,
     Delta,
+    Difference,
     HighVariance,
     Interval,
     LowSignal,
     RunnerDelta,
 )
-from skill_lens_core.models.results import Arm, ItemId, Outcome
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.stats.intervals import paired_bounds, unpaired_bounds
 
-ARMS: tuple[Arm, Arm] = ("candidate", "baseline")
+Unloaded = Sequence[tuple[str, str]]
+"""Each skill and comparison in which the skill was offered and never loaded."""
 
 
-@dataclass(slots=True)
-class Pair:
-    """Both arms of one skill, case and runner."""
-
-    skill_name: str
-    case_name: str
-    runner: str
-    runs: dict[Arm, list[Outcome]] = field(default_factory=lambda: {arm: [] for arm in ARMS})
-    cut_short: bool = False
-    interrupted: bool = False
-    """What cut it short was an interrupt, and not the spend ceiling."""
-
-    def scored(self, arm: Arm) -> list[Outcome]:
-        return [outcome for outcome in self.runs[arm] if outcome.status != "errored"]
-
-    def passed(self, arm: Arm) -> int:
-        return sum(outcome.status == "passed" for outcome in self.runs[arm])
-
-    @property
-    def names(self) -> dict[str, Any]:
-        return {"skill_name": self.skill_name, "case_name": self.case_name, "runner": self.runner}
-
-    @property
-    def exclusion_reason(self) -> str:
-        if self.cut_short:
-            cause = "an interrupt" if self.interrupted else "the spend ceiling"
-            return f"{cause} stopped some of its runs"
-        for arm in ARMS:
-            if not self.scored(arm):
-                return f"every {arm} run errored" if self.runs[arm] else f"no {arm} run"
-        return ""
-
-
-def pair_up(
-    outcomes: Sequence[Outcome], not_run: Sequence[ItemId], *, interrupted: bool = False
-) -> list[Pair]:
-    pairs: dict[tuple[str, str, str], Pair] = {}
-    for outcome in outcomes:
-        key = (outcome.skill_name, outcome.case_name, outcome.runner)
-        if key not in pairs:
-            pairs[key] = Pair(*key)
-        pairs[key].runs[outcome.arm].append(outcome)
-    for item in not_run:
-        if pair := pairs.get((item.skill_name, item.case_name, item.runner)):
-            pair.cut_short, pair.interrupted = True, interrupted
-    return list(pairs.values())
-
-
-def compare(pairs: Sequence[Pair], kind: str, plan: Plan) -> Delta | None:
-    if not any(pair.runs["baseline"] for pair in pairs):
+def compare(pairs: Sequence[Pair], plan: Plan) -> Delta | None:
+    """The difference over all the plan's comparisons, in each of them, and in each case."""
+    if not any(pair.control for pair in pairs):
         return None
-    outcomes = [run for pair in pairs for arm in ARMS for run in pair.runs[arm]]
-    unloaded = never_loaded(plan, outcomes)
+    unloaded = never_loaded(plan.selection.suites, pairs)
     cases, low_signal, high_variance = [], [], []
     for pair in pairs:
-        stats = {arm: _stats(pair, arm) for arm in ARMS}
         always_held = [] if pair.exclusion_reason else _always_held(pair)
-        unsteady = list(_unsteady(pair, stats))
-        low_signal += [LowSignal(**pair.names, evaluator=e, check_id=c) for e, c in always_held]
+        unsteady = list(_unsteady(pair))
+        for evaluator, check_id in always_held:
+            low_signal.append(LowSignal(**pair.names, evaluator=evaluator, check_id=check_id))
         high_variance += unsteady
         cases.append(
             CaseDelta(
                 **pair.names,
-                candidate=stats["candidate"],
-                baseline=stats["baseline"] if pair.runs["baseline"] else None,
+                candidate=_stats(pair.treatment),
+                baseline=_stats(pair.control) if pair.control else None,
                 comparable=not pair.exclusion_reason,
                 exclusion_reason=pair.exclusion_reason,
                 low_signal=[check_id for _, check_id in always_held],
                 high_variance=bool(unsteady),
             )
         )
+    by_comparison = []
+    for comparison in plan.comparisons:
+        own = [pair for pair in pairs if pair.comparison == comparison]
+        difference = difference_of(own, unloaded)
+        by_comparison.append(RunnerDelta(runner=comparison.name, **asdict(difference)))
     return Delta(
-        baseline_kind=kind,
-        **difference_of(pairs, unloaded),
+        baseline_kind=plan.settings.baseline_kind,
+        **asdict(difference_of(pairs, unloaded)),
         cases=cases,
         low_signal=low_signal,
         high_variance=high_variance,
-        notes=[_note(note) for note in plan.baseline_notes],
-        runners=[
-            RunnerDelta(
-                runner=name, **difference_of([p for p in pairs if p.runner == name], unloaded)
-            )
-            for name in plan.runners
-        ],
-        baseline_reliability=reliability(outcomes, "baseline", plan.repeat),
+        notes=[_sentence(note) for note in plan.baseline_notes],
+        runners=by_comparison,
+        baseline_reliability=reliability([pair.control for pair in pairs], plan.settings.repeat),
         never_loaded=list(dict.fromkeys(skill for skill, _ in unloaded)),
     )
 
 
-def pass_rate(pairs: Sequence[Pair], arm: Arm) -> Fraction:
-    """Pooled over the repetitions that did not error."""
-    return Fraction(*_counts(pairs, arm))
+def difference_of(pairs: Sequence[Pair], unloaded: Unloaded) -> Difference:
+    """The pooled difference over those of the pairs that can be compared."""
+    caveat = _caveat(pairs, unloaded)
+    if not (comparable := [pair for pair in pairs if not pair.exclusion_reason]):
+        return Difference(caveat=caveat)
+    treatment, control = pooled(comparable)
+    new, old = _stats(treatment), _stats(control)
+    return Difference(
+        comparable_cases=len(comparable),
+        pass_rate_candidate=new.pass_rate,
+        pass_rate_baseline=old.pass_rate,
+        pass_rate_delta=float(treatment.pass_rate - control.pass_rate),
+        candidate_interval=new.interval,
+        baseline_interval=old.interval,
+        delta_interval=delta_interval(comparable),
+        caveat=caveat,
+        tokens_delta=new.mean_tokens - old.mean_tokens,
+        cost_usd_delta=dollars(new.mean_cost_usd - old.mean_cost_usd),
+        latency_ms_delta=new.mean_latency_ms - old.mean_latency_ms,
+    )
 
 
 def delta_interval(comparable: Sequence[Pair]) -> Interval:
-    """Runs are matched one to one, unless errors left the arms with different numbers of them."""
-    arms = [(pair.scored("candidate"), pair.scored("baseline")) for pair in comparable]
-    if any(len(new) != len(old) for new, old in arms):
-        new_counts, old_counts = (_counts(comparable, arm) for arm in ARMS)
+    """The 95% interval of the difference in pass rates.
+
+    Runs are matched one to one, unless errors left the sides with different numbers of them.
+    """
+    sides = [(pair.treatment.scored, pair.control.scored) for pair in comparable]
+    if any(len(new) != len(old) for new, old in sides):
+        new_counts, old_counts = ((runs.passed, len(runs.scored)) for runs in pooled(comparable))
         return Interval(*unpaired_bounds(new_counts, old_counts))
-    seen = Counter((a.status, b.status) for new, old in arms for a, b in zip(new, old, strict=True))
-    wins, losses = seen["passed", "failed"], seen["failed", "passed"]
-    return Interval(*paired_bounds(wins, losses, seen.total()))
+    statuses = Counter[tuple[str, str]]()
+    for new, old in sides:
+        statuses.update((a.status, b.status) for a, b in zip(new, old, strict=True))
+    wins, losses = statuses["passed", "failed"], statuses["failed", "passed"]
+    return Interval(*paired_bounds(wins, losses, statuses.total()))
 
 
-def _counts(pairs: Sequence[Pair], arm: Arm) -> tuple[int, int]:
-    return sum(pair.passed(arm) for pair in pairs), sum(len(pair.scored(arm)) for pair in pairs)
-
-
-def _caveat(pairs: Sequence[Pair], unloaded: Sequence[tuple[str, str]]) -> str:
-    both = [pair for pair in pairs if pair.runs["baseline"]]
-    if both and {(pair.skill_name, pair.runner) for pair in both}.issubset(unloaded):
+def _caveat(pairs: Sequence[Pair], unloaded: Unloaded) -> str:
+    """Why the difference would mislead, or ""."""
+    controlled = [pair for pair in pairs if pair.control]
+    skills = {(pair.skill_name, pair.runner) for pair in controlled}
+    if skills and skills.issubset(unloaded):
         return "the skill was offered and never loaded"
-    return lopsided_errors(*([run for pair in both for run in pair.runs[arm]] for arm in ARMS))
+    return lopsided_errors(*pooled(controlled))
 
 
-def difference_of(pairs: Sequence[Pair], unloaded: Sequence[tuple[str, str]]) -> dict[str, Any]:
-    """The fields of a `Difference`. `unloaded` holds each skill and runner that never loaded."""
-    caveat = _caveat(pairs, unloaded)
-    if not (comparable := [pair for pair in pairs if not pair.exclusion_reason]):
-        return {"caveat": caveat}
-    new, old = ([o for pair in comparable for o in pair.scored(arm)] for arm in ARMS)
-    new_rate, old_rate = (pass_rate(comparable, arm) for arm in ARMS)
-    return {
-        "comparable_cases": len(comparable),
-        "pass_rate_candidate": float(new_rate),
-        "pass_rate_baseline": float(old_rate),
-        "pass_rate_delta": float(new_rate - old_rate),
-        "candidate_interval": interval(*_counts(comparable, "candidate")),
-        "baseline_interval": interval(*_counts(comparable, "baseline")),
-        "delta_interval": delta_interval(comparable),
-        "caveat": caveat,
-        "tokens_delta": _mean(new, "tokens") - _mean(old, "tokens"),
-        "cost_usd_delta": dollars(
-            _mean(new, "uncached_cost_usd") - _mean(old, "uncached_cost_usd")
-        ),
-        "latency_ms_delta": _mean(new, "latency_ms") - _mean(old, "latency_ms"),
-    }
-
-
-def _stats(pair: Pair, arm: Arm) -> ArmStats:
-    scored, passed = pair.scored(arm), pair.passed(arm)
+def _stats(runs: Runs) -> ArmStats:
+    scored, passed = runs.scored, runs.passed
     rate = passed / max(len(scored), 1)
     return ArmStats(
-        runs=len(pair.runs[arm]),
-        errored=len(pair.runs[arm]) - len(scored),
+        runs=len(runs),
+        errored=len(runs) - len(scored),
         passed=passed,
         pass_rate=rate,
         interval=interval(passed, len(scored)),
         stddev=sqrt(rate * (1 - rate)),
-        mean_tokens=_mean(scored, "tokens"),
-        mean_cost_usd=_mean(scored, "uncached_cost_usd"),
-        mean_latency_ms=_mean(scored, "latency_ms"),
+        mean_tokens=_mean([run.tokens for run in scored]),
+        mean_cost_usd=_mean([run.uncached_cost_usd for run in scored]),
+        mean_latency_ms=_mean([run.latency_ms for run in scored]),
     )
 
 
-def _mean(outcomes: Sequence[Outcome], figure: str) -> float:
-    return fmean([getattr(outcome, figure) for outcome in outcomes] or [0.0])
+def _mean(figures: Sequence[float]) -> float:
+    return fmean(figures) if figures else 0.0
 
 
 def _always_held(pair: Pair) -> list[tuple[str, str]]:
-    runs = [outcome for arm in ARMS for outcome in pair.scored(arm)]
-    held = Counter(
-        (score.evaluator, check.id)
-        for outcome in runs
-        for score in outcome.scores
-        for check in score.checks
-        if check.passed
-    )
-    return [check for check, times in held.items() if times == len(runs)]
+    """The evaluator and id of each check that held in every run of both sides."""
+    runs = [*pair.treatment.scored, *pair.control.scored]
+    times_held = Counter[tuple[str, str]]()
+    for run in runs:
+        for score in run.scores:
+            times_held.update((score.evaluator, check.id) for check in score.checks if check.passed)
+    return [check for check, times in times_held.items() if times == len(runs)]
 
 
-def _unsteady(pair: Pair, stats: dict[Arm, ArmStats]) -> Iterator[HighVariance]:
-    for arm, arm_stats in stats.items():
-        if arm_stats.stddev:
-            rate, stddev = arm_stats.pass_rate, arm_stats.stddev
-            yield HighVariance(**pair.names, arm=arm, pass_rate=rate, stddev=stddev)
+def _unsteady(pair: Pair) -> Iterator[HighVariance]:
+    """Each side whose repetitions disagree."""
+    for variant, runs in pair.by_variant:
+        if runs.passed and runs.failed:
+            stats = _stats(runs)
+            yield HighVariance(
+                **pair.names, arm=variant, pass_rate=stats.pass_rate, stddev=stats.stddev
+            )
 
 
-def _note(note: BaselineNote) -> str:
+def _sentence(note: BaselineNote) -> str:
     subject = " :: ".join(filter(None, (note.skill_name, note.case_name)))
     return f"{subject}: baseline {note.kind}: {note.reason}"

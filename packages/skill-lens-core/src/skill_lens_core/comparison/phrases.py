@@ -1,6 +1,6 @@
 """The words for a verdict, which the gate's reasons and the reports share."""
 
-from skill_lens_core.models.report import CaseRecord, Obstacle, SkillVerdict
+from skill_lens_core.models.report import CaseRecord, Obstacle, RunReport, SkillVerdict
 from skill_lens_core.text import count
 
 OBSTACLES: dict[Obstacle, str] = {
@@ -11,6 +11,19 @@ OBSTACLES: dict[Obstacle, str] = {
 }
 CUT_SHORT = "was reached before the comparison was settled"
 _CHECKS_NAMED = 3
+
+
+def unseen_loads(report: RunReport) -> list[str]:
+    """A sentence for each routing control that did not load. Even a pass then shows nothing."""
+    sentences = []
+    for control in report.routing.controls if report.routing else ():
+        if not control.fired:
+            cause = f" ({control.error})" if control.error else ""
+            sentences.append(
+                f"this run measured nothing: under {control.runner}, not even a control skill that "
+                f"the prompt asks for by name was seen to load{cause}"
+            )
+    return sentences
 
 
 def subject(skill: SkillVerdict, runners: list[str]) -> str:

@@ -1,36 +1,37 @@
 """Counts, rates and totals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import fsum
 
+from skill_lens_core.comparison.pairs import Runs
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import Interval, Reliability, Summary
-from skill_lens_core.models.results import Arm, ItemId, Outcome
+from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.stats.intervals import rate_bounds
 
 
 def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: int = 1) -> Summary:
     counts = Counter((outcome.arm, outcome.status) for outcome in outcomes)
-    total = sum(outcome.arm == "candidate" for outcome in outcomes)
+    total = sum(outcome.arm == CANDIDATE for outcome in outcomes)
     by_skill = _counts_by_skill(outcomes)
     return Summary(
         total=total,
-        passed=counts["candidate", "passed"],
-        failed=counts["candidate", "failed"],
-        errored=counts["candidate", "errored"],
-        baseline_errored=counts["baseline", "errored"],
-        pass_rate=counts["candidate", "passed"] / max(total, 1),
+        passed=counts[CANDIDATE, "passed"],
+        failed=counts[CANDIDATE, "failed"],
+        errored=counts[CANDIDATE, "errored"],
+        baseline_errored=counts[BASELINE, "errored"],
+        pass_rate=counts[CANDIDATE, "passed"] / max(total, 1),
         pass_rate_by_skill={name: float(rate) for name, rate in rates_by_skill(outcomes).items()},
-        pass_rate_interval=interval(counts["candidate", "passed"], total),
+        pass_rate_interval=interval(counts[CANDIDATE, "passed"], total),
         interval_by_skill={name: Interval(*rate_bounds(*n)) for name, n in by_skill.items()},
-        reliability=reliability(outcomes, "candidate", repeat),
+        reliability=reliability(_candidate_runs_by_case(outcomes), repeat) if repeat > 1 else None,
         total_tokens=sum(outcome.tokens for outcome in outcomes),
         total_cost_usd=dollars(fsum(o.cost_usd + o.retry_cost_usd for o in outcomes)),
         total_latency_ms=fsum(outcome.latency_ms for outcome in outcomes),
         judge_cost_usd=dollars(fsum(score.cost_usd for o in outcomes for score in o.scores)),
-        not_run=sum(item.arm == "candidate" for item in not_run),
+        not_run=sum(item.arm == CANDIDATE for item in not_run),
     )
 
 
@@ -38,15 +39,21 @@ def interval(passed: int, runs: int) -> Interval | None:
     return Interval(*rate_bounds(passed, runs)) if runs else None
 
 
-def reliability(outcomes: Sequence[Outcome], arm: Arm, repeat: int) -> Reliability | None:
-    """Over the cases that have `repeat` runs which did not error."""
-    by_case = defaultdict(list)
-    for run in outcomes if repeat > 1 else ():
-        if run.arm == arm and run.status != "errored":
-            by_case[run.skill_name, run.case_name, run.runner].append(run.status == "passed")
-    if not (cases := [passes for passes in by_case.values() if len(passes) == repeat]):
+def _candidate_runs_by_case(outcomes: Sequence[Outcome]) -> Iterable[Runs]:
+    by_case: dict[tuple[str, str, str], Runs] = defaultdict(Runs)
+    for run in outcomes:
+        if run.arm == CANDIDATE:
+            by_case[run.skill_name, run.case_name, run.runner].append(run)
+    return by_case.values()
+
+
+def reliability(runs_by_case: Iterable[Runs], repeat: int) -> Reliability | None:
+    """pass@k and pass^k, over the cases that have `repeat` runs which did not error."""
+    cases = [runs for runs in runs_by_case if len(runs.scored) == repeat]
+    if repeat == 1 or not cases:
         return None
-    some, every = sum(map(any, cases)), sum(map(all, cases))
+    some = sum(runs.passed > 0 for runs in cases)
+    every = sum(runs.passed == repeat for runs in cases)
     return Reliability(
         k=repeat,
         pass_at_k=some / len(cases),
@@ -61,7 +68,7 @@ def rates_by_skill(outcomes: Sequence[Outcome]) -> dict[str, Fraction]:
 
 
 def _counts_by_skill(outcomes: Sequence[Outcome]) -> dict[str, tuple[int, int]]:
-    candidates = [outcome for outcome in outcomes if outcome.arm == "candidate"]
+    candidates = [outcome for outcome in outcomes if outcome.arm == CANDIDATE]
     passed = Counter(o.skill_name for o in candidates if o.status == "passed")
     totals = Counter(outcome.skill_name for outcome in candidates)
     return {name: (passed[name], total) for name, total in totals.items()}

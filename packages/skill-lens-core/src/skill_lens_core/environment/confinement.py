@@ -13,7 +13,7 @@ from skill_lens_core.environment import macos
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.environment.policy import Policy
 from skill_lens_core.errors import UserError
-from skill_lens_core.models.settings import SandboxMode
+from skill_lens_core.models.setting_types import SandboxMode
 
 _PR_SET_DUMPABLE = 4
 _HOW_TO_GET_ONE = (

@@ -13,7 +13,7 @@ from skill_lens_core.environment.process import Finished, run_process
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.variables import base_environment
 from skill_lens_core.models.report import ScriptStatus
-from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.settings import ScriptSettings
 
 _PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 _PASSED_ON_WINDOWS = ("SystemRoot", "COMSPEC", "PATHEXT", "USERPROFILE")
@@ -22,7 +22,7 @@ _PASSED_ON_WINDOWS = ("SystemRoot", "COMSPEC", "PATHEXT", "USERPROFILE")
 class ScriptSandbox:
     """One for a whole run. The sandbox is tried once, here."""
 
-    def __init__(self, settings: Settings, private: Iterable[str]) -> None:
+    def __init__(self, settings: ScriptSettings, private: Iterable[str]) -> None:
         self.timeout = settings.script_timeout_seconds
         self._output_limit = settings.max_script_output_bytes
         self._sandbox = choose_sandbox(settings.script_sandbox, "script_sandbox")

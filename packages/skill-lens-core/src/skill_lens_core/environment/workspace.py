@@ -2,17 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.environment.scratch import ScratchDirectory, kept_directory, remove_tree
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.settings import Settings, WorkspaceSettings
 from skill_lens_core.models.skill import Skill
 
 
+class WorkspaceError(Exception):
+    """The workspace could not be set up, so its case errors."""
+
+
 class Workspace(FileTree):
-    def __init__(self, root: Path, settings: Settings) -> None:
+    def __init__(self, root: Path, settings: WorkspaceSettings) -> None:
         super().__init__(root)
         self._settings = settings
 
@@ -62,6 +68,28 @@ class Workspace(FileTree):
             raise Refused(f"{len(sizes):,} files are over max_files ({caps.max_files:,})")
         if (total := sum(sizes.values())) > caps.max_total_bytes:
             raise Refused(f"{total:,} bytes are over max_total_bytes ({caps.max_total_bytes:,})")
+
+
+@contextmanager
+def empty_workspace(case: EvalCase, settings: Settings) -> Iterator[Workspace | None]:
+    """A new directory if the case has a workspace. It is removed afterwards, unless it is kept."""
+    if case.workspace is None:
+        yield None
+        return
+    with ExitStack() as cleanup:
+        try:
+            if settings.keep_workspace:
+                root = kept_directory()
+            else:
+                root = cleanup.enter_context(ScratchDirectory())
+        except OSError as error:
+            raise WorkspaceError(error) from None
+        try:
+            yield Workspace(root, settings)
+        except BaseException:
+            # No outcome will name it, so it must not stay.
+            remove_tree(root)
+            raise
 
 
 def copy_bundle(skill: Skill, destination: Path) -> None:

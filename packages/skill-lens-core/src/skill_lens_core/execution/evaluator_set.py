@@ -1,6 +1,5 @@
 """The evaluators of a run, in the order in which they score."""
 
-from skill_lens_core.cache.result_cache import CachingJudge, ResultCache
 from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.execution.answers import instructions_of
 from skill_lens_core.execution.redaction import MaskingJudge
@@ -14,23 +13,18 @@ from skill_lens_core.guards.code import CheckCode
 from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import GuardRecord
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import Participants
-from skill_lens_core.planning.plan import WorkItem
-from skill_lens_core.plugin.protocols import Evaluator
+from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.plugin.protocols import Evaluator, Judge
 
 
 class EvaluatorSet:
     def __init__(
-        self,
-        cast: Participants,
-        settings: Settings,
-        scripts: ScriptSandbox | None,
-        memory: ResultCache,
+        self, plan: Plan, judge_plugin: Judge | None, scripts: ScriptSandbox | None
     ) -> None:
+        settings, participants = plan.settings, plan.participants
         code = CheckCode(scripts) if scripts else None
-        asked = cast.judge and MaskingJudge(CachingJudge(cast.judge, memory), cast.secrets)
-        judge = JudgeEvaluator(asked, settings.max_file_bytes)
+        masking = MaskingJudge(judge_plugin, participants.secrets) if judge_plugin else None
+        judge = JudgeEvaluator(masking, settings.max_file_bytes)
         self._always: list[Evaluator] = [
             AssertionEvaluator(settings.max_file_bytes, code),
             TrajectoryEvaluator(),
@@ -39,9 +33,9 @@ class EvaluatorSet:
         ]
         self._graders = GraderEvaluator(settings.max_file_bytes)
         self._guards = GuardEvaluator(code, judge)
-        self._extra = cast.extra_evaluators
+        self._extra = participants.evaluators
 
-    def evaluators(self, case: EvalCase) -> list[Evaluator]:
+    def for_case(self, case: EvalCase) -> list[Evaluator]:
         return [
             *self._always,
             *([self._graders] if case.graders else []),

@@ -16,14 +16,14 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import PromptRun, RunResult
 from skill_lens_core.models.skill import NO_SKILL, Skill
 from skill_lens_core.planning.plan import WorkItem
-from skill_lens_core.plugin.calling import call
-from skill_lens_core.plugin.protocols import RunContext, Runner
+from skill_lens_core.plugin.protocols import RunContext
+from skill_lens_core.plugin.registration import Plugin
 from skill_lens_core.text import encodable
 from skill_lens_core.tools.toolbox import Toolbox
 
 
-async def play(
-    item: WorkItem, runner: Runner, context: RunContext, scripts: ScriptSandbox | None
+async def play_prompts(
+    item: WorkItem, runner: Plugin, context: RunContext, scripts: ScriptSandbox | None
 ) -> RunResult:
     case, guards, total = item.case, context.guards, None
     for index, prompt in enumerate(case.prompts):
@@ -69,16 +69,16 @@ def _routed(item: WorkItem, index: int, task: str) -> tuple[Skill, EvalCase, tup
     return chosen, case.model_copy(update={"mode": "loaded"}), others
 
 
-async def _run_one(runner: Runner, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
+async def _run_one(runner: Plugin, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
     """The runner's result, with each figure either known or noted, and its cost charged."""
     meter = context.meter
     started, charged = now(), meter.charged
-    if hasattr(runner, "fingerprint"):
+    if runner.has_fingerprint:
         # Its results are reused, so it must not read what the store's key leaves out.
         skill, case = without_guards(skill), without_checks(case)
         context = evolve(context, neighbours=tuple(map(without_guards, context.neighbours)))
     try:
-        result: RunResult = await call(runner.run, skill, case, context)
+        result: RunResult = await runner.run(skill, case, context)
         if not isinstance(result, RunResult) or not isinstance(result.output, str):
             raise TypeError(f"run() must return a RunResult with text output, not {result!r:.80}")
         result = encodable(result)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.masking import Masker
 from skill_lens_core.models.report import Notice, RunReport
-from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, Outcome
+from skill_lens_core.models.results import BASELINE, CANDIDATE, JudgeRequest, JudgeVerdict, Outcome
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.plugin.calling import call
 from skill_lens_core.plugin.protocols import Judge
@@ -23,7 +23,7 @@ def masked_outcome(
     if not (found := [*denied, *secrets.texts_in(outcome)]):
         return outcome
     skills = (skill.name for skill in (item.skill, *item.neighbours))
-    names = {item.id.skill_name, item.id.case_name, item.id.runner, *skills}
+    names = {item.id.skill_name, item.id.case_name, item.id.runner, item.id.arm, *skills}
     # A picture cannot be masked.
     files = [replace(file, image=None) for file in outcome.files]
     return Masker(found, names).data(replace(outcome, files=files))
@@ -36,7 +36,7 @@ def masked_report(report: RunReport, secrets: Secrets) -> RunReport:
     if not (found := secrets.texts_in(encodable(rest))):
         return report
     names = {name for case in report.cases for name in (case.skill_name, case.case_name)}
-    rest = Masker(found, names | set(report.runners)).data(rest)
+    rest = Masker(found, {*names, *report.runners, CANDIDATE, BASELINE}).data(rest)
     if rest.confirmation and tested:
         tested = replace(rest.confirmation, outcomes=tested.outcomes)
     return replace(rest, outcomes=report.outcomes, confirmation=tested)

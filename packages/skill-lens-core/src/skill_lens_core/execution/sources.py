@@ -6,7 +6,7 @@ from itertools import islice
 
 from skill_lens_core.guards.deny import masked_texts
 from skill_lens_core.models.report import CasePrompts, SkillDiff
-from skill_lens_core.models.results import Arm
+from skill_lens_core.models.results import BASELINE, CANDIDATE
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.text import shorten, well_formed
@@ -17,12 +17,20 @@ Secrets = Mapping[tuple[str, str], Iterable[str]]
 """What `regex_deny` matched in the runs of each skill and case."""
 
 
-async def prompts_of(plan: Plan, secrets: Secrets) -> list[CasePrompts]:
+async def prompts_of(
+    plan: Plan, secrets: Secrets, already_masked: Sequence[CasePrompts]
+) -> list[CasePrompts]:
+    """Each case's prompts, masked. Those of a case that ran elsewhere stay as masked there."""
+    elsewhere = {(case.skill_name, case.case_name): case for case in already_masked}
     cases = []
     for suite in plan.selection.suites:
         for case in suite.cases:
-            known = secrets.get((suite.label, case.name), ())
-            prompts = await masked_texts(list(map(well_formed, case.prompts)), case.guards, known)
+            key = (suite.label, case.name)
+            if key in elsewhere and key not in secrets:
+                cases.append(elsewhere[key])
+                continue
+            written = [well_formed(prompt) for prompt in case.prompts]
+            prompts = await masked_texts(written, case.guards, secrets.get(key, ()))
             cases.append(CasePrompts(suite.label, case.name, prompts))
     return cases
 
@@ -39,13 +47,13 @@ async def diffs_of(plan: Plan, secrets: Secrets) -> list[SkillDiff]:
 
 
 def _changed(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:
-    if old := _skills(items, "baseline"):
-        for name, skill in _skills(items, "candidate").items():
+    if old := _skills(items, BASELINE):
+        for name, skill in _skills(items, CANDIDATE).items():
             if name in old and _text(old[name]) != _text(skill):
                 yield name, [_text(old[name]), _text(skill)]
 
 
-def _skills(items: Sequence[WorkItem], arm: Arm) -> dict[str, Skill]:
+def _skills(items: Sequence[WorkItem], arm: str) -> dict[str, Skill]:
     """Every skill that the arm offers. Items share their catalogue, so each is read once."""
     items = [item for item in items if item.id.arm == arm]
     catalogues = {id(item.neighbours): item.neighbours for item in items}

@@ -1,20 +1,23 @@
-"""Turns a trial's draws into work items, and their outcomes into verdicts."""
+"""The confirmation experiment: rerun suspect cases until a change is confirmed or ruled out."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil, fsum
 
 from msgspec import structs
 
 from skill_lens_core.comparison.cases import record_of
-from skill_lens_core.comparison.delta import ARMS, Pair, delta_interval, pair_up, pass_rate
+from skill_lens_core.comparison.delta import delta_interval
+from skill_lens_core.comparison.pairs import Pair, pair_up, pass_rates
 from skill_lens_core.errors import Problem
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.spend import dollars
-from skill_lens_core.models.report import Confirmation, Obstacle, SkillVerdict, Verdict
-from skill_lens_core.models.results import Arm, ItemId, Outcome
+from skill_lens_core.models.comparison import Side
+from skill_lens_core.models.report import Confirmation, Obstacle, RunReport, SkillVerdict, Verdict
+from skill_lens_core.models.results import CANDIDATE, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.planning.experiment import Experiment
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.stats.paired_test import PairedTest
 from skill_lens_core.stats.posterior import CaseCounts
@@ -23,78 +26,103 @@ from skill_lens_core.stats.trial import Draw, Trial, fewest_pairs, pairs_to_sett
 _LEAST_DEFAULT_BUDGET = 120
 
 
-def extra_runs(plan: Plan, settings: Settings) -> int | None:
-    """The most confirmation runs that the plan can lead to; None if it tests nothing."""
-    if settings.min_delta is None or not any(item.id.arm == "baseline" for item in plan.items):
-        return None
-    if settings.max_extra_runs is None:
-        return max(2 * len(plan.items), _LEAST_DEFAULT_BUDGET)
-    return settings.max_extra_runs
+class ConfirmationExperiment(Experiment):
+    """Decides whether `min_delta` asks for a test, and how many runs that test may use."""
 
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._applies = plan.settings.min_delta is not None and bool(plan.compared_skills)
+        self._budget = plan.settings.max_extra_runs or 0
+        if plan.settings.max_extra_runs is None:
+            self._budget = max(2 * len(plan.items), _LEAST_DEFAULT_BUDGET)
+        self._runs: _ConfirmationRuns | None = None
 
-def too_small(plan: Plan, settings: Settings) -> Iterator[Problem]:
-    if (allowed := extra_runs(plan, settings)) is None:
-        return
-    compared = {(i.id.skill_name, i.id.runner) for i in plan.items if i.id.arm == "baseline"}
-    if allowed < (needed := 2 * fewest_pairs(len(compared), settings.alpha)):
-        message = f"{allowed} runs are too few to confirm a change at alpha {settings.alpha:g}"
+    @classmethod
+    def may_add_runs(cls, settings: Settings, planned: Sequence[Outcome]) -> bool:
+        has_a_control = any(outcome.arm != CANDIDATE for outcome in planned)
+        return settings.min_delta is not None and has_a_control
+
+    def problems(self) -> list[Problem]:
+        settings = self.plan.settings
+        if not self._applies:
+            return []
+        needed = 2 * fewest_pairs(len(self.plan.compared_skills), settings.alpha)
+        if self._budget >= needed:
+            return []
+        message = f"{self._budget} runs are too few to confirm a change at alpha {settings.alpha:g}"
         fix = f"set max_extra_runs to {needed} or more"
         blamed = "alpha" if settings.max_extra_runs is None else "max_extra_runs"
-        yield blame_setting(settings, (blamed,), f"{message}; {fix}")
+        return [blame_setting(settings, (blamed,), f"{message}; {fix}")]
+
+    def announcement(self) -> str:
+        if self._applies and self._budget:
+            return f"then up to {self._budget:,} more runs, to confirm any difference"
+        return ""
+
+    def next_batch(self, planned: Sequence[Outcome]) -> list[WorkItem]:
+        if not self._applies:
+            return []
+        if self._runs is None:
+            self._runs = _ConfirmationRuns(self.plan, planned, self._budget)
+        return self._runs.next_batch()
+
+    def record(self, outcomes: Sequence[Outcome | None]) -> None:
+        assert self._runs is not None
+        self._runs.record(outcomes)
+
+    def add_findings(self, report: RunReport) -> RunReport:
+        if self._runs is None:
+            return report
+        return structs.replace(report, confirmation=self._runs.result(report.interrupted))
 
 
-class Confirmer:
-    """Run each `next_batch()` and `record` it, until one is empty.
+class _ConfirmationRuns:
+    """Turns the statistics' draws into work items, and their outcomes into verdicts.
 
-    Each skill and runner is one contest. It knows nothing else of what the plan's items are.
+    Each skill in each comparison has one paired test. A draw names a test and one of its cases.
     """
 
-    def __init__(
-        self,
-        plan: Plan,
-        planned: Sequence[Outcome],
-        settings: Settings,
-        purposes: Mapping[tuple[str, str], str],
-    ) -> None:
-        self._settings, self._purposes, self._repeat = settings, purposes, plan.repeat
-        self._budget, self._min_delta = extra_runs(plan, settings) or 0, settings.min_delta or 0.0
-        self._items = {item.id: item for item in plan.items if not item.id.repeat_index}
-        self._planned = _contests(pair_up(planned, []))
-        self._fresh = [[Pair(**pair.names) for pair in pairs] for pairs in self._planned]
-        tallies = [[_case_counts(pair) for pair in pairs] for pairs in self._planned]
-        self._trial = Trial(tallies, settings.alpha, self._budget // 2, self._min_delta)
-        self._draws: list[Draw] = []
-        self._batch: list[WorkItem] = []
-        self._drawn: defaultdict[tuple[int, int], int] = defaultdict(int)
+    def __init__(self, plan: Plan, planned: Sequence[Outcome], budget: int) -> None:
+        self._settings, self._budget = plan.settings, budget
+        self._min_delta = plan.settings.min_delta or 0.0
+        self._first_items = {item.id: item for item in plan.items if not item.id.repeat_index}
+        # Both are indexed by test, then by case.
+        self._planned = _by_test(pair_up(planned, plan.comparisons))
+        self._fresh = [[pair.emptied() for pair in pairs] for pairs in self._planned]
+        counts = [[_case_counts(pair) for pair in pairs] for pairs in self._planned]
+        self._trial = Trial(counts, plan.settings.alpha, budget // 2, self._min_delta)
+        self._extra_runs_of = Counter[ItemId]()
+        self._batch: list[tuple[Draw, WorkItem, WorkItem]] = []
         self._outcomes: list[Outcome] = []
         self._not_run: list[ItemId] = []
 
     def next_batch(self) -> list[WorkItem]:
-        self._draws = [] if self._not_run else self._trial.next_batch()
-        self._batch = [item for draw in self._draws for item in self._pair_for(draw)]
-        return self._batch
+        self._batch = []
+        if not self._not_run:
+            for draw in self._trial.next_batch():
+                pair = self._planned[draw.paired_test][draw.case]
+                treatment = self._another_run(pair, pair.comparison.treatment)
+                control = self._another_run(pair, pair.comparison.control)
+                self._batch.append((draw, treatment, control))
+        return self._batch_items()
 
     def record(self, outcomes: Sequence[Outcome | None]) -> None:
-        """`outcomes` is in the order of the batch, with None for each that did not finish."""
-        self._outcomes += filter(None, outcomes)
-        self._not_run += [i.id for i, done in zip(self._batch, outcomes, strict=True) if not done]
-        for draw, new, old in zip(self._draws, outcomes[::2], outcomes[1::2], strict=True):
+        finished = {}
+        for item, outcome in zip(self._batch_items(), outcomes, strict=True):
+            if outcome is None:
+                self._not_run.append(item.id)
+            else:
+                self._outcomes.append(outcome)
+                finished[item.id] = outcome
+        for draw, treatment, control in self._batch:
             # Which later pairs finished could depend on their results, so they are no evidence.
-            if new is None or old is None:
+            if treatment.id not in finished or control.id not in finished:
                 return
-            fresh = self._fresh[draw.paired_test][draw.case]
-            fresh.runs["candidate"].append(new)
-            fresh.runs["baseline"].append(old)
-            pair = old.status == "passed", new.status == "passed"
-            self._trial.record(draw, None if "errored" in (new.status, old.status) else pair)
+            self._record_pair(draw, finished[treatment.id], finished[control.id])
 
-    def result(self, *, interrupted: bool) -> Confirmation:
-        skills = [self._verdict(n, interrupted) for n in range(len(self._planned))]
+    def result(self, interrupted: bool) -> Confirmation:
+        skills = [self._verdict(index, interrupted) for index in range(len(self._planned))]
         verdicts = {skill.verdict for skill in skills}
-        costs = (
-            o.cost_usd + o.retry_cost_usd + fsum(score.cost_usd for score in o.scores)
-            for o in self._outcomes
-        )
         return Confirmation(
             verdict=_overall("regressed" in verdicts, "improved" in verdicts),
             alpha=self._settings.alpha,
@@ -104,78 +132,101 @@ class Confirmer:
             outcomes=self._outcomes,
             not_run=self._not_run,
             total_tokens=sum(outcome.tokens for outcome in self._outcomes),
-            total_cost_usd=dollars(fsum(costs)),
+            total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in self._outcomes)),
         )
 
-    def _pair_for(self, draw: Draw) -> list[WorkItem]:
-        pair = self._planned[draw.paired_test][draw.case]
-        index = self._repeat + self._drawn[draw.paired_test, draw.case]
-        self._drawn[draw.paired_test, draw.case] += 1
-        purpose = self._purposes[pair.skill_name, pair.runner]
+    def _batch_items(self) -> list[WorkItem]:
+        return [item for _, *items in self._batch for item in items]
 
-        def again(arm: Arm) -> WorkItem:
-            item = self._items[ItemId(**pair.names, arm=arm)]
-            # The arm is in the purpose, since a case can be the same work in both.
-            renumbered = structs.replace(item.id, repeat_index=index)
-            return replace(item, id=renumbered, purpose=f"{purpose} {arm}")
+    def _another_run(self, pair: Pair, side: Side) -> WorkItem:
+        first = ItemId(
+            skill_name=pair.skill_name,
+            case_name=pair.case_name,
+            runner=side.target,
+            arm=side.variant,
+        )
+        index = self._settings.repeat + self._extra_runs_of[first]
+        self._extra_runs_of[first] += 1
+        renumbered = structs.replace(first, repeat_index=index)
+        # The variant is in the purpose, since a case can be the same work in both.
+        return replace(self._first_items[first], id=renumbered, purpose=f"confirm {side.variant}")
 
-        return [again("candidate"), again("baseline")]
+    def _record_pair(self, draw: Draw, treatment: Outcome, control: Outcome) -> None:
+        fresh = self._fresh[draw.paired_test][draw.case]
+        fresh.treatment.append(treatment)
+        fresh.control.append(control)
+        if "errored" in (treatment.status, control.status):
+            self._trial.record(draw, None)
+        else:
+            self._trial.record(draw, (control.status == "passed", treatment.status == "passed"))
 
     def _verdict(self, index: int, interrupted: bool) -> SkillVerdict:
-        paired_test, planned = self._trial.paired_tests[index], self._planned[index]
+        test = self._trial.paired_tests[index]
+        planned, fresh = self._planned[index], self._fresh[index]
         comparable = [pair for pair in planned if not pair.exclusion_reason]
-        regressed, improved = (
-            [record_of(planned[c], self._fresh[index][c]) for c in paired_test.culprits(e_process)]
-            for e_process in (paired_test.drop, paired_test.gain)
-        )
         return SkillVerdict(
             skill_name=planned[0].skill_name,
             runner=planned[0].runner,
-            verdict=_overall(paired_test.drop.confirmed, paired_test.gain.confirmed),
+            verdict=_overall(test.drop.confirmed, test.gain.confirmed),
             cases=len(comparable),
-            delta=paired_test.delta(),
-            regressed_cases=regressed,
-            improved_cases=improved,
+            delta=test.delta(),
+            regressed_cases=[record_of(planned[n], fresh[n]) for n in test.culprits(test.drop)],
+            improved_cases=[record_of(planned[n], fresh[n]) for n in test.culprits(test.gain)],
             missed_drop=max(0.0, -delta_interval(comparable).low),
-            unsettled=self._obstacle(paired_test, interrupted),
+            unsettled=self._obstacle(test, interrupted),
         )
 
-    def _obstacle(self, paired_test: PairedTest, interrupted: bool) -> Obstacle:
-        asked = paired_test.gain if self._min_delta > 0 else paired_test.drop
-        if asked not in paired_test.worth_pursuing():
+    def _obstacle(self, test: PairedTest, interrupted: bool) -> Obstacle:
+        """What ended the runs while a change that matters to the gate was still suspected."""
+        asked = test.gain if self._min_delta > 0 else test.drop
+        if asked not in test.worth_pursuing():
             return ""
-        if interrupted or self._not_run:
-            return "interrupt" if interrupted else "spend_ceiling"
-        if asked not in paired_test.worth_pursuing(paired_test.barred):
+        if interrupted:
+            return "interrupt"
+        if self._not_run:
+            return "spend_ceiling"
+        if asked not in test.worth_pursuing(test.barred):
             return "errors"
         return "max_extra_runs" if asked.posterior.chance > 0.5 else ""
 
     def _runs_to_settle(self, skills: list[SkillVerdict]) -> int | None:
+        """About how many runs would confirm a gain that was asked for and not shown."""
         if self._min_delta <= 0:
             return None
         improved = {skill.runner for skill in skills if skill.improved_cases}
-        waiting = [p for pairs in self._planned for p in pairs if p.runner not in improved]
-        if not (waiting := [pair for pair in waiting if not pair.exclusion_reason]):
+        waiting = [
+            pair
+            for pairs in self._planned
+            for pair in pairs
+            if pair.runner not in improved and not pair.exclusion_reason
+        ]
+        if not waiting:
             return None
-        new, old = (float(pass_rate(waiting, arm)) for arm in ARMS)
-        gain, disagreement = max(new - old, self._min_delta), new * (1 - old) + old * (1 - new)
+        new, old = map(float, pass_rates(waiting))
+        gain = max(new - old, self._min_delta)
+        disagreement = new * (1 - old) + old * (1 - new)
         runs = 2 * pairs_to_settle(gain, disagreement) * len({pair.runner for pair in waiting})
         return 10 * ceil(max(runs, 1.5 * len(self._outcomes)) / 10)
 
 
-def _contests(pairs: Sequence[Pair]) -> list[list[Pair]]:
-    """A case whose baseline run errored takes part, so that the error cannot hide its drop."""
+def _by_test(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    """Group the pairs by skill and comparison.
+
+    A case whose control errored takes part, so that the error cannot hide its drop.
+    """
     grouped = defaultdict(list)
     for pair in pairs:
-        if pair.runs["baseline"] and pair.scored("candidate"):
+        if pair.control and pair.treatment.scored:
             grouped[pair.skill_name, pair.runner].append(pair)
     return [own for own in grouped.values() if any(not pair.exclusion_reason for pair in own)]
 
 
 def _case_counts(pair: Pair) -> CaseCounts:
-    counts = [(pair.passed(arm), len(pair.scored(arm))) for arm in ("baseline", "candidate")]
-    return CaseCounts(*(count for passed, runs in counts for count in (passed, runs - passed)))
+    old, new = pair.control, pair.treatment
+    return CaseCounts(old.passed, old.failed, new.passed, new.failed)
 
 
 def _overall(regressed: bool, improved: bool) -> Verdict:
-    return "regressed" if regressed else "improved" if improved else "inconclusive"
+    if regressed:
+        return "regressed"
+    return "improved" if improved else "inconclusive"

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from msgspec.structs import replace
-
-from skill_lens_core.models.report import Gate, RunReport
-from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.results import BASELINE, CANDIDATE, Outcome
 from skill_lens_core.models.routing import Cell, Control, Routing, Share, Shift, SkillRouting
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.plan import WorkItem
@@ -40,52 +38,24 @@ class _Choice(NamedTuple):
         return (self.chosen == self.prompt.skill) == self.prompt.should_trigger
 
 
-def with_routing(
-    report: RunReport, items: Sequence[WorkItem], controls: Sequence[Control]
-) -> RunReport:
-    """A run whose control did not fire fails, since even its passes show nothing."""
-    skills = report.confirmation.skills if report.confirmation else []
-    regressed = {(c.skill_name, c.case_name, c.runner) for s in skills for c in s.regressed_cases}
-    routing = _routing(items, report.outcomes, controls, regressed)
-    blind = [
-        f"this run measured nothing: under {control.runner}, not even a control skill that the "
-        f"prompt asks for by name was seen to load{f' ({control.error})' if control.error else ''}"
-        for control in controls
-        if not control.fired
-    ]
-    gate = (
-        Gate(passed=False, exit_code=1, reasons=[*blind, *report.gate.reasons])
-        if blind
-        else report.gate
-    )
-    headline = blind[0] if blind else _headline(report, routing)
-    return replace(report, routing=routing, gate=gate, headline=headline)
-
-
-def _headline(report: RunReport, routing: Routing) -> str:
-    """A move that confirmation looked into and did not confirm is no news."""
-    if report.interrupted:
-        return report.headline
-    if routing.shifts and (shift := routing.shifts[0]).confirmed:
-        return shift.sentence + ("; that still meets min_delta" if report.gate.passed else "")
-    wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
-    news = [*(shift.sentence for shift in routing.shifts), *(cell.mistake for cell in wrong)]
-    return f"{news[0]}; {report.headline}" if news and not report.confirmation else report.headline
-
-
-def _routing(
-    items: Sequence[WorkItem],
-    outcomes: Sequence[Outcome],
-    controls: Sequence[Control],
-    regressed: set[tuple[str, str, str]],
+def routing_figures(
+    items: Sequence[WorkItem], report: RunReport, controls: Sequence[Control]
 ) -> Routing:
+    """The matrix, each skill's recall and precision, and the prompts that moved."""
+    outcomes = report.outcomes
+    verdicts = report.confirmation.skills if report.confirmation else []
+    regressed = {
+        (case.skill_name, case.case_name, case.runner)
+        for verdict in verdicts
+        for case in verdict.regressed_cases
+    }
     prompts = {(p.label, p.case_name): p for p in map(_prompt, items)}
     catalogues = {item.id.arm: item.neighbours for item in items}
-    now, before = (_choices(outcomes, arm, prompts) for arm in ("candidate", "baseline"))
-    names = [skill.name for skill in catalogues.get("candidate", ())]
+    now, before = (_choices(outcomes, arm, prompts) for arm in (CANDIDATE, BASELINE))
+    names = [skill.name for skill in catalogues.get(CANDIDATE, ())]
     matrix = _cells(now)
     detours = [c._replace(chosen=c.first) for c in now if c.is_right and c.chosen != c.first]
-    changes = _changes(catalogues.get("candidate", ()), catalogues.get("baseline", ()))
+    changes = _changes(catalogues.get(CANDIDATE, ()), catalogues.get(BASELINE, ()))
     return Routing(
         catalogue=names,
         skills=list(_skills(names, matrix)),

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
-from skill_lens_core.models.results import Arm, ItemId, Outcome
+from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.routing import Routing
 
 SCHEMA_VERSION = 1
@@ -100,7 +100,7 @@ class LowSignal(Group, frozen=True, kw_only=True):
 
 
 class HighVariance(Group, frozen=True, kw_only=True):
-    arm: Arm
+    arm: str
     pass_rate: float
     stddev: float
 
@@ -171,6 +171,8 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     """Includes retries and the judge."""
 
 
+EVERY_SKILL = "every skill"
+"""The `skill_name` of a note that covers a whole catalogue."""
 NEW_SKILL = "the skill is new"
 """How the reason begins when a skill has no earlier version."""
 

@@ -1,10 +1,15 @@
 """What runners, judges and evaluators return. All of it is plain, serialisable data."""
 
+from math import fsum
 from typing import Any, Literal, Self
 
 from msgspec import Struct
 
-Arm = Literal["candidate", "baseline"]
+CANDIDATE = "candidate"
+"""The variant under test: the working tree."""
+BASELINE = "baseline"
+"""The variant that reports set beside it."""
+
 ToolKind = Literal["read", "write", "shell"]
 Status = Literal["passed", "failed", "errored"]
 
@@ -15,7 +20,9 @@ class ItemId(Struct, frozen=True, kw_only=True):
     skill_name: str
     case_name: str
     runner: str
-    arm: Arm = "candidate"
+    """The name of its target."""
+    arm: str = CANDIDATE
+    """The name of its variant."""
     repeat_index: int = 0
 
 
@@ -223,6 +230,15 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     def uncached_cost_usd(self) -> float:
         """The cost with no prompt cache, which does not depend on which run wrote the cache."""
         return self.cost_usd + self.cache_savings_usd
+
+    @property
+    def total_cost_usd(self) -> float:
+        """The agent's cost, with discarded attempts and the judge."""
+        return self.cost_usd + self.retry_cost_usd + fsum(score.cost_usd for score in self.scores)
+
+    @property
+    def item_id(self) -> ItemId:
+        return ItemId(**{name: getattr(self, name) for name in ItemId.__struct_fields__})
 
 
 class Attachment(Struct, frozen=True):

@@ -1,9 +1,11 @@
 """What the `fake` runner and judge play."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from skill_lens_core.models.fields import Count, JsonObject, NonBlank, UserModel
-from skill_lens_core.models.results import Arm, ItemId
+from skill_lens_core.models.results import ItemId
 
 
 class ScriptedCall(UserModel):
@@ -16,7 +18,7 @@ class ScriptedReply(UserModel):
 
     skill: str | None = None
     case: str | None = None
-    arm: Arm | None = None
+    arm: Literal["candidate", "baseline"] | None = None
     repeat_index: Count | None = None
     task_contains: str = ""
     calls: list[ScriptedCall] = Field(default_factory=list)

@@ -17,9 +17,10 @@ from skill_lens_core.git.repository import GitTrouble, Repository, literal
 from skill_lens_core.git.revisions import Revision, same_files
 from skill_lens_core.git.shared_repository import SharedRepository
 from skill_lens_core.loading.inputs import repository_root
+from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.report import NEW_SKILL, BaselineNote
 from skill_lens_core.models.skill import Skill, Suite
-from skill_lens_core.planning.plan import Baselines
+from skill_lens_core.planning.variants import SuiteVersions
 from skill_lens_core.text import well_formed
 
 MOST_COMMITS = 50
@@ -39,11 +40,11 @@ class _Unchanged(_NoBaseline):
 
 
 async def earlier_versions(
-    suites: Sequence[Suite], ref: str, private: set[str], scratch: Path
-) -> Baselines:
+    suites: Sequence[Suite], loaded: Loaded, ref: str, scratch: Path
+) -> SuiteVersions:
     """Each skill at the merge base with `ref` or, with no `ref`, before its last change."""
     turn, finding = asyncio.Semaphore(_SKILLS_AT_ONCE), asyncio.Lock()
-    withheld = sorted(private)
+    withheld = sorted(loaded.private_files)
     repositories: dict[Path, SharedRepository] = {}
     directories: defaultdict[Path, list[Path]] = defaultdict(list)
 

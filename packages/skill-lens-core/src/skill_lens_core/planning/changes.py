@@ -1,7 +1,7 @@
 """`--changed-since`: keep the skills that a change could have affected."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -9,10 +9,9 @@ from pathlib import Path
 from skill_lens_core.errors import UserError
 from skill_lens_core.git.repository import GitTrouble, Repository
 from skill_lens_core.loading.inputs import repository_root
-from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
-from skill_lens_core.planning.plan import Selection
+from skill_lens_core.planning.selection import Selection
 
 
 @dataclass(slots=True)
@@ -29,7 +28,9 @@ class _Changes:
         return real in self.directories or any(p in self.files or p in self.ignored for p in places)
 
 
-async def keep_changed(selection: Selection, ref: str, settings: Settings) -> None:
+async def keep_changed(
+    selection: Selection, ref: str, settings: Settings, affects_every_case: Callable[[Path], bool]
+) -> None:
     """Git trouble is a mistake here, since selecting nothing would pass."""
     directories = (suite.skill.directory.resolve() for suite in selection.suites)
     changes = _Changes()
@@ -43,8 +44,7 @@ async def keep_changed(selection: Selection, ref: str, settings: Settings) -> No
     changes.directories = {parent for file in changes.files for parent in file.parents}
     if settings.config_path and settings.config_path.resolve() in changes.files:
         return
-    # A deleted skill's prompts go to those that remain.
-    if settings.route and any(f.name == SKILL_FILE and not f.exists() for f in changes.files):
+    if any(map(affects_every_case, changes.files)):
         return
     suites, selection.suites, touch = selection.suites, [], cache(changes.touch)
     for suite in suites:

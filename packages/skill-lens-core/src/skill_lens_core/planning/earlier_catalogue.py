@@ -14,17 +14,15 @@ from skill_lens_core.loading.bundle import is_withheld
 from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.loading.skills import SKILL_FILE
 from skill_lens_core.loading.suites import Loaded
-from skill_lens_core.models.report import NEW_SKILL, BaselineNote
+from skill_lens_core.models.report import EVERY_SKILL, NEW_SKILL, BaselineNote
 from skill_lens_core.models.skill import Bundle, Skill, Suite
-from skill_lens_core.planning.plan import Baselines
+from skill_lens_core.planning.variants import SuiteVersions
 from skill_lens_core.text import well_formed
-
-EVERY_SKILL = "every skill"
 
 
 async def earlier_catalogue(
     suites: Sequence[Suite], loaded: Loaded, ref: str, scratch: Path
-) -> Baselines:
+) -> SuiteVersions:
     """At the merge base with `ref` or, with no `ref`, before the last edit of any SKILL.md."""
     today = suites[0].members if suites else ()
     try:

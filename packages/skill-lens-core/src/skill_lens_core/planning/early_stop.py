@@ -1,16 +1,11 @@
 """Cases that ask only which skill loads. They pay for the decision, and for nothing after it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from skill_lens_core.agent.decision import decided
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.results import RunResult
 from skill_lens_core.models.skill import Skill, Suite
-
-MOST_TOOLS = 128
-"""OpenAI's limit on the tools of one request, which is the lowest of the large providers."""
 
 
 def with_early_stop(suite: Suite, turns: int) -> Suite:
@@ -36,16 +31,6 @@ def _deciding_loads(case: EvalCase) -> tuple[str, ...]:
         return ("",)
     return tuple(
         wanted.skills_not_loaded or wanted.skills_loaded * (len(wanted.skills_loaded) == 1)
-    )
-
-
-def needs_a_list(case: EvalCase, *catalogues: Sequence[Skill]) -> bool:
-    """Whether any of these catalogues cannot be offered as a tool for each skill."""
-    others = [*(tool.name for tool in case.tools), *(BUILTIN_TOOLS if case.workspace else ())]
-    return any(
-        len(names := [*others, *(skill.tool_name for skill in skills)])
-        > min(MOST_TOOLS, len(set(names)))
-        for skills in catalogues
     )
 
 

@@ -1,160 +1,161 @@
-"""Who takes part in a run: its runners, its judge and its evaluators."""
+"""Who takes part in a run: its targets, its judge and its evaluators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from skill_lens_core import entry_points
 from skill_lens_core.errors import Problem, Problems, UserError, describe, did_you_mean
-from skill_lens_core.grading.graders import why_ungradable
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.tuning import AUTO_CEILING
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.plan import WorkItem
-from skill_lens_core.plugin.calling import call_hook
 from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
+from skill_lens_core.plugin.registration import Plugin, Role, register
 from skill_lens_core.secrets import Secrets
 
-_METHODS = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A runner with its model and settings. Outcomes give its name as their `runner`."""
+
+    name: str
+    runner: Plugin
+    settings: Settings
 
 
 @dataclass(frozen=True)
 class Participants:
-    runners: dict[str, Runner]
-    judge: Judge | None
-    extra_evaluators: list[Evaluator]
+    targets: dict[str, Target]
+    judge: Plugin | None = None
+    evaluators: Sequence[Plugin] = ()
+    """Those that the user added to the built-in ones."""
+    problems: Sequence[Problem] = field(default_factory=tuple)
+    """Mistakes in naming them, which are raised along with the plan's."""
     complete: bool = True
-    """False if someone who was named could not be made; that mistake is already reported."""
-    idle: bool = False
-    """Nobody will be asked to work, so no key, program or sandbox is needed."""
+    """False if someone who was named could not be made."""
 
-    @property
-    def members(self) -> list[Any]:
-        everyone = [*self.runners.values(), self.judge, *self.extra_evaluators]
-        return list({id(member): member for member in everyone if member is not None}.values())
+    @cached_property
+    def runners(self) -> list[Plugin]:
+        return _distinct([target.runner for target in self.targets.values()])
+
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        return _distinct([*self.runners, self.judge, *self.evaluators])
 
     @property
     def private_files(self) -> list[Path]:
-        return [file for member in self.members for file in getattr(member, "private_files", ())]
+        return [file for plugin in self.plugins for file in plugin.capabilities.private_files]
 
     @property
     def most_at_once(self) -> int:
-        """How far `auto` concurrency may climb. A member that starts programs knows their size."""
-        return min(
-            [AUTO_CEILING, *(getattr(m, "most_at_once", AUTO_CEILING) for m in self.members)]
-        )
+        """How far `auto` concurrency may climb. A plugin that starts programs knows their size."""
+        return min([AUTO_CEILING, *(plugin.capabilities.most_at_once for plugin in self.plugins)])
+
+    @property
+    def may_spend(self) -> bool:
+        payers = _distinct([*self.runners, self.judge])
+        return not all(payer.capabilities.scripted for payer in payers)
 
     @cached_property
     def secrets(self) -> Secrets:
-        """A runner that does not say what its agent can read may read the whole environment."""
+        """What to mask. A runner that does not say what its agent can read may read anything."""
         exposed: dict[str, str] = {}
-        for member in self.members:
-            exposed |= getattr(member, "exposed_secrets", dict)()
-        isolated = all(hasattr(runner, "exposed_secrets") for runner in self.runners.values())
+        for plugin in self.plugins:
+            exposed |= plugin.exposed_secrets() or {}
+        isolated = all(runner.exposed_secrets() is not None for runner in self.runners)
         return Secrets(exposed, isolated=isolated)
 
     async def aclose(self) -> list[Problem]:
-        _, failures = await self.call_all("aclose")
-        return failures
-
-    async def call_all(self, hook: str) -> tuple[list[Any], list[Problem]]:
-        """Call a hook that comes after the work, so that its failure is only a notice."""
-        answers, failures = [], []
-        for member in self.members:
+        """Close every plugin. The work is done by now, so a failure is only a notice."""
+        notices = []
+        for plugin in self.plugins:
             try:
-                answers.append(await call_hook(member, hook))
+                await plugin.aclose()
             except Exception as error:
-                message = f"{member.name}'s {hook}() failed: {describe(error)}"
-                failures.append(Problem(message, topic="runner"))
-        return answers, failures
+                notices.append(hook_failure(plugin, "aclose", error))
+        return notices
 
 
-def is_scripted(member: object) -> bool:
-    return bool(getattr(member, "scripted", False))
+def hook_failure(plugin: Plugin, hook: str, error: Exception) -> Problem:
+    return Problem(f"{plugin.name}'s {hook}() failed: {describe(error)}", topic="runner")
 
 
-def why_blocked(item: WorkItem, runner: Runner) -> str:
-    if item.case.blocked:
-        return item.case.blocked
-    if item.case.turns and not getattr(runner, "holds_conversations", False):
-        return f"{runner.name} cannot hold one conversation over several turns"
-    if item.neighbours and not getattr(runner, "offers_several_skills", False):
-        return f"{runner.name} cannot offer several skills at once"
-    return why_ungradable(item.case, runner)
+def _distinct(plugins: Sequence[Plugin | None]) -> list[Plugin]:
+    """One object may serve in several roles, and its hooks are still called once."""
+    by_source: dict[int, Plugin] = {}
+    for plugin in filter(None, plugins):
+        by_source.setdefault(id(plugin.source), plugin)
+    return list(by_source.values())
 
 
 def make_participants(
     settings: Settings,
-    runners: Sequence[Runner | str],
-    judge: Judge | str | None,
-    evaluators: Sequence[Evaluator | str],
-    problems: Problems,
+    runners: Sequence[Runner | str] = (),
+    judge: Judge | str | None = None,
+    evaluators: Sequence[Evaluator | str] = (),
 ) -> Participants:
-    """Objects and names given here take the place of the settings' runners and judge."""
-    before = len(problems)
-    made = _make_all("runner", runners or settings.default_runner or (), settings, problems)
-    named = judge or settings.judge or _first_real_judge(made)
-    judges = _make_all("judge", [named] if named else [], settings, problems)
-    extra = _make_all("evaluator", [*settings.evaluators, *evaluators], settings, problems)
-    cast = Participants(
-        made, next(iter(judges.values()), None), [*extra.values()], len(problems) == before
-    )
-    _check_idle_tables(settings, made, problems)
-    return cast
+    """Register the run's plugins. Those given here replace the settings' runners and judge."""
+    problems = Problems()
+    registered = _register_all("runner", runners or settings.default_runner, settings, problems)
+    chosen_judge = judge or settings.judge or _first_that_can_judge(registered)
+    judges = _register_all("judge", [chosen_judge] if chosen_judge else [], settings, problems)
+    added = _register_all("evaluator", [*settings.evaluators, *evaluators], settings, problems)
+    complete = not problems
+    targets = {runner.name: Target(runner.name, runner, settings) for runner in registered}
+    _check_unused_tables(settings, targets, problems)
+    return Participants(targets, judges[0] if judges else None, added, problems, complete)
 
 
-def _make_all(
-    kind: entry_points.Kind, wanted: Sequence[Any], settings: Settings, problems: Problems
-) -> dict[str, Any]:
-    made: dict[str, Any] = {}
-    for entry in wanted:
+def _register_all(
+    role: Role, entries: Sequence[Any] | None, settings: Settings, problems: Problems
+) -> list[Plugin]:
+    by_name: dict[str, Plugin] = {}
+    for entry in entries or ():
         with problems.collect():
-            member = make_member(kind, entry, settings)
-            if made.setdefault(member.name, member) is not member or wanted.count(entry) > 1:
-                raise UserError(f"the {kind} {member.name!r} is named twice")
-    return made
+            plugin = register(role, entry, settings)
+            if by_name.setdefault(plugin.name, plugin) is not plugin:
+                raise UserError(f"the {role} {plugin.name!r} is named twice")
+    return list(by_name.values())
 
 
-def make_member(kind: entry_points.Kind, entry: Any, settings: Settings) -> Any:
-    member = entry_points.load(kind, entry)(settings) if isinstance(entry, str) else entry
-    method = _METHODS[kind]
-    if not isinstance(getattr(member, "name", None), str) or not hasattr(member, method):
-        raise UserError(f"the {kind} {entry!r} needs a `name` and a `{method}` method")
-    return member
-
-
-def _first_real_judge(runners: dict[str, Runner]) -> Any:
-    for runner in runners.values():
-        if not is_scripted(runner):
-            if hasattr(runner, "judge"):
-                return runner
-            if runner.name in entry_points.names("judge"):
-                return runner.name
+def _first_that_can_judge(runners: Sequence[Plugin]) -> Any:
+    """The first real runner that is a judge itself, or that has a judge of its name."""
+    for runner in runners:
+        if runner.capabilities.scripted:
+            continue
+        if runner.can_judge:
+            return runner.source
+        if runner.name in entry_points.names("judge"):
+            return runner.name
     return None
 
 
-def _check_idle_tables(settings: Settings, runners: dict[str, Runner], problems: Problems) -> None:
-    """A mistake in the config is one whether or not this run uses that runner."""
+def _check_unused_tables(
+    settings: Settings, targets: dict[str, Target], problems: Problems
+) -> None:
+    """A mistake under `[runners.NAME]` is one whether or not this run uses that runner."""
     for name in settings.runners:
-        if name in runners:
+        if name in targets:
             continue
         if name not in (known := entry_points.names("runner")):
             message = f"no such runner; {did_you_mean(name, known)}"
             problems.append(blame_setting(settings, ("runners", name), message))
             continue
         with problems.collect():
-            make_member("runner", name, settings)
+            register("runner", name, settings)
 
 
 async def no_runner_named(settings: Settings) -> Problem:
+    """The mistake of naming no runner, with those that this machine could use."""
     lines = ["no runner is named; pass --runner NAME or set default_runner. On this machine:"]
     for name in entry_points.names("runner"):
         try:
-            runner = make_member("runner", name, settings)
-            state = await call_hook(runner, "missing") or "ready"
-            state = "plays a script; no model runs" if is_scripted(runner) else state
+            runner = register("runner", name, settings)
+            state = await runner.missing() or "ready"
+            if runner.capabilities.scripted:
+                state = "plays a script; no model runs"
         except UserError as error:
             state = error.problems[0].message
         lines.append(f"  {name}: {state}")

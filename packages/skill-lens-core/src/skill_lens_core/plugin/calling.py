@@ -23,9 +23,3 @@ async def call(method: Callable[..., Result | Awaitable[Result]], *args: Any) ->
         result = await loop.run_in_executor(_THREADS, context.run, method, *args)
     value: Result = await result if inspect.isawaitable(result) else result
     return value
-
-
-async def call_hook(plugin: object, name: str, *args: Any) -> Any:
-    """Call an optional hook, on this thread: hooks run before or after the work, not beside it."""
-    result = getattr(plugin, name)(*args) if hasattr(plugin, name) else None
-    return await result if inspect.isawaitable(result) else result

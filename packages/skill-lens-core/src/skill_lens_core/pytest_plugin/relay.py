@@ -3,7 +3,7 @@
 import pytest
 
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import ItemId, Outcome
+from skill_lens_core.models.results import CANDIDATE, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.case_ids import case_id
 from skill_lens_core.pytest_plugin.nodes import CaseItem
@@ -24,7 +24,7 @@ class Relay:
 
     def add(self, outcome: Outcome) -> None:
         """Raises once pytest wants to stop, which cancels the requests in flight."""
-        planned = outcome.arm == "candidate" and outcome.repeat_index < self._settings.repeat
+        planned = outcome.arm == CANDIDATE and outcome.repeat_index < self._settings.repeat
         if planned and (item := self._item(outcome)):
             item.outcomes[outcome.runner, outcome.repeat_index] = outcome
             if self._is_stepwise:

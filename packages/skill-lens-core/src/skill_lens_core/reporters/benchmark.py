@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from statistics import fmean, stdev
 from typing import Any
 
-from skill_lens_core.comparison.delta import Pair, pair_up
+from skill_lens_core.comparison.pairs import Pair, pairs_in, pooled
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import Arm, Outcome
+from skill_lens_core.models.results import BASELINE, CANDIDATE, Outcome
 from skill_lens_core.models.shelf import encodable_report
 from skill_lens_core.reporters.findings import findings
 from skill_lens_core.reporters.json import printable
@@ -17,7 +17,7 @@ from skill_lens_core.text import count
 Files = Iterator[tuple[str, bytes]]
 """Each relative path, made of safe segments, with its content."""
 
-_CONFIGURATIONS: dict[Arm, str] = {"candidate": "with_skill", "baseline": "without_skill"}
+_CONFIGURATIONS: dict[str, str] = {CANDIDATE: "with_skill", BASELINE: "without_skill"}
 _NAME_BYTES = 100
 
 
@@ -25,7 +25,7 @@ def workspaces(report: RunReport) -> Iterator[tuple[str, Files]]:
     """For each skill and runner, the name of its workspace and the files of one iteration."""
     report, names, by_skill = encodable_report(report), _Names(), defaultdict(list)
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}
-    for pair in pair_up(report.outcomes, report.not_run, interrupted=report.interrupted):
+    for pair in pairs_in(report):
         by_skill[pair.skill_name, pair.runner].append(pair)
     for (skill, runner), pairs in by_skill.items():
         name = names.claim(f"{skill}-{runner}" if len(report.runners) > 1 else skill)
@@ -52,12 +52,12 @@ class _Names:
 
 def _iteration(report: RunReport, pairs: list[Pair], prompts: list[str]) -> Files:
     names, is_previous = _Names(), report.delta and report.delta.baseline_kind != "none"
-    directories = _CONFIGURATIONS | ({"baseline": "old_skill"} if is_previous else {})
+    directories = _CONFIGURATIONS | ({BASELINE: "old_skill"} if is_previous else {})
     for number, (pair, prompt) in enumerate(zip(pairs, prompts, strict=True), 1):
         case = f"eval-{names.claim(pair.case_name)}"
         about = _json({"eval_id": number, "eval_name": pair.case_name, "prompt": prompt})
         yield f"{case}/eval_metadata.json", about
-        for arm, runs in pair.runs.items():
+        for arm, runs in pair.by_variant:
             place = f"{case}/{directories[arm]}"
             if runs and report.repeat > 1:
                 # The viewer looks for it only one level above a run.
@@ -118,7 +118,7 @@ def _result(run: Outcome) -> dict[str, Any]:
 
 
 def _benchmark(report: RunReport, pairs: list[Pair]) -> dict[str, Any]:
-    runs = [(n, run) for n, pair in enumerate(pairs, 1) for a in pair.runs.values() for run in a]
+    runs = [(n, run) for n, pair in enumerate(pairs, 1) for run in pair.treatment + pair.control]
     return {
         "metadata": {
             "skill_name": pairs[0].skill_name,
@@ -145,8 +145,8 @@ def _benchmark(report: RunReport, pairs: list[Pair]) -> dict[str, Any]:
 
 def _summary(pairs: list[Pair]) -> dict[str, Any]:
     summary: dict[str, Any] = {}
-    for arm, configuration in _CONFIGURATIONS.items():
-        if results := [_result(run) for pair in pairs for run in pair.scored(arm)]:
+    for configuration, runs in zip(_CONFIGURATIONS.values(), pooled(pairs), strict=True):
+        if results := [_result(run) for run in runs.scored]:
             columns = {k: [r[k] for r in results] for k in ("pass_rate", "time_seconds", "tokens")}
             summary[configuration] = {k: _spread(v) for k, v in columns.items() if None not in v}
     if len(summary) == 2 and not pairs[0].exclusion_reason:

@@ -4,7 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from skill_lens_core.models.results import Denial, EvalScore, HookRun, Outcome, ToolCall
+from skill_lens_core.models.results import (
+    CANDIDATE,
+    Denial,
+    EvalScore,
+    HookRun,
+    Outcome,
+    ToolCall,
+)
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.text import count, shorten
 
@@ -17,7 +24,7 @@ HOOK_STREAM_CHARS = 200
 
 def excerpt(outcome: Outcome, options: ReportOptions) -> str:
     """The main cause comes first. The text is raw: each reporter escapes it for its medium."""
-    if outcome.status == "passed" or outcome.arm != "candidate":
+    if outcome.status == "passed" or outcome.arm != CANDIDATE:
         return ""
     lines = [
         *_causes(outcome),

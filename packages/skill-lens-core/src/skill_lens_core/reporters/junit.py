@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from skill_lens_core.comparison.phrases import CUT_SHORT
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import ItemId
+from skill_lens_core.models.results import CANDIDATE, ItemId
 from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import denial, excerpt
@@ -84,7 +84,7 @@ def _verdicts(report: RunReport) -> Iterator[_Test]:
 
 def _skipped(report: RunReport) -> Iterator[_Test]:
     for item in report.not_run:
-        if item.arm == "candidate":
+        if item.arm == CANDIDATE:
             yield _Test(
                 item.skill_name,
                 _name(item, report),

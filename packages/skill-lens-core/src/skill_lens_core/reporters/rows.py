@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from skill_lens_core.models.report import ArmStats, CaseDelta, Group, RunReport
-from skill_lens_core.models.results import ItemId, Outcome
+from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.excerpt import excerpt
 
@@ -42,7 +42,7 @@ class CaseRow:
 
 
 def candidates(report: RunReport) -> list[Outcome]:
-    return [outcome for outcome in report.outcomes if outcome.arm == "candidate"]
+    return [outcome for outcome in report.outcomes if outcome.arm == CANDIDATE]
 
 
 def case_rows(report: RunReport) -> list[CaseRow]:
@@ -58,7 +58,7 @@ def title(item: Group | ItemId) -> str:
 
 
 def item_title(item: ItemId, report: RunReport) -> str:
-    arm = " [baseline]" if item.arm == "baseline" else ""
+    arm = " [baseline]" if item.arm == BASELINE else ""
     return f"{title(item)}{arm}{run_suffix(item, report)}"
 
 

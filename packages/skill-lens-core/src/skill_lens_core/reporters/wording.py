@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from skill_lens_core.models.report import Difference, ProductInfo, RunReport
-from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.results import BASELINE, Outcome
 from skill_lens_core.reporters.excerpt import denial
 from skill_lens_core.reporters.figures import (
     age,
@@ -115,7 +115,7 @@ def baseline_notes(report: RunReport) -> Iterator[str]:
     for note in report.baseline_notes:
         subject = f"{note.skill_name} :: {note.case_name}" if note.case_name else note.skill_name
         yield f"Baseline {note.kind} for {subject}: {note.reason}"
-    errors = Counter(o.error for o in report.outcomes if o.arm == "baseline" and o.error)
+    errors = Counter(o.error for o in report.outcomes if o.arm == BASELINE and o.error)
     if errors:
         commonest = errors.most_common(1)[0][0].strip().partition("\n")[0]
         yield f"{count(errors.total(), 'baseline run')} errored, such as: {commonest}"
@@ -131,7 +131,7 @@ def low_signal(report: RunReport) -> Iterator[str]:
 def high_variance(report: RunReport) -> Iterator[str]:
     """Less the candidate's, where they are listed as flaky."""
     for flag in report.delta.high_variance if report.delta else ():
-        if flag.arm == "baseline" or not report.flaky_cases:
+        if flag.arm == BASELINE or not report.flaky_cases:
             yield f"{title(flag)}: {flag.arm} passed {percent(flag.pass_rate)} of its runs"
 
 
@@ -186,7 +186,7 @@ def measurement_notes(report: RunReport) -> Iterator[str]:
         notes.update(("In", note) for note in outcome.notes)
         for score in outcome.scores:
             notes["Judge cost unknown for", score.cost_note] += 1
-        if outcome.arm == "baseline":
+        if outcome.arm == BASELINE:
             notes["Baseline stopped early in", outcome.stop_note] += 1
         elif outcome.status == "passed":
             notes["Stopped early in", outcome.stop_note] += 1

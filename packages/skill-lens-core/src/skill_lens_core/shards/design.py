@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from skill_lens_core.cache.keys import Keys, code_digest, digest_of
+from skill_lens_core.models.results import CANDIDATE
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.planning.participants import Participants
-from skill_lens_core.planning.prepare import Prepared
+from skill_lens_core.planning.plan import Plan
 from skill_lens_core.secrets import without_secrets
 
 SAFE_FLAGS = frozenset(
@@ -43,16 +43,17 @@ def _without_secrets(value: Any) -> Any:
     return without_secrets(value) if isinstance(value, str) else value
 
 
-def design_of(prepared: Prepared, settings: Settings, cast: Participants) -> dict[str, str]:
-    """Each key names a thing for a person."""
-    values = settings.model_dump(mode="json", exclude=_FREE_TO_DIFFER)
-    graders = [getattr(one, "name", None) for one in (cast.judge, *cast.extra_evaluators)]
+def design_of(plan: Plan) -> dict[str, str]:
+    """A digest of each thing that shapes the plan, by a name that a person can read."""
+    participants = plan.participants
+    values = plan.settings.model_dump(mode="json", exclude=_FREE_TO_DIFFER)
+    graders = [one and one.name for one in (participants.judge, *participants.evaluators)]
     return {
         "the version of skill-lens": code_digest(),
-        "the runners": digest_of(list(cast.runners)),
+        "the runners": digest_of(list(participants.targets)),
         "the judge or the evaluators": digest_of(graders),
         **{f"the setting {name}": _setting(value) for name, value in values.items()},
-        **_contents(prepared, settings),
+        **_contents(plan),
     }
 
 
@@ -64,14 +65,13 @@ def _setting(value: Any) -> str:
     return digest_of(json.dumps(_without_secrets(value), sort_keys=True))
 
 
-def _contents(prepared: Prepared, settings: Settings) -> dict[str, str]:
-    keys = Keys(prepared.loaded.suites, prepared.loaded.private_files, settings, judge=None)
+def _contents(plan: Plan) -> dict[str, str]:
+    keys = Keys(plan.loaded.suites, plan.loaded.private_files, plan.settings, judge=None)
     parts: defaultdict[str, dict[object, None]] = defaultdict(dict)
-    for item in prepared.plan.items:
+    for item in plan.items:
         label, arm = item.id.skill_name, item.id.arm
-        parts[f"the {'skill' if arm == 'candidate' else 'baseline of'} {label}"][
-            keys.skills(item)
-        ] = None
-        if arm == "candidate":
+        name = f"the skill {label}" if arm == CANDIDATE else f"the {arm} of {label}"
+        parts[name][keys.skills(item)] = None
+        if arm == CANDIDATE:
             parts[f"the cases of {label}"][item.case.name, keys.asked(item.case)] = None
     return {name: digest_of(*distinct) for name, distinct in parts.items()}

@@ -1,95 +1,61 @@
-"""The whole run, planned again, with the shards' outcomes as its planned runs."""
+"""A merge: the whole run, planned again, with the shards' outcomes as results that are known."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack
-from dataclasses import replace
 
-from msgspec.structs import astuple
-
-from skill_lens_core.cache.result_cache import ResultCache
+from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.errors import Problem, Problems
-from skill_lens_core.execution.batch import Batch
-from skill_lens_core.execution.finished import FinishedRun
-from skill_lens_core.execution.item import ItemRunner
 from skill_lens_core.execution.produced import Allowance
-from skill_lens_core.loading.suites import Paths
-from skill_lens_core.models.report import ProductInfo, ScriptStatus
+from skill_lens_core.execution.results import KnownResults
+from skill_lens_core.models.report import ScriptStatus
 from skill_lens_core.models.results import ItemId
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.planning.participants import Participants
-from skill_lens_core.planning.prepare import Prepared
-from skill_lens_core.session import Listeners, Session
+from skill_lens_core.planning.plan import Plan
 from skill_lens_core.shards.design import design_of, differences
-from skill_lens_core.shards.part import agents_of
-from skill_lens_core.shards.reading import ShardReport, has_work_left, other_agents
+from skill_lens_core.shards.reading import ShardReport, other_agents
 from skill_lens_core.shards.split import owners
 
 
-class MergeSession(Session):
-    def __init__(
-        self,
-        settings: Settings,
-        cast: Participants,
-        listeners: Listeners,
-        shelf: Shelf | None,
-        parts: Sequence[ShardReport],
-    ) -> None:
-        cast = replace(cast, idle=not has_work_left(parts, settings))
-        super().__init__(settings, cast, listeners, shelf)
-        self._parts, self._reports = parts, [part.report for part in parts]
+def known_results(plan: Plan, shards: Sequence[ShardReport]) -> KnownResults:
+    """What the shards did. Raises UserError unless they are the parts of this very plan."""
+    if not shards:
+        return KnownResults()
+    differing = list(differences(design_of(plan), shards[0].shard.design))
+    fix = "merge in a checkout of the same commit, with the same config"
+    Problems(shards[0].unlike("this run", differing, fix)).raise_any()
+    Problems(_incomplete(plan, shards)).raise_any()
 
-    async def _prepare(self, paths: Paths, problems: Problems, cleanup: AsyncExitStack) -> Prepared:
-        prepared, first = await super()._prepare(paths, problems, cleanup), self._parts[0]
-        design = design_of(prepared, self._settings, self._cast)
-        fix = "merge in a checkout of the same commit, with the same config"
-        problems += first.unlike("this run", list(differences(design, first.shard.design)), fix)
-        problems.raise_any()
-        Problems(self._incomplete(prepared)).raise_any()
-        outcomes = {_key(o): o for report in self._reports for o in report.outcomes}
-        found, allowance = (outcomes.get(_key(i.id)) for i in prepared.plan.items), Allowance()
-        return replace(prepared, done=[one and allowance.fitted(one) for one in found])
-
-    def _incomplete(self, prepared: Prepared) -> Iterator[Problem]:
-        owner = owners(prepared.plan, len(self._parts))
-        due: list[list[object]] = [[] for _ in self._parts]
-        for item in prepared.plan.items:
-            due[owner[item.id.skill_name, item.id.case_name] - 1].append(_key(item.id))
-        for part, own in zip(self._parts, due, strict=True):
-            held = [*map(_key, part.report.outcomes), *map(_key, part.report.not_run)]
-            if len(held) != len(own) or set(held) != set(own):
-                yield part.problem("does not hold the runs that fall to it; run it again")
-
-    def _item_runner(self, prepared: Prepared, memory: ResultCache) -> ItemRunner:
-        problems, runner = Problems(), super()._item_runner(prepared, memory)
-        for part in self._parts:
-            unlike = other_agents(agents_of(memory), part.shard.agents)
-            problems += part.unlike("this run", unlike, "confirming needs the same one")
-            ceiling = part.report.spend_ceiling
-            runner.spend.add(part.report.reuse.spent_usd)
-            runner.spend.unpriced = runner.spend.unpriced or (ceiling.unpriced if ceiling else "")
-        problems.raise_any()
-        return runner
-
-    async def _finished(
-        self, prepared: Prepared, batch: Batch, runner: ItemRunner, *, interrupted: bool
-    ) -> FinishedRun:
-        run = await super()._finished(prepared, batch, runner, interrupted=interrupted)
-        reports = self._reports
-        # Only the shard that met a secret knew to mask it.
-        masked = {(c.skill_name, c.case_name): c for report in reports for c in report.cases}
-        masked = {case: prompts for case, prompts in masked.items() if case not in runner.secrets}
-        unmasked = set(run.skill_diffs).intersection(*(report.skill_diffs for report in reports))
-        products = [product for report in reports for product in report.products]
-        return replace(
-            run,
-            cases=[masked.get((case.skill_name, case.case_name), case) for case in run.cases],
-            skill_diffs=[diff for diff in run.skill_diffs if diff in unmasked],
-            scripts=ScriptStatus.weakest([run.scripts, *(report.scripts for report in reports)]),
-            products=ProductInfo.fullest([*products, *run.products]),
-            grades_reused=run.grades_reused + sum(r.reuse.grades_reused for r in reports),
-        )
+    reports = [shard.report for shard in shards]
+    by_id = {outcome.item_id: outcome for report in reports for outcome in report.outcomes}
+    # Each shard had a whole report's room for file contents, and together they have one.
+    allowance = Allowance()
+    planned = (item.id for item in plan.items if item.id in by_id)
+    ceilings = (report.spend_ceiling for report in reports if report.spend_ceiling)
+    return KnownResults(
+        outcomes={item_id: allowance.fitted(by_id[item_id]) for item_id in planned},
+        spent_usd=sum(report.reuse.spent_usd for report in reports),
+        unpriced=next((ceiling.unpriced for ceiling in ceilings if ceiling.unpriced), ""),
+        cases=[case for report in reports for case in report.cases],
+        safe_diffs=set.intersection(*(set(report.skill_diffs) for report in reports)),
+        scripts=ScriptStatus.weakest(report.scripts for report in reports),
+        products=[product for report in reports for product in report.products],
+        grades_reused=sum(report.reuse.grades_reused for report in reports),
+    )
 
 
-def _key(item: ItemId) -> tuple[object, ...]:
-    return astuple(item)[: len(ItemId.__struct_fields__)]
+def require_the_same_agents(agents: AgentKeys, shards: Sequence[ShardReport]) -> None:
+    """Raises UserError if the merge's own runs would be made by other agents than a shard's."""
+    problems = Problems()
+    for shard in shards:
+        differing = other_agents(agents.described(), shard.shard.agents)
+        problems += shard.unlike("this run", differing, "confirming needs the same one")
+    problems.raise_any()
+
+
+def _incomplete(plan: Plan, shards: Sequence[ShardReport]) -> Iterator[Problem]:
+    owner = owners(plan, len(shards))
+    due: list[list[ItemId]] = [[] for _ in shards]
+    for item in plan.items:
+        due[owner[item.id.skill_name, item.id.case_name] - 1].append(item.id)
+    for shard, own in zip(shards, due, strict=True):
+        held = [*(outcome.item_id for outcome in shard.report.outcomes), *shard.report.not_run]
+        if len(held) != len(own) or set(held) != set(own):
+            yield shard.problem("does not hold the runs that fall to it; run it again")

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.experiments.routing_control import silent_runners
+from skill_lens_core.experiments.studies import study_for
 from skill_lens_core.loading.config import override
 from skill_lens_core.models.report import RunReport, Shard
 from skill_lens_core.models.settings import Settings
@@ -60,11 +60,9 @@ def read_shards(sources: Sequence[Source | ShardReport]) -> list[ShardReport]:
 def has_work_left(parts: Sequence[ShardReport], settings: Settings) -> bool:
     """Whether `merge` may have to run an agent."""
     outcomes = [outcome for part in parts for outcome in part.report.outcomes]
-    return (
-        any(part.report.not_run for part in parts)
-        or (settings.min_delta is not None and any(o.arm == "baseline" for o in outcomes))
-        or (settings.route and bool(silent_runners(outcomes)))
-    )
+    experiments = study_for(settings).experiments
+    may_add_runs = any(one.may_add_runs(settings, outcomes) for one in experiments)
+    return may_add_runs or any(part.report.not_run for part in parts)
 
 
 def with_their_flags(settings: Settings, parts: Sequence[ShardReport]) -> Settings:

@@ -1,12 +1,15 @@
-"""Which shard runs which case. Pure."""
+"""Which shard runs which case."""
 
 import hashlib
 import heapq
+import os
 from collections import Counter
 from dataclasses import replace
 from math import ceil
 
-from skill_lens_core.planning.plan import Plan
+from skill_lens_core.models.report import Shard
+from skill_lens_core.planning.plan import Plan, Slice
+from skill_lens_core.shards.design import design_of, flags_of
 
 CaseId = tuple[str, str]
 
@@ -34,15 +37,33 @@ def owners(plan: Plan, count: int) -> dict[CaseId, int]:
     return placed
 
 
-def part_of(plan: Plan, index: int, count: int) -> Plan:
-    mine = {case for case, owner in owners(plan, count).items() if owner == index}
-    suites = [
-        replace(suite, cases=cases)
-        for suite in plan.selection.suites
-        if (cases := tuple(case for case in suite.cases if (suite.label, case.name) in mine))
-    ]
-    items = [item for item in plan.items if (item.id.skill_name, item.id.case_name) in mine]
-    return replace(plan, selection=replace(plan.selection, suites=suites), items=items)
+def slice_of(whole: Plan, name: str) -> Plan:
+    """The part of the plan that falls to the shard `I/N`, with its share of the spend ceiling."""
+    index, count = map(int, name.split("/"))
+    mine = {case for case, owner in owners(whole, count).items() if owner == index}
+    suites = []
+    for suite in whole.selection.suites:
+        if cases := tuple(case for case in suite.cases if (suite.label, case.name) in mine):
+            suites.append(replace(suite, cases=cases))
+    items = [item for item in whole.items if (item.id.skill_name, item.id.case_name) in mine]
+    ceiling = whole.settings.max_spend_usd
+    if ceiling:
+        ceiling *= len(items) / max(len(whole.items), 1)
+    shard = Shard(
+        index=index,
+        count=count,
+        paths=[os.fspath(root) for root in whole.loaded.roots],
+        flags=flags_of(whole.settings),
+        design=design_of(whole),
+    )
+    return replace(
+        whole,
+        # Only the merge can test `min_delta`.
+        settings=whole.settings.model_copy(update={"min_delta": None, "max_spend_usd": ceiling}),
+        selection=replace(whole.selection, suites=suites),
+        items=items,
+        slice=Slice(shard, whole),
+    )
 
 
 def _hash(skill: str, case: str) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId, JudgeRequest, RunResult
 from skill_lens_core.store.snapshots import SnapshotEntry
@@ -28,8 +29,7 @@ class Opening(Struct):
 class Hello(Struct):
     """A worker that passed its preflight."""
 
-    agents: dict[str, str | None]
-    """The store's key for each runner and the judge."""
+    agents: AgentKeys
     products: list[ProductInfo]
     scripts: ScriptStatus | None
     limit: int

@@ -127,7 +127,7 @@ class Pool:
 def _differences(ours: Hello, theirs: Hello) -> Iterator[str]:
     def facts(hello: Hello) -> dict[str, object]:
         return {
-            **{f"the agent behind {name}": agent for name, agent in hello.agents.items()},
+            **hello.agents.described(),
             **{f"the version of {p.name}": p.version for p in hello.products},
             **{f"the sandbox of {p.name}": p.sandbox and p.sandbox.backend for p in hello.products},
             "the script sandbox": hello.scripts and hello.scripts.sandbox,

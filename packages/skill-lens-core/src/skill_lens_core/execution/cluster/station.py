@@ -7,6 +7,7 @@ from typing import Any
 
 from skill_lens_core.cache.keys import code_digest
 from skill_lens_core.environment.scratch import ScratchDirectory, clear_leftovers
+from skill_lens_core.environment.workspace import WorkspaceError
 from skill_lens_core.errors import UserError
 from skill_lens_core.execution.cluster.files import Mirror
 from skill_lens_core.execution.cluster.messages import (
@@ -24,7 +25,6 @@ from skill_lens_core.execution.cluster.messages import (
 )
 from skill_lens_core.execution.cluster.metering import RemoteSpend
 from skill_lens_core.execution.cluster.player import Player, withheld
-from skill_lens_core.execution.item import NoWorkspace
 from skill_lens_core.execution.redaction import masked_error
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.spend import CeilingReached
@@ -154,6 +154,6 @@ class Station:
             error = masked_error(error, self._player.secrets_here)
         if isinstance(error, UserError):
             return UserError(*map(told, error.problems))
-        if isinstance(error, CeilingReached | NoWorkspace):
+        if isinstance(error, CeilingReached | WorkspaceError):
             return type(error)(told(error))
         return RuntimeError(told(f"{type(error).__name__}: {error}"))

@@ -5,6 +5,7 @@ import re
 from skill_lens_core.loading.formats.plugin_eval.graders import CLAUDE_CODE_TOOLS
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.graders import Grader, RegexGrader
+from skill_lens_core.plugin.base import Capabilities
 
 _KINDS = {"Read": "read", "Write": "write", "Edit": "write", "Bash": "shell"}
 _TOOL_ARGUMENTS = {"command": "Bash", "subagent_type": "Agent"}
@@ -12,11 +13,11 @@ _TOOL_ARGUMENTS = {"command": "Bash", "subagent_type": "Agent"}
 _QUOTED_WORD = re.compile(r'(?<=["(:|])\w+(?=[\\?]*["|)])')
 
 
-def why_ungradable(case: EvalCase, runner: object) -> str:
+def why_ungradable(case: EvalCase, runner: Capabilities) -> str:
     """Names each grader whose verdict this runner would settle by lacking a tool."""
-    if case.graders is None or getattr(runner, "has_claude_code_tools", False):
+    if case.graders is None or runner.has_claude_code_tools:
         return ""
-    kinds = getattr(runner, "tool_kinds", ("read", "write"))
+    kinds = runner.tool_kinds
     return "; ".join(
         f"grader {grader.name!r} needs the {tool} tool, which this runner has nothing like; "
         "use --runner claude-code"

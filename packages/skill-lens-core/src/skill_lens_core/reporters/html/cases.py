@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from skill_lens_core.comparison.delta import Pair, pair_up, pass_rate
+from skill_lens_core.comparison.pairs import Pair, pairs_in
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import Arm, Outcome, ToolCall
+from skill_lens_core.models.results import Outcome, ToolCall
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.figures import age, duration, points, spend
@@ -17,7 +17,6 @@ from skill_lens_core.text import count
 
 View = dict[str, Any]
 
-_ARMS: tuple[Arm, Arm] = ("candidate", "baseline")
 _WHY_CHARACTERS = 240
 
 
@@ -33,7 +32,7 @@ def gather(report: RunReport) -> list[Case]:
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}
     cases = {
         _key(pair): Case(pair, prompts.get((pair.skill_name, pair.case_name), []))
-        for pair in pair_up(report.outcomes, report.not_run, interrupted=report.interrupted)
+        for pair in pairs_in(report)
     }
     for label, records in _labels(report):
         for record in records:
@@ -59,10 +58,10 @@ def _key(item: Any) -> tuple[str, str, str]:
 
 
 def grid_row(case: Case) -> View:
-    pair, runs = case.pair, case.pair.runs["candidate"]
+    pair, runs = case.pair, case.pair.treatment
     change = 0.0
     if not pair.exclusion_reason:
-        change = float(pass_rate([pair], "candidate") - pass_rate([pair], "baseline"))
+        change = float(pair.treatment.pass_rate - pair.control.pass_rate)
     cost = fmean([run.uncached_cost_usd for run in runs] or [0.0])
     latency = fmean([run.latency_ms for run in runs] or [0.0])
     excerpts = (excerpt(run, ReportOptions()) for run in (*runs, *case.confirming))
@@ -71,7 +70,7 @@ def grid_row(case: Case) -> View:
         "case": pair.case_name,
         "runner": pair.runner,
         "label": case.label,
-        **{arm: [run.status for run in pair.runs[arm]] for arm in _ARMS},
+        **{arm: [run.status for run in own] for arm, own in pair.by_variant},
         "why": next(filter(None, excerpts), "").partition("\n")[0][:_WHY_CHARACTERS],
         "change": [change, points(change) if change else ""],
         "cost": [cost, spend(cost, complete=not any(run.cost_note for run in runs))],
@@ -80,16 +79,16 @@ def grid_row(case: Case) -> View:
 
 
 def case_detail(case: Case) -> View:
-    first = [*case.pair.runs["candidate"], *case.pair.runs["baseline"]][0]
+    first = (case.pair.treatment + case.pair.control)[0]
     return {
         "prompts": case.prompts,
         "place": f"{first.file}:{first.line}" if first.file and first.line else first.file,
         **{
             arm: [
-                *map(_run, case.pair.runs[arm]),
+                *map(_run, planned),
                 *(_run(run) | {"confirming": True} for run in case.confirming if run.arm == arm),
             ]
-            for arm in _ARMS
+            for arm, planned in case.pair.by_variant
         },
     }
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from skill_lens_core.comparison.delta import Pair, difference_of, pair_up
+from skill_lens_core.comparison.delta import difference_of
+from skill_lens_core.comparison.pairs import Pair, pairs_in
 from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.models.report import Difference, Interval, RunReport
 from skill_lens_core.models.results import Outcome
@@ -14,7 +15,7 @@ from skill_lens_core.text import count, shorten
 
 def skill_rows(report: RunReport) -> View:
     by_skill = defaultdict(list)
-    for pair in pair_up(report.outcomes, report.not_run, interrupted=report.interrupted):
+    for pair in pairs_in(report):
         by_skill[pair.skill_name, pair.runner].append(pair)
     confirmed = {
         (skill.skill_name, skill.runner): skill.verdict
@@ -35,13 +36,13 @@ def skill_rows(report: RunReport) -> View:
 
 
 def _runs(pairs: list[Pair]) -> list[Outcome]:
-    return [run for pair in pairs for runs in pair.runs.values() for run in runs]
+    return [run for pair in pairs for run in pair.treatment + pair.control]
 
 
 def _difference(pairs: list[Pair], never_loaded: list[str]) -> Difference:
-    idle = not any(run.skill_triggered for pair in pairs for run in pair.runs["candidate"])
+    idle = not any(run.skill_triggered for pair in pairs for run in pair.treatment)
     unloaded = [(name, pairs[0].runner) for name in never_loaded if idle]
-    return Difference(**difference_of(pairs, unloaded))
+    return difference_of(pairs, unloaded)
 
 
 def _rate(pairs: list[Pair]) -> View:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skill_lens_core.errors import Problem, UserError
+from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Trajectory
 from skill_lens_core.models.skill import NO_SKILL, Skill, Suite
-from skill_lens_core.planning.early_stop import needs_a_list
-from skill_lens_core.planning.plan import Baselines, Selection
 from skill_lens_core.text import count, shorten
 
 
-def routing_suites(suites: Sequence[Suite], notices: list[Problem]) -> list[Suite]:
+def routing_suites(loaded: Loaded) -> list[Suite]:
     """No suite has a skill of its own, so that none stands first in the list."""
+    suites, notices = loaded.suites, loaded.notices
     by_name: dict[str, Skill] = {}
     for skill in (suite.skill for suite in suites if not suite.skill.absent):
         if (first := by_name.setdefault(skill.name, skill)) is not skill:
@@ -77,26 +77,3 @@ def for_routing(case: EvalCase, name: str, should_trigger: bool) -> EvalCase:
     return case.model_copy(
         update={**only_routing, "skills": [], "trajectory": wanted, "stop_on_load": stop}
     )
-
-
-def with_lists_where_needed(selection: Selection, baselines: Baselines) -> None:
-    """Both arms offer their skills in one form, so that it is not what they differ in."""
-    needs: dict[object, bool] = {}
-
-    def listed(case: EvalCase, suite: Suite) -> EvalCase:
-        arms = [arm for arm in (suite, baselines.get(suite.label)) if isinstance(arm, Suite)]
-        key = (
-            *(id(arm.members) for arm in arms),
-            *(t.name for t in case.tools),
-            case.workspace is None,
-        )
-        if key not in needs:
-            needs[key] = needs_a_list(case, *(arm.members for arm in arms))
-        return case.model_copy(update={"lists_skills": True}) if needs[key] else case
-
-    selection.suites = [
-        replace(suite, cases=tuple(listed(case, suite) for case in suite.cases))
-        if suite.members
-        else suite
-        for suite in selection.suites
-    ]

@@ -1,16 +1,41 @@
 """The sentence that leads every report."""
 
-from skill_lens_core.comparison.phrases import OBSTACLES, change, subject
+from skill_lens_core.comparison.phrases import OBSTACLES, change, subject, unseen_loads
 from skill_lens_core.models.report import NEW_SKILL, Confirmation, Delta, RunReport
+from skill_lens_core.models.routing import Routing
+from skill_lens_core.planning.plan import Plan
 from skill_lens_core.reporters.figures import percent, point_range, points
 from skill_lens_core.text import count
 
 
-def headline(report: RunReport) -> str:
-    """It never reads as good news alone when the gate failed."""
-    summary, gate = report.summary, report.gate
+def headline(plan: Plan, report: RunReport) -> str:
+    """One sentence for a report that has its gate. It is never good news alone if that failed."""
+    summary = report.summary
     if report.interrupted:
         return f"interrupted after {count(len(report.all_outcomes), 'run')}"
+    if plan.slice and not plan.settings.dry_run:
+        passed = f"{summary.passed:,} of {count(summary.total, 'run')} passed"
+        return f"shard {plan.settings.shard} alone: {passed}"
+    if report.routing:
+        return _of_routing(report, report.routing)
+    return _of_results(report)
+
+
+def _of_routing(report: RunReport, routing: Routing) -> str:
+    """The worst move or mistake first. A move that was tested and not confirmed is no news."""
+    if unseen := unseen_loads(report):
+        return unseen[0]
+    if routing.shifts and (shift := routing.shifts[0]).confirmed:
+        return shift.sentence + ("; that still meets min_delta" if report.gate.passed else "")
+    wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
+    news = [*(shift.sentence for shift in routing.shifts), *(cell.mistake for cell in wrong)]
+    if news and not report.confirmation:
+        return f"{news[0]}; {_of_results(report)}"
+    return _of_results(report)
+
+
+def _of_results(report: RunReport) -> str:
+    summary, gate = report.summary, report.gate
     if not summary.total:
         return gate.reasons[0] if gate.reasons else "no skill changed, so nothing ran"
     if not report.delta:

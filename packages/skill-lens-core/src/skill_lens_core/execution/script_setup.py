@@ -9,9 +9,8 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.plan import Plan
 
 
-def script_sandbox(
-    plan: Plan, private: Iterable[str], settings: Settings, problems: Problems
-) -> ScriptSandbox | None:
+def script_sandbox(plan: Plan, private: Iterable[str], problems: Problems) -> ScriptSandbox | None:
+    settings = plan.settings
     cases = [case for suite in plan.selection.suites for case in suite.cases if not case.blocked]
     checks = {guard.code for case in cases for guard in case.guards if guard.code}
     checks |= {code for case in cases for code in case.code.values()}

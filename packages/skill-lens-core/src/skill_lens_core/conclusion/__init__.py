@@ -1,0 +1,1 @@
+"""From results to the report: its figures, its gate and its headline. Nothing here spends money."""

@@ -1,0 +1,126 @@
+"""The second step of a run: play and grade a plan's items, and then its experiments'."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from skill_lens_core.cache.forecast import Forecast, forecast
+from skill_lens_core.cache.result_cache import ResultCache
+from skill_lens_core.execution.batch import Batch, OnOutcome
+from skill_lens_core.execution.executor import Executor
+from skill_lens_core.execution.item import ItemRunner
+from skill_lens_core.execution.progress import Progress
+from skill_lens_core.execution.results import KnownResults, Results
+from skill_lens_core.execution.sources import diffs_of, prompts_of
+from skill_lens_core.models.report import ProductInfo, ScriptStatus
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.planning.experiment import Experiment
+from skill_lens_core.planning.plan import Plan
+from skill_lens_core.store.store import Store
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listeners:
+    """Callbacks for whoever shows a run as it goes."""
+
+    on_plan: Callable[[str], object] | None = None
+    on_start: Callable[[Progress], object] | None = None
+    on_outcome: OnOutcome | None = None
+    on_interrupt: Callable[[Results], object] | None = None
+    """Given the results so far, before the interrupt is raised again."""
+
+
+async def execute(
+    plan: Plan,
+    executor: Executor,
+    *,
+    store: Store | None = None,
+    known: KnownResults | None = None,
+    listeners: Listeners | None = None,
+    shelf: Shelf | None = None,
+) -> Results:
+    """Do all of a run's paid work, on an executor that has been started."""
+    known, listeners = known or KnownResults(), listeners or Listeners()
+    cache = ResultCache(plan, store, executor.agent_keys)
+    runner = ItemRunner(plan, executor, cache)
+    runner.spend.add(known.spent_usd)
+    runner.spend.unpriced = known.unpriced
+    planned = Batch(plan.items, runner, listeners.on_outcome, shelf, known.outcomes)
+    experiments = [experiment(plan) for experiment in plan.experiments]
+
+    ahead = forecast(planned.unfinished, plan, cache)
+    await executor.connect(ahead.targets, judge=ahead.needs_a_judge)
+    if listeners.on_plan and (plan.settings.dry_run or executor.may_spend):
+        listeners.on_plan(_announcement(ahead, executor, experiments))
+    if plan.settings.dry_run:
+        return await _results(planned, runner, known, experiments=[])
+    if listeners.on_start:
+        progress = Progress(len(planned.unfinished), len(ahead.to_run), runner.spend, runner.runs)
+        listeners.on_start(progress)
+
+    try:
+        await planned.run()
+        # An experiment needs every planned outcome, so a shard leaves them to the merge.
+        if plan.slice is None:
+            for experiment in experiments:
+                await _run_experiment(experiment, planned.finished, runner, listeners)
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        if listeners.on_interrupt:
+            so_far = await _results(planned, runner, known, experiments, interrupted=True)
+            listeners.on_interrupt(so_far)
+        raise
+    cache.prune()
+    return await _results(planned, runner, known, experiments)
+
+
+async def _run_experiment(
+    experiment: Experiment, planned: Sequence[Outcome], runner: ItemRunner, listeners: Listeners
+) -> None:
+    on_outcome = listeners.on_outcome if experiment.shows_its_runs else None
+    while items := experiment.next_batch(planned):
+        batch = Batch(items, runner, on_outcome)
+        try:
+            await batch.run()
+        finally:
+            experiment.record(batch.outcomes)
+
+
+def _announcement(ahead: Forecast, executor: Executor, experiments: Sequence[Experiment]) -> str:
+    """The plan as text: its size, what will run and why, and about what it will cost."""
+    details = [
+        *ahead.lines(),
+        *(experiment.announcement() for experiment in experiments),
+        *(str(notice) for notice in executor.notices if notice.topic == "runner"),
+    ]
+    return "\n  ".join([str(executor.plan), *filter(None, details)])
+
+
+async def _results(
+    planned: Batch,
+    runner: ItemRunner,
+    known: KnownResults,
+    experiments: Sequence[Experiment],
+    *,
+    interrupted: bool = False,
+) -> Results:
+    plan, executor = runner.plan, runner.executor
+    products = await executor.products()
+    scripts = executor.scripts.status if executor.scripts else None
+    diffs = await diffs_of(plan.whole, runner.denied_texts)
+    if known.safe_diffs is not None:
+        diffs = [diff for diff in diffs if diff in known.safe_diffs]
+    return Results(
+        outcomes=planned.finished,
+        not_run=[item.id for item in planned.unfinished],
+        experiments=experiments,
+        spend=runner.spend,
+        cases=await prompts_of(plan, runner.denied_texts, known.cases),
+        skill_diffs=diffs,
+        agent_keys=executor.agent_keys,
+        scripts=ScriptStatus.weakest([scripts, known.scripts]),
+        products=ProductInfo.fullest([*known.products, *products]),
+        notices=executor.notices,
+        grades_reused=known.grades_reused + runner.grades_reused,
+        interrupted=interrupted,
+    )

@@ -1,0 +1,86 @@
+"""An executor is where agents and the judge do their work: on this machine, or on a cluster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from contextlib import AsyncExitStack
+
+from skill_lens_core.cache.agent_keys import AgentKeys
+from skill_lens_core.environment.scripts import ScriptSandbox
+from skill_lens_core.environment.workspace import Workspace
+from skill_lens_core.errors import Problem, Problems
+from skill_lens_core.execution.evaluator_set import EvaluatorSet
+from skill_lens_core.metering.meter import Meter
+from skill_lens_core.metering.pacing import Pacer
+from skill_lens_core.models.report import ProductInfo
+from skill_lens_core.models.results import RunResult
+from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.plugin.protocols import Judge
+
+
+class Executor(ABC):
+    """Plays work items. The store, the ceiling and the checks stay with `execute`, which calls it.
+
+    The order of calls is `preflight`, `start`, `connect`, `play` for each item, and `products`.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.pacer = Pacer(plan.settings.concurrency, plan.participants.most_at_once)
+        """Decides how many items are played at once."""
+        self.judge: Judge | None = plan.participants.judge
+        self.scripts: ScriptSandbox | None = None
+        """The sandbox on this machine for a skill's scripts and checks, if any will run."""
+        self.agent_keys = AgentKeys()
+        """Set by `start`, in a run that has a store."""
+        self.notices: list[Problem] = []
+
+    @property
+    def may_spend(self) -> bool:
+        return self.plan.participants.may_spend
+
+    @abstractmethod
+    async def preflight(self) -> Problems:
+        """The mistakes that show on this machine, such as a missing key or sandbox."""
+
+    @abstractmethod
+    async def start(self, cleanup: AsyncExitStack) -> None:
+        """Get ready to play, and identify the agents. Raises UserError. Nothing is spent yet."""
+
+    @abstractmethod
+    async def connect(self, targets: Collection[str], *, judge: bool) -> None:
+        """Open the clients of those that have work which the store cannot answer."""
+
+    @abstractmethod
+    async def play(
+        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+    ) -> RunResult:
+        """Run the agent, and leave its files in `workspace`, which is empty at first."""
+
+    @abstractmethod
+    async def products(self) -> list[ProductInfo]:
+        """The agent products that were used, for the report."""
+
+
+class IdleExecutor(Executor):
+    """For a plan whose every outcome is known. It needs no key, program or sandbox."""
+
+    @property
+    def may_spend(self) -> bool:
+        return False
+
+    async def preflight(self) -> Problems:
+        return Problems()
+
+    async def start(self, cleanup: AsyncExitStack) -> None:
+        return None
+
+    async def connect(self, targets: Collection[str], *, judge: bool) -> None:
+        return None
+
+    async def play(
+        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+    ) -> RunResult:
+        raise RuntimeError(f"nothing was expected to be left to run, yet {item.id} is")
+
+    async def products(self) -> list[ProductInfo]:
+        return []

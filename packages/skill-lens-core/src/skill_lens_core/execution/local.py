@@ -1,0 +1,99 @@
+"""The executor that runs agents on this machine."""
+
+from collections.abc import Collection
+from contextlib import AsyncExitStack
+
+from skill_lens_core.cache.agent_keys import identify_agents
+from skill_lens_core.environment.files import Refused
+from skill_lens_core.environment.workspace import Workspace, WorkspaceError
+from skill_lens_core.errors import Problem, Problems
+from skill_lens_core.execution.evaluator_set import EvaluatorSet
+from skill_lens_core.execution.executor import Executor
+from skill_lens_core.execution.prompts import play_prompts
+from skill_lens_core.execution.script_setup import script_sandbox
+from skill_lens_core.loading.config import blame_setting
+from skill_lens_core.metering.meter import Meter
+from skill_lens_core.models.report import ProductInfo
+from skill_lens_core.models.results import RunResult
+from skill_lens_core.planning.participants import hook_failure
+from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.plugin.protocols import Preflight, RunContext
+from skill_lens_core.plugin.registration import Plugin
+
+
+class LocalExecutor(Executor):
+    def __init__(self, plan: Plan, private_places: frozenset[str] | None = None) -> None:
+        """`private_places` are what sandboxes must hide, if not those of the plan's own files."""
+        super().__init__(plan)
+        self._private_places = private_places or plan.loaded.private_places
+
+    async def preflight(self) -> Problems:
+        # A shard is refused for whatever would refuse the whole run.
+        plan, problems = self.plan.whole, Problems()
+        run = Preflight(suites=plan.selection.runnable, private_places=self._private_places)
+        payers = self._payers()
+        for payer in payers:
+            with problems.collect():
+                await payer.preflight(run)
+        if plan.settings.max_spend_usd is not None:
+            for payer in payers:
+                if reason := await payer.unpriced():
+                    message = f"cannot be enforced: {reason}"
+                    problems.append(blame_setting(plan.settings, ("max_spend_usd",), message))
+        texts = [text for payer in payers for text in await payer.notices()]
+        self.notices += [Problem(text, topic="runner") for text in dict.fromkeys(texts)]
+        self.scripts = script_sandbox(plan, self._private_places, problems)
+        return problems
+
+    def _payers(self) -> list[Plugin]:
+        """The runners, and the judge if there is anything for it to grade."""
+        participants = self.plan.participants
+        payers, judge = list(participants.runners), participants.judge
+        is_a_runner = judge and any(runner.source is judge.source for runner in payers)
+        if judge and not is_a_runner and self.plan.whole.selection.needs_a_judge:
+            payers.append(judge)
+        return payers
+
+    async def start(self, cleanup: AsyncExitStack) -> None:
+        if self.plan.settings.store_directory:
+            self.agent_keys = await identify_agents(self.plan)
+
+    async def connect(self, targets: Collection[str], *, judge: bool) -> None:
+        """Only those with work are connected, so that an unchanged suite imports no framework."""
+        participants, problems = self.plan.participants, Problems()
+        busy = [participants.targets[name].runner for name in targets]
+        if judge and participants.judge:
+            busy.append(participants.judge)
+        for plugin in busy:
+            with problems.collect():
+                await plugin.connect()
+        problems.raise_any()
+
+    async def play(
+        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+    ) -> RunResult:
+        if workspace:
+            try:
+                workspace.fill(item.case)
+            except (OSError, Refused) as error:
+                raise WorkspaceError(error) from None
+        target = self.plan.target_of(item)
+        async with AsyncExitStack() as cleanup:
+            context = RunContext(
+                item=item.id,
+                settings=target.settings,
+                workspace=workspace,
+                meter=meter,
+                cleanup=cleanup,
+                guards=evaluators.monitor(item, workspace.root if workspace else None),
+            )
+            return await play_prompts(item, target.runner, context, self.scripts)
+
+    async def products(self) -> list[ProductInfo]:
+        found = []
+        for plugin in self.plan.participants.plugins:
+            try:
+                found.append(await plugin.product_info())
+            except Exception as error:
+                self.notices.append(hook_failure(plugin, "product_info", error))
+        return list({product.name: product for product in found if product}.values())

@@ -1,0 +1,109 @@
+"""One run, from paths to its report: plan, execute, conclude."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace as evolve
+
+from msgspec.structs import replace
+
+from skill_lens_core.conclusion.conclude import conclude, notices_of
+from skill_lens_core.environment.scratch import clear_leftovers
+from skill_lens_core.errors import Problems, UserError
+from skill_lens_core.execution.execute import Listeners, execute
+from skill_lens_core.execution.executor import Executor, IdleExecutor
+from skill_lens_core.execution.local import LocalExecutor
+from skill_lens_core.execution.redaction import masked_error, masked_notices
+from skill_lens_core.execution.results import Results
+from skill_lens_core.experiments.studies import study_for
+from skill_lens_core.loading.suites import Paths
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.settings import Settings
+from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.planning.participants import Participants, no_runner_named
+from skill_lens_core.planning.plan import Plan
+from skill_lens_core.planning.planner import plan
+from skill_lens_core.shards.merge import known_results, require_the_same_agents
+from skill_lens_core.shards.reading import ShardReport, has_work_left
+from skill_lens_core.shards.split import slice_of
+from skill_lens_core.store.store import Store
+
+OnInterrupt = Callable[[RunReport], object]
+
+
+async def run(
+    paths: Paths,
+    settings: Settings,
+    participants: Participants,
+    listeners: Listeners,
+    *,
+    on_interrupt: OnInterrupt | None = None,
+    shelf: Shelf | None = None,
+    shards: Sequence[ShardReport] = (),
+) -> RunReport:
+    """Run the evals under `paths`, or merge `shards`. Raises UserError for a user's mistake."""
+    try:
+        async with AsyncExitStack() as cleanup:
+            planned = await plan(paths, settings, participants, study_for(settings), cleanup)
+            if settings.shard:
+                planned = slice_of(planned, settings.shard)
+            executor = _executor_for(planned, shards)
+            await _refuse_mistakes(planned, executor, listeners)
+            known = known_results(planned, shards)
+            clear_leftovers()
+            await executor.start(cleanup)
+            require_the_same_agents(executor.agent_keys, shards)
+            store = _open_store(planned, cleanup)
+
+            def report_so_far(results: Results) -> None:
+                partial = _stored(conclude(planned, results), store)
+                if on_interrupt:
+                    on_interrupt(partial)
+
+            listeners = evolve(listeners, on_interrupt=report_so_far)
+            results = await execute(
+                planned, executor, store=store, known=known, listeners=listeners, shelf=shelf
+            )
+            report = conclude(planned, results)
+            if not settings.dry_run:
+                report = _stored(report, store)
+    except UserError as error:
+        raise masked_error(error, participants.secrets) from None
+    finally:
+        close_failures = await participants.aclose()
+    notices = masked_notices(notices_of(close_failures), participants.secrets)
+    return replace(report, notices=[*report.notices, *notices])
+
+
+def _executor_for(planned: Plan, shards: Sequence[ShardReport]) -> Executor:
+    if shards and not has_work_left(shards, planned.settings):
+        return IdleExecutor(planned)
+    if planned.settings.cluster:
+        # Imported late: Dask is optional, and slow to import.
+        from skill_lens_core.execution.cluster.executor import ClusterExecutor
+
+        return ClusterExecutor(planned)
+    return LocalExecutor(planned)
+
+
+async def _refuse_mistakes(planned: Plan, executor: Executor, listeners: Listeners) -> None:
+    """Raise the plan's mistakes and the executor's together, before any spend."""
+    problems = Problems([*planned.problems, *await executor.preflight()])
+    if planned.participants.complete and not planned.participants.targets:
+        if listeners.on_plan and not problems:
+            listeners.on_plan(str(planned))
+        problems.append(await no_runner_named(planned.settings))
+    problems.raise_any()
+
+
+def _open_store(planned: Plan, cleanup: AsyncExitStack) -> Store | None:
+    if (directory := planned.settings.store_directory) is None:
+        return None
+    return cleanup.enter_context(Store(directory, planned.participants.secrets))
+
+
+def _stored(report: RunReport, store: Store | None) -> RunReport:
+    """Keep the report for `skill-lens report`, and add what the store has to say of this run."""
+    if store is None:
+        return report
+    store.keep_report(report)
+    return replace(report, notices=[*notices_of(store.notices), *report.notices])

@@ -1,0 +1,53 @@
+"""An experiment adds runs to a plan's own, choosing each batch from the outcomes so far."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from skill_lens_core.errors import Problem
+from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.results import Outcome
+from skill_lens_core.models.settings import Settings
+
+if TYPE_CHECKING:
+    from skill_lens_core.planning.plan import Plan, WorkItem
+
+
+class Experiment(ABC):
+    """One object serves one run.
+
+    Once the planned runs are done, `execute` calls `next_batch` and `record` in turn until a batch
+    is empty. `conclude` then calls `add_findings`. It does so even if no batch was ever asked for,
+    as in a shard or after an interrupt.
+    """
+
+    shows_its_runs: ClassVar[bool] = True
+    """Whether its outcomes go to `on_outcome`, and so to the terminal's progress."""
+
+    def __init__(self, plan: "Plan") -> None:
+        self.plan = plan
+
+    @classmethod
+    @abstractmethod
+    def may_add_runs(cls, settings: Settings, planned: Sequence[Outcome]) -> bool:
+        """Whether it could add a run after these outcomes. If none can, a merge needs no key."""
+
+    def problems(self) -> list[Problem]:
+        """Mistakes that refuse the run before any spend."""
+        return []
+
+    def announcement(self) -> str:
+        """A line for the plan that says what it may add, or ""."""
+        return ""
+
+    @abstractmethod
+    def next_batch(self, planned: Sequence[Outcome]) -> Sequence["WorkItem"]:
+        """The items to run next, or none when it is finished."""
+
+    @abstractmethod
+    def record(self, outcomes: Sequence[Outcome | None]) -> None:
+        """Take in the last batch, in its order. None stands for an item that did not finish."""
+
+    @abstractmethod
+    def add_findings(self, report: RunReport) -> RunReport:
+        """The report with what it found. The gate and the headline are then made from that."""

@@ -1,0 +1,90 @@
+"""Variants: the versions of the skills that a run plays, and each case as a variant gets it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.report import BaselineNote
+from skill_lens_core.models.results import CANDIDATE
+from skill_lens_core.models.skill import NO_SKILL, Skill, Suite
+
+SuiteVersions = Mapping[str, Suite | BaselineNote]
+"""For each label, the suite with one version of its skills, or why there is no such version."""
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """A version of the skills: the working tree, a commit, or none. It is an outcome's `arm`."""
+
+    name: str
+    suites: SuiteVersions
+
+
+def working_tree(suites: Sequence[Suite]) -> Variant:
+    return Variant(CANDIDATE, {suite.label: suite for suite in suites})
+
+
+def without_skills(name: str, suites: Sequence[Suite]) -> Variant:
+    """No skill at all. Neighbours stay, so that the variants differ in nothing else."""
+    emptied = {suite.label: replace(suite, skill=NO_SKILL, members=()) for suite in suites}
+    return Variant(name, emptied)
+
+
+def case_for(version: Suite, written_for: Suite, case: EvalCase) -> EvalCase | BaselineNote | None:
+    """The case as this version of its suite plays it, or why it cannot. None needs no note."""
+    if version is written_for:
+        return case
+    if _has_nothing_to_offer(version, case):
+        reason = "an offered case has no baseline without a skill to offer"
+        return BaselineNote(
+            skill_name=written_for.label, case_name=case.name, kind="skipped", reason=reason
+        )
+    if case.blocked:
+        return None
+    if _is_empty(version):
+        case = _without_checks_on_the_skill(case)
+    case = _with_inputs_from(version.skill, case)
+    return _under_the_same_guards(case, written_for.skill, version.skill)
+
+
+def _is_empty(version: Suite) -> bool:
+    return version.skill.absent and not version.members
+
+
+def _has_nothing_to_offer(version: Suite, case: EvalCase) -> bool:
+    comparable = case.graders and case.graders.without_skill().items
+    return case.mode == "offered" and _is_empty(version) and not comparable
+
+
+def _without_checks_on_the_skill(case: EvalCase) -> EvalCase:
+    if case.graders is None:
+        return case
+    graders = case.graders.without_skill()
+    return case.model_copy(update={"graders": graders, "judge": graders.rubric})
+
+
+def _with_inputs_from(skill: Skill, case: EvalCase) -> EvalCase:
+    """An input that is one of the skill's own files comes from this version, or not at all."""
+    if not any(file.skill_path for file in case.inputs):
+        return case
+    shipped = () if skill.absent else (skill.path.name, *skill.bundle.files)
+    inputs = []
+    for file in case.inputs:
+        if not file.skill_path:
+            inputs.append(file)
+        elif file.skill_path in shipped:
+            inputs.append(replace(file, source=skill.directory / file.skill_path))
+    return case.model_copy(update={"inputs": tuple(inputs)})
+
+
+def _under_the_same_guards(case: EvalCase, skill: Skill, stand_in: Skill) -> EvalCase:
+    """A skill's guards bind whatever stands in for it, even if that is no skill at all."""
+    if skill.name == stand_in.name:
+        return case
+    if not any(guard.active_under == skill.name for guard in case.guards):
+        return case
+    guards = tuple(
+        replace(guard, active_under=stand_in.name) if guard.active_under == skill.name else guard
+        for guard in case.guards
+    )
+    return case.model_copy(update={"guards": guards})
