@@ -69,9 +69,9 @@ class ProductRunner(UsesProduct):
             conversation.hook_handler.begin([] if forced else load_detector.summoned_by(prompt))
         ending = Ending(self._product, skill, case, load_detector)
         referee = partial(_referee, case, context, ending)
-        charged_before = _charged_to_the_runner(context)
+        charged_before = context.charged_to_the_runner
         played = await conversation.ask(prompt, referee, ending.witness)
-        charged = _charged_to_the_runner(context) - charged_before
+        charged = context.charged_to_the_runner - charged_before
         calls = load_detector.with_subagents(list(played.trace.calls.values()))
         fault = ""
         if conversation.hook_handler:
@@ -164,10 +164,6 @@ class ProductRunner(UsesProduct):
         conversation.hook_handler = conversation.hook_handler or HookHandler(
             monitor, self._hooks, record
         )
-
-
-def _charged_to_the_runner(context: RunContext) -> float:
-    return context.meter.charged - (context.guards.record.cost_usd if context.guards else 0.0)
 
 
 def _own_model(skill: Skill) -> str:

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from skill_lens_core.agent.loop import Conversation
 from skill_lens_core.agent.runner import undeclared_tools
+from skill_lens_core.llm.billing import Answer
 from skill_lens_core.llm.chat import ChatRequest, Reply, RequestedCall, Usage
-from skill_lens_core.llm.client import Answer
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.parsing.validation import LocatedValue, validate

@@ -7,6 +7,7 @@ from contextlib import suppress
 from skill_lens_core.agent.decision import TurnLimit, decided, triggered, turn_limit
 from skill_lens_core.agent.limits import Stop, limit_passed
 from skill_lens_core.agent.prompts import system_prompt
+from skill_lens_core.llm.billing import NO_USAGE, Answer
 from skill_lens_core.llm.chat import (
     ChatRequest,
     Message,
@@ -16,7 +17,6 @@ from skill_lens_core.llm.chat import (
     RequestedCall,
     ToolResults,
 )
-from skill_lens_core.llm.client import NO_USAGE, Answer
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.case import EvalCase
@@ -32,6 +32,8 @@ _NO_CONTENT = "(no output)"
 
 
 class Conversation:
+    """Plays one prompt to its end. The history of earlier turns is in the context."""
+
     def __init__(self, ask: Ask, skill: Skill, case: EvalCase, context: RunContext) -> None:
         self._ask = ask
         self._skill, self._case, self._context = skill, case, context
@@ -44,7 +46,7 @@ class Conversation:
         self._cache_savings = 0.0
         self._seconds = 0.0
         self._turn_limit = TurnLimit()
-        self._charged_before = _charged_to_the_runner(context)
+        self._charged_before = context.charged_to_the_runner
 
     async def run(self) -> RunResult:
         try:
@@ -53,49 +55,60 @@ class Conversation:
             return self._result(None, str(error))
 
     async def _until_done(self) -> Stop | None:
-        system, tools = (
-            system_prompt(self._skill, self._case, self._context.neighbours),
-            self._context.tools.specs,
-        )
+        """Ask and run tools in turn. Returns the limit that stopped the run, if one did."""
+        case, tools = self._case, self._context.tools
+        system = system_prompt(self._skill, case, self._context.neighbours)
         most = self._context.settings.max_requests
         for turn in range(1, most + 1):
-            reply = self._record(await self._ask(ChatRequest(system, tuple(self._messages), tools)))
-            if reply.cut_by:
-                # A check such as `not_contains` would hold on an answer that was never given.
-                raise ProviderError(why_incomplete(reply.stop_reason))
+            reply = await self._next_reply(ChatRequest(system, tuple(self._messages), tools.specs))
             if not reply.calls:
-                stop, guards = self._limit_passed(pending_calls=0), self._context.guards
-                if stop or not guards or not (objection := await guards.at_stop(reply.text)):
+                if stop := self._limit_passed(pending_calls=0):
                     return stop
+                if not (objection := await self._objection_to(reply)):
+                    return None
                 self._messages.append(Prompt(objection))
                 continue
-            self._remarks[len(self._context.tools.calls)] = reply.text
-            stop = await self._run_calls(reply)
-            calls = self._context.tools.calls
-            if stop or decided(self._case, self._skill, calls):
+            if stop := await self._run_calls(reply):
                 return stop
-            if (limit := turn_limit(self._case, turn, calls)) is not None:
+            if decided(case, self._skill, tools.calls):
+                return None
+            if (limit := turn_limit(case, turn, tools.calls)) is not None:
                 self._turn_limit = limit
                 return None
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
 
-    def _record(self, answer: Answer) -> Reply:
+    async def _next_reply(self, request: ChatRequest) -> Reply:
+        """Ask the model, and add its reply to the history and the totals."""
+        answer = await self._ask(request)
+        reply = answer.reply
         self._answers.append(answer)
         # Providers refuse a history that holds an empty message.
-        if answer.reply.calls or answer.reply.text.strip():
-            self._messages.append(answer.reply)
-        if usage := answer.reply.usage:
-            self._tokens += usage.input_tokens + usage.output_tokens
+        if reply.calls or reply.text.strip():
+            self._messages.append(reply)
+        if reply.usage:
+            self._tokens += reply.usage.input_tokens + reply.usage.output_tokens
         self._cost += answer.cost_usd
         self._cache_savings += answer.cache_savings_usd
         self._seconds += answer.seconds
-        return answer.reply
+        if reply.cut_by:
+            # A check such as `not_contains` would hold on an answer that was never given.
+            raise ProviderError(why_incomplete(reply.stop_reason))
+        return reply
+
+    async def _objection_to(self, reply: Reply) -> str:
+        """Why a guard sends the agent back to work, or ""."""
+        guards = self._context.guards
+        return await guards.at_stop(reply.text) if guards else ""
 
     async def _run_calls(self, reply: Reply) -> Stop | None:
-        tools, results, stop = self._context.tools, [], None
+        """Run the reply's calls in order. Those past a limit are recorded and not run."""
+        tools = self._context.tools
+        self._remarks[len(tools.calls)] = reply.text
+        results, stop = [], None
         for call in reply.calls:
             name, arguments = well_formed(call.name), _arguments(call)
-            if stop := stop or self._limit_passed(pending_calls=1):
+            stop = stop or self._limit_passed(pending_calls=1)
+            if stop:
                 tools.record(name, arguments, f"not run: {stop.note}")
             else:
                 result = await tools.call(name, arguments)
@@ -115,7 +128,7 @@ class Conversation:
     def _result(self, stop: Stop | None, error: str | None) -> RunResult:
         last = self._answers[-1].reply if self._answers else Reply()
         calls = self._context.tools.calls
-        charged = _charged_to_the_runner(self._context) - self._charged_before
+        charged = self._context.charged_to_the_runner - self._charged_before
         return RunResult(
             output=last.text,
             error=error or self._turn_limit.error,
@@ -139,11 +152,8 @@ class Conversation:
 _NOTHING_YET = RunResult()
 
 
-def _charged_to_the_runner(context: RunContext) -> float:
-    return context.meter.charged - (context.guards.record.cost_usd if context.guards else 0.0)
-
-
 def _arguments(call: RequestedCall) -> Arguments:
+    """The call's arguments as an object. Text that is not one goes under `_raw`."""
     sent = call.arguments
     with suppress(ValueError, RecursionError):
         parsed = json.loads(sent.strip() or "{}") if isinstance(sent, str) else sent

@@ -17,7 +17,10 @@ WORDING = (_NEUTRAL, _WORKSPACE, _SKILL_LIST, _FOLLOW)
 
 
 def offered(skill: Skill, case: EvalCase, neighbours: Sequence[Skill]) -> list[Skill]:
-    return [skill, *neighbours] if case.mode == "offered" and not skill.absent else [*neighbours]
+    """The skills that the model may choose to load."""
+    if case.mode == "offered" and not skill.absent:
+        return [skill, *neighbours]
+    return list(neighbours)
 
 
 def system_prompt(skill: Skill, case: EvalCase, neighbours: Sequence[Skill] = ()) -> str:

@@ -70,6 +70,8 @@ class UsesModel(BasePlugin):
 
 
 class ModelRunner(UsesModel):
+    """Plays a case in our own agent loop, on a model that a framework reaches."""
+
     holds_conversations = True
     offers_several_skills = True
     guard_events = ("pre_tool", "post_tool", "stop")
@@ -95,11 +97,13 @@ class ModelRunner(UsesModel):
 
 
 def undeclared_tools(suites: Sequence[Suite]) -> Problems:
-    """The agent loop has no tools but the case's, so any other name is a slip."""
+    """A mistake for each tool that a check names and the case lacks. The loop has no others."""
     problems = Problems()
     for suite in suites:
         for case in suite.cases:
-            known = [*(t.name for t in case.tools), *(_BUILTIN_NAMES if case.workspace else ())]
+            known = [tool.name for tool in case.tools]
+            if case.workspace:
+                known += _BUILTIN_NAMES
             for name in case.trajectory.tool_names if case.trajectory else ():
                 if name not in known:
                     fix = _fix(name, known, suite.skill)

@@ -1,4 +1,4 @@
-"""Reuse what the store holds, and never let it give a stale green."""
+"""Find and keep agents' results in the store, without ever reusing one that is stale."""
 
 import time
 from collections.abc import Iterator
@@ -6,19 +6,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from math import inf
 
 from msgspec.structs import replace
 
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.cache.experiment_keys import experiment_keys
-from skill_lens_core.cache.keys import Keys, digest_of
+from skill_lens_core.cache.keys import Keys
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
+from skill_lens_core.models.results import RunResult
 from skill_lens_core.planning.early_stop import saw_only_descriptions
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.plugin.calling import call
-from skill_lens_core.plugin.protocols import Judge
 from skill_lens_core.store import snapshots
 from skill_lens_core.store.store import Key, Store, StoredResult
 
@@ -32,16 +29,22 @@ class CacheUse:
 
     item: WorkItem
     models: list[tuple[str, str]] = field(default_factory=list)
+    """Each agent whose stored work it used, with the model that answered then."""
     grades: int = 0
     is_private: bool = False
     """Its text may be masked in reports, so nothing of it may be kept."""
 
 
-_current: ContextVar[CacheUse | None] = ContextVar("borrowed", default=None)
+_current: ContextVar[CacheUse | None] = ContextVar("cache_use", default=None)
+
+
+def current_cache_use() -> CacheUse | None:
+    """That of the work item being run, for a judge, whose protocol has no context."""
+    return _current.get()
 
 
 class ResultCache:
-    """The store, as one run may use it. With no store, nothing is ever found or kept."""
+    """The store, as one run may use it. With no store, nothing is ever found or stored."""
 
     def __init__(self, plan: Plan, store: Store | None, agents: AgentKeys) -> None:
         self._plan, self.store, self.agents = plan, store, agents
@@ -99,25 +102,26 @@ class ResultCache:
         finally:
             _current.reset(token)
 
-    def recall(self, key: Key | None) -> StoredResult | None:
-        """Only from before this run, in which each item is a sample of its own."""
-        kept = self.store.result(key, self.since) if self.store and key else None
-        return kept if kept and kept.created < self.started else None
+    def recall(self, key: Key) -> StoredResult | None:
+        """The result under this key from an earlier run. In one run, each item is a new sample."""
+        stored = self.store.result(key, self.since) if self.store else None
+        return stored if stored and stored.created < self.started else None
 
     def unpack(
-        self, kept: StoredResult, key: Key, workspace: FileTree | None, cache_use: CacheUse
+        self, stored: StoredResult, key: Key, workspace: FileTree | None, cache_use: CacheUse
     ) -> RunResult | None:
         """The stored result with its files in place; None if any of them is damaged."""
         try:
             if workspace and self.store:
-                snapshots.restore(kept.files, workspace, self.store.blob)
+                snapshots.restore(stored.files, workspace, self.store.blob)
         except (OSError, ValueError, Refused):
             return None
-        cache_use.models.append((_asked_for(key, kept.result), kept.result.model))
-        guards = kept.result.guards and replace(kept.result.guards, cost_usd=0.0)
-        return replace(kept.result, retry_cost_usd=0.0, guards=guards)
+        cache_use.models.append((_asked_for(key, stored.result), stored.result.model))
+        guards = stored.result.guards and replace(stored.result.guards, cost_usd=0.0)
+        return replace(stored.result, retry_cost_usd=0.0, guards=guards)
 
     def keep(self, cache_use: CacheUse, result: RunResult, workspace: FileTree | None) -> None:
+        """Store a result with its files, unless it errored or may not be kept."""
         key = self.key(cache_use.item, result)
         if not self.store or not key or result.error is not None:
             return
@@ -137,7 +141,7 @@ class ResultCache:
                 self.store.pass_over("its workspace is too large, or holds an unusual file")
 
     def note_model(self, agent: str, model: str) -> None:
-        """A model that has never answered for this agent before has replaced those that did.
+        """Note a fresh answer's model. If the store has not seen it, drop what it replaces.
 
         An endpoint may answer under several names in turn, so a name in the store replaces none.
         """
@@ -160,35 +164,3 @@ class ResultCache:
 def _asked_for(key: Key, result: RunResult) -> str:
     """The agent with the model that it asked for, since a skill may choose its own."""
     return f"{key.agent} {result.requested_model}" if result.requested_model else key.agent
-
-
-class CachingJudge:
-    """A grade is keyed by what the judge saw."""
-
-    def __init__(self, judge: Judge, cache: ResultCache) -> None:
-        self.name = judge.name
-        self._judge, self._cache = judge, cache
-
-    async def judge(self, request: JudgeRequest) -> JudgeVerdict:
-        cache, cache_use = self._cache, _current.get()
-        store, agent = cache.store, cache.agents.judge
-        if not store or not agent or not cache_use:
-            return await call(self._judge.judge, request)
-        item = cache_use.item
-        key = Key(digest_of(agent, request, item.id.repeat_index, cache.purpose_of(item)), agent)
-        if stored := store.grade(key, cache.since, cache.started):
-            cache_use.grades += 1
-            cache_use.models.append((agent, stored.model))
-            return replace(stored, cost_usd=0.0, cache_savings_usd=0.0, cost_note="")
-        verdict: JudgeVerdict = await call(self._judge.judge, request)
-        ids = sorted(check.id for check in verdict.checks)
-        if verdict.error is not None or ids != sorted(request.statements):
-            return verdict
-        cache.note_model(agent, verdict.model)
-        if cache_use.is_private:
-            return verdict
-        # Equal work gets one grade, so that the next run agrees with this one.
-        if first := store.grade(key, cache.started, inf):
-            return replace(verdict, checks=first.checks)
-        store.keep_grade(key, verdict)
-        return verdict

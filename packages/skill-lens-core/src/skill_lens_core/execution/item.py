@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from skill_lens_core.cache.result_cache import CacheUse, CachingJudge, ResultCache
+from skill_lens_core.cache.caching_judge import CachingJudge
+from skill_lens_core.cache.result_cache import CacheUse, ResultCache
 from skill_lens_core.environment.workspace import Workspace, WorkspaceError, empty_workspace
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.execution.answers import unless_unearned, went_unanswered, with_reasoning_apart

@@ -13,8 +13,8 @@ from skill_lens_core.grading.verdicts import (
     reply_schema,
     verdict_of,
 )
+from skill_lens_core.llm.billing import Answer
 from skill_lens_core.llm.chat import ChatRequest, Framework, ModelChoice, Prompt, ProviderError
-from skill_lens_core.llm.client import Answer
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
 from skill_lens_core.models.settings import Settings

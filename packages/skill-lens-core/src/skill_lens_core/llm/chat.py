@@ -211,15 +211,15 @@ class ChatModel(Protocol):
 
 
 class Framework(Protocol):
-    """Opens models. Creating one must be cheap: only `connect` imports the framework.
-
-    An optional `identity(choice)` gives JSON that changes when the framework or the model does.
-    """
+    """Opens models. Creating one must be cheap: only `connect` imports the framework."""
 
     name: str
 
     def missing(self, choice: ModelChoice) -> str:
         """What this machine lacks to call the model, with the fix; empty if nothing."""
+
+    def identity(self, choice: ModelChoice) -> Any:
+        """JSON that changes when the framework or the model does. With None, nothing is reused."""
 
     def connect(self, choice: ModelChoice) -> ChatModel:
         """One client for the whole run. Sends nothing; a bad choice is a `UserError`."""

@@ -3,11 +3,12 @@
 import asyncio
 import random
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from skill_lens_core.errors import UserError
+from skill_lens_core.llm.billing import Answer, Billing
 from skill_lens_core.llm.chat import (
     ChatModel,
     ChatRequest,
@@ -15,17 +16,14 @@ from skill_lens_core.llm.chat import (
     ModelChoice,
     ProviderError,
     Reply,
-    Usage,
 )
 from skill_lens_core.llm.defaults import Default, refused_defaults
-from skill_lens_core.llm.prices import PriceList
 from skill_lens_core.llm.prompt_cache import PromptCacheGate
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_core.metering.meter import Meter, current_meter
 from skill_lens_core.metering.pacing import now
 from skill_lens_core.models.settings import Settings
 
-NO_USAGE = "the provider reported no token usage"
 PATIENCE_SECONDS = 300.0
 """How long an endpoint may refuse every request with 429 before it counts as down."""
 _LONGEST_BACKOFF_SECONDS = 60.0
@@ -33,32 +31,17 @@ _LONGEST_BACKOFF_SECONDS = 60.0
 # On this machine there is no network or TLS handshake to wait for.
 _HEAD_START_SECONDS, _LOCAL_HEAD_START_SECONDS = 0.3, 0.1
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+# So many requests may find no such server or model before the rest are not tried.
 _MOST_FALSE_STARTS = 5
-_TYPICAL_REPLY_TOKENS = 400
-LONGEST_REPLY_TOKENS = 128_000
-"""The most that the current models of OpenAI and Anthropic can write in one reply."""
-_FEWEST_BYTES_PER_TOKEN = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    reply: Reply
-    cost_usd: float = 0.0
-    cost_note: str = ""
-    seconds: float = 0.0
-    cache_savings_usd: float = 0.0
-
-    @property
-    def model(self) -> str:
-        return self.reply.model
 
 
 class ModelClient:
+    """Sends one model's requests for a whole run, and remembers how its endpoint has answered."""
+
     def __init__(self, framework: Framework, choice: ModelChoice, settings: Settings) -> None:
         self.choice = choice
         self._framework = framework
         self._settings = settings
-        self._prices = PriceList(choice, settings.prices)
         self._model: ChatModel | None = None
         self._reset()
 
@@ -71,11 +54,11 @@ class ModelClient:
         self._refused_defaults: frozenset[Default] = frozenset()
         self._cache_gate = PromptCacheGate()
         self._in_flight: set[asyncio.Event] = set()
-        self._dearest_request = 0.0
+        self._billing = Billing(self.choice, self._settings.prices)
 
     @property
     def unreachable(self) -> str:
-        """Set once the endpoint or the model is plainly wrong, so that no more is spent on it."""
+        """Why no more requests are sent, once the endpoint or the model is plainly wrong."""
         if self._ever_answered or len(self._false_starts) < _MOST_FALSE_STARTS:
             return ""
         return f"not tried, as {self.choice.model} has never answered: {self._false_starts[0]}"
@@ -84,12 +67,12 @@ class ModelClient:
         return self._framework.missing(self.choice)
 
     def unpriced(self) -> str:
-        return self._prices.unknown_note if self._prices.cost(Usage(1, 1)) is None else ""
+        return self._billing.why_unpriced()
 
     async def fingerprint(self) -> Any:
+        """What tells this model and its settings from others, or None if nothing does."""
         choice, prices = self.choice, self._settings.prices
-        identify = getattr(self._framework, "identity", lambda _: None)
-        if (identity := await asyncio.to_thread(identify, choice)) is None:
+        if (identity := await asyncio.to_thread(self._framework.identity, choice)) is None:
             return None
         # A stored cost was worked out at the configured price.
         configured = prices.get(choice.model) or prices.get(choice.name)
@@ -97,7 +80,7 @@ class ModelClient:
         return [identity, choice.model, choice.temperature, choice.max_output_tokens, price]
 
     def guess_cost(self, characters: int) -> float | None:
-        return self._prices.cost(Usage(characters // 4, _TYPICAL_REPLY_TOKENS))
+        return self._billing.typical_cost(characters)
 
     def connect(self) -> ChatModel:
         self._model = self._model or self._framework.connect(self.choice)
@@ -110,7 +93,21 @@ class ModelClient:
             await model.aclose()
 
     async def ask(self, request: ChatRequest) -> Answer:
-        """Raises ProviderError once retries are spent, and UserError if the key is refused."""
+        """Send a request when its turn comes, with retries.
+
+        Raises ProviderError once retries are spent, and UserError if the key is refused.
+        """
+        await self._wait_for_the_first_request()
+        meter = current_meter()
+        try:
+            async with self._cache_gate.turn(request.shared_prefix, meter):
+                return await self._with_retries(request, meter)
+        except ProviderError as error:
+            if error.status in (None, 404) and not self._ever_answered:
+                self._false_starts.append(str(error))
+            raise
+
+    async def _wait_for_the_first_request(self) -> None:
         if self._first_request is None:
             self._first_request = asyncio.Event()
         elif not self._first_request.is_set():
@@ -121,14 +118,6 @@ class ModelClient:
                 async with asyncio.timeout(head_start):
                     await self._first_request.wait()
             self._first_request.set()
-        meter = current_meter()
-        try:
-            async with self._cache_gate.turn(request.shared_prefix, meter):
-                return await self._with_retries(request, meter)
-        except ProviderError as error:
-            if error.status in (None, 404) and not self._ever_answered:
-                self._false_starts.append(str(error))
-            raise
 
     async def _with_retries(self, request: ChatRequest, meter: Meter) -> Answer:
         failures, waits = 0, 0
@@ -153,7 +142,8 @@ class ModelClient:
         raise ProviderError(self.unreachable)
 
     async def _attempt(self, request: ChatRequest, meter: Meter) -> Answer:
-        reserve = self._reserve(request) if meter.spend.ceiling else None
+        """Send the request once, under the ceiling, and charge it."""
+        reserve = self._billing.reserve(request) if meter.spend.ceiling else None
         async with meter.request(self.choice.model, reserve) as reservation:
             if self._refusal:
                 raise self._refusal
@@ -162,9 +152,9 @@ class ModelClient:
                 reply = await self._send(request)
             except (ProviderError, asyncio.CancelledError) as failure:
                 if not isinstance(failure, ProviderError) or failure.may_be_billed:
-                    meter.charge(reserve or self._likely_cost(request), lost_reply=True)
+                    meter.charge(reserve or self._billing.likely_cost(request), lost_reply=True)
                 raise
-            answer = self._priced(reply, now() - started)
+            answer = self._billing.priced(reply, now() - started)
             # A reply with no usage figures was billed all the same.
             reservation.cost = reserve if answer.cost_note else answer.cost_usd
         if reply.cut_by == "error":
@@ -173,29 +163,8 @@ class ModelClient:
             )
         return answer
 
-    def _priced(self, reply: Reply, seconds: float) -> Answer:
-        if reply.usage is None:
-            return Answer(reply, 0.0, NO_USAGE, seconds)
-        if (cost := self._prices.cost(reply.usage, reply.model)) is None:
-            return Answer(reply, 0.0, self._prices.unknown_note, seconds)
-        self._dearest_request = max(self._dearest_request, cost)
-        return Answer(
-            reply, cost, "", seconds, self._prices.cache_savings(reply.usage, reply.model)
-        )
-
-    def _reserve(self, request: ChatRequest) -> float | None:
-        """The most that the request can cost: all of it written to the cache, and a full reply."""
-        limit = request.max_output_tokens or self.choice.max_output_tokens
-        tokens = request.size // _FEWEST_BYTES_PER_TOKEN
-        usage = Usage(tokens, limit or LONGEST_REPLY_TOKENS, cache_write_tokens=tokens)
-        cost = self._prices.cost(usage)
-        return None if cost is None else max(cost, self._dearest_request)
-
-    def _likely_cost(self, request: ChatRequest) -> float:
-        """For a lost reply in a run with no ceiling, where the worst case would only mislead."""
-        return max(self.guess_cost(request.size) or 0.0, self._dearest_request)
-
     async def _send(self, request: ChatRequest) -> Reply:
+        """Send the request, and end the run if the refusal is about the key."""
         try:
             return await self._send_in_time(request)
         except ProviderError as error:
@@ -232,7 +201,7 @@ class ModelClient:
     async def _wait_out_rate_limit(
         self, error: ProviderError, meter: Meter, started: float, waits: int
     ) -> None:
-        """A 429 uses up no retry once the endpoint has shown that it serves this run."""
+        """Slow down after a 429, which uses up no retry once the endpoint has ever answered."""
         meter.throttled(started)
         if self._throttled_since is None:
             self._throttled_since = now()
@@ -246,6 +215,7 @@ class ModelClient:
         await asyncio.sleep(max(self._delay(error, waits), min(0.01 * waits, 1.0)))
 
     def _delay(self, error: ProviderError, earlier: int) -> float:
+        """The seconds to wait after so many earlier waits: as asked, or else doubling."""
         if error.retry_after is None:
             doubled = self._settings.retry_backoff_seconds * 2.0 ** min(earlier, 30)
             return min(doubled, _LONGEST_BACKOFF_SECONDS) * random.uniform(1, 1.25)

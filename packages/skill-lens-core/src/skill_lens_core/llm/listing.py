@@ -15,9 +15,10 @@ def listed_identity(url: str, headers: Mapping[str, str], model: str) -> Any:
     """The listing's entry for the model, or all entries if none has its name. None if unknown."""
     entries, ignored = _entries(url, headers, model), _NOT_IDENTITY
     # Some servers give the time of the request as `created`; in others it tells of a new model.
-    if any(map(_is_new, entries)):
+    if any(map(_was_just_created, entries)):
         time.sleep(1)
-        if _created(entries) != _created(entries := _entries(url, headers, model)):
+        earlier, entries = entries, _entries(url, headers, model)
+        if _created(earlier) != _created(entries):
             ignored |= {"created"}
     steady = ({k: v for k, v in entry.items() if k not in ignored} for entry in entries)
     return sorted(json.dumps(entry, sort_keys=True) for entry in steady) or None
@@ -40,7 +41,7 @@ def _entries(url: str, headers: Mapping[str, str], model: str) -> list[dict[str,
     return []
 
 
-def _is_new(entry: dict[str, Any]) -> bool:
+def _was_just_created(entry: dict[str, Any]) -> bool:
     created = entry.get("created")
     return isinstance(created, int | float) and abs(created - time.time()) < 120
 

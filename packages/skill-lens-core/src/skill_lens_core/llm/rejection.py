@@ -78,6 +78,7 @@ def status_of_stream_error(body: str) -> int:
 
 
 def safe_message(text: str) -> str:
+    """A provider's words as one short line, without any key that they repeat."""
     return shorten(well_formed(" ".join(without_secrets(text).split())), _MESSAGE_LIMIT)
 
 

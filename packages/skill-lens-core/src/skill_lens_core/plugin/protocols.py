@@ -36,6 +36,11 @@ class RunContext:
     earlier: RunResult | None = None
     """The item's earlier prompts, summed. Limits cover them too."""
 
+    @property
+    def charged_to_the_runner(self) -> float:
+        """What the item has been charged so far, less the cost of its guards' judge."""
+        return self.meter.charged - (self.guards.record.cost_usd if self.guards else 0.0)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Preflight:

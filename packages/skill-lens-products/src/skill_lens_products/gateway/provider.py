@@ -11,8 +11,9 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 
 from skill_lens_core.errors import UserError
+from skill_lens_core.llm.billing import Answer
 from skill_lens_core.llm.chat import ChatRequest, ModelChoice, ProviderError, Reply
-from skill_lens_core.llm.client import Answer, ModelClient
+from skill_lens_core.llm.client import ModelClient
 from skill_lens_core.llm.listing import listed_identity
 from skill_lens_core.llm.rejection import Rejected, status_of_stream_error
 from skill_lens_core.models.settings import Settings
@@ -53,6 +54,9 @@ class _Forwarder:
 
     def missing(self, choice: ModelChoice) -> str:
         return ""
+
+    def identity(self, choice: ModelChoice) -> None:
+        """The product's fingerprint covers its provider."""
 
     def connect(self, choice: ModelChoice) -> "_Forwarder":
         return self

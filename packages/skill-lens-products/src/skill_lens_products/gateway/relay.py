@@ -9,8 +9,8 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from skill_lens_core.environment.process import StopSignal
+from skill_lens_core.llm.billing import NO_USAGE, Answer
 from skill_lens_core.llm.chat import ProviderError
-from skill_lens_core.llm.client import NO_USAGE, Answer
 from skill_lens_core.llm.rejection import Rejected
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_products.gateway.exchange import Abandoned, Exchange
