@@ -15,7 +15,7 @@ import pytest
 from skill_lens_cli.display import PlainDisplay, plain
 from skill_lens_cli.display.tally import ProgressCounts
 from skill_lens_core import Outcome, Settings
-from skill_lens_core.execution.progress import Progress, Runs
+from skill_lens_core.execution.progress import Progress, RunCounts
 from skill_lens_core.metering.spend import Spend
 from skills import case, contains, skill
 
@@ -168,7 +168,7 @@ def outcome(**keys):
 
 
 def test_time_left_goes_by_the_runs_that_took_time():
-    now, spend, runs = [0.0], Spend(None), Runs(started=4, finished=2)
+    now, spend, runs = [0.0], Spend(None), RunCounts(started=4, finished=2)
     tally = ProgressCounts(
         Progress(planned=14, to_run=12, spend=spend, runs=runs), clock=lambda: now[0]
     )
@@ -185,7 +185,7 @@ def test_time_left_goes_by_the_runs_that_took_time():
 
 
 def test_added_runs_raise_the_total_and_no_count():
-    tally = ProgressCounts(Progress(planned=1, to_run=1, spend=Spend(None), runs=Runs(3, 2)))
+    tally = ProgressCounts(Progress(planned=1, to_run=1, spend=Spend(None), runs=RunCounts(3, 2)))
     tally.add(outcome())
     tally.add(outcome(status="failed"))
     assert str(tally).startswith("2/3 runs; 1 passed; ")

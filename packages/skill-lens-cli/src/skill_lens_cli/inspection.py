@@ -28,7 +28,7 @@ def show_inspection(paths: list[Path], evals: Path | None, *, as_json: bool) -> 
 def _skill(suite: Suite) -> dict[str, Any]:
     return {
         **described(suite),
-        "offers": [skill.name for skill in suite.members],
+        "offers": [skill.name for skill in suite.offered_skills],
         "bundle": suite.skill.bundle.files,
         "bundle_over_cap": suite.skill.bundle.over_cap or None,
         "checks": [_check(guard) for guard in suite.skill.guards],

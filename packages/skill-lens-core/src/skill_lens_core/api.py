@@ -19,7 +19,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.planning.participants import make_participants
 from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
-from skill_lens_core.shards.reading import ShardReport, Source, read_shards, with_their_flags
+from skill_lens_core.shards.reading import ShardReport, ShardSource, read_shards, with_shard_flags
 
 
 async def run_evals_async(
@@ -62,7 +62,7 @@ async def run_evals_async(
 
 
 async def merge_shards_async(
-    shards: Sequence[Source | ShardReport],
+    shards: Sequence[ShardSource | ShardReport],
     settings: Settings | None = None,
     *,
     paths: Paths | None = None,
@@ -77,7 +77,7 @@ async def merge_shards_async(
         name: options.pop(name)
         for name in options.keys() & Settings.model_fields.keys() - {"judge", "evaluators"}
     }
-    settings = with_their_flags(override(settings or Settings(), given), parts)
+    settings = with_shard_flags(override(settings or Settings(), given), parts)
     files = [*settings.report_paths, *filter(None, (part.file for part in parts))]
     paths = paths or parts[0].shard.paths
     return await run_evals_async(paths, settings, _shards=parts, report_paths=files, **options)
@@ -89,7 +89,7 @@ def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) ->
 
 
 def merge_shards(
-    shards: Sequence[Source | ShardReport], settings: Settings | None = None, **options: Any
+    shards: Sequence[ShardSource | ShardReport], settings: Settings | None = None, **options: Any
 ) -> RunReport:
     """The blocking form of `merge_shards_async`."""
     return _blocking(merge_shards_async(shards, settings, **options))

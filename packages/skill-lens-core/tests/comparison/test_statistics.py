@@ -11,7 +11,7 @@ from skill_lens_core.stats.intervals import (
     unpaired_bounds,
 )
 from skill_lens_core.stats.posterior import CaseCounts
-from skill_lens_core.stats.trial import Trial, fewest_pairs
+from skill_lens_core.stats.trial import SequentialTrial, fewest_pairs
 
 SIZES = pytest.mark.parametrize("cases", [3, 10, 50])
 RATES = [0.01, 0.05, 0.2, 0.35, 0.5, 0.8, 0.9, 0.98]
@@ -76,7 +76,7 @@ def test_intervals_hold_when_cases_differ_from_each_other(cases, repeat):
 
 def replayed(planned, alpha, pairs, results):
     """The trial after these results, or None if it asks for more."""
-    trial, left = Trial(planned, alpha, pairs, 0), list(results)
+    trial, left = SequentialTrial(planned, alpha, pairs, 0), list(results)
     while batch := trial.next_batch():
         for draw in batch:
             if not left:
@@ -92,7 +92,7 @@ def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_
     def alarm(results):
         if (trial := replayed(planned, 0.2, 9, results)) is None:
             return sum(alarm([*results, (won, not won)]) for won in (True, False)) / 2
-        assert all(c.culprits(c.drop) for c in trial.paired_tests if c.drop.confirmed)
+        assert all(c.changed_cases(c.drop) for c in trial.paired_tests if c.drop.confirmed)
         return any(c.drop.confirmed or c.gain.confirmed for c in trial.paired_tests)
 
     assert 0.05 < alarm([]) <= 0.2
@@ -102,15 +102,15 @@ def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_
 @pytest.mark.parametrize("cases", [1, 5, 200])
 def test_the_smallest_design_allowed_confirms_a_plain_break(alpha, cases):
     pairs, steady = fewest_pairs(1, alpha), CaseCounts(ahead_passed=1, behind_passed=1)
-    trial = Trial([[LOST, *[steady] * (cases - 1)]], alpha, pairs, 0)
+    trial = SequentialTrial([[LOST, *[steady] * (cases - 1)]], alpha, pairs, 0)
     while batch := trial.next_batch():
         for draw in batch:
             trial.record(draw, (True, draw.case != 0))
     (paired_test,) = trial.paired_tests
-    assert (paired_test.culprits(paired_test.drop), paired_test.delta()) == ([0], -1 / cases)
+    assert (paired_test.changed_cases(paired_test.drop), paired_test.delta()) == ([0], -1 / cases)
 
 
 def test_huge_counts_do_not_overflow():
     planned = [[CaseCounts(5000, 0, 0, 5000), *[CaseCounts(5000, 0, 5000, 0)] * 2000]]
-    batch = Trial(planned, 0.05, 100, 0).next_batch()
+    batch = SequentialTrial(planned, 0.05, 100, 0).next_batch()
     assert {draw.case for draw in batch} == {0}

@@ -50,7 +50,7 @@ def test_a_slip_in_a_plugins_own_suite_is_still_a_mistake(tmp_path, text):
 def test_in_a_plugin_the_expected_skill_is_the_one_to_load(tmp_path):
     entries = [{"prompt": "p", "expected_skill": name} for name in ("x:b", None, ["a", "b"])]
     loaded = load_suites(repository(tmp_path, {"evals.json": json.dumps(entries)}))
-    named, none, several = next(suite.cases for suite in loaded.suites if suite.members)
+    named, none, several = next(suite.cases for suite in loaded.suites if suite.offered_skills)
     assert (named.trajectory.skill_triggered, named.trajectory.skills_loaded) == (True, ["b"])
     assert none.trajectory.skill_triggered is False
     assert "several skills" in several.blocked

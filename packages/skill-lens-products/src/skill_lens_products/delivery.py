@@ -27,7 +27,9 @@ Use the skill "{name}" for the task that follows it. Its files are in {directory
 
 def skills_of(suites: Iterable[Suite]) -> list[Skill]:
     """Each once, though every suite of a catalogue holds them all."""
-    groups = {id(group): group for s in suites for group in ((s.skill,), s.members, s.neighbours)}
+    groups = {
+        id(group): group for s in suites for group in ((s.skill,), s.offered_skills, s.neighbours)
+    }
     skills = {id(skill): skill for group in groups.values() for skill in group}
     return [skill for skill in skills.values() if not skill.absent]
 

@@ -13,7 +13,7 @@ _FAILURES_TO_CALL_BROKEN = 3
 _STATEMENT_CHARACTERS = 80
 
 
-def record_of(*parts: Pair) -> CaseRecord:
+def case_record(*parts: Pair) -> CaseRecord:
     """Sum up one case, of which each of `parts` holds some runs."""
     treatment, control = pooled(parts)
     new, old = treatment.scored, control.scored
@@ -37,9 +37,9 @@ def flaky_and_broken(
     for pair in pair_up(candidates, against_the_baseline(targets)):
         passed, failed = pair.treatment.passed, pair.treatment.failed
         if passed and failed:
-            flaky.append(record_of(pair))
+            flaky.append(case_record(pair))
         elif failed >= _FAILURES_TO_CALL_BROKEN:
-            broken.append(record_of(pair))
+            broken.append(case_record(pair))
     return flaky, broken
 
 

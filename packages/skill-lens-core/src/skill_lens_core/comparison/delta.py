@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded
 from skill_lens_core.comparison.pairs import Pair, Runs, pooled
-from skill_lens_core.comparison.summary import interval, reliability
+from skill_lens_core.comparison.summary import rate_interval, reliability
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import (
     ArmStats,
@@ -125,7 +125,7 @@ def _stats(runs: Runs) -> ArmStats:
         errored=len(runs) - len(scored),
         passed=passed,
         pass_rate=rate,
-        interval=interval(passed, len(scored)),
+        interval=rate_interval(passed, len(scored)),
         stddev=sqrt(rate * (1 - rate)),
         mean_tokens=_mean([run.tokens for run in scored]),
         mean_cost_usd=_mean([run.uncached_cost_usd for run in scored]),

@@ -13,7 +13,7 @@ CUT_SHORT = "was reached before the comparison was settled"
 _CHECKS_NAMED = 3
 
 
-def unseen_loads(report: RunReport) -> list[str]:
+def failed_control_sentences(report: RunReport) -> list[str]:
     """A sentence for each routing control that did not load. Even a pass then shows nothing."""
     sentences = []
     for control in report.routing.controls if report.routing else ():
@@ -26,16 +26,16 @@ def unseen_loads(report: RunReport) -> list[str]:
     return sentences
 
 
-def subject(skill: SkillVerdict, runners: list[str]) -> str:
+def skill_title(skill: SkillVerdict, runners: list[str]) -> str:
     return f"{skill.skill_name} on {skill.runner}" if runners[1:] else skill.skill_name
 
 
-def change(skill: SkillVerdict, runners: list[str], baseline_kind: str) -> str:
+def describe_change(skill: SkillVerdict, runners: list[str], baseline_kind: str) -> str:
     """For a skill that regressed or improved."""
     first, *others = skill.regressed_cases or skill.improved_cases
     more = f" (and {count(len(others), 'more case')})" if others else ""
     story = before_and_after(first, baseline_kind)
-    return f"{subject(skill, runners)} {skill.verdict}: '{first.case_name}' {story}{more}"
+    return f"{skill_title(skill, runners)} {skill.verdict}: '{first.case_name}' {story}{more}"
 
 
 def before_and_after(case: CaseRecord, baseline_kind: str) -> str:

@@ -24,7 +24,7 @@ def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: in
         baseline_errored=counts[BASELINE, "errored"],
         pass_rate=counts[CANDIDATE, "passed"] / max(total, 1),
         pass_rate_by_skill={name: float(rate) for name, rate in rates_by_skill(outcomes).items()},
-        pass_rate_interval=interval(counts[CANDIDATE, "passed"], total),
+        pass_rate_interval=rate_interval(counts[CANDIDATE, "passed"], total),
         interval_by_skill={name: Interval(*rate_bounds(*n)) for name, n in by_skill.items()},
         reliability=reliability(_candidate_runs_by_case(outcomes), repeat) if repeat > 1 else None,
         total_tokens=sum(outcome.tokens for outcome in outcomes),
@@ -35,7 +35,7 @@ def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: in
     )
 
 
-def interval(passed: int, runs: int) -> Interval | None:
+def rate_interval(passed: int, runs: int) -> Interval | None:
     return Interval(*rate_bounds(passed, runs)) if runs else None
 
 

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from skill_lens_core.comparison.pairs import Pair, pass_rates
-from skill_lens_core.comparison.phrases import CUT_SHORT, OBSTACLES, change, subject, unseen_loads
+from skill_lens_core.comparison.phrases import (
+    CUT_SHORT,
+    OBSTACLES,
+    describe_change,
+    failed_control_sentences,
+    skill_title,
+)
 from skill_lens_core.comparison.summary import rates_by_skill
 from skill_lens_core.models.report import EVERY_SKILL, Confirmation, Gate, RunReport
 from skill_lens_core.models.results import CANDIDATE
@@ -19,7 +25,7 @@ def decide(plan: Plan, report: RunReport, pairs: Sequence[Pair]) -> Gate:
     if plan.slice:
         return _of_one_shard(plan, report)
     reasons = [
-        *unseen_loads(report),
+        *failed_control_sentences(report),
         *_pass_rate(plan, report),
         *_errors(plan, report),
         *_ceiling(plan, report),
@@ -186,9 +192,9 @@ def _verdicts(
     skills = [skill for skill in confirmation.skills if skill.runner == name]
     for skill in skills:
         if skill.verdict == "regressed" and (least > 0 or skill.delta < least):
-            yield change(skill, names, plan.settings.baseline_kind)
+            yield describe_change(skill, names, plan.settings.baseline_kind)
         elif skill.unsettled == "errors" and least <= 0 and plan.settings.fail_on_error:
-            yield f"{subject(skill, names)} may have regressed, but {OBSTACLES['errors']}"
+            yield f"{skill_title(skill, names)} may have regressed, but {OBSTACLES['errors']}"
     verdicts = {skill.verdict for skill in skills}
     if least <= 0 or "regressed" in verdicts:
         return

@@ -1,6 +1,11 @@
 """The sentence that leads every report."""
 
-from skill_lens_core.comparison.phrases import OBSTACLES, change, subject, unseen_loads
+from skill_lens_core.comparison.phrases import (
+    OBSTACLES,
+    describe_change,
+    failed_control_sentences,
+    skill_title,
+)
 from skill_lens_core.models.report import NEW_SKILL, Confirmation, Delta, RunReport
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.planning.plan import Plan
@@ -23,7 +28,7 @@ def headline(plan: Plan, report: RunReport) -> str:
 
 def _of_routing(report: RunReport, routing: Routing) -> str:
     """The worst move or mistake first. A move that was tested and not confirmed is no news."""
-    if unseen := unseen_loads(report):
+    if unseen := failed_control_sentences(report):
         return unseen[0]
     if routing.shifts and (shift := routing.shifts[0]).confirmed:
         return shift.sentence + ("; that still meets min_delta" if report.gate.passed else "")
@@ -88,10 +93,10 @@ def _observed(delta: Delta) -> str:
 def _confirmed(report: RunReport, tested: Confirmation, delta: Delta) -> str:
     changed = [skill for skill in tested.skills if skill.verdict == tested.verdict]
     first, *others = sorted(changed, key=lambda skill: -abs(skill.delta))
-    sentence = change(first, report.runners, delta.baseline_kind)
+    sentence = describe_change(first, report.runners, delta.baseline_kind)
     if others:
         more = f" and {count(len(others) - 1, 'other')}" if others[1:] else ""
-        sentence += f"; so did {subject(others[0], report.runners)}{more}"
+        sentence += f"; so did {skill_title(others[0], report.runners)}{more}"
     if report.gate.passed and tested.verdict == "regressed":
         sentence += f"; at {points(first.delta)} in all, it still meets min_delta"
     return sentence
@@ -102,7 +107,7 @@ def _inconclusive(report: RunReport, tested: Confirmation, delta: Delta) -> str:
         return f"no gain confirmed, at {_observed(delta)}"
     for skill in tested.skills:
         if skill.unsettled:
-            suspected = f"a drop in {subject(skill, report.runners)} is suspected"
+            suspected = f"a drop in {skill_title(skill, report.runners)} is suspected"
             return f"{suspected} but not confirmed, as {OBSTACLES[skill.unsettled]}"
     missed = points(max((skill.missed_drop for skill in tested.skills), default=1.0))
     where = " in one skill" if len({skill.skill_name for skill in tested.skills}) > 1 else ""

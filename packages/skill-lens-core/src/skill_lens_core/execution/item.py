@@ -14,7 +14,7 @@ from skill_lens_core.execution.answers import unless_unearned, went_unanswered, 
 from skill_lens_core.execution.evaluator_set import EvaluatorSet
 from skill_lens_core.execution.executor import Executor
 from skill_lens_core.execution.produced import Allowance, produced
-from skill_lens_core.execution.progress import Runs
+from skill_lens_core.execution.progress import RunCounts
 from skill_lens_core.execution.redaction import masked_outcome
 from skill_lens_core.execution.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.guards.deny import secrets_in
@@ -40,7 +40,7 @@ class ItemRunner:
     def __init__(self, plan: Plan, executor: Executor, cache: ResultCache) -> None:
         self.plan, self.executor, self.cache = plan, executor, cache
         self.spend = Spend(plan.settings.max_spend_usd)
-        self.runs = Runs()
+        self.runs = RunCounts()
         self.grades_reused = 0
         self.denied_texts: dict[tuple[str, str], set[str]] = defaultdict(set)
         """What `regex_deny` checks matched, by skill and case."""

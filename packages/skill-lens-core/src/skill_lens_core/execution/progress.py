@@ -6,7 +6,7 @@ from skill_lens_core.metering.spend import Spend
 
 
 @dataclass(slots=True)
-class Runs:
+class RunCounts:
     """Every run, including those added to the plan, such as to confirm a difference."""
 
     started: int = 0
@@ -21,4 +21,4 @@ class Progress:
     to_run: int
     """Those that are neither in the store nor blocked."""
     spend: Spend
-    runs: Runs = field(default_factory=Runs)
+    runs: RunCounts = field(default_factory=RunCounts)

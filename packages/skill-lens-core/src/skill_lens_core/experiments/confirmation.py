@@ -7,7 +7,7 @@ from math import ceil, fsum
 
 from msgspec import structs
 
-from skill_lens_core.comparison.cases import record_of
+from skill_lens_core.comparison.cases import case_record
 from skill_lens_core.comparison.delta import delta_interval
 from skill_lens_core.comparison.pairs import Pair, pair_up, pass_rates
 from skill_lens_core.errors import Problem
@@ -21,7 +21,7 @@ from skill_lens_core.planning.experiment import Experiment
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.stats.paired_test import PairedTest
 from skill_lens_core.stats.posterior import CaseCounts
-from skill_lens_core.stats.trial import Draw, Trial, fewest_pairs, pairs_to_settle
+from skill_lens_core.stats.trial import Draw, SequentialTrial, fewest_pairs, pairs_to_settle
 
 _LEAST_DEFAULT_BUDGET = 120
 
@@ -90,7 +90,7 @@ class _ConfirmationRuns:
         self._planned = _by_test(pair_up(planned, plan.comparisons))
         self._fresh = [[pair.emptied() for pair in pairs] for pairs in self._planned]
         counts = [[_case_counts(pair) for pair in pairs] for pairs in self._planned]
-        self._trial = Trial(counts, plan.settings.alpha, budget // 2, self._min_delta)
+        self._trial = SequentialTrial(counts, plan.settings.alpha, budget // 2, self._min_delta)
         self._extra_runs_of = Counter[ItemId]()
         self._batch: list[tuple[Draw, WorkItem, WorkItem]] = []
         self._outcomes: list[Outcome] = []
@@ -100,7 +100,7 @@ class _ConfirmationRuns:
         self._batch = []
         if not self._not_run:
             for draw in self._trial.next_batch():
-                pair = self._planned[draw.paired_test][draw.case]
+                pair = self._planned[draw.test_index][draw.case]
                 treatment = self._another_run(pair, pair.comparison.treatment)
                 control = self._another_run(pair, pair.comparison.control)
                 self._batch.append((draw, treatment, control))
@@ -152,7 +152,7 @@ class _ConfirmationRuns:
         return replace(self._first_items[first], id=renumbered, purpose=f"confirm {side.variant}")
 
     def _record_pair(self, draw: Draw, treatment: Outcome, control: Outcome) -> None:
-        fresh = self._fresh[draw.paired_test][draw.case]
+        fresh = self._fresh[draw.test_index][draw.case]
         fresh.treatment.append(treatment)
         fresh.control.append(control)
         if "errored" in (treatment.status, control.status):
@@ -170,8 +170,12 @@ class _ConfirmationRuns:
             verdict=_overall(test.drop.confirmed, test.gain.confirmed),
             cases=len(comparable),
             delta=test.delta(),
-            regressed_cases=[record_of(planned[n], fresh[n]) for n in test.culprits(test.drop)],
-            improved_cases=[record_of(planned[n], fresh[n]) for n in test.culprits(test.gain)],
+            regressed_cases=[
+                case_record(planned[n], fresh[n]) for n in test.changed_cases(test.drop)
+            ],
+            improved_cases=[
+                case_record(planned[n], fresh[n]) for n in test.changed_cases(test.gain)
+            ],
             missed_drop=max(0.0, -delta_interval(comparable).low),
             unsettled=self._obstacle(test, interrupted),
         )
@@ -179,15 +183,15 @@ class _ConfirmationRuns:
     def _obstacle(self, test: PairedTest, interrupted: bool) -> Obstacle:
         """What ended the runs while a change that matters to the gate was still suspected."""
         asked = test.gain if self._min_delta > 0 else test.drop
-        if asked not in test.worth_pursuing():
+        if asked not in test.worth_testing():
             return ""
         if interrupted:
             return "interrupt"
         if self._not_run:
             return "spend_ceiling"
-        if asked not in test.worth_pursuing(test.barred):
+        if asked not in test.worth_testing(test.erroring_cases):
             return "errors"
-        return "max_extra_runs" if asked.posterior.chance > 0.5 else ""
+        return "max_extra_runs" if asked.posterior.probability > 0.5 else ""
 
     def _runs_to_settle(self, skills: list[SkillVerdict]) -> int | None:
         """About how many runs would confirm a gain that was asked for and not shown."""

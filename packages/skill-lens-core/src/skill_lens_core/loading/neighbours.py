@@ -22,7 +22,7 @@ def with_neighbours(
 ) -> Suite:
     """`complete` gives a skill that was not loaded its bundle and its checks."""
     wanted = {name for case in suite.cases for name in case.named_skills}
-    if wanted := wanted and wanted - {skill.name for skill in (suite.skill, *suite.members)}:
+    if wanted := wanted and wanted - {skill.name for skill in (suite.skill, *suite.offered_skills)}:
         known = {name: _nearest(suite.skill, loaded[name]) for name in wanted if name in loaded}
         if not wanted <= known.keys():
             known = {
@@ -45,7 +45,7 @@ def with_neighbours(
 
 def with_guards(suite: Suite) -> Suite:
     """Each case takes on the checks of every skill that it offers."""
-    if not any(skill.guards for skill in (suite.skill, *suite.members, *suite.neighbours)):
+    if not any(skill.guards for skill in (suite.skill, *suite.offered_skills, *suite.neighbours)):
         return suite
     cases = (case.model_copy(update={"guards": suite.guards_of(case)}) for case in suite.cases)
     return replace(suite, cases=tuple(cases))

@@ -141,7 +141,7 @@ def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Sui
             label=suite.label if names[suite.label] == 1 else f"{suite.label} ({place})",
             skill=skills.get(suite.skill.path, suite.skill),
             cases=tuple(reader.with_distinct_names(list(suite.cases))),
-            members=tuple(skills[member.path] for member in suite.members),
+            offered_skills=tuple(skills[member.path] for member in suite.offered_skills),
         )
         finished.append(with_neighbours(suite, by_name, complete, loaded.problems))
     return finished
@@ -149,18 +149,18 @@ def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Sui
 
 def ad_hoc(suites: list[Suite], tasks: list[str]) -> list[Suite]:
     """The suites with these tasks for cases, graded by the shipped checks alone."""
-    in_a_plugin = {member.path for suite in suites for member in suite.members}
+    in_a_plugin = {member.path for suite in suites for member in suite.offered_skills}
     replaced = []
     for suite in (suite for suite in suites if suite.skill.path not in in_a_plugin):
         cases = tuple(
             EvalCase(
                 name=f"task-{number}: {shorten(' '.join(task.split()), 70)}",
                 task=task,
-                mode="offered" if suite.members else "loaded",
+                mode="offered" if suite.offered_skills else "loaded",
                 workspace=WorkspaceSpec(),
             )
             for number, task in enumerate(tasks, 1)
-            if any(skill.guards for skill in (suite.skill, *suite.members))
+            if any(skill.guards for skill in (suite.skill, *suite.offered_skills))
         )
         replaced.append(with_guards(replace(suite, cases=cases)))
     if not any(suite.cases for suite in replaced):

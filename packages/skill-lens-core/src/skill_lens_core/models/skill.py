@@ -64,7 +64,7 @@ class Suite:
     """The skill's name in reports; its path is added where two skills share a name."""
     skill: Skill
     cases: tuple[EvalCase, ...]
-    members: tuple[Skill, ...] = ()
+    offered_skills: tuple[Skill, ...] = ()
     """A plugin's skills, offered in each of its cases. Its own `skill` is then absent."""
     neighbours: tuple[Skill, ...] = ()
     """The other skills that its cases name under `skills`."""
@@ -74,5 +74,5 @@ class Suite:
 
     def offered_beside(self, case: EvalCase) -> tuple[Skill, ...]:
         if not (named := case.named_skills):
-            return self.members
-        return (*self.members, *(s for s in self.neighbours if s.name in named))
+            return self.offered_skills
+        return (*self.offered_skills, *(s for s in self.neighbours if s.name in named))

@@ -66,7 +66,9 @@ async def earlier_versions(
         except (_NoBaseline, GitTrouble, UserError, OSError) as reason:
             return reason
 
-    skills = {skill.path: skill for suite in suites for skill in suite.members or [suite.skill]}
+    skills = {
+        skill.path: skill for suite in suites for skill in suite.offered_skills or [suite.skill]
+    }
     for skill in skills.values():
         directories[_place(skill)].append(skill.directory.resolve())
     async with asyncio.TaskGroup() as group:
@@ -85,19 +87,19 @@ def _as_it_was(
 ) -> Suite | BaselineNote:
     """A plugin's earlier self lacks its new skills, and keeps its unchanged ones."""
     earlier, reasons = [], []
-    for skill in suite.members or [suite.skill]:
+    for skill in suite.offered_skills or [suite.skill]:
         if isinstance(old := found[skill.path], Skill):
             earlier.append(old)
-        elif not suite.members or not isinstance(old, _NoBaseline):
+        elif not suite.offered_skills or not isinstance(old, _NoBaseline):
             return _note(suite, old, skipped=by_ref and isinstance(old, _NoBaseline))
         elif isinstance(old, _Unchanged):
             earlier.append(skill)
             reasons.append(old)
-    if not suite.members:
+    if not suite.offered_skills:
         return replace(suite, skill=earlier[0])
-    if len(reasons) == len(suite.members):
+    if len(reasons) == len(suite.offered_skills):
         return _note(suite, reasons[0], skipped=by_ref)
-    return replace(suite, members=tuple(earlier))
+    return replace(suite, offered_skills=tuple(earlier))
 
 
 def _note(suite: Suite, reason: Exception, *, skipped: bool) -> BaselineNote:

@@ -13,10 +13,10 @@ _SUSPECT = re.compile(r"[^ -~]|\\|#(?=#[A-Za-z]*\[)")
 
 def case_id(skill: str, case: str) -> str:
     """`SKILL::CASE`. No two cases share one, and none holds a character that needs escaping."""
-    return "::".join([spelt(skill).replace(":", r"\x3a"), spelt(case)])
+    return "::".join([escape_name(skill).replace(":", r"\x3a"), escape_name(case)])
 
 
-def spelt(name: str) -> str:
+def escape_name(name: str) -> str:
     return _SUSPECT.sub(lambda found: _spelling(found[0]), name)
 
 

@@ -73,7 +73,7 @@ async def _gather(changes: _Changes, repository: Repository, ref: str) -> None:
 
 
 def _sources(suite: Suite) -> Iterator[Path]:
-    for skill in (suite.skill, *suite.members, *suite.neighbours):
+    for skill in (suite.skill, *suite.offered_skills, *suite.neighbours):
         yield skill.directory
     for case in suite.cases:
         yield from case.libraries

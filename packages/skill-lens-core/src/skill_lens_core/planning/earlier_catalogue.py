@@ -24,7 +24,7 @@ async def earlier_catalogue(
     suites: Sequence[Suite], loaded: Loaded, ref: str, scratch: Path
 ) -> SuiteVersions:
     """At the merge base with `ref` or, with no `ref`, before the last edit of any SKILL.md."""
-    today = suites[0].members if suites else ()
+    today = suites[0].offered_skills if suites else ()
     try:
         earlier = await _catalogue(today, loaded, ref, scratch) if today else ()
     except (GitTrouble, OSError, ValueError) as trouble:
@@ -37,7 +37,7 @@ async def earlier_catalogue(
         return dict.fromkeys((suite.label for suite in suites), note)
     existed = {skill.name for skill in earlier}
     return {
-        suite.label: replace(suite, members=earlier)
+        suite.label: replace(suite, offered_skills=earlier)
         if owner_of(suite) in existed
         else BaselineNote(skill_name=suite.label, kind="skipped", reason=NEW_SKILL)
         for suite in suites

@@ -19,14 +19,14 @@ def with_lists_where_needed(suites: Sequence[Suite], others: Sequence[Variant]) 
 
     def marked(case: EvalCase, versions: list[Suite]) -> EvalCase:
         other_tools = _other_tools(case)
-        mix = (*(id(version.members) for version in versions), *other_tools)
+        mix = (*(id(version.offered_skills) for version in versions), *other_tools)
         if mix not in answers:
-            answers[mix] = any(_needs_a_list(one.members, other_tools) for one in versions)
+            answers[mix] = any(_needs_a_list(one.offered_skills, other_tools) for one in versions)
         return case.model_copy(update={"lists_skills": True}) if answers[mix] else case
 
     result = []
     for suite in suites:
-        if suite.members:
+        if suite.offered_skills:
             found = (variant.suites.get(suite.label) for variant in others)
             versions = [suite, *(version for version in found if isinstance(version, Suite))]
             suite = replace(suite, cases=tuple(marked(case, versions) for case in suite.cases))

@@ -26,7 +26,7 @@ def working_tree(suites: Sequence[Suite]) -> Variant:
 
 def without_skills(name: str, suites: Sequence[Suite]) -> Variant:
     """No skill at all. Neighbours stay, so that the variants differ in nothing else."""
-    emptied = {suite.label: replace(suite, skill=NO_SKILL, members=()) for suite in suites}
+    emptied = {suite.label: replace(suite, skill=NO_SKILL, offered_skills=()) for suite in suites}
     return Variant(name, emptied)
 
 
@@ -48,7 +48,7 @@ def case_for(version: Suite, written_for: Suite, case: EvalCase) -> EvalCase | B
 
 
 def _is_empty(version: Suite) -> bool:
-    return version.skill.absent and not version.members
+    return version.skill.absent and not version.offered_skills
 
 
 def _has_nothing_to_offer(version: Suite, case: EvalCase) -> bool:

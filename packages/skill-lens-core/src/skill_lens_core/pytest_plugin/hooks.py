@@ -16,7 +16,7 @@ from skill_lens_core.loading.suites import load_suites
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
-from skill_lens_core.planning.case_ids import spelt
+from skill_lens_core.planning.case_ids import escape_name
 from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
 from skill_lens_core.pytest_plugin.relay import Relay, Stopped
 from skill_lens_core.reporters import ReportOptions, console
@@ -116,7 +116,7 @@ class EvalSession:
             return loaded.suites
         whole = [os.path.realpath(path) for path in self._config.args if "::" not in path]
         suites = [_narrowed(suite, named, whole) for suite in loaded.suites]
-        found = {(_directory(s), spelt(case.name)) for s in suites for case in s.cases}
+        found = {(_directory(s), escape_name(case.name)) for s in suites for case in s.cases}
         for path, names in named.items():
             missing = sorted(name for name in names if (path, name) not in found)
             problems.extend(Problem(f"has no case named {name!r}", Path(path)) for name in missing)
@@ -132,7 +132,9 @@ def _narrowed(suite: Suite, named: dict[str, set[str]], whole: list[str]) -> Sui
     if any(spelling.is_relative_to(path) for spelling in spellings for path in whole):
         return suite
     names = named.get(_directory(suite), ())
-    return replace(suite, cases=tuple(case for case in suite.cases if spelt(case.name) in names))
+    return replace(
+        suite, cases=tuple(case for case in suite.cases if escape_name(case.name) in names)
+    )
 
 
 @contextmanager

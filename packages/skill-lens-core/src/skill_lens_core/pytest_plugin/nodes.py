@@ -9,7 +9,7 @@ import pytest
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.skill import Suite
-from skill_lens_core.planning.case_ids import case_id, spelt
+from skill_lens_core.planning.case_ids import case_id, escape_name
 from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.rows import CaseRow
@@ -21,7 +21,7 @@ class SkillNode(pytest.Collector):
         path = Path(os.path.abspath(suite.skill.directory))
         # The id is the directory, so that it also works as an argument.
         nodeid = one_line(Path(os.path.relpath(path, parent.config.rootpath)).as_posix())
-        super().__init__(spelt(suite.label), parent, path=path, nodeid=nodeid)
+        super().__init__(escape_name(suite.label), parent, path=path, nodeid=nodeid)
         self._suite = suite
 
     def collect(self) -> Iterator["CaseItem"]:
@@ -33,7 +33,7 @@ class CaseItem(pytest.Item):
     """One test for all the runners and repetitions of a case."""
 
     def __init__(self, *, label: str, case: EvalCase, parent: SkillNode) -> None:
-        name = spelt(case.name)
+        name = escape_name(case.name)
         # Given as text, an id that holds `::` or `[` equals the one that `--lf` reads back.
         super().__init__(name, parent, nodeid=f"{parent.nodeid}::{name}")
         self.extra_keyword_matches.update(case.tags)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skill_lens_core.comparison.phrases import OBSTACLES, before_and_after, on_checks, subject
+from skill_lens_core.comparison.phrases import OBSTACLES, before_and_after, on_checks, skill_title
 from skill_lens_core.models.report import CaseRecord, Reliability, RunReport
 from skill_lens_core.reporters.figures import points, rate, spend
 from skill_lens_core.reporters.rows import title
@@ -35,7 +35,7 @@ def confirmation(report: RunReport) -> Iterator[str]:
         f" {count(len(runs), 'confirmation run')} of at most {tested.max_extra_runs:,}{cost}"
     )
     for skill in tested.skills:
-        name = subject(skill, report.runners)
+        name = skill_title(skill, report.runners)
         if skill.verdict == "regressed":
             yield f"{name} regressed: {points(skill.delta)}, re-estimated from all its runs"
         elif skill.unsettled:

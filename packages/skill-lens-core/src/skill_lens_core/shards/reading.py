@@ -16,7 +16,7 @@ from skill_lens_core.models.report import RunReport, Shard
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.shards.design import CARRIED_FLAGS, SAFE_FLAGS, differences
 
-Source = RunReport | str | os.PathLike[str]
+ShardSource = RunReport | str | os.PathLike[str]
 _MOST_NAMED = 5
 _FLAGS = {
     "base_url": "--base-url",
@@ -43,7 +43,7 @@ class ShardReport:
             yield self.problem(f"differs from {other} in {_listed(names)}; {fix}")
 
 
-def read_shards(sources: Sequence[Source | ShardReport]) -> list[ShardReport]:
+def read_shards(sources: Sequence[ShardSource | ShardReport]) -> list[ShardReport]:
     """Every shard of one run, once each and in order, or a UserError."""
     problems, parts = Problems(), []
     for source in sources:
@@ -65,7 +65,7 @@ def has_work_left(parts: Sequence[ShardReport], settings: Settings) -> bool:
     return may_add_runs or any(part.report.not_run for part in parts)
 
 
-def with_their_flags(settings: Settings, parts: Sequence[ShardReport]) -> Settings:
+def with_shard_flags(settings: Settings, parts: Sequence[ShardReport]) -> Settings:
     given = parts[0].shard.flags.items()
     flags = {k: v for k, v in given if k in CARRIED_FLAGS and k not in settings.overridden}
     risky: dict[str, Any] = {name: flags.pop(name) for name in flags.keys() - SAFE_FLAGS}
@@ -84,7 +84,7 @@ def other_agents(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str
     return [name for name in differences(ours, theirs) if name in ours and name in theirs]
 
 
-def _part(source: Source) -> ShardReport:
+def _part(source: ShardSource) -> ShardReport:
     file = None if isinstance(source, RunReport) else Path(source)
     report = source if isinstance(source, RunReport) else _read(Path(source))
     if (shard := report.shard) is None or not 1 <= shard.index <= shard.count:

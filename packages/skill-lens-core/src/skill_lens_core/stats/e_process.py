@@ -43,13 +43,15 @@ class EProcess:
     def can_win(self, pairs_left: int) -> bool:
         return wins_needed(self._shortfall) <= pairs_left
 
-    def choose(self, barred: Collection[int]) -> list[int]:
+    def choose(self, erroring_cases: Collection[int]) -> list[int]:
         """The cases of the next batch. One that stands out is drawn several times."""
         outlooks = self.posterior.outlooks()
-        growth = {c: _growth(outlook) for c, outlook in enumerate(outlooks) if c not in barred}
+        growth = {
+            c: _growth(outlook) for c, outlook in enumerate(outlooks) if c not in erroring_cases
+        }
         least = max(growth.values()) * _NEARLY_AS_TELLING
         telling = [case for case in growth if growth[case] >= least]
-        halfway = ceil(self.posterior.chance * wins_needed(self._shortfall) / 2)
+        halfway = ceil(self.posterior.probability * wins_needed(self._shortfall) / 2)
         size = max(2, halfway, min(len(telling), max(4, len(outlooks) // 10)))
         turns = range(1, size - min(len(telling), size) + 2)
         draws = [(growth[case] / turn, case) for case in telling for turn in turns]

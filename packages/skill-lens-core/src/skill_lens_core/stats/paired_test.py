@@ -27,7 +27,7 @@ class PairedTest:
         self._bar = min(0.35 / len(self.tallies) + 90 / len(self.tallies) ** 3, 0.2)
 
     @property
-    def barred(self) -> set[int]:
+    def erroring_cases(self) -> set[int]:
         """The cases that do nothing but error."""
         return {case for case, errors in self._errors.items() if errors >= _ERRORS_IN_A_ROW}
 
@@ -41,7 +41,7 @@ class PairedTest:
             self.drop.settle(case, baseline, candidate, left if e_process is self.drop else None)
             self.gain.settle(case, candidate, baseline, left if e_process is self.gain else None)
 
-    def worth_pursuing(self, barred: Collection[int] = ()) -> list[EProcess]:
+    def worth_testing(self, erroring_cases: Collection[int] = ()) -> list[EProcess]:
         """The wagers that are neither confirmed nor dismissed, the likelier first."""
         if self._min_delta > 0:
             gain_bar = self._bar * _KEEN
@@ -51,10 +51,10 @@ class PairedTest:
             # A gain cannot move the gate, so it is worth runs only when it is plain to see.
             gain_bar = 3.0
         bars = (self.drop, self._bar), (self.gain, gain_bar)
-        wagers = [w for w, bar in bars if not w.confirmed and _is_suspect(w, bar, barred)]
+        wagers = [w for w, bar in bars if not w.confirmed and _is_suspect(w, bar, erroring_cases)]
         return sorted(wagers, key=lambda e_process: -e_process.posterior.log_odds)
 
-    def culprits(self, e_process: EProcess) -> list[int]:
+    def changed_cases(self, e_process: EProcess) -> list[int]:
         """The cases behind a confirmed wager, the likeliest first."""
         if not e_process.confirmed:
             return []
@@ -72,8 +72,8 @@ class PairedTest:
         """
         if not self.drop.confirmed:
             return self._planned_delta
-        culprits = {*self.culprits(self.drop), *self.culprits(self.gain)}
-        counted = -sum(self.tallies[case].gap or 0 for case in culprits) / len(self.tallies)
+        changed_cases = {*self.changed_cases(self.drop), *self.changed_cases(self.gain)}
+        counted = -sum(self.tallies[case].gap or 0 for case in changed_cases) / len(self.tallies)
         guessed = _expected_gap(self.gain) - _expected_gap(self.drop)
         return median([self._planned_delta, float(counted), guessed])
 
@@ -86,9 +86,11 @@ def _expected_gap(e_process: EProcess) -> float:
     )
 
 
-def _is_suspect(e_process: EProcess, bar: float, barred: Collection[int]) -> bool:
+def _is_suspect(e_process: EProcess, bar: float, erroring_cases: Collection[int]) -> bool:
     if all(tally.gap is not None and tally.gap <= 0 for tally in set(e_process.posterior.tallies)):
         return False
-    chance, outlooks = e_process.posterior.chance, e_process.posterior.outlooks()
-    changed = max((o.changed for case, o in enumerate(outlooks) if case not in barred), default=0)
+    chance, outlooks = e_process.posterior.probability, e_process.posterior.outlooks()
+    changed = max(
+        (o.changed for case, o in enumerate(outlooks) if case not in erroring_cases), default=0
+    )
     return chance * changed > bar * (1 - chance)

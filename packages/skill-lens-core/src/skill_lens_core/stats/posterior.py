@@ -96,7 +96,7 @@ class ChangePosterior:
         self._weigh()
 
     @property
-    def chance(self) -> float:
+    def probability(self) -> float:
         return exp(self.log_odds - _log_sum((0.0, self.log_odds)))
 
     def observe(self, case: int, ahead: bool, behind: bool) -> None:

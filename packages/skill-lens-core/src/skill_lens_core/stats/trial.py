@@ -18,12 +18,12 @@ _SETTLING_FACTOR = 13
 class Draw(NamedTuple):
     """One pair to run."""
 
-    paired_test: int
+    test_index: int
     case: int
     e_process: EProcess
 
 
-class Trial:
+class SequentialTrial:
     """`planned` has a tally for each case of each contest, with the baseline `ahead`.
 
     They steer, and share out alpha, but are no evidence: the bound holds whatever they are.
@@ -38,7 +38,7 @@ class Trial:
         gains = [ChangePosterior([tally.swapped() for tally in tallies]) for tallies in planned]
         interest = (_ASIDE, 1.0) if min_delta > 0 else (1.0, _ASIDE)
         weights = {
-            posterior: weight * max(posterior.chance, _LEAST_WEIGHT)
+            posterior: weight * max(posterior.probability, _LEAST_WEIGHT)
             for side, weight in zip((drops, gains), interest, strict=True)
             for posterior in side
         }
@@ -53,7 +53,7 @@ class Trial:
         """Pairs that can run at once; none when all is settled. It depends on results alone."""
         open_wagers = []
         for index, paired_test in enumerate(self.paired_tests):
-            wagers = paired_test.worth_pursuing(paired_test.barred)
+            wagers = paired_test.worth_testing(paired_test.erroring_cases)
             open_wagers += [(index, w) for w in wagers if w.can_win(self.pairs_left)][:1]
         open_wagers.sort(key=lambda entry: -entry[1].posterior.log_odds)
         # On a tight budget the likeliest go first, since a little for each would confirm none.
@@ -62,7 +62,7 @@ class Trial:
         return [
             Draw(index, case, e_process)
             for index, e_process in open_wagers
-            for case in e_process.choose(self.paired_tests[index].barred)
+            for case in e_process.choose(self.paired_tests[index].erroring_cases)
         ][: self.pairs_left]
 
     def record(self, draw: Draw, pair: tuple[bool, bool] | None) -> None:
@@ -71,7 +71,7 @@ class Trial:
         Record a batch in its own order: the order of finishing could depend on the results.
         """
         left = max(self.pairs_left / self._rivals, 1)
-        self.paired_tests[draw.paired_test].record(draw.case, pair, draw.e_process, left)
+        self.paired_tests[draw.test_index].record(draw.case, pair, draw.e_process, left)
         self.pairs_left -= 1
 
 
