@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.cache.experiment_keys import experiment_keys
 from skill_lens_core.cache.keys import Keys
+from skill_lens_core.environment import snapshots
 from skill_lens_core.environment.files import FileTree, Refused
 from skill_lens_core.models.results import RunResult
 from skill_lens_core.planning.early_stop import saw_only_descriptions
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.store import snapshots
 from skill_lens_core.store.store import Key, Store, StoredResult
 
 # So that a store in a CI cache does not grow for ever, with room for runs with another `max_age`.

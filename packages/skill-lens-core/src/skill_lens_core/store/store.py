@@ -11,13 +11,13 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
+from skill_lens_core.environment.snapshots import SnapshotEntry, digest
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import JudgeVerdict, RunResult
 from skill_lens_core.models.shelf import json_parts
 from skill_lens_core.secrets import Secrets
 from skill_lens_core.store.database import FILE_NAME, Database, Statement, Streamed
-from skill_lens_core.store.snapshots import SnapshotEntry, digest
 
 RUNS_KEPT = 20
 _ANSWER_TABLES = ("results", "grades")

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from skill_lens_core.cache.keys import Keys, files_of
+from skill_lens_core.environment import snapshots
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.environment.workspace import Workspace
 from skill_lens_core.errors import Problems, UserError
@@ -32,7 +33,6 @@ from skill_lens_core.models.results import JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.secrets import without_secrets
-from skill_lens_core.store import snapshots
 
 _MOST_AT_ONCE = 512
 _ATTEMPTS = 3

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from skill_lens_core.environment.snapshots import digest
 from skill_lens_core.execution.cluster.messages import Files
-from skill_lens_core.store.snapshots import digest
 
 
 class _Packer(pickle.Pickler):

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from skill_lens_core.cache.agent_keys import AgentKeys
+from skill_lens_core.environment.snapshots import SnapshotEntry
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId, JudgeRequest, RunResult
-from skill_lens_core.store.snapshots import SnapshotEntry
 
 
 class Files(Struct):

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from skill_lens_core.cache.agent_keys import identify_agents
+from skill_lens_core.environment import snapshots
 from skill_lens_core.environment.workspace import empty_workspace
 from skill_lens_core.errors import Problems
 from skill_lens_core.execution.cluster.files import Mirror
@@ -21,7 +22,6 @@ from skill_lens_core.planning.participants import make_participants
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.planning.selection import Selection
 from skill_lens_core.planning.variants import working_tree
-from skill_lens_core.store import snapshots
 
 
 class Player:
