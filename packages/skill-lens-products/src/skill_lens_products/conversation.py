@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skill_lens_core.agent.limits import Stop
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.environment.process import Finished, StopSignal
+from skill_lens_core.environment.process import ProcessResult, StopSignal
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.supervised import BARE_PYTHON, run_supervised
 from skill_lens_core.errors import UserError
@@ -166,7 +166,7 @@ class Conversation:
         stop_signal: StopSignal,
         consult: Callable[[Spent], None],
         wind_up: Callable[[], Awaitable[None]],
-    ) -> Finished:
+    ) -> ProcessResult:
         launch, egress = self._recipe(), self.egress
         if self._last is None:
             self._furnish(launch)
@@ -266,7 +266,7 @@ class Conversation:
                 return b"\n" + home.read_bytes(self._product.usage_file, 2**20).replace(b"\n", b"")
         return b""
 
-    def _error(self, finished: Finished, stop_signal: StopSignal, trace: Trace) -> str | None:
+    def _error(self, finished: ProcessResult, stop_signal: StopSignal, trace: Trace) -> str | None:
         if stop_signal.reason:
             return f"{self._name} {stop_signal.reason}"
         if trace.error:

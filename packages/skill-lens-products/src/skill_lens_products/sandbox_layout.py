@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skill_lens_core.environment.confinement import Sandbox
 from skill_lens_core.environment.policy import Policy, installation_of, toolchains_on
-from skill_lens_core.environment.process import Finished
+from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.supervised import SUPERVISOR_PATHS
 from skill_lens_core.environment.variables import base_environment
 
@@ -137,6 +137,6 @@ class SandboxLayout:
         return next(n for n in names if not any(f"{p}/".startswith(f"{n}/") for p in self.readable))
 
 
-def last_words(finished: Finished) -> str:
+def last_words(finished: ProcessResult) -> str:
     text = str(finished.stderr).strip() or str(finished.stdout).strip() or "it printed nothing"
     return text if len(text) <= _LAST_WORDS else f"…{text[-_LAST_WORDS:]}"

@@ -31,7 +31,7 @@ class Captured:
 
 
 @dataclass(frozen=True, slots=True)
-class Finished:
+class ProcessResult:
     exit_code: int | None
     """None if it was stopped, at its time limit or by its leash."""
     stdout: Captured
@@ -85,7 +85,7 @@ async def run_process(
     stdin: bytes = b"",
     stop_signal: StopSignal | None = None,
     pass_fds: Sequence[int] = (),
-) -> Finished:
+) -> ProcessResult:
     """Run without a shell. The child's process group dies however this ends."""
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Collector(output_limit, stop_signal),
@@ -108,7 +108,7 @@ async def run_process(
             await _wait_for(collector.drained, _DRAIN_SECONDS)
         finally:
             transport.close()
-    return Finished(exit_code, collector.streams[1], collector.streams[2])
+    return ProcessResult(exit_code, collector.streams[1], collector.streams[2])
 
 
 async def _wait_for(event: asyncio.Event, seconds: float) -> None:

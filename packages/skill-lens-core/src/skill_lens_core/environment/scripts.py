@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skill_lens_core.environment.confinement import choose_sandbox, harden_this_process
 from skill_lens_core.environment.policy import Policy, installation_of
-from skill_lens_core.environment.process import Finished, run_process
+from skill_lens_core.environment.process import ProcessResult, run_process
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.variables import base_environment
 from skill_lens_core.models.report import ScriptStatus
@@ -50,7 +50,7 @@ class ScriptSandbox:
         may_write: bool = True,
         hidden: Iterable[str] = (),
         stdin: bytes = b"",
-    ) -> Finished:
+    ) -> ProcessResult:
         """It can read the directory `code`, except for what is `hidden` there."""
         with ScratchDirectory() as scratch:
             cwd = workspace or str(scratch)

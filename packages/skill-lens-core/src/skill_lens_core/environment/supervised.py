@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skill_lens_core.environment.confinement import Sandbox
 from skill_lens_core.environment.policy import Policy
-from skill_lens_core.environment.process import Finished, StopSignal, run_process
+from skill_lens_core.environment.process import ProcessResult, StopSignal, run_process
 
 _SUPERVISOR = str(Path(__file__).resolve().with_name("supervisor.py"))
 _INTERPRETER = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
@@ -85,7 +85,7 @@ async def run_supervised(
     stdin: bytes = b"",
     stop_signal: StopSignal | None = None,
     doors: PortForwarder | None = None,
-) -> Finished:
+) -> ProcessResult:
     """`argv[0]` is a full path. Passing a limit pulls the leash, whose reason says which."""
     stop_signal = stop_signal or StopSignal()
     written = [policy.source_of(path) for path in policy.writable]

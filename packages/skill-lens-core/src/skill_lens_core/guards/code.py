@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from skill_lens_core.environment.process import Finished
+from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.scripts import ScriptSandbox, extension_of
 from skill_lens_core.guards.blame import Blame, Fault
 from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
@@ -80,7 +80,7 @@ def _caller(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _function_verdict(finished: Finished, code: Code, guard_context: GuardContext) -> Verdict:
+def _function_verdict(finished: ProcessResult, code: Code, guard_context: GuardContext) -> Verdict:
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(finished.stdout.data, type=tuple[bool, str])
     if finished.exit_code != _NO_VERDICT_CODE and (
@@ -90,7 +90,7 @@ def _function_verdict(finished: Finished, code: Code, guard_context: GuardContex
     raise _crash(finished)
 
 
-def _script_verdict(finished: Finished, code: Code, guard_context: GuardContext) -> Verdict:
+def _script_verdict(finished: ProcessResult, code: Code, guard_context: GuardContext) -> Verdict:
     faults, exit_code = _work_faults(finished, code, guard_context), finished.exit_code or 0
     if exit_code == 0:
         # A shell carries on past what is missing, and `if` or `!` can turn that into a pass.
@@ -108,7 +108,7 @@ def _script_verdict(finished: Finished, code: Code, guard_context: GuardContext)
     return False, _evidence(finished)
 
 
-def _work_faults(finished: Finished, code: Code, guard_context: GuardContext) -> list[Fault]:
+def _work_faults(finished: ProcessResult, code: Code, guard_context: GuardContext) -> list[Fault]:
     """The agent's errors. Raises GuardBroke if the check or its sandbox is at fault."""
     faults = list(Blame(code, guard_context).faults(str(finished.stdout), str(finished.stderr)))
     for fault in faults:
@@ -126,14 +126,14 @@ def _work_faults(finished: Finished, code: Code, guard_context: GuardContext) ->
     return of_the_work
 
 
-def _evidence(finished: Finished, fault: Fault | None = None) -> str:
+def _evidence(finished: ProcessResult, fault: Fault | None = None) -> str:
     output = f"{finished.stdout}\n{finished.stderr}".strip()
     if fault and not output.startswith(fault.error):
         output = f"{fault.error}\n{output}"
     return shorten(output, _EVIDENCE_CHARACTERS) or f"exit code {finished.exit_code}"
 
 
-def _crash(finished: Finished) -> GuardBroke:
+def _crash(finished: ProcessResult) -> GuardBroke:
     last_line = str(finished.stderr).strip().rpartition("\n")[2]
     return GuardBroke(f"crashed with exit code {finished.exit_code}: {shorten(last_line, 300)}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from skill_lens_core.environment.files import Refused
-from skill_lens_core.environment.process import Finished
+from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.scripts import ScriptSandbox, extension_of
 from skill_lens_core.environment.workspace import Workspace, copy_bundle
@@ -39,7 +39,7 @@ def script_tool(sandbox: ScriptSandbox, skill: Skill, workspace: Workspace) -> T
 
 async def _run(
     sandbox: ScriptSandbox, skill: Skill, path: str, args: Sequence[str], workspace: Workspace
-) -> Finished:
+) -> ProcessResult:
     interpreter = sandbox.interpreters.get(extension_of(path))
     if interpreter is None or path not in skill.bundle.scripts:
         kinds = ", ".join(f".{extension}" for extension in sandbox.interpreters)
