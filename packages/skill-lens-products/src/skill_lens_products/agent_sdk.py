@@ -8,10 +8,10 @@ from typing import Any, cast
 from claude_agent_sdk import HookMatcher
 from claude_agent_sdk.types import HookEvent
 
+from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.grading.guards import GuardEvaluator
-from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.code import CheckCode
 from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.loading.suites import Loaded
@@ -52,14 +52,15 @@ class SkillHooks:
     ) -> None:
         settings, guards = settings or Settings(), _guards_of(loaded, judge)
         skills = [suite.skill for suite in loaded.suites if not suite.skill.absent]
-        code = None
+        sandbox = None
         if any(guard.code for guard in guards):
-            code = CheckCode(ScriptSandbox(settings, loaded.private_places))
+            sandbox = ScriptSandbox(settings, loaded.private_places)
         self._names, self._cwd = {skill.name for skill in skills}, os.path.realpath(cwd)
         self._case = EvalCase(name="conversation", task="unknown", guards=guards)
-        self._grader = GuardEvaluator(code, JudgeEvaluator(judge, settings.max_file_bytes))
+        environment = environment_for(self._case, settings, sandbox).in_directory(self._cwd)
+        self._grader = GuardEvaluator(CheckCode(), judge, environment)
         self._monitor = GuardMonitor(
-            guards, self._grader.inspector(self._case, GuardRecord()), self._cwd
+            guards, self._grader.inspector(self._case, GuardRecord()), environment
         )
         self._recorder = Recorder(
             PRODUCT, SkillLoadDetector(PRODUCT, skills, PRODUCT.skills_dir), ()

@@ -1,45 +1,46 @@
 """The tools that one conversation is offered."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from skill_lens_core.agent.prompts import offered
-from skill_lens_core.environment.scripts import ScriptSandbox
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.skill import Skill
-from skill_lens_core.plugin.protocols import RunContext
 from skill_lens_core.tools.file_tools import bundle_tools, workspace_tools
 from skill_lens_core.tools.script_tool import script_tool
-from skill_lens_core.tools.toolbox import Tool, mock_tool, skill_list_tool, skill_tool
+from skill_lens_core.tools.toolbox import Arguments, Tool, mock_tool, skill_list_tool, skill_tool
 
 
 def tools_for(
-    skill: Skill, case: EvalCase, context: RunContext, scripts: ScriptSandbox | None
+    skill: Skill, case: EvalCase, neighbours: Sequence[Skill], environment: Environment
 ) -> Iterator[Tool]:
-    loaded, others, workspace = [skill], context.neighbours, context.workspace
-    choices = offered(skill, case, others)
+    """The tools that load skills, the case's mocks and, with a workspace, the built-in tools."""
+    loaded = [skill]
+    choices = offered(skill, case, neighbours)
     if case.lists_skills:
         yield skill_list_tool(choices, loaded.append)
     else:
         yield from (skill_tool(one, loaded.append) for one in choices)
     yield from map(mock_tool, case.tools)
-    if workspace is None:
+    if environment.workspace is None:
         return
-    yield from workspace_tools(workspace, context.settings.max_file_bytes)
-    if any(one.bundle for one in (skill, *others)):
-        yield from _following(loaded, bundle_tools)
-    if (
-        scripts
-        and context.settings.allow_scripts
-        and any(one.bundle.scripts for one in (skill, *others))
-    ):
-        yield from _following(loaded, lambda active: [script_tool(scripts, active, workspace)])
+    settings, bundles = environment.settings, [one.bundle for one in (skill, *neighbours)]
+    yield from workspace_tools(environment.workspace, settings.max_file_bytes)
+    if any(bundles):
+        yield from _for_latest_skill(loaded, bundle_tools)
+    if settings.allow_scripts and any(bundle.scripts for bundle in bundles):
+        yield from _for_latest_skill(loaded, lambda latest: [script_tool(environment, latest)])
 
 
-def _following(loaded: list[Skill], make: Callable[[Skill], list[Tool]]) -> Iterator[Tool]:
-    """Tools on a skill's files act on whichever skill loaded last."""
+def _for_latest_skill(
+    loaded: list[Skill], make_tools: Callable[[Skill], list[Tool]]
+) -> Iterator[Tool]:
+    """Tools that act on whichever skill is last in `loaded` at the time of each call."""
 
-    def follow(index: int, tool: Tool) -> Tool:
-        return replace(tool, run=lambda arguments: make(loaded[-1])[index].run(arguments))
+    def run(index: int, arguments: Arguments) -> str | Awaitable[str]:
+        return make_tools(loaded[-1])[index].run(arguments)
 
-    return (follow(index, tool) for index, tool in enumerate(make(loaded[0])))
+    for index, tool in enumerate(make_tools(loaded[0])):
+        yield replace(tool, run=partial(run, index))

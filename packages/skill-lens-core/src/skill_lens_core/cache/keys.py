@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from skill_lens_core.cache.run_inputs import (
     readable_settings,
     without_checks,
 )
+from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.guards import Guard
@@ -157,9 +157,7 @@ class Keys:
         seen = without_checks(case)
         fields = {name: value for name, value in vars(seen).items() if name not in CASE_LABELS}
         fields["guards"] = [self._guard(guard) for guard in seen.guards]
-        fields["inputs"] = [
-            asdict(file) | {"source": self._file(file.source)} for file in seen.inputs
-        ]
+        fields["inputs"] = environment_for(case, self._settings).fingerprint(self._file)
         # A release that adds a field keeps the store, as long as the field is left unset.
         defaults = _default_case_fields()
         chosen = {name: value for name, value in fields.items() if value != defaults[name]}

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.cache.experiment_keys import experiment_keys
 from skill_lens_core.cache.keys import Keys
-from skill_lens_core.environment import snapshots
-from skill_lens_core.environment.files import FileTree, Refused
+from skill_lens_core.environment.base import Environment
+from skill_lens_core.environment.files import Refused
 from skill_lens_core.models.results import RunResult
 from skill_lens_core.planning.early_stop import saw_only_descriptions
 from skill_lens_core.planning.plan import Plan, WorkItem
@@ -107,20 +107,20 @@ class ResultCache:
         stored = self.store.result(key, self.since) if self.store else None
         return stored if stored and stored.created < self.started else None
 
-    def unpack(
-        self, stored: StoredResult, key: Key, workspace: FileTree | None, cache_use: CacheUse
+    async def unpack(
+        self, stored: StoredResult, key: Key, environment: Environment, cache_use: CacheUse
     ) -> RunResult | None:
         """The stored result with its files in place; None if any of them is damaged."""
         try:
-            if workspace and self.store:
-                snapshots.restore(stored.files, workspace, self.store.blob)
+            if self.store:
+                await environment.restore(stored.files, self.store.blob)
         except (OSError, ValueError, Refused):
             return None
         cache_use.models.append((_asked_for(key, stored.result), stored.result.model))
         guards = stored.result.guards and replace(stored.result.guards, cost_usd=0.0)
         return replace(stored.result, retry_cost_usd=0.0, guards=guards)
 
-    def keep(self, cache_use: CacheUse, result: RunResult, workspace: FileTree | None) -> None:
+    def keep(self, cache_use: CacheUse, result: RunResult, environment: Environment) -> None:
         """Store a result with its files, unless it errored or may not be kept."""
         key = self.key(cache_use.item, result)
         if not self.store or not key or result.error is not None:
@@ -135,7 +135,7 @@ class ResultCache:
             self.store.pass_over("its files were edited during the run")
         else:
             try:
-                files, blobs = snapshots.take(workspace.root) if workspace else ([], {})
+                files, blobs = environment.snapshot()
                 self.store.keep_result(key, StoredResult(result, files, time.time()), blobs)
             except (OSError, ValueError):
                 self.store.pass_over("its workspace is too large, or holds an unusual file")

@@ -4,9 +4,10 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
+from skill_lens_core.environment.base import Command
 from skill_lens_core.environment.confinement import choose_sandbox, harden_this_process
 from skill_lens_core.environment.policy import Policy, installation_of
 from skill_lens_core.environment.process import ProcessResult, run_process
@@ -23,7 +24,7 @@ class ScriptSandbox:
     """One for a whole run. The sandbox is tried once, here."""
 
     def __init__(self, settings: ScriptSettings, private: Iterable[str]) -> None:
-        self.timeout = settings.script_timeout_seconds
+        self._timeout = settings.script_timeout_seconds
         self._output_limit = settings.max_script_output_bytes
         self._sandbox = choose_sandbox(settings.script_sandbox, "script_sandbox")
         self._private = (*private, tempfile.gettempdir())
@@ -41,35 +42,25 @@ class ScriptSandbox:
             hardening=harden_this_process(),
         )
 
-    async def run(
-        self,
-        argv: Sequence[str],
-        *,
-        code: Path,
-        workspace: str | None,
-        may_write: bool = True,
-        hidden: Iterable[str] = (),
-        stdin: bytes = b"",
-    ) -> ProcessResult:
-        """It can read the directory `code`, except for what is `hidden` there."""
+    async def run(self, command: Command, workspace: str | None) -> ProcessResult:
+        """Run the command in `workspace`, or in an empty directory if there is none."""
+        code = str(command.code_directory)
+        private = [path for path in self._private if not path.startswith(code + os.sep)]
         with ScratchDirectory() as scratch:
             cwd = workspace or str(scratch)
             policy = Policy(
                 cwd=cwd,
-                writable=(str(scratch), cwd) if may_write else (str(scratch),),
-                readable=(*self._readable, str(code), cwd),
-                hidden=(
-                    *(p for p in self._private if not p.startswith(f"{code}{os.sep}")),
-                    *hidden,
-                ),
+                writable=(str(scratch), cwd) if command.may_write else (str(scratch),),
+                readable=(*self._readable, code, cwd),
+                hidden=(*private, *command.hidden),
             )
             return await run_process(
-                self._sandbox.wrap(argv, policy),
+                self._sandbox.wrap(command.argv, policy),
                 cwd=cwd,
-                env=_environment(str(scratch)),
-                timeout=self.timeout,
+                env=_variables(str(scratch)),
+                timeout=self._timeout,
                 output_limit=self._output_limit,
-                stdin=stdin,
+                stdin=command.stdin,
             )
 
 
@@ -77,7 +68,7 @@ def extension_of(path: str | Path) -> str:
     return os.path.splitext(path)[1].lower().lstrip(".")
 
 
-def _environment(scratch: str) -> dict[str, str]:
+def _variables(scratch: str) -> dict[str, str]:
     names = _PASSED_ON + (_PASSED_ON_WINDOWS if os.name == "nt" else ())
     return {
         **{name: os.environ[name] for name in names if name in os.environ},

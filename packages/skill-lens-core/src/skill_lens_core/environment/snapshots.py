@@ -13,6 +13,9 @@ from skill_lens_core.environment.files import FileTree
 MOST_FILES = 10_000
 MOST_BYTES = 100 * 2**20
 
+ReadBlob = Callable[[str], bytes]
+"""Gives the content of a file, by its digest."""
+
 
 class SnapshotEntry(Struct, frozen=True, array_like=True):
     path: str
@@ -45,7 +48,7 @@ def take(root: str) -> tuple[list[SnapshotEntry], dict[str, bytes]]:
     return entries, blobs
 
 
-def restore(entries: list[SnapshotEntry], tree: FileTree, content: Callable[[str], bytes]) -> None:
+def restore(entries: list[SnapshotEntry], tree: FileTree, read_blob: ReadBlob) -> None:
     # Links come last, and each path is resolved, so a forged store writes nothing outside.
     for entry in sorted(entries, key=lambda entry: entry.kind == "link"):
         parent, _, name = entry.path.rpartition("/")
@@ -56,7 +59,7 @@ def restore(entries: list[SnapshotEntry], tree: FileTree, content: Callable[[str
             target.symlink_to(entry.content)
         else:
             with target.open("xb") as file:
-                file.write(content(entry.content))
+                file.write(read_blob(entry.content))
             target.chmod(entry.mode & 0o777)
 
 

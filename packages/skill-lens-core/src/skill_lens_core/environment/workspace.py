@@ -2,36 +2,32 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.environment.scratch import ScratchDirectory, kept_directory, remove_tree
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.settings import Settings, WorkspaceSettings
+from skill_lens_core.models.settings import WorkspaceSettings
 from skill_lens_core.models.skill import Skill
 
 
-class WorkspaceError(Exception):
-    """The workspace could not be set up, so its case errors."""
-
-
 class Workspace(FileTree):
-    def __init__(self, root: Path, settings: WorkspaceSettings) -> None:
+    """A directory that can be written to, within the caps on its size."""
+
+    def __init__(self, root: str | Path, settings: WorkspaceSettings) -> None:
         super().__init__(root)
         self._settings = settings
 
-    def fill(self, case: EvalCase) -> None:
-        texts = case.workspace.files if case.workspace else {}
-        contents = {path: text.encode() for path, text in texts.items()}
-        sizes = {path: len(data) for path, data in contents.items()}
-        sizes |= {file.target: file.source.stat().st_size for file in case.inputs}
+    def fill(self, files: Mapping[str, bytes | Path]) -> None:
+        """Create these files, each from its content or as a copy of another file."""
+        sizes = {}
+        for path, source in files.items():
+            sizes[path] = len(source) if isinstance(source, bytes) else source.stat().st_size
         self._check_caps(sizes, new=sizes)
-        for path, data in contents.items():
-            self._place(path).write_bytes(data)
-        for file in case.inputs:
-            copy_file(file.source, self._place(file.target))
+        for path, source in files.items():
+            if isinstance(source, bytes):
+                self._place(path).write_bytes(source)
+            else:
+                copy_file(source, self._place(path))
 
     def write(self, path: str, data: bytes) -> None:
         real = self.resolve(path)
@@ -68,28 +64,6 @@ class Workspace(FileTree):
             raise Refused(f"{len(sizes):,} files are over max_files ({caps.max_files:,})")
         if (total := sum(sizes.values())) > caps.max_total_bytes:
             raise Refused(f"{total:,} bytes are over max_total_bytes ({caps.max_total_bytes:,})")
-
-
-@contextmanager
-def empty_workspace(case: EvalCase, settings: Settings) -> Iterator[Workspace | None]:
-    """A new directory if the case has a workspace. It is removed afterwards, unless it is kept."""
-    if case.workspace is None:
-        yield None
-        return
-    with ExitStack() as cleanup:
-        try:
-            if settings.keep_workspace:
-                root = kept_directory()
-            else:
-                root = cleanup.enter_context(ScratchDirectory())
-        except OSError as error:
-            raise WorkspaceError(error) from None
-        try:
-            yield Workspace(root, settings)
-        except BaseException:
-            # No outcome will name it, so it must not stay.
-            remove_tree(root)
-            raise
 
 
 def copy_bundle(skill: Skill, destination: Path) -> None:

@@ -1,6 +1,6 @@
 """The evaluators of a run, in the order in which they score."""
 
-from skill_lens_core.environment.scripts import ScriptSandbox
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.execution.answers import instructions_of
 from skill_lens_core.execution.redaction import MaskingJudge
 from skill_lens_core.grading.assertions import AssertionEvaluator
@@ -18,34 +18,28 @@ from skill_lens_core.plugin.protocols import Evaluator, Judge
 
 
 class EvaluatorSet:
-    def __init__(
-        self, plan: Plan, judge_plugin: Judge | None, scripts: ScriptSandbox | None
-    ) -> None:
-        settings, participants = plan.settings, plan.participants
-        code = CheckCode(scripts) if scripts else None
-        masking = MaskingJudge(judge_plugin, participants.secrets) if judge_plugin else None
-        judge = JudgeEvaluator(masking, settings.max_file_bytes)
-        self._always: list[Evaluator] = [
-            AssertionEvaluator(settings.max_file_bytes, code),
-            TrajectoryEvaluator(),
-            BudgetEvaluator(),
-            judge,
-        ]
-        self._graders = GraderEvaluator(settings.max_file_bytes)
-        self._guards = GuardEvaluator(code, judge)
+    def __init__(self, plan: Plan, judge_plugin: Judge | None) -> None:
+        participants = plan.participants
+        self._code = CheckCode()
+        self._judge = MaskingJudge(judge_plugin, participants.secrets) if judge_plugin else None
+        self._graders = GraderEvaluator(plan.settings.max_file_bytes)
         self._extra = participants.evaluators
 
-    def for_case(self, case: EvalCase) -> list[Evaluator]:
+    def for_case(self, case: EvalCase, environment: Environment) -> list[Evaluator]:
         return [
-            *self._always,
+            AssertionEvaluator(self._code, environment),
+            TrajectoryEvaluator(),
+            BudgetEvaluator(),
+            JudgeEvaluator(self._judge, environment),
             *([self._graders] if case.graders else []),
-            *([self._guards] if case.guards else []),
+            *([GuardEvaluator(self._code, self._judge, environment)] if case.guards else []),
             *self._extra,
         ]
 
-    def monitor(self, item: WorkItem, workspace: str | None) -> GuardMonitor | None:
+    def monitor(self, item: WorkItem, environment: Environment) -> GuardMonitor | None:
         case = item.case
         if not any(guard.acts_during_the_run or guard.event == "stop" for guard in case.guards):
             return None
-        inspector = self._guards.inspector(case, GuardRecord())
-        return GuardMonitor(case.guards, inspector, workspace, instructions_of(item))
+        guards = GuardEvaluator(self._code, self._judge, environment)
+        inspector = guards.inspector(case, GuardRecord())
+        return GuardMonitor(case.guards, inspector, environment, instructions_of(item))

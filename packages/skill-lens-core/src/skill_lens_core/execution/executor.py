@@ -5,8 +5,8 @@ from collections.abc import Collection
 from contextlib import AsyncExitStack
 
 from skill_lens_core.cache.agent_keys import AgentKeys
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.scripts import ScriptSandbox
-from skill_lens_core.environment.workspace import Workspace
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.execution.evaluator_set import EvaluatorSet
 from skill_lens_core.metering.meter import Meter
@@ -52,9 +52,9 @@ class Executor(ABC):
 
     @abstractmethod
     async def play(
-        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+        self, item: WorkItem, environment: Environment, meter: Meter, evaluators: EvaluatorSet
     ) -> RunResult:
-        """Run the agent, and leave its files in `workspace`, which is empty at first."""
+        """Run the agent, and leave its files in `environment`, which is open and empty at first."""
 
     @abstractmethod
     async def products(self) -> list[ProductInfo]:
@@ -78,7 +78,7 @@ class IdleExecutor(Executor):
         return None
 
     async def play(
-        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+        self, item: WorkItem, environment: Environment, meter: Meter, evaluators: EvaluatorSet
     ) -> RunResult:
         raise RuntimeError(f"nothing was expected to be left to run, yet {item.id} is")
 

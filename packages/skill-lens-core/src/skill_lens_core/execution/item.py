@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from skill_lens_core.cache.caching_judge import CachingJudge
 from skill_lens_core.cache.result_cache import CacheUse, ResultCache
-from skill_lens_core.environment.workspace import Workspace, WorkspaceError, empty_workspace
+from skill_lens_core.environment.base import Environment, SetupError
+from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.execution.answers import unless_unearned, went_unanswered, with_reasoning_apart
 from skill_lens_core.execution.evaluator_set import EvaluatorSet
@@ -45,7 +46,7 @@ class ItemRunner:
         self.denied_texts: dict[tuple[str, str], set[str]] = defaultdict(set)
         """What `regex_deny` checks matched, by skill and case."""
         judge = CachingJudge(executor.judge, cache) if executor.judge else None
-        self._evaluators = EvaluatorSet(plan, judge, executor.scripts)
+        self._evaluators = EvaluatorSet(plan, judge)
         self._allowance = Allowance()
 
     async def run(
@@ -64,7 +65,7 @@ class ItemRunner:
                 return await self._play(item, meter, cache_use)
         except CeilingReached:
             return None
-        except WorkspaceError as error:
+        except SetupError as error:
             reason = f"the workspace could not be set up: {error}"
         except UserError:
             raise
@@ -80,13 +81,13 @@ class ItemRunner:
         if key is None or (stored := self.cache.recall(key)) is None:
             return None
         async with meter.regrading():
-            with empty_workspace(item.case, self.plan.target_of(item).settings) as workspace:
-                result = self.cache.unpack(stored, key, workspace, cache_use)
+            with self._environment_of(item).opened() as environment:
+                result = await self.cache.unpack(stored, key, environment, cache_use)
                 if result is None:
                     return None
-                inspection = await self._inspect(item, result, workspace)
+                inspection = await self._inspect(item, result, environment)
                 cache_use.is_private = bool(inspection.denied_texts)
-                outcome = await self._grade(item, result, workspace, meter, inspection)
+                outcome = await self._grade(item, result, environment, meter, inspection)
         return replace(outcome, age_seconds=self.cache.started - stored.created)
 
     async def _play(self, item: WorkItem, meter: Meter, cache_use: CacheUse) -> Outcome:
@@ -96,20 +97,24 @@ class ItemRunner:
             return outcome_of(item, RunResult(error=f"judge: {reason}"))
         # A guard may ask the judge before it is known what will be masked.
         cache_use.is_private = any(guard.patterns for guard in item.case.guards)
-        with empty_workspace(item.case, self.plan.target_of(item).settings) as workspace:
-            result = await self.executor.play(item, workspace, meter, self._evaluators)
+        with self._environment_of(item).opened() as environment:
+            result = await self.executor.play(item, environment, meter, self._evaluators)
             self.spend.unpriced = self.spend.unpriced or result.cost_note
-            inspection = await self._inspect(item, result, workspace)
+            inspection = await self._inspect(item, result, environment)
             cache_use.is_private = bool(inspection.denied_texts)
             # Stored before it is graded, so that an interrupt or a judge's failure cannot lose it.
             if not inspection.went_unanswered:
-                self.cache.keep(cache_use, result, workspace)
-            return await self._grade(item, result, workspace, meter, inspection)
+                self.cache.keep(cache_use, result, environment)
+            return await self._grade(item, result, environment, meter, inspection)
+
+    def _environment_of(self, item: WorkItem) -> Environment:
+        settings = self.plan.target_of(item).settings
+        return environment_for(item.case, settings, self.executor.scripts)
 
     async def _inspect(
-        self, item: WorkItem, result: RunResult, workspace: Workspace | None
+        self, item: WorkItem, result: RunResult, environment: Environment
     ) -> _Inspection:
-        files, more_files = produced(workspace, item.case) if workspace else ([], 0)
+        files, more_files = produced(environment)
         if denied_texts := await secrets_in(result, item.case.guards, files):
             self.denied_texts[item.id.skill_name, item.id.case_name].update(denied_texts)
         unanswered = not files and went_unanswered(item.case, with_reasoning_apart(item, result))
@@ -119,16 +124,17 @@ class ItemRunner:
         self,
         item: WorkItem,
         result: RunResult,
-        workspace: Workspace | None,
+        environment: Environment,
         meter: Meter,
         inspection: _Inspection,
     ) -> Outcome:
         result = with_reasoning_apart(item, result)
-        if workspace:
-            result = replace(result, workspace=workspace.root)
+        if environment.workspace:
+            result = replace(result, workspace=environment.root)
         scores = []
         if result.error is None:
-            scores = await grade(self._evaluators.for_case(item.case), item.case, result, meter)
+            evaluators = self._evaluators.for_case(item.case, environment)
+            scores = await grade(evaluators, item.case, result, meter)
         for score in scores:
             self.spend.unpriced = self.spend.unpriced or score.cost_note
         outcome = outcome_of(item, result, scores)
@@ -136,8 +142,8 @@ class ItemRunner:
             outcome = unless_unearned(outcome, item.case)
         outcome = replace(outcome, files=inspection.files, more_files=inspection.more_files)
         outcome = self._allowance.fitted(self._masked(outcome, item, inspection.denied_texts))
-        if workspace and self.plan.settings.keep_workspace:
-            return replace(outcome, workspace=workspace.root)
+        if self.plan.settings.keep_workspace:
+            return replace(outcome, workspace=environment.root)
         return outcome
 
     def _masked(self, outcome: Outcome, item: WorkItem, denied: Sequence[str] = ()) -> Outcome:

@@ -4,8 +4,7 @@ from collections.abc import Collection
 from contextlib import AsyncExitStack
 
 from skill_lens_core.cache.agent_keys import identify_agents
-from skill_lens_core.environment.files import Refused
-from skill_lens_core.environment.workspace import Workspace, WorkspaceError
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.execution.evaluator_set import EvaluatorSet
 from skill_lens_core.execution.executor import Executor
@@ -70,24 +69,20 @@ class LocalExecutor(Executor):
         problems.raise_any()
 
     async def play(
-        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+        self, item: WorkItem, environment: Environment, meter: Meter, evaluators: EvaluatorSet
     ) -> RunResult:
-        if workspace:
-            try:
-                workspace.fill(item.case)
-            except (OSError, Refused) as error:
-                raise WorkspaceError(error) from None
+        await environment.set_up()
         target = self.plan.target_of(item)
         async with AsyncExitStack() as cleanup:
             context = RunContext(
                 item=item.id,
                 settings=target.settings,
-                workspace=workspace,
+                workspace=environment.workspace,
                 meter=meter,
                 cleanup=cleanup,
-                guards=evaluators.monitor(item, workspace.root if workspace else None),
+                guards=evaluators.monitor(item, environment),
             )
-            return await play_prompts(item, target.runner, context, self.scripts)
+            return await play_prompts(item, target.runner, context, environment)
 
     async def products(self) -> list[ProductInfo]:
         found = []

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.grading.exhibits import kind_by_name, viewable_kind, written
-from skill_lens_core.models.case import EvalCase
+from skill_lens_core.grading.exhibits import kind_by_name, viewable_kind
 from skill_lens_core.models.results import Outcome, ProducedFile
 from skill_lens_core.text import well_formed
 
@@ -19,11 +19,16 @@ REPORT_BYTES = 32_000_000
 """For the runs that passed, and as much again for the others, so that those are not crowded out."""
 
 
-def produced(tree: FileTree, case: EvalCase) -> tuple[list[ProducedFile], int]:
-    """The first files, and the number of the rest. Each text runs on past its cap, so that a secret
-    which lies across the cut is still found."""
-    sizes, paths = tree.sizes(), list(written(tree, case))
-    files = [_read(tree, path, sizes.get(path, 0)) for path in paths[:MOST_FILES]]
+def produced(environment: Environment) -> tuple[list[ProducedFile], int]:
+    """Read the first files that the agent added or changed, and count the rest.
+
+    Texts are not cut to their cap yet, so that a secret which lies across the cut is still found.
+    """
+    workspace, paths = environment.workspace, environment.changed_files()
+    if workspace is None or not paths:
+        return [], 0
+    sizes = workspace.sizes()
+    files = [_read(workspace, path, sizes.get(path, 0)) for path in paths[:MOST_FILES]]
     return files, len(paths) - len(files)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from skill_lens_core.agent.limits import limit_passed
 from skill_lens_core.agent.toolset import tools_for
 from skill_lens_core.cache.run_inputs import without_checks, without_guards
-from skill_lens_core.environment.scripts import ScriptSandbox
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.metering.pacing import now
 from skill_lens_core.metering.spend import CeilingReached, dollars
@@ -23,7 +23,7 @@ from skill_lens_core.tools.toolbox import Toolbox
 
 
 async def play_prompts(
-    item: WorkItem, runner: Plugin, context: RunContext, scripts: ScriptSandbox | None
+    item: WorkItem, runner: Plugin, context: RunContext, environment: Environment
 ) -> RunResult:
     case, guards, total = item.case, context.guards, None
     for index, prompt in enumerate(case.prompts):
@@ -39,7 +39,7 @@ async def play_prompts(
         else:
             context = evolve(context, earlier=total, conversation={}, neighbours=neighbours)
             context = evolve(
-                context, tools=Toolbox(tools_for(skill, asked, context, scripts), guards)
+                context, tools=Toolbox(tools_for(skill, asked, neighbours, environment), guards)
             )
         if guards:
             guards.begin(prompt, None if carries_on else forced)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import FileTree, Missing, Refused
 from skill_lens_core.grading import wrapping
 from skill_lens_core.guards.code import CheckCode
@@ -27,8 +28,9 @@ _OUTER_TAG = re.compile(r"\A[<\[◁]\|?([\w:]+)\|?[>\]▷]|[<\[◁]/([\w:]+)[>\]
 class AssertionEvaluator:
     name = "assertion"
 
-    def __init__(self, max_file_bytes: int, code: CheckCode | None = None) -> None:
-        self._max_file_bytes, self._code = max_file_bytes, code
+    def __init__(self, code: CheckCode, environment: Environment) -> None:
+        self._code, self._environment = code, environment
+        self._max_file_bytes = environment.settings.max_file_bytes
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         checks = []
@@ -47,17 +49,17 @@ class AssertionEvaluator:
     async def _check(
         self, assertion: Assertion, case: EvalCase, result: RunResult
     ) -> tuple[bool, str]:
-        if assertion.runs_code and self._code:
+        if assertion.runs_code:
             task, skill = "\n\n".join(case.prompts), result.prompts[-1].forced
             guard_context = GuardContext(
-                "post_run", task, result.workspace, result.output, result.tool_calls
+                "post_run", task, self._environment, result.output, result.tool_calls
             )
             return await self._code.run(case.code[assertion.value or ""], guard_context, skill)
         if not assertion.reads_file:
             return await _check_reply(assertion, result)
-        if result.workspace is None:
+        files = self._environment.workspace
+        if files is None:
             return False, "there is no workspace"
-        files = FileTree(result.workspace)
         try:
             path = assertion.file or files.only_match(assertion.file_glob or [])
             if assertion.kind == "file-produced":

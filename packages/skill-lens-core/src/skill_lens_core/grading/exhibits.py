@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import GlobArtifact, JudgeSpec, artifact_label
 from skill_lens_core.models.results import Attachment, Exhibit, RunResult, ToolCall
 from skill_lens_core.text import count, shorten
@@ -32,14 +32,15 @@ _CALL_CHARACTERS = 2_000
 _MOST_FILES = 50
 
 
-def exhibits(case: EvalCase, spec: JudgeSpec, result: RunResult, max_bytes: int) -> list[Exhibit]:
+def exhibits(spec: JudgeSpec, result: RunResult, environment: Environment) -> list[Exhibit]:
+    """The artifacts that `spec` names, and the files and tool calls that it includes."""
     shown: list[Exhibit] = []
-    if result.workspace is not None:
-        files = FileTree(result.workspace)
+    if files := environment.workspace:
+        max_bytes = environment.settings.max_file_bytes
         artifacts = {artifact_label(artifact): artifact for artifact in spec.artifacts}
         shown += _within_total(_file(files, a, max_bytes) for a in artifacts.values())
         if "files" in spec.include:
-            new = [path for path in written(files, case) if path not in artifacts]
+            new = [path for path in environment.changed_files() if path not in artifacts]
             shown += _within_total(_file(files, path, max_bytes) for path in new[:_MOST_FILES])
             if rest := new[_MOST_FILES:]:
                 shown.append(
@@ -97,19 +98,6 @@ def _within_total(files: Iterable[Exhibit]) -> Iterator[Exhibit]:
             cut = f"\n[{len(data) - limit:,} more bytes cut]"
             yield Exhibit(file.label, data[:limit].decode(errors="ignore") + cut)
         left -= min(len(data), limit)
-
-
-def written(files: FileTree, case: EvalCase) -> Iterator[str]:
-    """Files that the case did not supply, or that have changed since."""
-    texts = case.workspace.files if case.workspace else {}
-    sources = {file.target: file.source for file in case.inputs}
-    for path in files.sizes():
-        if path in sources or path in texts:
-            supplied = sources[path].read_bytes() if path in sources else texts[path].encode()
-            with suppress(Refused):
-                if files.read_bytes(path, len(supplied)) == supplied:
-                    continue
-        yield path
 
 
 def _tool_calls(calls: list[ToolCall]) -> Exhibit:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.code import CheckCode
 from skill_lens_core.guards.context import GuardContext
@@ -14,14 +15,15 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import JudgeSpec
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.results import Check, EvalScore, GuardRecord, GuardTally, RunResult
+from skill_lens_core.plugin.protocols import Judge
 from skill_lens_core.text import count
 
 
 class GuardEvaluator:
     name = "guard"
 
-    def __init__(self, code: CheckCode | None, judge: JudgeEvaluator) -> None:
-        self._code, self._judge = code, judge
+    def __init__(self, code: CheckCode, judge: Judge | None, environment: Environment) -> None:
+        self._code, self._judge, self._environment = code, judge, environment
 
     def inspector(self, case: EvalCase, record: GuardRecord) -> Inspector:
         return Inspector(record, self._code, self._asking_the_judge(case))
@@ -37,7 +39,7 @@ class GuardEvaluator:
             # A copy, much cheaper than `deepcopy`.
             record = convert(to_builtins(record), GuardRecord)
             inspector = self.inspector(case, record)
-            for guards, guard_context in _after_the_run(later, parts, result):
+            for guards, guard_context in _after_the_run(later, parts, self._environment):
                 for guard, reason in await inspector.objections(guards, guard_context):
                     inspector.fail(guard, reason)
         score = self._score(case, record, {name for part in parts for name in _active_in(part)})
@@ -66,16 +68,15 @@ class GuardEvaluator:
             spec = JudgeSpec(rubric=statements, include=["tools", "files"])
             asked = {"judge": spec, "task": guard_context.task, "sessions": None, "turns": None}
             calls = [*guard_context.calls, *filter(None, [guard_context.call])]
-            seen = RunResult(
-                output=guard_context.output, tool_calls=calls, workspace=guard_context.workspace
-            )
-            return await self._judge.evaluate(case.model_copy(update=asked), seen)
+            seen = RunResult(output=guard_context.output, tool_calls=calls)
+            judge = JudgeEvaluator(self._judge, guard_context.environment)
+            return await judge.evaluate(case.model_copy(update=asked), seen)
 
         return ask
 
 
 def _after_the_run(
-    later: list[Guard], parts: list[Episode], result: RunResult
+    later: list[Guard], parts: list[Episode], environment: Environment
 ) -> Iterator[tuple[list[Guard], GuardContext]]:
     for skill in dict.fromkeys(g.active_under for g in later if g.event == "post_run"):
         own = [part for part in parts if skill is None or skill in _active_in(part)]
@@ -83,11 +84,11 @@ def _after_the_run(
         if own:
             task, output = "\n\n".join(part.task for part in own), own[-1].prompt.output
             guards = [g for g in later if g.event == "post_run" and g.active_under == skill]
-            yield guards, GuardContext("post_run", task, result.workspace, output, calls)
+            yield guards, GuardContext("post_run", task, environment, output, calls)
     for part in parts:
         guards = [g for g in later if g.event == "stop" and g.applies_under(part.active_at_end)]
         calls = [call for _, call in part.calls]
-        yield guards, GuardContext("stop", part.task, result.workspace, part.prompt.output, calls)
+        yield guards, GuardContext("stop", part.task, environment, part.prompt.output, calls)
 
 
 def _active_in(part: Episode) -> set[str]:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.grading.exhibits import exhibits
 from skill_lens_core.grading.verdicts import MalformedVerdict, in_asked_order
@@ -18,9 +19,9 @@ OUTPUT_CHARACTERS = 100_000
 class JudgeEvaluator:
     name = "judge"
 
-    def __init__(self, judge: Judge | None, max_file_bytes: int) -> None:
+    def __init__(self, judge: Judge | None, environment: Environment) -> None:
         self._judge = judge
-        self._max_file_bytes = max_file_bytes
+        self._environment = environment
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         if (spec := case.judge) is None:
@@ -33,7 +34,7 @@ class JudgeEvaluator:
             expected=spec.expected,
             earlier_replies=[shorten(reply, OUTPUT_CHARACTERS) for reply in earlier],
             output=shorten(result.output, OUTPUT_CHARACTERS),
-            exhibits=exhibits(case, spec, result, self._max_file_bytes),
+            exhibits=exhibits(spec, result, self._environment),
             statements={f"r{number}": text for number, text in enumerate(spec.rubric, 1)},
         )
         verdict = await _verdict_from(self._judge, request)

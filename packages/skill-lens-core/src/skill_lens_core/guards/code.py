@@ -1,18 +1,18 @@
-"""Checks that are the skill's own code. Each call is a child process in the script sandbox."""
+"""Checks that are the skill's own code. Each call is a child process in the environment."""
 
 import json
 import os
 import re
 import signal
-import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
+from skill_lens_core.environment.base import Command, Environment
 from skill_lens_core.environment.process import ProcessResult
-from skill_lens_core.environment.scripts import ScriptSandbox, extension_of
+from skill_lens_core.environment.scripts import extension_of
 from skill_lens_core.guards.blame import Blame, Fault
 from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
@@ -39,39 +39,43 @@ _SANDBOX_LIMITS = {
 
 
 class CheckCode:
-    def __init__(self, sandbox: ScriptSandbox) -> None:
-        self._sandbox = sandbox
+    """Runs script and function checks. One serves a whole run, to look for secret files once."""
+
+    def __init__(self) -> None:
         self._secrets_under = cache(_secrets_under)
 
     async def run(self, code: Code, guard_context: GuardContext, skill: str) -> Verdict:
+        environment = guard_context.environment
+        command = Command(
+            argv=_argv(code, environment),
+            code_directory=code.root,
+            hidden=self._secrets_under(code.root),
+            # While the agent runs, a check's writes would be taken for the agent's.
+            may_write=guard_context.event == "post_run",
+            stdin=json.dumps(guard_context.context(skill)).encode(),
+        )
         try:
             if extension_of(code.file) == "sh" and b"\r\n" in code.file.read_bytes():
                 raise GuardBroke("has CRLF line endings, which a shell misreads; save it with LF")
-            finished = await self._sandbox.run(
-                self._command(code),
-                code=code.root,
-                workspace=guard_context.workspace,
-                # While the agent runs, a check's writes would be taken for the agent's.
-                may_write=guard_context.event == "post_run",
-                hidden=self._secrets_under(code.root),
-                stdin=json.dumps(guard_context.context(skill)).encode(),
-            )
+            finished = await environment.run(command)
         except OSError as error:
             raise GuardBroke(f"could not be started: {error}") from None
         if finished.exit_code is None:
-            raise GuardBroke(f"ran past script_timeout_seconds ({self._sandbox.timeout:g})")
+            seconds = environment.settings.script_timeout_seconds
+            raise GuardBroke(f"ran past script_timeout_seconds ({seconds:g})")
         if code.function:
             return _function_verdict(finished, code, guard_context)
         return _script_verdict(finished, code, guard_context)
 
-    def _command(self, code: Code) -> list[str]:
-        file = str(code.file)
-        if code.function:
-            return [sys.executable, "-P", "-c", _caller("call_function.py"), file, code.function]
-        program, *options = self._sandbox.interpreters[extension_of(file)]
-        if _PLAIN_PYTHON.fullmatch(os.path.basename(program)) and not options:
-            return [program, "-c", _caller("call_script.py"), file]
-        return [program, *options, file]
+
+def _argv(code: Code, environment: Environment) -> list[str]:
+    file = str(code.file)
+    if code.function:
+        return [environment.python, "-P", "-c", _caller("call_function.py"), file, code.function]
+    program, *options = environment.interpreters[extension_of(file)]
+    if _PLAIN_PYTHON.fullmatch(os.path.basename(program)) and not options:
+        return [program, "-c", _caller("call_script.py"), file]
+    return [program, *options, file]
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.models.guards import Event
 from skill_lens_core.models.results import ToolCall
 
@@ -17,12 +18,16 @@ class GuardBroke(Exception):
 class GuardContext(NamedTuple):
     event: Event
     task: str
-    workspace: str | None
+    environment: Environment
     output: str
     calls: Sequence[ToolCall]
     call: ToolCall | None = None
     mount: str | None = None
     """The workspace's path as the agent sees it, where that differs."""
+
+    @property
+    def workspace(self) -> str | None:
+        return self.environment.root
 
     def context(self, skill: str) -> dict[str, Any]:
         """What a script reads on stdin, and a function gets as its argument."""

@@ -14,7 +14,7 @@ AskJudge = Callable[[list[str], GuardContext], Awaitable[EvalScore]]
 
 
 class Inspector:
-    def __init__(self, record: GuardRecord, code: CheckCode | None, judge: AskJudge | None) -> None:
+    def __init__(self, record: GuardRecord, code: CheckCode, judge: AskJudge | None) -> None:
         self.record = record
         self._code, self._judge = code, judge
 
@@ -50,8 +50,6 @@ class Inspector:
             return await check_text(guard, guard_context)
         if guard.code is None:
             return check_call(guard, guard_context)
-        if self._code is None:
-            raise GuardBroke("has no sandbox to run in")
         return await self._code.run(guard.code, guard_context, guard.owner)
 
     async def _judged(

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.guards.context import GuardContext
 from skill_lens_core.guards.inspector import Inspector
 from skill_lens_core.guards.paths import paths_named, resolve
@@ -21,7 +22,7 @@ class GuardMonitor:
         self,
         guards: Sequence[Guard],
         inspector: Inspector,
-        workspace: str | None,
+        environment: Environment,
         instructions: Sequence[str] = (),
     ) -> None:
         """`instructions` are what the agent was told, which may ask for tags in its answer."""
@@ -32,7 +33,7 @@ class GuardMonitor:
         self.record = inspector.record
         self.mount: str | None = None
         """Set by a runner whose agent sees the workspace at another path."""
-        self._inspector, self._workspace = inspector, workspace
+        self._inspector, self._environment = inspector, environment
         self._restrictions = [
             guard
             for guard in guards
@@ -46,7 +47,7 @@ class GuardMonitor:
         """A prompt starts. `forced` is None for a later turn, which keeps its active skill."""
         if forced is not None:
             self.scope = Scope(forced)
-        self.write_detector = WriteDetector(self._restrictions, self._workspace or "")
+        self.write_detector = WriteDetector(self._restrictions, self._environment.root or "")
         self._task = task
         self._calls: list[ToolCall] = []
         self._asked: dict[Event, list[str]] = {"pre_tool": [], "post_tool": []}
@@ -55,7 +56,8 @@ class GuardMonitor:
 
     def works_in(self, workspace: str, mount: str, ignored: tuple[str, ...]) -> None:
         """After `begin`, from a runner whose agent has a directory even if the case has none."""
-        self._workspace, self.mount = workspace, mount
+        self._environment = self._environment.in_directory(workspace)
+        self.mount = mount
         self.write_detector = WriteDetector(self._restrictions, workspace)
         self.write_detector.ignored = ignored
 
@@ -155,7 +157,7 @@ class GuardMonitor:
         self, event: Event, output: str = "", call: ToolCall | None = None
     ) -> GuardContext:
         return GuardContext(
-            event, self._task, self._workspace, output, self._calls, call, self.mount
+            event, self._task, self._environment, output, self._calls, call, self.mount
         )
 
     def _may_send_back(self, guard: Guard, agent: str) -> bool:
@@ -167,7 +169,7 @@ class GuardMonitor:
         return True
 
     def _expect_writes(self, call: ToolCall, guard_context: GuardContext) -> None:
-        if not self._restrictions or self._workspace is None:
+        if not self._restrictions or self._environment.workspace is None:
             return
         # Only a call that the restrictions could not read in advance needs comparing afterwards.
         was_read = all(g.event == "pre_tool" and g.covers(call) for g in self._restrictions)

@@ -10,9 +10,8 @@ from typing import Any
 from msgspec import structs
 
 from skill_lens_core.cache.keys import Keys, files_of
-from skill_lens_core.environment import snapshots
+from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import Refused
-from skill_lens_core.environment.workspace import Workspace
 from skill_lens_core.errors import Problems, UserError
 from skill_lens_core.execution.cluster.files import pack
 from skill_lens_core.execution.cluster.link import Link, WorkerLost
@@ -116,7 +115,7 @@ class ClusterExecutor(Executor):
         self.pacer.release(None)
 
     async def play(
-        self, item: WorkItem, workspace: Workspace | None, meter: Meter, evaluators: EvaluatorSet
+        self, item: WorkItem, environment: Environment, meter: Meter, evaluators: EvaluatorSet
     ) -> RunResult:
         before = lost = meter.charged
 
@@ -129,8 +128,7 @@ class ClusterExecutor(Executor):
         if played is None:
             return RunResult(error=_KILLS_WORKERS, retry_cost_usd=meter.charged - before)
         try:
-            if workspace:
-                snapshots.restore(played.files, workspace, played.contents.__getitem__)
+            await environment.restore(played.files, played.contents.__getitem__)
         except (OSError, Refused) as error:
             played = withheld(played.result, f"the workspace could not be brought back: {error}")
         result = played.result

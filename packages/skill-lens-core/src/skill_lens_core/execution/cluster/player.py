@@ -5,8 +5,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from skill_lens_core.cache.agent_keys import identify_agents
-from skill_lens_core.environment import snapshots
-from skill_lens_core.environment.workspace import empty_workspace
+from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.errors import Problems
 from skill_lens_core.execution.cluster.files import Mirror
 from skill_lens_core.execution.cluster.messages import Hello, Opening, Played
@@ -28,7 +27,7 @@ class Player:
     def __init__(self, executor: LocalExecutor, workers_on_host: int) -> None:
         plan = executor.plan
         self._executor = executor
-        self._evaluators = EvaluatorSet(plan, executor.judge, executor.scripts)
+        self._evaluators = EvaluatorSet(plan, executor.judge)
         self.secrets_here = plan.participants.secrets
         share = max(1, plan.participants.most_at_once // workers_on_host)
         self.pacer = Pacer(plan.settings.concurrency, share)
@@ -59,10 +58,11 @@ class Player:
 
     async def play(self, item: WorkItem, meter: Meter) -> Played:
         async with meter.item(item.id.runner):
-            with empty_workspace(item.case, self._executor.plan.settings) as workspace:
-                result = await self._executor.play(item, workspace, meter, self._evaluators)
+            settings, sandbox = self._executor.plan.settings, self._executor.scripts
+            with environment_for(item.case, settings, sandbox).opened() as environment:
+                result = await self._executor.play(item, environment, meter, self._evaluators)
                 try:
-                    return Played(result, *(snapshots.take(workspace.root) if workspace else ()))
+                    return Played(result, *environment.snapshot())
                 except (OSError, ValueError) as error:
                     return withheld(result, f"the workspace cannot leave the worker: {error}")
 

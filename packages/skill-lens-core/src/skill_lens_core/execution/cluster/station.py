@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from skill_lens_core.cache.keys import code_digest
+from skill_lens_core.environment.base import SetupError
 from skill_lens_core.environment.scratch import ScratchDirectory, clear_leftovers
-from skill_lens_core.environment.workspace import WorkspaceError
 from skill_lens_core.errors import UserError
 from skill_lens_core.execution.cluster.files import Mirror
 from skill_lens_core.execution.cluster.messages import (
@@ -154,6 +154,6 @@ class Station:
             error = masked_error(error, self._player.secrets_here)
         if isinstance(error, UserError):
             return UserError(*map(told, error.problems))
-        if isinstance(error, CeilingReached | WorkspaceError):
+        if isinstance(error, CeilingReached | SetupError):
             return type(error)(told(error))
         return RuntimeError(told(f"{type(error).__name__}: {error}"))

@@ -1,0 +1,99 @@
+"""The interface through which agents, scripts and checks reach the place where a case runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from skill_lens_core.environment.process import ProcessResult
+from skill_lens_core.environment.snapshots import ReadBlob, SnapshotEntry
+from skill_lens_core.environment.workspace import Workspace
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.settings import Settings
+
+
+class SetupError(Exception):
+    """The environment could not be set up, so its case errors."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Command:
+    """A program to run, with what it may see besides the workspace."""
+
+    argv: Sequence[str]
+    code_directory: Path
+    """The directory on this machine that holds its code. The program can read it."""
+    hidden: Sequence[str] = ()
+    """Paths in `code_directory` that the program must not see."""
+    may_write: bool = True
+    """Whether it may change the workspace."""
+    stdin: bytes = b""
+
+
+class Environment(ABC):
+    """The files and programs of one work item.
+
+    Making one does no work, so its `fingerprint` can be asked for before anything runs. Inside
+    `opened()` it is empty until `set_up` prepares it for an agent, or `restore` for grading.
+    """
+
+    def __init__(self, case: EvalCase, settings: Settings) -> None:
+        self.case = case
+        self.settings = settings
+        self.workspace: Workspace | None = None
+        """The agent's directory on this machine, while it is open and if the case has one."""
+
+    @abstractmethod
+    def fingerprint(self, digest_file: Callable[[Path], str]) -> object:
+        """JSON for the store's key, of all that `set_up` uses besides the text of the case.
+
+        It holds no path of this machine. A file counts by `digest_file`, which reads each once.
+        """
+
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[Self]:
+        """Make an empty `workspace`, and remove it afterwards. Raises SetupError."""
+
+    @abstractmethod
+    async def set_up(self) -> None:
+        """Put in place what the agent starts with. Raises SetupError."""
+
+    @property
+    @abstractmethod
+    def interpreters(self) -> Mapping[str, Sequence[str]]:
+        """The command that runs a script here, by the script's extension."""
+
+    @property
+    @abstractmethod
+    def python(self) -> str:
+        """The Python that runs a function check here."""
+
+    @abstractmethod
+    async def run(self, command: Command) -> ProcessResult:
+        """Run a command in the workspace, within the script limits. Raises OSError."""
+
+    @abstractmethod
+    def changed_files(self) -> list[str]:
+        """The sorted paths of the files that were added or changed since `set_up`."""
+
+    @abstractmethod
+    def snapshot(self) -> tuple[list[SnapshotEntry], dict[str, bytes]]:
+        """What `restore` needs, and the files' contents by digest. Raises OSError or ValueError."""
+
+    @abstractmethod
+    async def restore(self, entries: list[SnapshotEntry], read_blob: ReadBlob) -> None:
+        """Return to the state of a snapshot. Raises OSError, ValueError or Refused."""
+
+    @property
+    def root(self) -> str | None:
+        """The path of the workspace, if there is one."""
+        return self.workspace.root if self.workspace else None
+
+    def in_directory(self, root: str) -> Self:
+        """A copy whose workspace is a directory that the caller owns, as a product's may be."""
+        moved = copy(self)
+        moved.workspace = Workspace(root, self.settings)
+        return moved
