@@ -10,7 +10,7 @@ import pytest
 from skill_lens_core import Check, JudgeVerdict, run_evals
 from skill_lens_core.environment import factory
 from skill_lens_core.environment.base import Environment, SetupError
-from skill_lens_core.environment.process import Captured, ProcessResult
+from skill_lens_core.environment.process import CapturedOutput, ProcessResult
 from skill_lens_core.environment.workspace import Workspace
 from skills import calls, case, checks_of, contains, play, scripted, skill
 
@@ -48,7 +48,9 @@ class Image(Environment):
     async def run(self, command):
         said = f"ran {command.argv[0]}"
         printed = json.dumps([True, said]) if command.argv[0] == self.python else said
-        return ProcessResult(0, Captured(100, bytearray(printed.encode())), Captured(100))
+        return ProcessResult(
+            0, CapturedOutput(100, bytearray(printed.encode())), CapturedOutput(100)
+        )
 
     def changed_files(self):
         return [path for path in self.workspace.sizes() if path != "installed"]

@@ -10,7 +10,7 @@ import pytest
 from skill_lens_core.environment import macos
 from skill_lens_core.environment.confinement import probe_sandbox, seatbelt_profile
 from skill_lens_core.environment.policy import Policy
-from skill_lens_core.environment.variables import base_environment
+from skill_lens_core.environment.variables import base_variables
 from skills import case, play
 
 ON_MACOS = pytest.mark.skipif(sys.platform != "darwin", reason="needs macOS")
@@ -42,7 +42,7 @@ def test_the_environment_on_macos(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setattr(macos, "developer_directory", lambda: "/Xcode.app/Contents/Developer")
     monkeypatch.setenv("PATH", "/usr/bin")
-    env = base_environment("/scratch")
+    env = base_variables("/scratch")
     assert env["PATH"] == f"{macos.PROGRAMS}:/usr/bin"
     assert env["DEVELOPER_DIR"] == "/Xcode.app/Contents/Developer"
     assert (env["TMPPREFIX"], env["xcrun_db"]) == ("/scratch/zsh", "/scratch/xcrun_db")

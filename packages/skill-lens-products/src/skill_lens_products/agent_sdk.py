@@ -12,7 +12,7 @@ from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.environment.scripts import ScriptSandbox
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.grading.guards import GuardEvaluator
-from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
@@ -58,9 +58,9 @@ class SkillHooks:
         self._names, self._cwd = {skill.name for skill in skills}, os.path.realpath(cwd)
         self._case = EvalCase(name="conversation", task="unknown", guards=guards)
         environment = environment_for(self._case, settings, sandbox).in_directory(self._cwd)
-        self._grader = GuardEvaluator(CheckCode(), judge, environment)
+        self._grader = GuardEvaluator(CodeCheckRunner(), judge, environment)
         self._monitor = GuardMonitor(
-            guards, self._grader.inspector(self._case, GuardRecord()), environment
+            guards, self._grader.checker(self._case, GuardRecord()), environment
         )
         self._recorder = Recorder(
             PRODUCT, SkillLoadDetector(PRODUCT, skills, PRODUCT.skills_dir), ()
@@ -135,7 +135,7 @@ class SkillHooks:
             replace(e.call, ran=False) if e.is_open else e.call for e in self._hook_handler.entries
         )
         calls = [one for call in asked for one in self._record(call)]
-        self._monitor.saw(calls)
+        self._monitor.mark_checked(calls)
         await self._monitor.end(self._reply, calls)
         self._calls += calls
         loaded = any(call.loads_skill for call in calls)

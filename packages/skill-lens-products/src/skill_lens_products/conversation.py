@@ -99,7 +99,7 @@ class Conversation:
             if not stop_signal.reason and (
                 stop := referee(spent, lambda: self._so_far(stop_signal))
             ):
-                stop_signal.pull(stop.note or "had done enough")
+                stop_signal.stop(stop.note or "had done enough")
 
         async def admit(sent: Sent) -> None:
             assert relay is not None
@@ -192,7 +192,7 @@ class Conversation:
                     env=env,
                     stdin=b"" if options.command else prompt.encode(),
                     stop_signal=stop_signal,
-                    doors=gateway.doors,
+                    port_forwarder=gateway.port_forwarder,
                 )
             finally:
                 if poller:

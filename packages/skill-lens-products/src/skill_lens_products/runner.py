@@ -160,7 +160,7 @@ class ProductRunner(UsesProduct):
             return
         places = conversation.places
         copies = tuple(f"{self._skills_dir}/{skill.name}/" for skill in skills)
-        monitor.works_in(places.sources[places.workspace], places.workspace, ignored=copies)
+        monitor.use_directory(places.sources[places.workspace], places.workspace, ignored=copies)
         conversation.hook_handler = conversation.hook_handler or HookHandler(
             monitor, self._hooks, record
         )

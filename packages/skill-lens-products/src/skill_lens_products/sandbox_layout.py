@@ -11,7 +11,7 @@ from skill_lens_core.environment.confinement import Sandbox
 from skill_lens_core.environment.policy import Policy, installation_of, toolchains_on
 from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.supervised import SUPERVISOR_PATHS
-from skill_lens_core.environment.variables import base_environment
+from skill_lens_core.environment.variables import base_variables
 
 PIPE = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
 
@@ -75,7 +75,7 @@ class SandboxLayout:
             os.path.join(place, name) for place in private for name in (".git", ".skill-lens")
         )
         hidden = (*private, *filter(os.path.exists, records))
-        sight = Policy(cwd="/", readable=tuple(dict.fromkeys(readable)), hidden=hidden).settled()
+        sight = Policy(cwd="/", readable=tuple(dict.fromkeys(readable)), hidden=hidden).simplified()
         return cls(
             sandbox=sandbox,
             isolated=isolated,
@@ -120,7 +120,7 @@ class SandboxLayout:
         if self.isolated:
             homes = ("HOME", *(("USERPROFILE", "APPDATA", "LOCALAPPDATA") * (os.name == "nt")))
             env |= dict.fromkeys(homes, places.home)
-            env |= base_environment(places.temporary) | {"CLAUDE_CODE_TMPDIR": places.temporary}
+            env |= base_variables(places.temporary) | {"CLAUDE_CODE_TMPDIR": places.temporary}
         if gateway_url and self.confined:
             env |= dict.fromkeys(_PROXIES, gateway_url)
         elif gateway_url:

@@ -130,15 +130,15 @@ class ResultCache:
         if result.guards and any(tally.broke for tally in result.guards.tallies.values()):
             return
         if cache_use.is_private:
-            self.store.pass_over("it holds text that a regex_deny matched")
+            self.store.note_not_kept("it holds text that a regex_deny matched")
         elif self.keys.was_edited(cache_use.item, result):
-            self.store.pass_over("its files were edited during the run")
+            self.store.note_not_kept("its files were edited during the run")
         else:
             try:
                 files, blobs = environment.snapshot()
                 self.store.keep_result(key, StoredResult(result, files, time.time()), blobs)
             except (OSError, ValueError):
-                self.store.pass_over("its workspace is too large, or holds an unusual file")
+                self.store.note_not_kept("its workspace is too large, or holds an unusual file")
 
     def note_model(self, agent: str, model: str) -> None:
         """Note a fresh answer's model. If the store has not seen it, drop what it replaces.

@@ -42,7 +42,7 @@ class Policy:
     def source_of(self, path: str) -> str:
         return self.sources.get(path, path)
 
-    def settled(self) -> "Policy":
+    def simplified(self) -> "Policy":
         """The same, without what needs no hiding: a large suite has thousands of such paths."""
         rules = dict(self.rules())
         readable = tuple(path for path in self.readable if path in rules)

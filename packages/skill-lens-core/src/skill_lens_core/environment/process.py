@@ -13,7 +13,7 @@ _DRAIN_SECONDS = 1.0
 
 
 @dataclass(slots=True)
-class Captured:
+class CapturedOutput:
     """The start of a stream."""
 
     limit: int
@@ -34,8 +34,8 @@ class Captured:
 class ProcessResult:
     exit_code: int | None
     """None if it was stopped, at its time limit or by its leash."""
-    stdout: Captured
-    stderr: Captured
+    stdout: CapturedOutput
+    stderr: CapturedOutput
 
 
 class StopSignal:
@@ -47,7 +47,7 @@ class StopSignal:
         """What the child has written so far."""
         self.ending = asyncio.Event()
 
-    def pull(self, reason: str) -> None:
+    def stop(self, reason: str) -> None:
         self.reason = self.reason or reason
         self.ending.set()
 
@@ -56,7 +56,7 @@ class _Collector(asyncio.SubprocessProtocol):
     def __init__(self, limit: int, stop_signal: StopSignal | None) -> None:
         self._stop_signal = stop_signal
         held = stop_signal or StopSignal()
-        self.streams = {1: Captured(limit, held.stdout), 2: Captured(limit)}
+        self.streams = {1: CapturedOutput(limit, held.stdout), 2: CapturedOutput(limit)}
         self.ending = held.ending
         self.drained = asyncio.Event()
 
@@ -64,7 +64,7 @@ class _Collector(asyncio.SubprocessProtocol):
         stream = self.streams[fd]
         stream.add(data)
         if stream.omitted and self._stop_signal:
-            self._stop_signal.pull(
+            self._stop_signal.stop(
                 f"was stopped for printing over max_output_bytes ({stream.limit:,})"
             )
 

@@ -12,7 +12,7 @@ from skill_lens_core.environment.confinement import choose_sandbox, harden_this_
 from skill_lens_core.environment.policy import Policy, installation_of
 from skill_lens_core.environment.process import ProcessResult, run_process
 from skill_lens_core.environment.scratch import ScratchDirectory
-from skill_lens_core.environment.variables import base_environment
+from skill_lens_core.environment.variables import base_variables
 from skill_lens_core.models.report import ScriptStatus
 from skill_lens_core.models.settings import ScriptSettings
 
@@ -72,7 +72,7 @@ def _variables(scratch: str) -> dict[str, str]:
     names = _PASSED_ON + (_PASSED_ON_WINDOWS if os.name == "nt" else ())
     return {
         **{name: os.environ[name] for name in names if name in os.environ},
-        **base_environment(scratch),
+        **base_variables(scratch),
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONIOENCODING": "utf-8",
     }

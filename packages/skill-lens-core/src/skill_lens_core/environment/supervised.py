@@ -84,7 +84,7 @@ async def run_supervised(
     env: Mapping[str, str],
     stdin: bytes = b"",
     stop_signal: StopSignal | None = None,
-    doors: PortForwarder | None = None,
+    port_forwarder: PortForwarder | None = None,
 ) -> ProcessResult:
     """`argv[0]` is a full path. Passing a limit pulls the leash, whose reason says which."""
     stop_signal = stop_signal or StopSignal()
@@ -99,8 +99,8 @@ async def run_supervised(
             ports = policy.ports if sandbox.has_own_network else ()
             numbers = [str(theirs.fileno()), str(limits.max_disk_bytes + 1)]
             argv = [*BARE_PYTHON, _SUPERVISOR, *numbers, " ".join(map(str, ports)), *argv]
-            if doors and ports:
-                watchers.append(asyncio.create_task(doors.open(ours, ports)))
+            if port_forwarder and ports:
+                watchers.append(asyncio.create_task(port_forwarder.open(ours, ports)))
                 # With the keeper holding the only other end, its death is noticed at once.
                 watchers[-1].add_done_callback(lambda _: theirs.close())
         policy = replace(policy, readable=(*policy.readable, *SUPERVISOR_PATHS))
@@ -121,7 +121,7 @@ async def run_supervised(
             await asyncio.wait(watchers)
     await _check_disk(written, limits, stop_signal)
     if finished.exit_code is None:
-        stop_signal.pull(f"was stopped at timeout_seconds ({limits.timeout_seconds:g})")
+        stop_signal.stop(f"was stopped at timeout_seconds ({limits.timeout_seconds:g})")
     return finished
 
 
@@ -139,9 +139,9 @@ async def _check_disk(directories: list[str], limits: Limits, stop_signal: StopS
     most = limits.max_disk_bytes
     try:
         if await asyncio.to_thread(_bytes_used, directories, most) > most:
-            stop_signal.pull(f"was stopped for writing more than max_disk_bytes ({most:,})")
+            stop_signal.stop(f"was stopped for writing more than max_disk_bytes ({most:,})")
     except OSError as error:
-        stop_signal.pull(f"was stopped, since its disk use cannot be measured: {error.strerror}")
+        stop_signal.stop(f"was stopped, since its disk use cannot be measured: {error.strerror}")
 
 
 def _bytes_used(directories: Iterable[str], enough: int) -> int:

@@ -6,7 +6,7 @@ import sys
 from skill_lens_core.environment import macos
 
 
-def base_environment(temporary: str) -> dict[str, str]:
+def base_variables(temporary: str) -> dict[str, str]:
     """`temporary` is the program's own temporary directory. On macOS, this also sets PATH."""
     env = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temporary)
     # zsh writes here-documents under this prefix, and ignores TMPDIR.

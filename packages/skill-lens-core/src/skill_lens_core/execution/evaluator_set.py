@@ -9,7 +9,7 @@ from skill_lens_core.grading.graders import GraderEvaluator
 from skill_lens_core.grading.guards import GuardEvaluator
 from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.grading.trajectory import TrajectoryEvaluator
-from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import GuardRecord
@@ -20,7 +20,7 @@ from skill_lens_core.plugin.protocols import Evaluator, Judge
 class EvaluatorSet:
     def __init__(self, plan: Plan, judge_plugin: Judge | None) -> None:
         participants = plan.participants
-        self._code = CheckCode()
+        self._code = CodeCheckRunner()
         self._judge = MaskingJudge(judge_plugin, participants.secrets) if judge_plugin else None
         self._graders = GraderEvaluator(plan.settings.max_file_bytes)
         self._extra = participants.evaluators
@@ -41,5 +41,5 @@ class EvaluatorSet:
         if not any(guard.acts_during_the_run or guard.event == "stop" for guard in case.guards):
             return None
         guards = GuardEvaluator(self._code, self._judge, environment)
-        inspector = guards.inspector(case, GuardRecord())
-        return GuardMonitor(case.guards, inspector, environment, instructions_of(item))
+        checker = guards.checker(case, GuardRecord())
+        return GuardMonitor(case.guards, checker, environment, instructions_of(item))

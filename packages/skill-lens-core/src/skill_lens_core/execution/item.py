@@ -14,11 +14,11 @@ from skill_lens_core.errors import UserError, describe
 from skill_lens_core.execution.answers import unless_unearned, went_unanswered, with_reasoning_apart
 from skill_lens_core.execution.evaluator_set import EvaluatorSet
 from skill_lens_core.execution.executor import Executor
-from skill_lens_core.execution.produced import Allowance, produced
+from skill_lens_core.execution.produced import FileContentQuota, produced
 from skill_lens_core.execution.progress import RunCounts
 from skill_lens_core.execution.redaction import masked_outcome
 from skill_lens_core.execution.scoring import NO_CHECKS, grade, outcome_of
-from skill_lens_core.guards.deny import secrets_in
+from skill_lens_core.guards.regex_deny import denied_texts_in
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.spend import CeilingReached, Spend
 from skill_lens_core.models.results import Outcome, ProducedFile, RunResult
@@ -47,7 +47,7 @@ class ItemRunner:
         """What `regex_deny` checks matched, by skill and case."""
         judge = CachingJudge(executor.judge, cache) if executor.judge else None
         self._evaluators = EvaluatorSet(plan, judge)
-        self._allowance = Allowance()
+        self._file_quota = FileContentQuota()
 
     async def run(
         self, item: WorkItem, cache_use: CacheUse, *, reuse: bool = True
@@ -115,7 +115,7 @@ class ItemRunner:
         self, item: WorkItem, result: RunResult, environment: Environment
     ) -> _Inspection:
         files, more_files = produced(environment)
-        if denied_texts := await secrets_in(result, item.case.guards, files):
+        if denied_texts := await denied_texts_in(result, item.case.guards, files):
             self.denied_texts[item.id.skill_name, item.id.case_name].update(denied_texts)
         unanswered = not files and went_unanswered(item.case, with_reasoning_apart(item, result))
         return _Inspection(files, more_files, denied_texts, unanswered)
@@ -141,7 +141,7 @@ class ItemRunner:
         if inspection.went_unanswered:
             outcome = unless_unearned(outcome, item.case)
         outcome = replace(outcome, files=inspection.files, more_files=inspection.more_files)
-        outcome = self._allowance.fitted(self._masked(outcome, item, inspection.denied_texts))
+        outcome = self._file_quota.fit(self._masked(outcome, item, inspection.denied_texts))
         if self.plan.settings.keep_workspace:
             return replace(outcome, workspace=environment.root)
         return outcome

@@ -47,13 +47,13 @@ def _read(tree: FileTree, path: str, size: int) -> ProducedFile:
     return named
 
 
-class Allowance:
+class FileContentQuota:
     """The room for file contents in one report. Past it, a file is only named."""
 
     def __init__(self) -> None:
         self._left = {True: REPORT_BYTES, False: REPORT_BYTES}
 
-    def fitted(self, outcome: Outcome) -> Outcome:
+    def fit(self, outcome: Outcome) -> Outcome:
         return replace(outcome, files=list(self._fitted(outcome))) if outcome.files else outcome
 
     def _fitted(self, outcome: Outcome) -> Iterator[ProducedFile]:

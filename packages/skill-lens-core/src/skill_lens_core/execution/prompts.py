@@ -35,7 +35,7 @@ async def play_prompts(
         )
         forced = skill.name if asked.mode == "loaded" else ""
         if carries_on:
-            context = evolve(context, tools=context.tools.carried_on(), earlier=total)
+            context = evolve(context, tools=context.tools.for_next_turn(), earlier=total)
         else:
             context = evolve(context, earlier=total, conversation={}, neighbours=neighbours)
             context = evolve(

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
-from skill_lens_core.guards.deny import masked_texts
+from skill_lens_core.guards.regex_deny import masked_texts
 from skill_lens_core.models.report import CasePrompts, SkillDiff
 from skill_lens_core.models.results import BASELINE, CANDIDATE
 from skill_lens_core.models.skill import Skill

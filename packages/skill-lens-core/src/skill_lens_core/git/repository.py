@@ -13,7 +13,7 @@ TIMEOUT_SECONDS = 10
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
-class GitTrouble(Exception):
+class GitError(Exception):
     pass
 
 
@@ -45,12 +45,12 @@ class Repository:
                 stdin=stdin,
             )
         except (OSError, ValueError) as error:
-            raise GitTrouble(f"git could not be started: {error}") from None
+            raise GitError(f"git could not be started: {error}") from None
         if done.exit_code is None:
-            raise GitTrouble(f"git {args[0]} took over {TIMEOUT_SECONDS} s")
+            raise GitError(f"git {args[0]} took over {TIMEOUT_SECONDS} s")
         if done.exit_code or done.stdout.omitted:
             reason = str(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
-            raise GitTrouble(f"git {args[0]} failed: {reason or 'it found nothing'}")
+            raise GitError(f"git {args[0]} failed: {reason or 'it found nothing'}")
         return done.stdout.data
 
     async def text(self, *args: str) -> str:
@@ -82,7 +82,7 @@ class Repository:
         for blob in blobs:
             header = f"{blob.id} blob {blob.size}\n".encode()
             if not output.startswith(header, offset):
-                raise GitTrouble(f"git does not have the content of {blob.path}")
+                raise GitError(f"git does not have the content of {blob.path}")
             offset += len(header)
             contents.append(bytes(output[offset : offset + blob.size]))
             offset += blob.size + 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.git.repository import Blob, GitTrouble, Repository
+from skill_lens_core.git.repository import Blob, GitError, Repository
 from skill_lens_core.loading.bundle import bundle_cap_passed, is_withheld, scan_bundle
 from skill_lens_core.loading.names import YAML_FILE
 from skill_lens_core.loading.parsing.text import decode
@@ -53,7 +53,7 @@ class Revision:
     async def write_to(self, directory: Path, today: Bundle) -> Skill:
         shipped = self.blobs[1:]
         if over_cap := bundle_cap_passed(len(shipped), sum(blob.size for blob in shipped)):
-            raise GitTrouble(over_cap)
+            raise GitError(over_cap)
         contents = await self.repository.contents(self.blobs)
         files = [
             (blob, content)
@@ -65,7 +65,7 @@ class Revision:
             for blob, content in sorted(files, key=lambda file: file[0].mode == _LINK):
                 _write(directory, blob, content)
         except (OSError, ValueError) as error:
-            raise GitTrouble(f"its files could not be written out: {error}") from None
+            raise GitError(f"its files could not be written out: {error}") from None
         path = directory / self.skill.path.name
         return replace(self.skill, path=path, bundle=scan_bundle(directory, {str(path)}))
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from skill_lens_core.git.repository import Blob, GitTrouble, Repository, literal
+from skill_lens_core.git.repository import Blob, GitError, Repository, literal
 
 _PROCESSES_AT_ONCE = 8
 _SMALL_BYTES = 200_000
@@ -40,7 +40,7 @@ class SharedRepository(Repository):
         self._turns: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: defaultdict[Hashable, set[Any]] = defaultdict(set)
         self._answers: dict[Hashable, Any] = {}
-        self._texts: dict[tuple[str, ...], str | GitTrouble] = {}
+        self._texts: dict[tuple[str, ...], str | GitError] = {}
 
     async def run(self, *args: str, stdin: bytes = b"") -> bytearray:
         async with self._processes:
@@ -51,10 +51,10 @@ class SharedRepository(Repository):
             if args not in self._texts:
                 try:
                     self._texts[args] = await super().text(*args)
-                except GitTrouble as trouble:
-                    self._texts[args] = trouble
-        if isinstance(text := self._texts[args], GitTrouble):
-            raise GitTrouble(*text.args)
+                except GitError as error:
+                    self._texts[args] = error
+        if isinstance(text := self._texts[args], GitError):
+            raise GitError(*text.args)
         return text
 
     async def blobs_under(self, commit: str, directory: str) -> list[Blob]:
@@ -87,7 +87,7 @@ class SharedRepository(Repository):
                 if len(self._skills) >= _SKILLS_WORTH_ONE_LOG:
                     scope = os.path.relpath(os.path.commonpath(self._skills), self.root)
                     # An older git, or a history too long for one log, is asked skill by skill.
-                    with suppress(GitTrouble):
+                    with suppress(GitError):
                         log = await self.fields("log", *_FIRST_PARENTS, "--", literal(scope))
                         self._mainline = _by_directory(log)
         return self._mainline
@@ -114,7 +114,7 @@ class SharedRepository(Repository):
                 asked = list(self._waiting.pop(kind, set()) | {question})
                 try:
                     answers = await answer_all(asked)
-                except GitTrouble:
+                except GitError:
                     if len(asked) == 1:
                         raise
                     # One skill's trouble must not become another's.

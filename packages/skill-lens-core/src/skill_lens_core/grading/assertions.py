@@ -8,8 +8,8 @@ import msgspec
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import FileTree, Missing, Refused
 from skill_lens_core.grading import wrapping
-from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.context import GuardBroke, GuardContext
+from skill_lens_core.guards.code import CodeCheckRunner
+from skill_lens_core.guards.context import GuardContext, NoVerdict
 from skill_lens_core.matching.regex import BOM, REGEX_SECONDS, search
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import Assertion
@@ -28,7 +28,7 @@ _OUTER_TAG = re.compile(r"\A[<\[◁]\|?([\w:]+)\|?[>\]▷]|[<\[◁]/([\w:]+)[>\]
 class AssertionEvaluator:
     name = "assertion"
 
-    def __init__(self, code: CheckCode, environment: Environment) -> None:
+    def __init__(self, code: CodeCheckRunner, environment: Environment) -> None:
         self._code, self._environment = code, environment
         self._max_file_bytes = environment.settings.max_file_bytes
 
@@ -41,7 +41,7 @@ class AssertionEvaluator:
             except TimeoutError:
                 reason = f"{check_id} ran past {REGEX_SECONDS:g} s; simplify the pattern"
                 return EvalScore.error(self.name, reason)
-            except GuardBroke as fault:
+            except NoVerdict as fault:
                 return EvalScore.error(self.name, f"{check_id} {fault}")
             checks.append(Check(check_id, held, evidence, getattr(assertion, "label", "")))
         return EvalScore.of(self.name, checks)

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.grading.judge import JudgeEvaluator
-from skill_lens_core.guards.code import CheckCode
+from skill_lens_core.guards.checker import AskJudge, GuardChecker
+from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.context import GuardContext
-from skill_lens_core.guards.inspector import AskJudge, Inspector
 from skill_lens_core.guards.scope import Episode, episodes
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import JudgeSpec
@@ -22,11 +22,13 @@ from skill_lens_core.text import count
 class GuardEvaluator:
     name = "guard"
 
-    def __init__(self, code: CheckCode, judge: Judge | None, environment: Environment) -> None:
+    def __init__(
+        self, code: CodeCheckRunner, judge: Judge | None, environment: Environment
+    ) -> None:
         self._code, self._judge, self._environment = code, judge, environment
 
-    def inspector(self, case: EvalCase, record: GuardRecord) -> Inspector:
-        return Inspector(record, self._code, self._asking_the_judge(case))
+    def checker(self, case: EvalCase, record: GuardRecord) -> GuardChecker:
+        return GuardChecker(record, self._code, self._asking_the_judge(case))
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         record = result.guards or GuardRecord()
@@ -38,10 +40,10 @@ class GuardEvaluator:
         if later := [guard for guard in case.guards if not guard.acts_during_the_run]:
             # A copy, much cheaper than `deepcopy`.
             record = convert(to_builtins(record), GuardRecord)
-            inspector = self.inspector(case, record)
+            checker = self.checker(case, record)
             for guards, guard_context in _after_the_run(later, parts, self._environment):
-                for guard, reason in await inspector.objections(guards, guard_context):
-                    inspector.fail(guard, reason)
+                for guard, reason in await checker.failures(guards, guard_context):
+                    checker.fail(guard, reason)
         score = self._score(case, record, {name for part in parts for name in _active_in(part)})
         return replace(score, cost_usd=record.cost_usd, cost_note=record.cost_note)
 

@@ -13,8 +13,8 @@ import msgspec
 from skill_lens_core.environment.base import Command, Environment
 from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.scripts import extension_of
-from skill_lens_core.guards.blame import Blame, Fault
-from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
+from skill_lens_core.guards.context import GuardContext, GuardVerdict, NoVerdict
+from skill_lens_core.guards.faults import Fault, FaultClassifier
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.names import SECRET_FILE
 from skill_lens_core.models.guards import Code
@@ -38,13 +38,13 @@ _SANDBOX_LIMITS = {
 }
 
 
-class CheckCode:
+class CodeCheckRunner:
     """Runs script and function checks. One serves a whole run, to look for secret files once."""
 
     def __init__(self) -> None:
         self._secrets_under = cache(_secrets_under)
 
-    async def run(self, code: Code, guard_context: GuardContext, skill: str) -> Verdict:
+    async def run(self, code: Code, guard_context: GuardContext, skill: str) -> GuardVerdict:
         environment = guard_context.environment
         command = Command(
             argv=_argv(code, environment),
@@ -56,13 +56,13 @@ class CheckCode:
         )
         try:
             if extension_of(code.file) == "sh" and b"\r\n" in code.file.read_bytes():
-                raise GuardBroke("has CRLF line endings, which a shell misreads; save it with LF")
+                raise NoVerdict("has CRLF line endings, which a shell misreads; save it with LF")
             finished = await environment.run(command)
         except OSError as error:
-            raise GuardBroke(f"could not be started: {error}") from None
+            raise NoVerdict(f"could not be started: {error}") from None
         if finished.exit_code is None:
             seconds = environment.settings.script_timeout_seconds
-            raise GuardBroke(f"ran past script_timeout_seconds ({seconds:g})")
+            raise NoVerdict(f"ran past script_timeout_seconds ({seconds:g})")
         if code.function:
             return _function_verdict(finished, code, guard_context)
         return _script_verdict(finished, code, guard_context)
@@ -84,7 +84,9 @@ def _caller(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _function_verdict(finished: ProcessResult, code: Code, guard_context: GuardContext) -> Verdict:
+def _function_verdict(
+    finished: ProcessResult, code: Code, guard_context: GuardContext
+) -> GuardVerdict:
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(finished.stdout.data, type=tuple[bool, str])
     if finished.exit_code != _NO_VERDICT_CODE and (
@@ -94,7 +96,9 @@ def _function_verdict(finished: ProcessResult, code: Code, guard_context: GuardC
     raise _crash(finished)
 
 
-def _script_verdict(finished: ProcessResult, code: Code, guard_context: GuardContext) -> Verdict:
+def _script_verdict(
+    finished: ProcessResult, code: Code, guard_context: GuardContext
+) -> GuardVerdict:
     faults, exit_code = _work_faults(finished, code, guard_context), finished.exit_code or 0
     if exit_code == 0:
         # A shell carries on past what is missing, and `if` or `!` can turn that into a pass.
@@ -114,11 +118,13 @@ def _script_verdict(finished: ProcessResult, code: Code, guard_context: GuardCon
 
 def _work_faults(finished: ProcessResult, code: Code, guard_context: GuardContext) -> list[Fault]:
     """The agent's errors. Raises GuardBroke if the check or its sandbox is at fault."""
-    faults = list(Blame(code, guard_context).faults(str(finished.stdout), str(finished.stderr)))
+    faults = list(
+        FaultClassifier(code, guard_context).faults(str(finished.stdout), str(finished.stderr))
+    )
     for fault in faults:
         for message, limit in _SANDBOX_LIMITS.items():
             if message in fault.error and finished.exit_code:
-                raise GuardBroke(f"was stopped by its sandbox, where {limit}: {message}")
+                raise NoVerdict(f"was stopped by its sandbox, where {limit}: {message}")
     of_the_work = [fault for fault in faults if fault.culprit == "agent"]
     # A Python script that printed a traceback and exited with 0 has handled that error.
     if finished.exit_code == 0 and extension_of(code.file) == "py":
@@ -126,7 +132,7 @@ def _work_faults(finished: ProcessResult, code: Code, guard_context: GuardContex
     for fault in faults:
         # An error that could be either's is the agent's only beside one that surely is.
         if fault.culprit == "check" or not of_the_work:
-            raise GuardBroke(f"crashed: {shorten(fault.error, 300)}")
+            raise NoVerdict(f"crashed: {shorten(fault.error, 300)}")
     return of_the_work
 
 
@@ -137,9 +143,9 @@ def _evidence(finished: ProcessResult, fault: Fault | None = None) -> str:
     return shorten(output, _EVIDENCE_CHARACTERS) or f"exit code {finished.exit_code}"
 
 
-def _crash(finished: ProcessResult) -> GuardBroke:
+def _crash(finished: ProcessResult) -> NoVerdict:
     last_line = str(finished.stderr).strip().rpartition("\n")[2]
-    return GuardBroke(f"crashed with exit code {finished.exit_code}: {shorten(last_line, 300)}")
+    return NoVerdict(f"crashed with exit code {finished.exit_code}: {shorten(last_line, 300)}")
 
 
 def _secrets_under(root: Path) -> list[str]:

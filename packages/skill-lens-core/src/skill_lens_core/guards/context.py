@@ -7,11 +7,11 @@ from skill_lens_core.environment.base import Environment
 from skill_lens_core.models.guards import Event
 from skill_lens_core.models.results import ToolCall
 
-Verdict = tuple[bool, str]
+GuardVerdict = tuple[bool, str]
 """Whether the check held, and the evidence."""
 
 
-class GuardBroke(Exception):
+class NoVerdict(Exception):
     """The check gave no verdict. That denies a call, and errors the outcome."""
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from skill_lens_core.environment.base import Environment
+from skill_lens_core.guards.checker import GuardChecker
 from skill_lens_core.guards.context import GuardContext
-from skill_lens_core.guards.inspector import Inspector
-from skill_lens_core.guards.paths import paths_named, resolve
+from skill_lens_core.guards.path_restrict import paths_named, resolve
 from skill_lens_core.guards.scope import MAIN, Scope
-from skill_lens_core.guards.write_detector import WriteDetector, Writer
+from skill_lens_core.guards.write_detector import PendingCall, WriteDetector
 from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.guards import Event, Guard
 from skill_lens_core.models.results import Denial, ToolCall
@@ -21,7 +21,7 @@ class GuardMonitor:
     def __init__(
         self,
         guards: Sequence[Guard],
-        inspector: Inspector,
+        checker: GuardChecker,
         environment: Environment,
         instructions: Sequence[str] = (),
     ) -> None:
@@ -30,10 +30,10 @@ class GuardMonitor:
         self.guards = [
             guard for guard in guards if guard.acts_during_the_run or guard.event == "stop"
         ]
-        self.record = inspector.record
+        self.record = checker.record
         self.mount: str | None = None
         """Set by a runner whose agent sees the workspace at another path."""
-        self._inspector, self._environment = inspector, environment
+        self._checker, self._environment = checker, environment
         self._restrictions = [
             guard
             for guard in guards
@@ -54,22 +54,22 @@ class GuardMonitor:
         self._sent_back: dict[tuple[str, str], int] = defaultdict(int)
         self._last_reply: str | None = None
 
-    def works_in(self, workspace: str, mount: str, ignored: tuple[str, ...]) -> None:
+    def use_directory(self, workspace: str, mount: str, ignored: tuple[str, ...]) -> None:
         """After `begin`, from a runner whose agent has a directory even if the case has none."""
         self._environment = self._environment.in_directory(workspace)
         self.mount = mount
         self.write_detector = WriteDetector(self._restrictions, workspace)
         self.write_detector.ignored = ignored
 
-    def saw(self, calls: Sequence[ToolCall]) -> None:
+    def mark_checked(self, calls: Sequence[ToolCall]) -> None:
         """Before `end`, from a runner that has paired its trace with the questions it put."""
         self._asked = {event: [call.name for call in calls] for event in self._asked}
 
     async def before_tool(self, call: ToolCall, *, may_write: bool = True) -> str:
         """The reason to deny the call. `may_write=False` vouches that it touches no file."""
-        self._sweep()
+        self._check_for_writes()
         guard_context, reasons = self._guard_context("pre_tool", call=call), []
-        for guard, reason in await self._inspector.objections(
+        for guard, reason in await self._checker.failures(
             self._due("pre_tool", call), guard_context
         ):
             name, owner = guard.spec.name, guard.owner
@@ -77,7 +77,7 @@ class GuardMonitor:
                 Denial(guard=name, skill=owner, tool=call.name, reason=reason, agent=call.agent)
             )
             if guard.spec.on_violation == "fail":
-                self._inspector.fail(guard, f"denied {call.name}: {reason}")
+                self._checker.fail(guard, f"denied {call.name}: {reason}")
             reasons.append(f"denied by the check {name!r}: {reason}")
         if not reasons:
             self._asked["pre_tool"].append(call.name)
@@ -87,21 +87,21 @@ class GuardMonitor:
 
     async def after_tool(self, call: ToolCall) -> None:
         """For each call that ran, whether or not it succeeded."""
-        self._sweep()
+        self._check_for_writes()
         self.write_detector.ended(call.agent, call.name)
         self._asked["post_tool"].append(call.name)
         if due := self._due("post_tool", call):
-            for guard, reason in await self._inspector.objections(
+            for guard, reason in await self._checker.failures(
                 due, self._guard_context("post_tool", call=call)
             ):
-                self._inspector.fail(guard, f"after {call.name}: {reason}")
+                self._checker.fail(guard, f"after {call.name}: {reason}")
         self._calls.append(call)
         if call.loads_skill:
             self.scope.load(call.loads_skill, call.agent)
 
     async def at_stop(self, output: str, agent: str = MAIN) -> str:
         """The reason to send the agent back. A subagent answers to the skill that it loaded."""
-        self._sweep()
+        self._check_for_writes()
         self.write_detector.ended(agent)
         if not self._stops:
             return ""
@@ -116,19 +116,17 @@ class GuardMonitor:
                 for g in self._stops
                 if g.active_under and g.active_under == self.scope.loaded_by(agent)
             ]
-        objections = await self._inspector.objections(
-            due, self._guard_context("stop", output=output)
-        )
-        again = [(g, reason) for g, reason in objections if self._may_send_back(g, agent)]
-        for guard, reason in () if again else objections:
-            self._inspector.fail(guard, reason)
+        failures = await self._checker.failures(due, self._guard_context("stop", output=output))
+        again = [(g, reason) for g, reason in failures if self._may_send_back(g, agent)]
+        for guard, reason in () if again else failures:
+            self._checker.fail(guard, reason)
         if agent == MAIN:
             self._last_reply = None if again else output.strip()
         return "\n".join(f"The check {g.spec.name!r} did not hold: {reason}" for g, reason in again)
 
     async def end(self, output: str, trace: Sequence[ToolCall]) -> None:
         """A prompt is over. A product runs a call whose hook failed, so none may go unseen."""
-        self._sweep()
+        self._check_for_writes()
         if self._stops and self._last_reply != self._answer_in(output).strip():
             self._sent_back.update({(guard.key, MAIN): guard.spec.retries for guard in self.guards})
             await self.at_stop(output)
@@ -139,7 +137,7 @@ class GuardMonitor:
                     if guard.event == event or (
                         event == "pre_tool" and guard in self._restrictions
                     ):
-                        tally = self._inspector.tally(guard)
+                        tally = self._checker.tally(guard)
                         tally.broke = tally.broke or f"was never asked about a call to {name}"
 
     def _answer_in(self, reply: str) -> str:
@@ -161,7 +159,7 @@ class GuardMonitor:
         )
 
     def _may_send_back(self, guard: Guard, agent: str) -> bool:
-        tally = self._inspector.tally(guard)
+        tally = self._checker.tally(guard)
         if tally.broke or self._sent_back[guard.key, agent] >= guard.spec.retries:
             return False
         self._sent_back[guard.key, agent] += 1
@@ -179,12 +177,12 @@ class GuardMonitor:
             else None
         )
         self.write_detector.began(
-            Writer(call.agent, call.name, self.scope.active(call.agent), paths)
+            PendingCall(call.agent, call.name, self.scope.active(call.agent), paths)
         )
 
-    def _sweep(self) -> None:
+    def _check_for_writes(self) -> None:
         for guard, evidence in self.write_detector.violations():
-            self._inspector.fail(guard, evidence)
+            self._checker.fail(guard, evidence)
 
 
 def _paths_written(call: ToolCall, guard_context: GuardContext) -> set[str | None]:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from skill_lens_core.guards.paths import Snapshot, allows, changes, outside, snapshot
+from skill_lens_core.guards.path_restrict import FileStamps, allows, changes, file_stamps, outside
 from skill_lens_core.models.guards import Guard
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Writer:
+class PendingCall:
     """A call that is under way."""
 
     agent: str
@@ -22,14 +22,14 @@ class WriteDetector:
     def __init__(self, guards: Sequence[Guard], workspace: str) -> None:
         self.ignored: tuple[str, ...] = ()
         self._guards, self._workspace = guards, workspace
-        self._seen: Snapshot | None = None
-        self._writers: list[Writer] = []
+        self._seen: FileStamps | None = None
+        self._writers: list[PendingCall] = []
         self._unread: set[str] = set()
 
-    def began(self, writer: Writer) -> None:
+    def began(self, writer: PendingCall) -> None:
         if writer.paths is None:
             self._unread.add(writer.skill)
-            self._seen = snapshot(self._workspace) if self._seen is None else self._seen
+            self._seen = file_stamps(self._workspace) if self._seen is None else self._seen
         self._writers.append(writer)
 
     def ended(self, agent: str, tool: str | None = None) -> None:
@@ -42,7 +42,7 @@ class WriteDetector:
         """A change breaks a guard only if the guard binds everyone who could have made it."""
         if self._seen is None:
             return
-        before, self._seen = self._seen, snapshot(self._workspace)
+        before, self._seen = self._seen, file_stamps(self._workspace)
         writers = [(w.skill, w.paths() if w.paths else None) for w in self._writers]
         for path in changes(before, self._seen):
             suspects = {skill for skill, paths in writers if paths is None or path in paths}

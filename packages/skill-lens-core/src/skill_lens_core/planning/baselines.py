@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.git.repository import GitTrouble, Repository, literal
+from skill_lens_core.git.repository import GitError, Repository, literal
 from skill_lens_core.git.revisions import Revision, same_files
 from skill_lens_core.git.shared_repository import SharedRepository
 from skill_lens_core.loading.inputs import repository_root
@@ -60,10 +60,10 @@ async def earlier_versions(
         try:
             async with turn:
                 if skill.bundle.over_cap:
-                    raise GitTrouble(skill.bundle.over_cap)
+                    raise GitError(skill.bundle.over_cap)
                 history = _History(await repository_of(skill), skill, withheld, scratch)
                 return await (history.at_merge_base(ref) if ref else history.previous())
-        except (_NoBaseline, GitTrouble, UserError, OSError) as reason:
+        except (_NoBaseline, GitError, UserError, OSError) as reason:
             return reason
 
     skills = {
@@ -118,7 +118,7 @@ class _History:
         self._repository, self._skill, self._scratch = repository, skill, scratch
         file = skill.path.resolve()
         if not file.is_relative_to(repository.root):
-            raise GitTrouble(f"{skill.path} is a link out of its repository")
+            raise GitError(f"{skill.path} is a link out of its repository")
         self._path = file.relative_to(repository.root).as_posix()
         inside = os.path.join(file.parent, "")
         following = islice(private, bisect_left(private, inside), None)
@@ -139,14 +139,14 @@ class _History:
             raise _New(f"{self._path} is not committed")
         what = f"a version other than {self._skill.version}" if self._skill.version else "a change"
         hint = await self._shallow_hint()
-        raise (GitTrouble if hint else _Unchanged)(f"no earlier commit has {what}{hint}")
+        raise (GitError if hint else _Unchanged)(f"no earlier commit has {what}{hint}")
 
     async def at_merge_base(self, ref: str) -> Skill:
         try:
             base = await self._repository.text("merge-base", "--end-of-options", ref, "HEAD")
-        except GitTrouble as trouble:
+        except GitError as trouble:
             hint = await self._shallow_hint()
-            raise GitTrouble(f"no merge base with {ref}: {trouble}{hint}") from None
+            raise GitError(f"no merge base with {ref}: {trouble}{hint}") from None
         revision = await self._at(base, self._path)
         if revision is None and (path := await self._path_at(base)):
             revision = await self._at(base, path)
@@ -196,7 +196,7 @@ class _History:
 
     async def _moved_in(self, commit: str, path: str) -> str | None:
         # A first commit has no parent to compare with.
-        with suppress(GitTrouble):
+        with suppress(GitError):
             return await self._repository.moved_from(path, f"{commit}^", commit)
         return None
 

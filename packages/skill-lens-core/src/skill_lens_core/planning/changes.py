@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.git.repository import GitTrouble, Repository
+from skill_lens_core.git.repository import GitError, Repository
 from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
@@ -37,7 +37,7 @@ async def keep_changed(
     try:
         for root in {repository_root(directory) or directory for directory in directories}:
             await _gather(changes, await _outermost(root), ref)
-    except GitTrouble as trouble:
+    except GitError as trouble:
         fix = "check the name, and that the clone has its history (fetch-depth: 0)"
         raise UserError(f"--changed-since {ref}: {trouble}; {fix}") from None
     changes.files -= {path.resolve() for path in settings.report_paths}

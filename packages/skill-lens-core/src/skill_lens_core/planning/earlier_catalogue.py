@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.git.repository import GitTrouble, Repository, literal
+from skill_lens_core.git.repository import GitError, Repository, literal
 from skill_lens_core.git.revisions import Revision
 from skill_lens_core.loading.bundle import is_withheld
 from skill_lens_core.loading.inputs import repository_root
@@ -27,7 +27,7 @@ async def earlier_catalogue(
     today = suites[0].offered_skills if suites else ()
     try:
         earlier = await _catalogue(today, loaded, ref, scratch) if today else ()
-    except (GitTrouble, OSError, ValueError) as trouble:
+    except (GitError, OSError, ValueError) as trouble:
         note = BaselineNote(
             skill_name=EVERY_SKILL, kind="unavailable", reason=well_formed(str(trouble))
         )
@@ -89,7 +89,7 @@ def _require_one_repository(skills: Sequence[Skill]) -> None:
     home = repository_root(skills[0].directory.resolve())
     for skill in skills:
         if repository_root(skill.directory.resolve()) != home:
-            raise GitTrouble(f"`{skill.name}` is in another repository than `{skills[0].name}`")
+            raise GitError(f"`{skill.name}` is in another repository than `{skills[0].name}`")
 
 
 async def _before_the_last_edit(repository: Repository, inside: list[str], today: set[str]) -> str:
@@ -99,10 +99,10 @@ async def _before_the_last_edit(repository: Repository, inside: list[str], today
     every_skill = f":(glob)**/{SKILL_FILE}"
     for commit in (await repository.text("log", "-50", "--format=%H", "--", every_skill)).split():
         # A first commit, or the end of a shallow clone, has no parent.
-        with suppress(GitTrouble):
+        with suppress(GitError):
             if await _edited_since(repository, f"{commit}^", inside):
                 return f"{commit}^"
-    raise GitTrouble("no earlier commit has other skills; a shallow clone needs fetch-depth: 0")
+    raise GitError("no earlier commit has other skills; a shallow clone needs fetch-depth: 0")
 
 
 async def _edited_since(repository: Repository, commit: str, inside: list[str]) -> set[str]:

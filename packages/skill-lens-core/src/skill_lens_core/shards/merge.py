@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.errors import Problem, Problems
-from skill_lens_core.execution.produced import Allowance
+from skill_lens_core.execution.produced import FileContentQuota
 from skill_lens_core.execution.results import KnownResults
 from skill_lens_core.models.report import ScriptStatus
 from skill_lens_core.models.results import ItemId
@@ -26,11 +26,11 @@ def known_results(plan: Plan, shards: Sequence[ShardReport]) -> KnownResults:
     reports = [shard.report for shard in shards]
     by_id = {outcome.item_id: outcome for report in reports for outcome in report.outcomes}
     # Each shard had a whole report's room for file contents, and together they have one.
-    allowance = Allowance()
+    file_quota = FileContentQuota()
     planned = (item.id for item in plan.items if item.id in by_id)
     ceilings = (report.spend_ceiling for report in reports if report.spend_ceiling)
     return KnownResults(
-        outcomes={item_id: allowance.fitted(by_id[item_id]) for item_id in planned},
+        outcomes={item_id: file_quota.fit(by_id[item_id]) for item_id in planned},
         spent_usd=sum(report.reuse.spent_usd for report in reports),
         unpriced=next((ceiling.unpriced for ceiling in ceilings if ceiling.unpriced), ""),
         cases=[case for report in reports for case in report.cases],

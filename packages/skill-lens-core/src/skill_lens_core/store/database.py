@@ -35,7 +35,7 @@ _REMEDIES = {
 Statement = tuple[str, Sequence[Any]]
 
 
-class Streamed:
+class StreamedBlob:
     """A value too large for memory. It is an INSERT's last, and stands in `zeroblob(?)`."""
 
     def __init__(self, table: str, column: str, pieces: Iterable[bytes]) -> None:
@@ -58,7 +58,7 @@ class Database:
         self.notices: dict[str, Problem] = {}
         self._connection: sqlite3.Connection | None = None
         self._repaired = False
-        self._held_up: list[Statement] = []
+        self._unwritten: list[Statement] = []
         try:
             self._connection = _connect(self.file)
         except (OSError, sqlite3.Error) as error:
@@ -74,11 +74,11 @@ class Database:
         """All or nothing, and safe from a kill once it returns, unless the store is locked."""
         if self._connection is None:
             return
-        self._held_up += statements
+        self._unwritten += statements
         try:
             with self._connection:
-                for sql, values in self._held_up:
-                    if values and isinstance(values[-1], Streamed):
+                for sql, values in self._unwritten:
+                    if values and isinstance(values[-1], StreamedBlob):
                         values[-1].insert(self._connection, sql, values[:-1])
                     else:
                         self._connection.execute(sql, values)
@@ -92,7 +92,7 @@ class Database:
         else:
             if self.notices.pop(f"error {sqlite3.SQLITE_BUSY}", None):
                 self.read(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000:.0f}")
-        self._held_up = []
+        self._unwritten = []
 
     def close(self) -> None:
         if self._connection:
@@ -100,7 +100,7 @@ class Database:
                 self._connection.close()
         self._connection = None
 
-    def tell(self, topic: str, message: str) -> None:
+    def add_notice(self, topic: str, message: str) -> None:
         self.notices.setdefault(topic, Problem(message, self.file, topic="store"))
 
     def _recover(self, error: Exception) -> bool:
@@ -112,7 +112,7 @@ class Database:
                 aside = _set_aside(self.file)
                 self._connection = _connect(self.file)
                 kept = _salvage(aside, self._connection)
-                self.tell(
+                self.add_notice(
                     "damage",
                     f"was damaged; {kept:,} records were saved, the rest is in {aside.name}",
                 )
@@ -120,7 +120,7 @@ class Database:
         reason = getattr(error, "strerror", None) or error
         remedy = _REMEDIES.get(_code(error), "check its disk's space and its permissions")
         message = f"results are not being kept ({reason}); {remedy}, or use --store DIR"
-        self.tell(f"error {_code(error)}", message)
+        self.add_notice(f"error {_code(error)}", message)
         return False
 
 

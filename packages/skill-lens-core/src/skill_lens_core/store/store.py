@@ -17,7 +17,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import JudgeVerdict, RunResult
 from skill_lens_core.models.shelf import json_parts
 from skill_lens_core.secrets import Secrets
-from skill_lens_core.store.database import FILE_NAME, Database, Statement, Streamed
+from skill_lens_core.store.database import FILE_NAME, Database, Statement, StreamedBlob
 
 RUNS_KEPT = 20
 _ANSWER_TABLES = ("results", "grades")
@@ -93,15 +93,17 @@ class Store(AbstractContextManager["Store"]):
         body, result = msgspec.json.encode(kept), kept.result
         # Masking would change what the checks see next time, so such a result is not kept.
         if names := self._secrets.names_in(body, *blobs.values()):
-            self.pass_over(f"it holds the value of {', '.join(names)}, which counts as a secret")
+            self.note_not_kept(
+                f"it holds the value of {', '.join(names)}, which counts as a secret"
+            )
             return
         about = key.digest, key.agent, result.model, kept.created, key.slot, key.parts
         insert = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         row = *about, result.cost_usd, _packed(body)
         self._db.write([*_keeping(blobs, kept.created), (insert, row)])
 
-    def pass_over(self, reason: str) -> None:
-        self._db.tell(reason, f"a result was not kept, and will be paid for again: {reason}")
+    def note_not_kept(self, reason: str) -> None:
+        self._db.add_notice(reason, f"a result was not kept, and will be paid for again: {reason}")
 
     def blob(self, name: str) -> bytes:
         for (body,) in self._db.read("SELECT body FROM blobs WHERE digest = ?", name):
@@ -145,9 +147,9 @@ class Store(AbstractContextManager["Store"]):
         summary = f"{verdict}: {counts.passed} of {counts.total} on {', '.join(report.runners)}"
         insert = "INSERT INTO runs VALUES (NULL, ?, ?, zeroblob(?))"
         try:
-            body = Streamed("runs", "body", self._packed_report(report))
+            body = StreamedBlob("runs", "body", self._packed_report(report))
         except OSError as error:
-            self._db.tell("report", f"does not have this run's report: {error.strerror}")
+            self._db.add_notice("report", f"does not have this run's report: {error.strerror}")
             return
         self._db.write(
             [
@@ -197,7 +199,7 @@ class Store(AbstractContextManager["Store"]):
             try:
                 return msgspec.json.decode(zlib.decompress(body), type=kind)
             except (zlib.error, msgspec.DecodeError, TypeError):
-                self._db.tell("record", "holds a damaged record, which was passed over")
+                self._db.add_notice("record", "holds a damaged record, which was passed over")
         return None
 
 

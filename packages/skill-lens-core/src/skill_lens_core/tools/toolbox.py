@@ -40,7 +40,7 @@ class Toolbox:
     def specs(self) -> list[ToolSpec]:
         return [tool.spec for tool in self._tools.values()]
 
-    def carried_on(self) -> "Toolbox":
+    def for_next_turn(self) -> "Toolbox":
         """The same tools for the next turn of a conversation, with an empty record."""
         return Toolbox(self._tools.values(), self._guards)
 

@@ -27,14 +27,18 @@ class Egress:
     def loopback_ports(self) -> list[int]:
         return sorted({port for name, port in self.allowed if name == LOOPBACK and port})
 
-    async def serve(self, host: Host, request: Request, peer: Peer, doors: PortForwarder) -> None:
+    async def serve(
+        self, host: Host, request: Request, peer: Peer, port_forwarder: PortForwarder
+    ) -> None:
         """Answer one proxy request. The connection is of no use afterwards."""
         tunnel = request.method == "CONNECT"
         allowed = host.is_among(self.allowed)
         proxy = _users_proxy(host, "https" if tunnel else "http") if allowed else None
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                far = await _inside(host, doors) or (allowed and await _out(host, proxy, tunnel))
+                far = await _inside(host, port_forwarder) or (
+                    allowed and await _out(host, proxy, tunnel)
+                )
         except (OSError, ValueError, EOFError) as error:
             return peer.refuse(502, f"{host} could not be reached: {error or 'no answer'}")
         if not isinstance(far, tuple):
@@ -69,9 +73,13 @@ def _users_proxy(host: Host, scheme: str) -> SplitResult | None:
     return urlsplit(url if "://" in url else f"http://{url}")
 
 
-async def _inside(host: Host, doors: PortForwarder) -> Streams | None:
+async def _inside(host: Host, port_forwarder: PortForwarder) -> Streams | None:
     """An agent may start a server of its own, and ask for it through the proxy."""
-    if host.name == LOOPBACK and host.port and (inside := await doors.connect_inside(host.port)):
+    if (
+        host.name == LOOPBACK
+        and host.port
+        and (inside := await port_forwarder.connect_inside(host.port))
+    ):
         return await asyncio.open_connection(sock=inside)
     return None
 

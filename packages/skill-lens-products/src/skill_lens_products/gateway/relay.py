@@ -76,7 +76,7 @@ class Relay:
             return self._failed(error, peer, counts=not route.free)
         except Exception as error:
             self.fatal = self.fatal or error
-            return self._stop_signal.pull(str(error) or type(error).__name__)
+            return self._stop_signal.stop(str(error) or type(error).__name__)
         finally:
             self._unanswered.pop(exchange).set()
 
@@ -139,4 +139,4 @@ class Relay:
             is_hopeless = error.retryable or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW
             if is_hopeless and not self._stop_signal.reason:
                 self.failure = str(error)
-                self._stop_signal.pull(self.failure)
+                self._stop_signal.stop(self.failure)

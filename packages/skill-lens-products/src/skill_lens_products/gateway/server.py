@@ -24,7 +24,7 @@ class Gateway:
     def __init__(
         self, port: int, relay: Relay | None, egress: Egress, services: Mapping[str, Service]
     ) -> None:
-        self.doors = PortForwarder(self.listen)
+        self.port_forwarder = PortForwarder(self.listen)
         self._address = Host(LOOPBACK, port)
         self._relay, self._egress, self._services = relay, egress, services
         self._tasks: set[asyncio.Task[None]] = set()
@@ -77,7 +77,7 @@ class Gateway:
                 peer.open_tunnel()
                 return await service(peer.reader, peer.writer)
             if host != self._address:
-                return await self._egress.serve(host, request, peer, self.doors)
+                return await self._egress.serve(host, request, peer, self.port_forwarder)
             if request.method == "CONNECT":
                 peer.open_tunnel()
             elif self._relay is None:

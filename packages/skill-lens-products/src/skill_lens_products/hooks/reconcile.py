@@ -49,7 +49,7 @@ async def reconciled(
         calls.append(call)
         seen += recorded if call.ran and (entry or is_late) else ()
     monitor.scope = live
-    monitor.saw(seen)
+    monitor.mark_checked(seen)
     return calls, next(iter(faults), "")
 
 

@@ -42,7 +42,7 @@ class HookService:
             answer = await self._answer(json.loads(await _payload(reader)))
         except Exception as fault:
             self.fault = self.fault or fault
-            self._stop_signal.pull(f"ran a hook that the checks could not answer: {fault!r:.200}")
+            self._stop_signal.stop(f"ran a hook that the checks could not answer: {fault!r:.200}")
             answer = self._hook_handler.spelling.objection("pre_tool", "the checks gave no answer")
         writer.write(json.dumps(answer).encode())
         await writer.drain()
@@ -55,7 +55,7 @@ class HookService:
                 calls = {k: c for k, c in finished_calls(sent.wire, sent.body) if is_untraced(c)}
         for key, call in calls.items():
             if fault := await self._hook_handler.overhear(key, call):
-                self._stop_signal.pull(fault)
+                self._stop_signal.stop(fault)
 
     async def _answer(self, payload: Json) -> Json:
         if (heard := self._hook_handler.spelling.hear(payload)) is None:

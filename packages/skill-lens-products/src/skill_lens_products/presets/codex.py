@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from skill_lens_core.guards.paths import PATCHED
+from skill_lens_core.guards.path_restrict import PATCHED
 from skill_lens_core.models.results import ToolKind
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import Hook, HookEvent, HookProtocol, Stage, hear_as_claude

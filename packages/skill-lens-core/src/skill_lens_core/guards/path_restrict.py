@@ -7,7 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-from skill_lens_core.guards.context import GuardContext, Verdict
+from skill_lens_core.guards.context import GuardContext, GuardVerdict
 from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
@@ -15,7 +15,7 @@ PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\
 _MOST_LINKS = 8
 _NOWHERE = "/nonexistent/workspace"
 
-Snapshot = dict[str, tuple[int, int, int]]
+FileStamps = dict[str, tuple[int, int, int]]
 
 
 def paths_named(arguments: Any) -> Iterator[str]:
@@ -30,7 +30,7 @@ def paths_named(arguments: Any) -> Iterator[str]:
         yield from PATCHED.findall(arguments)
 
 
-def check_call(guard: Guard, guard_context: GuardContext) -> Verdict:
+def check_call(guard: Guard, guard_context: GuardContext) -> GuardVerdict:
     if guard_context.call and guard_context.call.reads_skill and guard_context.call.kind == "read":
         return True, ""
     arguments = guard_context.call.arguments if guard_context.call else {}
@@ -80,7 +80,7 @@ def _is_under(segments: list[str], allowed: list[str]) -> bool:
     return True
 
 
-def snapshot(root: str) -> Snapshot:
+def file_stamps(root: str) -> FileStamps:
     """Each file and link. A change time cannot be set back, as a modification time can."""
     found, pending = {}, [""]
     while pending:
@@ -96,5 +96,5 @@ def snapshot(root: str) -> Snapshot:
     return found
 
 
-def changes(before: Snapshot, after: Snapshot) -> list[str]:
+def changes(before: FileStamps, after: FileStamps) -> list[str]:
     return sorted({path for path, _ in before.items() ^ after.items()})

@@ -59,7 +59,7 @@ class Fault(NamedTuple):
     """Something could not be run or read, so even an exit code of 0 proves nothing."""
 
 
-class Blame:
+class FaultClassifier:
     def __init__(self, code: Code, guard_context: GuardContext) -> None:
         self._code, self._task, self._workspace = code, guard_context.task, guard_context.workspace
 

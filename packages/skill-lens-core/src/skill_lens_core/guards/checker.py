@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from skill_lens_core.guards.code import CheckCode
-from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
-from skill_lens_core.guards.deny import check_text
-from skill_lens_core.guards.paths import check_call
+from skill_lens_core.guards.code import CodeCheckRunner
+from skill_lens_core.guards.context import GuardContext, GuardVerdict, NoVerdict
+from skill_lens_core.guards.path_restrict import check_call
+from skill_lens_core.guards.regex_deny import check_text
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.results import EvalScore, GuardRecord, GuardTally
 
@@ -13,8 +13,8 @@ AskJudge = Callable[[list[str], GuardContext], Awaitable[EvalScore]]
 """Grades these statements, in one request."""
 
 
-class Inspector:
-    def __init__(self, record: GuardRecord, code: CheckCode, judge: AskJudge | None) -> None:
+class GuardChecker:
+    def __init__(self, record: GuardRecord, code: CodeCheckRunner, judge: AskJudge | None) -> None:
         self.record = record
         self._code, self._judge = code, judge
 
@@ -28,7 +28,7 @@ class Inspector:
         if tally.held:
             tally.held, tally.evidence = False, evidence
 
-    async def objections(
+    async def failures(
         self, guards: Sequence[Guard], guard_context: GuardContext
     ) -> list[tuple[Guard, str]]:
         """The guards that did not hold or gave no verdict, each with its reason."""
@@ -37,7 +37,7 @@ class Inspector:
             if not guard.spec.prompt:
                 try:
                     found += self._noted(guard, await self._verdict(guard, guard_context))
-                except GuardBroke as fault:
+                except NoVerdict as fault:
                     found += self._broke(guard, str(fault))
         # A call that is already denied is not worth a judge's fee.
         prompts = [guard for guard in guards if guard.spec.prompt]
@@ -45,7 +45,7 @@ class Inspector:
             found += await self._judged(prompts, guard_context)
         return found
 
-    async def _verdict(self, guard: Guard, guard_context: GuardContext) -> Verdict:
+    async def _verdict(self, guard: Guard, guard_context: GuardContext) -> GuardVerdict:
         if guard.patterns:
             return await check_text(guard, guard_context)
         if guard.code is None:
@@ -69,7 +69,7 @@ class Inspector:
             one for g, check in verdicts for one in self._noted(g, (check.passed, check.evidence))
         ]
 
-    def _noted(self, guard: Guard, verdict: Verdict) -> list[tuple[Guard, str]]:
+    def _noted(self, guard: Guard, verdict: GuardVerdict) -> list[tuple[Guard, str]]:
         tally, (held, evidence) = self.tally(guard), verdict
         tally.asked += 1
         if held and tally.held:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from skill_lens_core.guards.context import GuardBroke, GuardContext, Verdict
-from skill_lens_core.guards.paths import PATH_KEYS, paths_named
+from skill_lens_core.guards.context import GuardContext, GuardVerdict, NoVerdict
+from skill_lens_core.guards.path_restrict import PATH_KEYS, paths_named
 from skill_lens_core.matching.regex import REGEX_SECONDS, find_all, search
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.masking import Masker
@@ -15,14 +15,14 @@ from skill_lens_core.secrets import SHORTEST_MASKED
 _A_WRITE = ToolCall("write_file", kind="write")
 
 
-async def check_text(guard: Guard, guard_context: GuardContext) -> Verdict:
+async def check_text(guard: Guard, guard_context: GuardContext) -> GuardVerdict:
     for place, text in _subjects(guard, guard_context):
         for pattern in guard.patterns:
             try:
                 if await search(pattern, text) is not None:
                     return False, f"{place} matches the forbidden pattern {pattern}"
             except TimeoutError:
-                raise GuardBroke(f"ran past {REGEX_SECONDS:g} s; simplify the pattern") from None
+                raise NoVerdict(f"ran past {REGEX_SECONDS:g} s; simplify the pattern") from None
     return True, ""
 
 
@@ -59,7 +59,7 @@ def _texts(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-async def secrets_in(
+async def denied_texts_in(
     result: RunResult, guards: Sequence[Guard], files: Sequence[ProducedFile] = ()
 ) -> list[str]:
     """The text that any pattern matches, whichever skill was active. Sorted."""
