@@ -227,13 +227,13 @@ def test_the_digest_of_behaviour_is_up_to_date(bench, provider, monkeypatch):
             bench.claude(source, case(tools=MOCKS), files=shipping(guard) | files)
     sent = [request.body for request in provider.requests]
     assert ["(no output)" in str(body) for body in sent] == [True, True]
-    failures = [
+    objections = [
         preset.PRODUCT.hooks.objection(stage, "why")
         for preset in (claude_code, codex, copilot, gemini, opencode)
         for stage in ("pre_tool", "stop")
     ]
     command = hook_command(1, "hooks").replace(surroundings.PIPE, "").replace(BARE_PYTHON[0], "")
-    digest = hashlib.sha256(json.dumps([sent, failures, command]).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(json.dumps([sent, objections, command]).encode()).hexdigest()[:12]
     assert digest == launch_identity.BEHAVIOUR, (
         f"what a product is sent has changed; set BEHAVIOUR = {digest!r} in launch_identity.py, "
         f"which makes users run every product case again:\n{sent}"

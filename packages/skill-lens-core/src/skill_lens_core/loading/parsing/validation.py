@@ -15,7 +15,7 @@ from skill_lens_core.models.fields import PLACEHOLDER, UnquotedScalar
 from skill_lens_core.text import count, shorten
 
 Model = TypeVar("Model", bound=BaseModel)
-FaultClassifier = Callable[[Location, str], Problem]
+Blame = Callable[[Location, str], Problem]
 
 _EXPECTED = {
     "string_type": "text",
@@ -55,7 +55,7 @@ class LocatedValue:
                 yield self.blame(location, f"replace the placeholder {PLACEHOLDER}")
 
 
-def validate(model: type[Model], data: Any, blame: FaultClassifier) -> Model:
+def validate(model: type[Model], data: Any, blame: Blame) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
