@@ -16,7 +16,7 @@ from skill_lens_mcp_bridge import replies
 from skill_lens_mcp_bridge.jsonrpc import serve
 from skill_lens_mcp_bridge.server import Server
 from skill_lens_mcp_bridge.spec import load_spec
-from skill_lens_products.bridge_spec import bridge_spec, spec_text
+from skill_lens_products import bridge_spec_text
 
 # Few values, and ones that a coercing comparison would confuse, so that near misses are common.
 ALIKE = [None, True, False, 0, -0.0, 1, 1.0, "1", "", "é", "{name}", 2**53 + 1, float(2**53)]
@@ -62,7 +62,7 @@ def both_replies(returns, calls):
     responses = io.BytesIO()
     with TemporaryDirectory() as directory:
         path = Path(directory, "spec.json")
-        path.write_text(spec_text(bridge_spec([mock])))
+        path.write_text(bridge_spec_text([mock]))
         serve(Server(load_spec(str(path))), io.BytesIO("\n".join(lines).encode()), responses)
     results = [json.loads(line)["result"] for line in responses.getvalue().splitlines()]
     ours = [mock.reply(arguments, index) for index, arguments in enumerate(calls)]

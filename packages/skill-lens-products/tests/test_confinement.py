@@ -230,4 +230,4 @@ def test_on_macos_each_product_gets_xcode_and_only_codex_the_preferences(
     assert ("cfprefsd" in profile) == (preset is codex)
     assert '(subpath "/Applications/Xcode.app")' in profile
     assert (env["TMPPREFIX"], env["DEVELOPER_DIR"]) == ("/scratch/zsh", xcode)
-    assert env["PATH"] == f"{macos.PROGRAMS}:{os.environ['PATH']}"
+    assert env["PATH"] == f"{macos.MACOS_PROGRAMS}:{os.environ['PATH']}"

@@ -1,6 +1,7 @@
 import pytest
 
-from skill_lens_core import UserError, entry_points
+from skill_lens_core import UserError
+from skill_lens_core.entry_points import load_installed
 from skill_lens_core.environment import confinement
 from skill_lens_core.models.settings import Settings
 from skill_lens_products.gateway.hosts import Host
@@ -93,7 +94,7 @@ def test_a_broken_install_is_refused_with_what_it_said(bench):
 def test_a_retired_model_is_named_with_its_successor(bench, runner, retired, successor):
     def notices(model):
         settings = Settings(runners={runner: {"model": model}})
-        return entry_points.load("runner", runner)(settings).notices()
+        return load_installed("runner", runner)(settings).notices()
 
     [notice] = notices(retired)
     assert notice.startswith(f"{runner}: {retired} was retired on ")

@@ -137,14 +137,14 @@ def test_only_what_is_used_is_imported(framework, choose):
     choice = choose()
     program = f"""
 import sys
-from skill_lens_core import entry_points
+from skill_lens_core.entry_points import load_installed
 from skill_lens_core.llm.chat import ModelChoice
 from skill_lens_core.models.settings import Settings
 def heavy():
     names = {{"pydantic_ai", "langchain_core", "langchain", "openai", "anthropic"}}
     return names & set(sys.modules)
-factory = entry_points.load("runner", {framework.name!r})
-factory(Settings()), entry_points.load("judge", {framework.name!r})(Settings())
+factory = load_installed("runner", {framework.name!r})
+factory(Settings()), load_installed("judge", {framework.name!r})(Settings())
 factory.__self__.missing({choice!r})
 assert not heavy(), heavy()
 factory.__self__.connect({choice!r})

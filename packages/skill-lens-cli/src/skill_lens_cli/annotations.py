@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skill_lens_core.errors import Problem
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.text import shorten
 

@@ -14,12 +14,14 @@ from skill_lens_cli.benchmark_output import benchmark_directory, write_benchmark
 from skill_lens_cli.display import display_on
 from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core import entry_points, load_settings, load_suites, merge_shards, run_evals
+from skill_lens_core import load_settings, load_suites, merge_shards, run_evals
+from skill_lens_core.entry_points import load_installed
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.shelf import Shelf
+from skill_lens_core.reporters import is_builtin_reporter
 from skill_lens_core.shards.reading import read_shards
 
 
@@ -74,7 +76,7 @@ def _report(
             on_outcome=display.add,
             on_interrupt=finish,
             # Another package's reporter is promised plain data.
-            shelf=Shelf() if all(file.is_ours for file in files) else None,
+            shelf=Shelf() if all(is_builtin_reporter(file.format) for file in files) else None,
         )
     if settings.dry_run:
         return 0
@@ -106,5 +108,5 @@ def _add_other_mistakes(flags: dict[str, Any], problems: Problems) -> None:
     """Those that can be found without valid settings, so that all of them show at once."""
     for runner in flags.get("default_runner", ()):
         with problems.collect():
-            entry_points.load("runner", runner)
+            load_installed("runner", runner)
     problems.extend(load_suites(flags["paths"], evals=flags.get("evals")).problems)

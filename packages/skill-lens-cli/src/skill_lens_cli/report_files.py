@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from skill_lens_cli.messages import tell
-from skill_lens_core import entry_points
+from skill_lens_core.entry_points import load_installed
 from skill_lens_core.errors import Problem, Problems, UserError
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.reporters import json, render_report
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters import render_in_pieces
 
 # Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(
@@ -31,18 +32,10 @@ class ReportFile:
     render: Callable[[RunReport], str] | None = None
     """Takes the place of the format's reporter."""
 
-    @property
-    def is_ours(self) -> bool:
-        module: str = getattr(entry_points.load("reporter", self.format), "__module__", "")
-        return module.startswith("skill_lens_core.")
-
     def pieces(self, report: RunReport, full_output: bool) -> Iterable[str]:
         if self.render:
             return [self.render(report)]
-        if self.format == "json":
-            return json.pieces(report)
-        options: dict[str, Any] = {"full_output": full_output, "max_chars": self.max_chars}
-        return [render_report(report, self.format, **options)]
+        return render_in_pieces(report, self.format, ReportOptions(full_output, self.max_chars))
 
     def write(self, pieces: Iterable[str]) -> None:
         if self.stream:
@@ -67,7 +60,7 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
     for format, path in requests:
         file = ReportFile(format, path, _stream(path), max_chars if format == "markdown" else None)
         with problems.collect():
-            entry_points.load("reporter", format)
+            load_installed("reporter", format)
             if files.setdefault(file.stream or os.path.realpath(path), file) is not file:
                 raise UserError(Problem("is named for two reports; give each its own file", path))
             if file.stream is None:

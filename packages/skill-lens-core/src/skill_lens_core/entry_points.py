@@ -8,12 +8,15 @@ from skill_lens_core.errors import UserError, did_you_mean
 
 Kind = Literal["runner", "judge", "evaluator", "reporter"]
 
+# Each call reads the metadata of every installed package.
+_all_entry_points = cache(entry_points)
 
-def names(kind: Kind) -> list[str]:
+
+def installed_names(kind: Kind) -> list[str]:
     return sorted(_registered(kind).names)
 
 
-def load(kind: Kind, name: str) -> Any:
+def load_installed(kind: Kind, name: str) -> Any:
     """The object that an installed package registered under `skill_lens.<kind>s`."""
     registered = _registered(kind)
     if name not in registered.names:
@@ -25,6 +28,5 @@ def load(kind: Kind, name: str) -> Any:
         raise UserError(f"{kind} {name!r} ({entry.value}) failed to load: {error!r}") from error
 
 
-@cache
 def _registered(kind: Kind) -> EntryPoints:
-    return entry_points(group=f"skill_lens.{kind}s")
+    return _all_entry_points().select(group=f"skill_lens.{kind}s")

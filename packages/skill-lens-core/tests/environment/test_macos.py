@@ -33,9 +33,9 @@ def test_preferences_are_closed_unless_the_policy_opens_them():
 def test_the_profile_opens_what_the_system_s_tools_read(monkeypatch, selected, opened):
     monkeypatch.setattr(macos, "developer_directory", lambda: selected)
     profile = seatbelt_profile(Policy(cwd="/"))
-    for path in (opened, "/private/etc/ssl/openssl.cnf", macos.PROGRAMS):
+    for path in (opened, "/private/etc/ssl/openssl.cnf", macos.MACOS_PROGRAMS):
         assert f'(allow file-read* file-read-data (subpath "{path}"))' in profile
-    assert "/var/folders" not in profile.replace(macos.PROGRAMS, "")
+    assert "/var/folders" not in profile.replace(macos.MACOS_PROGRAMS, "")
 
 
 def test_the_environment_on_macos(monkeypatch):
@@ -43,7 +43,7 @@ def test_the_environment_on_macos(monkeypatch):
     monkeypatch.setattr(macos, "developer_directory", lambda: "/Xcode.app/Contents/Developer")
     monkeypatch.setenv("PATH", "/usr/bin")
     env = base_variables("/scratch")
-    assert env["PATH"] == f"{macos.PROGRAMS}:/usr/bin"
+    assert env["PATH"] == f"{macos.MACOS_PROGRAMS}:/usr/bin"
     assert env["DEVELOPER_DIR"] == "/Xcode.app/Contents/Developer"
     assert (env["TMPPREFIX"], env["xcrun_db"]) == ("/scratch/zsh", "/scratch/xcrun_db")
 
@@ -59,7 +59,7 @@ def test_the_environment_on_macos(monkeypatch):
 )
 def test_our_mktemp_uses_tmpdir_unless_given_a_template(tmp_path, args, start, is_directory):
     (tmp_path / "tmp").mkdir()
-    command, env = [Path(macos.PROGRAMS, "mktemp"), *args], {"TMPDIR": f"{tmp_path}/tmp/"}
+    command, env = [Path(macos.MACOS_PROGRAMS, "mktemp"), *args], {"TMPDIR": f"{tmp_path}/tmp/"}
     made = tmp_path / subprocess.check_output(command, cwd=tmp_path, env=env, text=True).strip()
     assert str(made).startswith(f"{tmp_path}/{start}")
     assert (made.exists(), made.is_dir()) == (True, is_directory)

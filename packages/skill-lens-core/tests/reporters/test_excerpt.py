@@ -2,7 +2,8 @@ import pytest
 
 from sample_reports import errored, failed, passed, report_of
 from skill_lens_core.models.results import Check, EvalScore, HookRun, ToolCall
-from skill_lens_core.reporters import ReportOptions, render_report
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters import render_report
 from skill_lens_core.reporters.excerpt import excerpt
 
 pytestmark = pytest.mark.invariant(60)

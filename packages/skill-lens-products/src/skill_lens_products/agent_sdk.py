@@ -8,19 +8,11 @@ from typing import Any, cast
 from claude_agent_sdk import HookMatcher
 from claude_agent_sdk.types import HookEvent
 
-from skill_lens_core.environment.factory import environment_for
-from skill_lens_core.environment.scripts import ScriptSandbox
-from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.grading.guards import GuardEvaluator
-from skill_lens_core.guards.code import CodeCheckRunner
-from skill_lens_core.guards.monitor import GuardMonitor
+from skill_lens_core.grading.standalone_guards import StandaloneGuards
 from skill_lens_core.loading.suites import Loaded
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.results import (
     Denial,
     EvalScore,
-    GuardRecord,
     PromptRun,
     RunResult,
     ToolCall,
@@ -50,18 +42,10 @@ class SkillHooks:
         judge: Judge | None = None,
         settings: Settings | None = None,
     ) -> None:
-        settings, guards = settings or Settings(), _guards_of(loaded, judge)
         skills = [suite.skill for suite in loaded.suites if not suite.skill.absent]
-        sandbox = None
-        if any(guard.code for guard in guards):
-            sandbox = ScriptSandbox(settings, loaded.private_places)
         self._names, self._cwd = {skill.name for skill in skills}, os.path.realpath(cwd)
-        self._case = EvalCase(name="conversation", task="unknown", guards=guards)
-        environment = environment_for(self._case, settings, sandbox).in_directory(self._cwd)
-        self._grader = GuardEvaluator(CodeCheckRunner(), judge, environment)
-        self._monitor = GuardMonitor(
-            guards, self._grader.checker(self._case, GuardRecord()), environment
-        )
+        self._guards = StandaloneGuards(loaded, self._cwd, judge, settings or Settings())
+        self._monitor = self._guards.monitor
         self._recorder = Recorder(
             PRODUCT, SkillLoadDetector(PRODUCT, skills, PRODUCT.skills_dir), ()
         )
@@ -86,7 +70,7 @@ class SkillHooks:
         """Once the agent has answered: every check, as the evaluator `guard` reports them."""
         await self._end_prompt()
         if self._fault or not self._tasks:
-            return EvalScore.error(self._grader.name, self._fault or "the hooks were never called")
+            return self._guards.error(self._fault or "the hooks were never called")
         result = RunResult(
             output=self._reply,
             tool_calls=self._calls,
@@ -94,8 +78,7 @@ class SkillHooks:
             prompts=self._prompts,
             guards=self._monitor.record,
         )
-        case = self._case.model_copy(update={"task": None, "sessions": self._tasks})
-        return await self._grader.evaluate(case, result)
+        return await self._guards.score(self._tasks, result)
 
     async def _hook(self, payload: Any, call_id: str | None, context: object) -> Any:
         try:
@@ -149,16 +132,3 @@ class SkillHooks:
             name = str(call.arguments.get("skill")).rpartition(":")[2]
             call = replace(call, arguments=call.arguments | {"skill": name})
         return self._recorder(call)
-
-
-def _guards_of(loaded: Loaded, judge: Judge | None) -> tuple[Guard, ...]:
-    guards = tuple(guard for suite in loaded.suites for guard in suite.skill.guards)
-    problems = Problems(loaded.problems)
-    for guard in guards if judge is None else ():
-        if guard.spec.prompt:
-            message = f"check {guard.spec.name!r} needs a judge; pass one as `judge`"
-            problems.append(Problem(message, guard.file, guard.line))
-    problems.raise_any()
-    if not guards:
-        raise UserError("these skills ship no checks; list them under `evals:` in evals.yaml")
-    return guards

@@ -13,9 +13,9 @@ def bridge_spec(tools: Iterable[MockTool], record: PurePath | str = "") -> Spec:
     return Spec(version="1", record=str(record), no_match=NO_MATCH, tools=list(map(_tool, tools)))
 
 
-def spec_text(spec: Spec) -> str:
-    """The spec's file. It is ASCII, so that no shell or locale can garble it."""
-    return json.dumps(spec, indent=2) + "\n"
+def bridge_spec_text(tools: Iterable[MockTool]) -> str:
+    """The spec as a file. It is ASCII, so that no shell or locale can garble it."""
+    return json.dumps(bridge_spec(tools), indent=2) + "\n"
 
 
 def _tool(mock: MockTool) -> ToolSpec:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from skill_lens_core.environment import macos
 from skill_lens_core.environment.confinement import Sandbox
+from skill_lens_core.environment.macos import MACOS_PROGRAMS
 from skill_lens_core.environment.policy import SYSTEM_PATHS, Access, Policy
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.delivery import INLINE_PROMPT
@@ -88,7 +88,7 @@ def _confinement(actual: SandboxLayout) -> dict[str, Any]:
     )
     policy = _FixedPolicy(**asdict(layout.policy(_PLACES, [_PORT])))
     environment = layout.environment(_PLACES, _URL)
-    programs = os.path.realpath(macos.PROGRAMS)
+    programs = os.path.realpath(MACOS_PROGRAMS)
     return {
         "system_paths": SYSTEM_PATHS,
         "command": [part.replace(programs, "/@programs") for part in sandbox.wrap([], policy)],

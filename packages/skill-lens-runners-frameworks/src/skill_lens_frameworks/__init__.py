@@ -1,8 +1,9 @@
 """Run and judge skill evals on any model, through pydantic-ai or LangChain."""
 
 from skill_lens_frameworks.framework import ModelFramework
+from skill_lens_frameworks.target import KEY_VARIABLES
 
-__all__ = ["LANGCHAIN", "PYDANTIC_AI"]
+__all__ = ["KEY_VARIABLES", "LANGCHAIN", "PYDANTIC_AI"]
 
 PYDANTIC_AI = ModelFramework(
     name="pydantic-ai",

@@ -16,13 +16,12 @@ def mcp_import(
 ) -> int:
     """Print mock tools made from an MCP server's tool list."""
     from skill_lens_core.authoring.mcp_import import import_mcp_tools
-    from skill_lens_core.loading.parsing.limits import MAX_FILE_BYTES
-    from skill_lens_core.loading.parsing.text import decode, read_text
+    from skill_lens_core.loading.parsing.text import read_stream, read_text
 
     if source == "-":
         path = Path("<stdin>")
         with open(0, "rb", closefd=False) as stdin:
-            text = decode(stdin.read(MAX_FILE_BYTES + 1), path)
+            text = read_stream(stdin, path)
     else:
         path = Path(source)
         text = read_text(path)

@@ -52,21 +52,18 @@ def store(
 
     from skill_lens_cli.messages import tell
     from skill_lens_core.reporters.escaping import one_line
-    from skill_lens_core.store.store import Store
+    from skill_lens_core.store.summary import summarise_store
 
     settings = _settings(config, store=store, max_age=max_age)
     directory = _directory(settings)
-    with Store.existing(directory) as opened:
-        if prune:
-            opened.prune(time.time() - settings.max_age, shrink=True)
-        held = ", ".join(f"{number:,} {table}" for table, number in opened.counts().items())
-        runs = opened.runs()
-    size = sum(file.stat().st_size for file in directory.glob("*.sqlite3*"))
-    print(one_line(f"{directory}: {size / 1e6:,.1f} MB; {held}"))
-    for run in runs:
+    prune_before = time.time() - settings.max_age if prune else None
+    summary = summarise_store(directory, prune_before=prune_before)
+    held = ", ".join(f"{rows:,} {table}" for table, rows in summary.rows_by_table.items())
+    print(one_line(f"{directory}: {summary.size_bytes / 1e6:,.1f} MB; {held}"))
+    for run in summary.runs:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
         print(one_line(f"run {run.id}  {when}  {run.summary}"))
-    tell("note", opened.notices)
+    tell("note", summary.notices)
     return 0
 
 

@@ -14,11 +14,8 @@ from skill_lens_cli.rerun import Rerun
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, Outcome
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.reporters import console
-from skill_lens_core.reporters.escaping import one_line, terminal_safe
-from skill_lens_core.reporters.excerpt import excerpt
-from skill_lens_core.reporters.rows import VERDICTS, indent, title
-from skill_lens_core.reporters.to_fix import brief, failing_rows
+from skill_lens_core.reporters import render_in_pieces
+from skill_lens_core.reporters.to_fix import brief, describe_failure, failing_rows
 from skill_lens_core.text import count
 
 FAILURES_STREAMED = 20
@@ -38,7 +35,7 @@ class LiveDisplay(PlainDisplay):
     def __init__(self, stream: TextIO, settings: Settings, rerun: Rerun) -> None:
         super().__init__(stream, settings, rerun)
         self._console = Console(file=stream, force_terminal=True)
-        self._streamed: set[str] = set()
+        self._streamed: set[tuple[str, str, str]] = set()
 
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
@@ -52,7 +49,7 @@ class LiveDisplay(PlainDisplay):
             super().close()
 
     def ending(self, report: RunReport) -> str:
-        rest = console.render(report, replace(self._options, compact=True))
+        rest = "".join(render_in_pieces(report, "console", replace(self._options, compact=True)))
         with self._console.capture() as captured:
             self._print("\n".join([*self._to_fix(report), rest]))
         return captured.get()
@@ -81,11 +78,11 @@ class LiveDisplay(PlainDisplay):
 
     def _stream_failure(self, outcome: Outcome) -> None:
         """Once for a case, however often it is repeated."""
-        if (name := title(outcome)) in self._streamed or self._tally.past_the_plan:
+        case = (outcome.skill_name, outcome.case_name, outcome.runner)
+        if case in self._streamed or self._tally.past_the_plan:
             return
-        self._streamed.add(name)
-        heading = one_line(f"[{VERDICTS[outcome.status]}] {name}")
-        text = f"{heading}\n{indent(terminal_safe(excerpt(outcome, self._options)), 4)}\n"
+        self._streamed.add(case)
+        text = describe_failure(outcome, self._options)
         if len(self._streamed) > FAILURES_STREAMED:
             text = "… further failures are only counted\n"
         with suppress(OSError):

@@ -11,7 +11,8 @@ from skill_lens_core.execution.progress import Progress
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.reporters import ReportOptions, console
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters import render_in_pieces
 from skill_lens_core.reporters.escaping import terminal_safe
 
 FIRST_LINE_SECONDS = 10.0
@@ -40,7 +41,7 @@ class PlainDisplay:
         self._running.close()
 
     def ending(self, report: RunReport) -> str:
-        return console.render(report, self._options)
+        return "".join(render_in_pieces(report, "console", self._options))
 
     def _show_progress(self) -> None:
         over = threading.Event()

@@ -17,7 +17,7 @@ from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.reporters.escaping import terminal_safe
 from skill_lens_core.secrets import without_secrets
-from skill_lens_frameworks.target import KEY_VARIABLES
+from skill_lens_frameworks import KEY_VARIABLES
 
 # Searching the whole of wherever the user stands, perhaps their home, would not be quick.
 _USUAL_PLACES = ("skills", ".claude/skills", ".agents/skills")

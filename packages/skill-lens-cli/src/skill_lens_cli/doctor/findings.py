@@ -12,8 +12,7 @@ from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.llm.retirements import retirement_notice
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.store.database import FILE_NAME
-from skill_lens_core.store.store import Store
+from skill_lens_core.store.summary import check_store_location, summarise_store
 from skill_lens_core.text import count, shorten
 
 _MISTAKES_SHOWN = 3
@@ -39,19 +38,20 @@ def retiring_models(settings: Settings) -> Iterator[Finding]:
 def store(settings: Settings) -> Finding:
     if (directory := settings.store_directory) is None:
         return Finding("no", "store", "turned off, so each run pays in full; remove `store`")
-    file = directory.absolute() / FILE_NAME
-    nearest = next(path for path in (file, *file.parents) if os.path.lexists(path))
-    if not os.access(nearest, os.W_OK) or os.path.isdir(nearest) == (nearest == file):
-        return Finding("no", "store", f"cannot write {nearest}; set `store` to another directory")
-    if nearest != file:
+    location = check_store_location(directory)
+    if location.unwritable:
+        advice = f"cannot write {location.unwritable}; set `store` to another directory"
+        return Finding("no", "store", advice)
+    if not location.has_store:
         return Finding("ok", "store", f"{directory}, made by the first run")
     try:
-        with Store.existing(directory) as opened:
-            held = f"{directory}: {count(opened.counts().get('results', 0), 'result')}"
+        summary = summarise_store(directory)
     except UserError as error:
         return Finding("fix", "store", str(error))
-    trouble = "\n".join(map(str, opened.notices))
-    return Finding("no" if trouble else "ok", "store", trouble or held)
+    if summary.notices:
+        return Finding("no", "store", "\n".join(map(str, summary.notices)))
+    results = summary.rows_by_table.get("results", 0)
+    return Finding("ok", "store", f"{directory}: {count(results, 'result')}")
 
 
 def git() -> Finding:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from skill_lens_cli.doctor.findings import Finding, is_set
-from skill_lens_core import entry_points
+from skill_lens_core.entry_points import installed_names
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.plugin.protocols import Preflight
 from skill_lens_core.plugin.registration import Plugin, register
 from skill_lens_core.text import shorten
-from skill_lens_frameworks.target import KEY_VARIABLES
+from skill_lens_frameworks import KEY_VARIABLES
 
 _SMALL_MODELS = {
     "anthropic": "claude-haiku-4-5",
@@ -42,7 +42,7 @@ class RunnerCheck:
 async def try_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:
     """Those that work come first."""
     names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
-    names |= dict.fromkeys(entry_points.names("runner"))
+    names |= dict.fromkeys(installed_names("runner"))
     nothing = Preflight(suites=[], private_places=private_places)
     trials = await asyncio.gather(*(_try(name, settings, nothing) for name in names))
     return sorted(trials, key=lambda trial: (not trial.works, trial.scripted))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-PROGRAMS = str(Path(__file__).resolve().with_name("macos_bin"))
+MACOS_PROGRAMS = str(Path(__file__).resolve().with_name("macos_bin"))
 """Put first on PATH."""
 
 _READ_BY_SYSTEM_TOOLS = (
@@ -31,12 +31,12 @@ def developer_directory() -> str:
 def readable_paths() -> list[str]:
     # Xcode's tools load frameworks from all over its application bundle.
     xcode = re.sub(r"(?<=\.app)/Contents/Developer/?$", "", developer_directory())
-    return [*_READ_BY_SYSTEM_TOOLS, PROGRAMS, *([xcode] if xcode else [])]
+    return [*_READ_BY_SYSTEM_TOOLS, MACOS_PROGRAMS, *([xcode] if xcode else [])]
 
 
 def variables(temporary: str) -> dict[str, str]:
     env = {
-        "PATH": f"{PROGRAMS}:{os.environ.get('PATH', os.defpath)}",
+        "PATH": f"{MACOS_PROGRAMS}:{os.environ.get('PATH', os.defpath)}",
         # xcrun keeps its cache in the user's temporary directory, whatever TMPDIR says.
         "xcrun_db": f"{temporary}/xcrun_db",
     }

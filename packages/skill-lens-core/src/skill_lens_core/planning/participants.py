@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skill_lens_core import entry_points
+from skill_lens_core.entry_points import installed_names
 from skill_lens_core.errors import Problem, Problems, UserError, describe, did_you_mean
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.tuning import AUTO_CEILING
@@ -127,7 +127,7 @@ def _first_that_can_judge(runners: Sequence[Plugin]) -> Any:
             continue
         if runner.can_judge:
             return runner.source
-        if runner.name in entry_points.names("judge"):
+        if runner.name in installed_names("judge"):
             return runner.name
     return None
 
@@ -139,7 +139,7 @@ def _check_unused_tables(
     for name in settings.runners:
         if name in targets:
             continue
-        if name not in (known := entry_points.names("runner")):
+        if name not in (known := installed_names("runner")):
             message = f"no such runner; {did_you_mean(name, known)}"
             problems.append(blame_setting(settings, ("runners", name), message))
             continue
@@ -150,7 +150,7 @@ def _check_unused_tables(
 async def no_runner_named(settings: Settings) -> Problem:
     """The mistake of naming no runner, with those that this machine could use."""
     lines = ["no runner is named; pass --runner NAME or set default_runner. On this machine:"]
-    for name in entry_points.names("runner"):
+    for name in installed_names("runner"):
         try:
             runner = register("runner", name, settings)
             state = await runner.missing() or "ready"

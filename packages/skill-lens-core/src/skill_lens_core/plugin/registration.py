@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from skill_lens_core import entry_points
+from skill_lens_core.entry_points import load_installed
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import ProductInfo
@@ -27,7 +27,7 @@ _DEFAULT_HOOKS = Hooks()
 
 def register(role: Role, entry: Any, settings: Settings) -> "Plugin":
     """Adapt an object, or the one that is installed under a name. Raises UserError."""
-    source = entry_points.load(role, entry)(settings) if isinstance(entry, str) else entry
+    source = load_installed(role, entry)(settings) if isinstance(entry, str) else entry
     method = _MAIN_METHODS[role]
     if not isinstance(getattr(source, "name", None), str) or not hasattr(source, method):
         raise UserError(f"the {role} {entry!r} needs a `name` and a `{method}` method")

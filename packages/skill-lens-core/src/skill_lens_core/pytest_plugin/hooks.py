@@ -17,9 +17,10 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
 from skill_lens_core.planning.case_ids import escape_name
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
 from skill_lens_core.pytest_plugin.relay import Relay, Stopped
-from skill_lens_core.reporters import ReportOptions, console
+from skill_lens_core.reporters import console
 from skill_lens_core.reporters.escaping import terminal_safe
 
 

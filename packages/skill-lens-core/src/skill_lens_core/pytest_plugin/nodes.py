@@ -10,7 +10,7 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.skill import Suite
 from skill_lens_core.planning.case_ids import case_id, escape_name
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.rows import CaseRow
 from skill_lens_core.reporters.to_fix import place

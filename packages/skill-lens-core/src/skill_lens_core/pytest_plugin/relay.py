@@ -6,8 +6,8 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.case_ids import case_id
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.pytest_plugin.nodes import CaseItem
-from skill_lens_core.reporters import ReportOptions
 from skill_lens_core.reporters.rows import candidates
 
 

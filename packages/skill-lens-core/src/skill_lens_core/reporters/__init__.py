@@ -1,31 +1,13 @@
 """A report becomes text. Everything here is pure."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from skill_lens_core import entry_points
-from skill_lens_core.errors import UserError
+from skill_lens_core.entry_points import load_installed
+from skill_lens_core.plugin.report_options import ReportOptions
 
 if TYPE_CHECKING:
     from skill_lens_core.models.report import RunReport
-    from skill_lens_core.models.results import Outcome
-
-
-@dataclass(frozen=True, slots=True)
-class ReportOptions:
-    full_output: bool = False
-    """Show a failure's whole output and hook streams."""
-    max_chars: int | None = None
-    """The longest that a Markdown report may be."""
-    rerun: "Callable[[Outcome], str] | None" = None
-    """The command that runs an outcome's case again, already safe to print."""
-    compact: bool = False
-    """For a console whose reader has seen the cases: leave them out, and clip the advice."""
-
-    def __post_init__(self) -> None:
-        if self.max_chars is not None and self.max_chars < 1:
-            raise UserError(f"max_chars={self.max_chars} must be at least 1")
 
 
 def render_report(
@@ -36,5 +18,20 @@ def render_report(
     max_chars: int | None = None,
 ) -> str:
     """The report as `console`, `json`, `junit`, `markdown` or any installed reporter writes it."""
-    text: str = entry_points.load("reporter", format)(report, ReportOptions(full_output, max_chars))
+    text: str = load_installed("reporter", format)(report, ReportOptions(full_output, max_chars))
     return text
+
+
+def render_in_pieces(report: "RunReport", format: str, options: ReportOptions) -> Iterable[str]:
+    """The report's text, piece by piece where it may be too large to hold at once."""
+    if format == "json":
+        from skill_lens_core.reporters.json import pieces
+
+        return pieces(report)
+    return [load_installed("reporter", format)(report, options)]
+
+
+def is_builtin_reporter(format: str) -> bool:
+    """Whether the reporter is one of core's, which can encode outcomes that are on a `Shelf`."""
+    module: str = getattr(load_installed("reporter", format), "__module__", "")
+    return module.startswith(f"{__name__}.")

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.routing import Routing
-from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
 from skill_lens_core.reporters.notices import grouped

@@ -12,7 +12,7 @@ from skill_lens_core.models.results import (
     Outcome,
     ToolCall,
 )
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.text import count, shorten
 
 OUTPUT_CHARS = 500

@@ -7,7 +7,7 @@ import msgspec
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.shelf import json_parts
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.escaping import BEYOND_ASCII_CONTROLS, without_log_commands
 
 _CONTROL = re.compile(f"[{BEYOND_ASCII_CONTROLS}]")

@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element, SubElement
 from skill_lens_core.comparison.phrases import CUT_SHORT
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId
-from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.rows import candidates, run_suffix

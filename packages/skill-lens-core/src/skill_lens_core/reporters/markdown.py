@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.reporters import ReportOptions, routing, verdicts, wording
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.figures import rate
 from skill_lens_core.reporters.markdown_text import fenced, inline
 from skill_lens_core.reporters.notices import grouped

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skill_lens_core.models.report import ArmStats, CaseDelta, Group, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.excerpt import excerpt
 
 VERDICTS = {"passed": "PASS", "failed": "FAIL", "errored": "ERROR"}

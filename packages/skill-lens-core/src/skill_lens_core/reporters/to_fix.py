@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.reporters import ReportOptions
-from skill_lens_core.reporters.escaping import one_line
+from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
-from skill_lens_core.reporters.rows import CaseRow, case_rows, fraction
+from skill_lens_core.reporters.rows import VERDICTS, CaseRow, case_rows, fraction, indent, title
 from skill_lens_core.text import count, shorten
 
 _CAUSE_CHARS = 200
@@ -29,6 +29,13 @@ def brief(rows: list[CaseRow], options: ReportOptions) -> Iterator[str]:
         yield f"    {one_line(shorten(cause, _CAUSE_CHARS))}"
         if options.rerun:
             yield f"    rerun: {options.rerun(worst)}"
+
+
+def describe_failure(outcome: Outcome, options: ReportOptions) -> str:
+    """One failed run with its excerpt, safe for a terminal."""
+    heading = one_line(f"[{VERDICTS[outcome.status]}] {title(outcome)}")
+    details = indent(terminal_safe(excerpt(outcome, options)), 4)
+    return f"{heading}\n{details}\n"
 
 
 def place(outcome: Outcome) -> str:

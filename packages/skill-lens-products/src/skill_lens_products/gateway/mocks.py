@@ -7,8 +7,7 @@ from typing import Any
 
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.results import ToolCall
-from skill_lens_mcp_bridge.jsonrpc import serve
-from skill_lens_mcp_bridge.server import Server
+from skill_lens_mcp_bridge import Server, serve
 from skill_lens_products.bridge_spec import bridge_spec
 
 _MOST_BYTES = 64 * 2**20

@@ -1,6 +1,7 @@
 """Read a UTF-8 file, whatever the locale."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.parsing.limits import MAX_FILE_BYTES
@@ -13,6 +14,11 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UserError(Problem(f"cannot be read: {error.strerror}", path)) from None
     return decode(data, path)
+
+
+def read_stream(stream: BinaryIO, name: Path) -> str:
+    """Like `read_text`, for an open stream. Errors call it `name`."""
+    return decode(stream.read(MAX_FILE_BYTES + 1), name)
 
 
 def decode(data: bytes, source: Path) -> str:

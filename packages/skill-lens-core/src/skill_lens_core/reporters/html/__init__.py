@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.shelf import encodable_report
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.html.cases import case_detail, gather, grid_row
 from skill_lens_core.reporters.html.overview import overview, verdict

@@ -9,7 +9,7 @@ from typing import Any
 from skill_lens_core.comparison.pairs import Pair, pairs_in
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome, ToolCall
-from skill_lens_core.reporters import ReportOptions
+from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.figures import age, duration, points, spend
 from skill_lens_core.reporters.findings import findings
