@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skill_lens_core.errors import Problem
-from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters.escaping import one_line, terminal_safe
-from skill_lens_core.text import shorten
+from skill_lens_core import Problem
+from skill_lens_core.plugin import ReportOptions
+from skill_lens_core.provisional import one_line, shorten, terminal_safe
 
 if TYPE_CHECKING:
-    from skill_lens_core.models.report import RunReport
+    from skill_lens_core import RunReport
 
 MOST = 10  # GitHub shows no more of one level for a step.
 _MESSAGE_CHARS = 4000
@@ -23,7 +22,7 @@ _IN_A_PROPERTY = _IN_A_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 def annotate_failures(report: "RunReport") -> None:
     if not _under_github():
         return
-    from skill_lens_core.reporters.to_fix import failing_rows
+    from skill_lens_core.provisional import failing_rows
 
     level = "error" if report.gate.exit_code else "warning"
     for row in failing_rows(report)[:MOST]:

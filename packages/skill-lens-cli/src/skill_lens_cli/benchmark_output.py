@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_cli.messages import tell
-from skill_lens_core.errors import Problem, Problems
-from skill_lens_core.models.report import RunReport
+from skill_lens_core import Problem, Problems, RunReport
 
 
 def benchmark_directory(flags: dict[str, Any], problems: Problems) -> Path | None:
@@ -27,7 +26,7 @@ def benchmark_directory(flags: dict[str, Any], problems: Problems) -> Path | Non
 
 
 def write_benchmark(report: RunReport, directory: Path) -> bool:
-    from skill_lens_core.reporters.benchmark import workspaces
+    from skill_lens_core.provisional import workspaces
 
     try:
         for name, files in workspaces(report):

@@ -14,15 +14,19 @@ from skill_lens_cli.benchmark_output import benchmark_directory, write_benchmark
 from skill_lens_cli.display import display_on
 from skill_lens_cli.report_files import ReportFile, prepare_report_files, write_all
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core import load_settings, load_suites, merge_shards, run_evals
-from skill_lens_core.entry_points import load_installed
-from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.reporters import is_builtin_reporter
-from skill_lens_core.shards.reading import read_shards
+from skill_lens_core import (
+    Problem,
+    Problems,
+    RunReport,
+    Settings,
+    Shelf,
+    UserError,
+    load_settings,
+    load_suites,
+    merge_shards,
+    run_evals,
+)
+from skill_lens_core.provisional import is_builtin_reporter, load_installed, read_shards, read_text
 
 
 def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:

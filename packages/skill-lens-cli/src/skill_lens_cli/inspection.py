@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_cli.listing import described
-from skill_lens_core.loading.suites import load_suites
-from skill_lens_core.models.guards import Guard
-from skill_lens_core.models.skill import Suite
-from skill_lens_core.reporters.escaping import one_line
+from skill_lens_core import Suite, load_suites
+from skill_lens_core.provisional import Guard, one_line
 
 _OPERANDS = {"prompt", "script", "function", "pattern", "patterns", "field", "allow"}
 

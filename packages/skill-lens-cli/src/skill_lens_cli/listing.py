@@ -6,15 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_cli.messages import tell
-from skill_lens_core.errors import Problem
-from skill_lens_core.loading.conformance import departures
-from skill_lens_core.loading.suites import Loaded, load_suites
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.report import Notice
-from skill_lens_core.models.skill import Suite
-from skill_lens_core.reporters.escaping import one_line
-from skill_lens_core.reporters.notices import grouped
-from skill_lens_core.text import count, shorten
+from skill_lens_core import EvalCase, Loaded, Notice, Problem, Suite, load_suites
+from skill_lens_core.provisional import count, departures, grouped, one_line, shorten
 
 # Loading forgives these, although the specification does not.
 _DEPARTURE_TOPICS = ("colon", "frontmatter")

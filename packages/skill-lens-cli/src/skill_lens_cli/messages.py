@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from typer import TyperException
 
 from skill_lens_cli.annotations import annotate_mistakes
-from skill_lens_core.errors import Problem, UserError
-from skill_lens_core.reporters.escaping import terminal_safe
-from skill_lens_core.text import shorten
+from skill_lens_core import Problem, UserError
+from skill_lens_core.provisional import shorten, terminal_safe
 
 DEBUG_VARIABLE = "SKILL_LENS_DEBUG"
 

@@ -10,11 +10,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from skill_lens_cli.messages import tell
-from skill_lens_core.entry_points import load_installed
-from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.models.report import RunReport
-from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import render_in_pieces
+from skill_lens_core import Problem, Problems, RunReport, UserError
+from skill_lens_core.plugin import ReportOptions
+from skill_lens_core.provisional import load_installed, render_in_pieces
 
 # Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(

@@ -10,10 +10,9 @@ from typing import Any
 
 import typer
 
-from skill_lens_core.models.results import ItemId
-from skill_lens_core.planning.case_ids import case_id
-from skill_lens_core.reporters.escaping import one_line
-from skill_lens_core.secrets import without_secrets
+from skill_lens_core import ItemId
+from skill_lens_core.model_adapter import without_secrets
+from skill_lens_core.provisional import case_id, one_line
 
 # A rerun of one case must not overwrite the reports of the whole run.
 _DROPPED = re.compile(r"(?!full_)\w+_output|report|markdown_max_chars|only|shard")

@@ -10,7 +10,17 @@ if TYPE_CHECKING:
     from skill_lens_mcp_bridge.server import Server
     from skill_lens_mcp_bridge.shapes import CallEvent, Event, ListEvent, Lookup, Spec, ToolSpec
 
-__all__ = ["SERVER_NAME", "CallEvent", "Event", "ListEvent", "Lookup", "Server", "Spec", "ToolSpec", "serve"]
+__all__ = [
+    "SERVER_NAME",
+    "CallEvent",
+    "Event",
+    "ListEvent",
+    "Lookup",
+    "Server",
+    "Spec",
+    "ToolSpec",
+    "serve",
+]
 
 SERVER_NAME = "skill-lens"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter, ValidationError
 
-from skill_lens_core.models.setting_types import Endpoint
-from skill_lens_core.secrets import is_secret_name
+from skill_lens_core.model_adapter import Endpoint
+from skill_lens_core.provisional import is_secret_name
 from skill_lens_products.product import Api, Product, SavedLogin
 
 

@@ -8,17 +8,9 @@ from typing import Any, cast
 from claude_agent_sdk import HookMatcher
 from claude_agent_sdk.types import HookEvent
 
-from skill_lens_core.grading.standalone_guards import StandaloneGuards
-from skill_lens_core.loading.suites import Loaded
-from skill_lens_core.models.results import (
-    Denial,
-    EvalScore,
-    PromptRun,
-    RunResult,
-    ToolCall,
-)
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.plugin.protocols import Judge
+from skill_lens_core import Denial, EvalScore, Loaded, RunResult, Settings, ToolCall
+from skill_lens_core.plugin import Judge, PromptRun
+from skill_lens_core.provisional import StandaloneGuards
 from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.presets.claude_code import HOOKS, PRODUCT, STAGES
 from skill_lens_products.recording import Recorder

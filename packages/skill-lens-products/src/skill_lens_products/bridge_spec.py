@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from skill_lens_core.models.mocks import NO_MATCH, LookupEntry, MockTool
+from skill_lens_core.provisional import NO_MATCH, LookupEntry, MockTool
 from skill_lens_mcp_bridge import Lookup, Spec, ToolSpec
 
 

@@ -9,17 +9,22 @@ from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skill_lens_core.agent.limits import Stop
-from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.environment.process import ProcessResult, StopSignal
-from skill_lens_core.environment.scratch import ScratchDirectory
-from skill_lens_core.environment.supervised import BARE_PYTHON, run_supervised
-from skill_lens_core.errors import UserError
-from skill_lens_core.llm.stop_reasons import why_incomplete
-from skill_lens_core.metering.meter import current_meter
-from skill_lens_core.metering.pacing import now
-from skill_lens_core.metering.spend import CeilingReached
-from skill_lens_core.models.mocks import MockTool
+from skill_lens_core import UserError
+from skill_lens_core.provisional import (
+    BARE_PYTHON,
+    CeilingReached,
+    FileTree,
+    MockTool,
+    ProcessResult,
+    Refused,
+    ScratchDirectory,
+    Stop,
+    StopSignal,
+    current_meter,
+    now,
+    run_supervised,
+    why_incomplete,
+)
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import LOOPBACK

@@ -7,13 +7,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from skill_lens_core.environment.scratch import remove_tree
-from skill_lens_core.environment.workspace import copy_bundle, copy_file
-from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
-from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.loading.skills import SKILL_FILE
-from skill_lens_core.matching.paths import safe_path
-from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core import Skill, Suite
+from skill_lens_core.provisional import (
+    SKILL_FILE,
+    copy_bundle,
+    copy_file,
+    read_text,
+    remove_tree,
+    safe_path,
+    split_frontmatter,
+)
 
 INLINE_PROMPT = """\
 Use the skill "{name}" for the task that follows it. Its files are in {directory}.

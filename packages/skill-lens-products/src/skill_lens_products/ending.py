@@ -5,12 +5,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from math import inf
 
-from skill_lens_core.agent.decision import TurnLimit, decided, turn_limit
-from skill_lens_core.agent.limits import Stop
-from skill_lens_core.metering.pacing import now
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import ToolCall
-from skill_lens_core.models.skill import Skill
+from skill_lens_core import EvalCase, Skill, ToolCall
+from skill_lens_core.provisional import Stop, TurnLimit, decided, now, turn_limit
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.product import Product

@@ -12,14 +12,19 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
-from skill_lens_core.environment.confinement import Sandbox, choose_sandbox, harden_this_process
-from skill_lens_core.environment.process import StopSignal
-from skill_lens_core.environment.scratch import ScratchDirectory
-from skill_lens_core.environment.supervised import Limits, run_supervised
-from skill_lens_core.errors import Problem, Problems, UserError
-from skill_lens_core.loading.config import blame_setting, runner_options
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.plugin.protocols import Preflight
+from skill_lens_core import Problem, Problems, Settings, UserError
+from skill_lens_core.plugin import Preflight
+from skill_lens_core.provisional import (
+    Limits,
+    Sandbox,
+    ScratchDirectory,
+    StopSignal,
+    blame_setting,
+    choose_sandbox,
+    harden_this_process,
+    run_supervised,
+    runner_options,
+)
 from skill_lens_products.access import (
     Access,
     LoggedIn,

@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from skill_lens_core.agent.limits import Stop
-from skill_lens_core.errors import Problems
-from skill_lens_core.grading.verdicts import INSTRUCTIONS, MalformedVerdict, grade, verdict_of
-from skill_lens_core.models.results import JudgeRequest, JudgeVerdict
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.plugin.protocols import Preflight
+from skill_lens_core import JudgeRequest, JudgeVerdict, Problems, Settings
+from skill_lens_core.plugin import Preflight
+from skill_lens_core.provisional import INSTRUCTIONS, MalformedVerdict, Stop, grade, verdict_of
 from skill_lens_products.conversation import Conversation
 from skill_lens_products.plugin import UsesProduct
 from skill_lens_products.product import Product

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from skill_lens_core.environment.confinement import Sandbox
-from skill_lens_core.environment.macos import MACOS_PROGRAMS
-from skill_lens_core.environment.policy import SYSTEM_PATHS, Access, Policy
+from skill_lens_core.provisional import MACOS_PROGRAMS, SYSTEM_PATHS, Access, Policy, Sandbox
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.delivery import INLINE_PROMPT
 from skill_lens_products.hooks.protocol import Hook

@@ -1,7 +1,7 @@
 """Say what a product kept from the model, of the skills that it was given."""
 
-from skill_lens_core.models.skill import Skill
-from skill_lens_core.text import count
+from skill_lens_core import Skill
+from skill_lens_core.provisional import count
 from skill_lens_products.delivery import asks_to_be_offered
 from skill_lens_products.skill_loads import Sighting, SkillLoadDetector
 

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from skill_lens_core.models.fields import NonBlank, SafePath, UserModel
-from skill_lens_core.models.setting_types import Argv, Positive, Size
+from skill_lens_core.provisional import Argv, NonBlank, Positive, SafePath, Size, UserModel
 from skill_lens_products.gateway.hosts import Host
 
 PROMPT = "{prompt}"

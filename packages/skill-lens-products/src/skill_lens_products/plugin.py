@@ -5,11 +5,9 @@ import json
 import os
 from typing import Any
 
-from skill_lens_core.llm.retirements import retirement_notice
-from skill_lens_core.models.report import ProductInfo, ProductSandbox
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.plugin.base import BasePlugin
-from skill_lens_core.secrets import secret_variables
+from skill_lens_core import Settings
+from skill_lens_core.plugin import BasePlugin, ProductInfo, ProductSandbox
+from skill_lens_core.provisional import retirement_notice, secret_variables
 from skill_lens_products.access import LoggedIn, Relayed
 from skill_lens_products.gateway.egress import Egress
 from skill_lens_products.gateway.hosts import Host

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from skill_lens_core.models.results import ToolKind
+from skill_lens_core.plugin import ToolKind
 from skill_lens_products.hooks.protocol import Hook, HookProtocol
 from skill_lens_products.trace import Json, Trace
 

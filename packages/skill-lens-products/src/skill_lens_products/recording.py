@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from skill_lens_core.models.mocks import MockTool
-from skill_lens_core.models.results import ToolCall
+from skill_lens_core import ToolCall
+from skill_lens_core.provisional import MockTool
 from skill_lens_products.product import Product
 from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call

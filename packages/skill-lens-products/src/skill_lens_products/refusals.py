@@ -2,12 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from skill_lens_core.errors import Problem
-from skill_lens_core.loading.skills import SKILL_FILE
-from skill_lens_core.matching.paths import glob_matches
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.mocks import BUILTIN_TOOLS
-from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core import EvalCase, Problem, Skill, Suite
+from skill_lens_core.provisional import BUILTIN_TOOLS, SKILL_FILE, glob_matches
 from skill_lens_products.delivery import skills_of, undeliverable
 from skill_lens_products.installation import Installation
 

@@ -1,9 +1,8 @@
 """What a product's own trace says of spend and of its login, where no relay saw the requests."""
 
-from skill_lens_core.errors import UserError
-from skill_lens_core.llm.chat import ModelChoice, Usage
-from skill_lens_core.llm.prices import PriceList
-from skill_lens_core.llm.rejection import Rejected
+from skill_lens_core import UserError
+from skill_lens_core.model_adapter import ModelChoice, Rejected, Usage
+from skill_lens_core.provisional import PriceList
 from skill_lens_products.product import Product
 from skill_lens_products.trace import Spent, Trace
 

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from skill_lens_core.agent.decision import TurnLimit, decided, triggered
-from skill_lens_core.agent.limits import Stop, limit_passed
-from skill_lens_core.errors import Problems
-from skill_lens_core.guards.monitor import GuardMonitor
-from skill_lens_core.loading.parsing.frontmatter import split_frontmatter
-from skill_lens_core.loading.parsing.text import read_text
-from skill_lens_core.metering.spend import dollars
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import RunResult, ToolCall
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Skill
-from skill_lens_core.plugin.protocols import Preflight, RunContext
+from skill_lens_core import EvalCase, Problems, RunResult, Settings, Skill, ToolCall
+from skill_lens_core.plugin import GuardMonitor, Preflight, RunContext
+from skill_lens_core.provisional import (
+    Stop,
+    TurnLimit,
+    decided,
+    dollars,
+    limit_passed,
+    read_text,
+    split_frontmatter,
+    triggered,
+)
 from skill_lens_products.conversation import Conversation, Played
 from skill_lens_products.delivery import delivered, forcing_prompt
 from skill_lens_products.ending import Ending

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from skill_lens_core.environment.confinement import Sandbox
-from skill_lens_core.environment.policy import Policy, installation_of, toolchains_on
-from skill_lens_core.environment.process import ProcessResult
-from skill_lens_core.environment.supervised import SUPERVISOR_PATHS
-from skill_lens_core.environment.variables import base_variables
+from skill_lens_core.provisional import (
+    SUPERVISOR_PATHS,
+    Policy,
+    ProcessResult,
+    Sandbox,
+    base_variables,
+    installation_of,
+    toolchains_on,
+)
 
 PIPE = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
 

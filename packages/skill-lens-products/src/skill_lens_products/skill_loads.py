@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from skill_lens_core.models.results import ToolCall
-from skill_lens_core.models.skill import Skill
+from skill_lens_core import Skill, ToolCall
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.sent import Sent
 from skill_lens_products.product import Product, only_reads

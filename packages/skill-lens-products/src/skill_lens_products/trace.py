@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from skill_lens_core.llm.chat import Usage
-from skill_lens_core.models.results import HookRun
+from skill_lens_core.model_adapter import Usage
+from skill_lens_core.plugin import HookRun
 
 Json = dict[str, Any]
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from skill_lens_core.llm.chat import ProviderError
-from skill_lens_core.llm.defaults import NO_RESPONSES_API
-from skill_lens_core.llm.rejection import Rejected, safe_message
+from skill_lens_core.model_adapter import NO_RESPONSES_API, ProviderError, Rejected, safe_message
 from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 
 # What httpx, aiohttp and botocore raise before a request has gone out. None need be installed.

@@ -8,12 +8,17 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-from skill_lens_core.agent.runner import ModelRunner
-from skill_lens_core.errors import UserError
-from skill_lens_core.grading.model_judge import ModelJudge
-from skill_lens_core.llm.chat import ChatModel, ChatRequest, ModelChoice, ProviderError, Reply
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.secrets import without_secrets
+from skill_lens_core import Settings, UserError
+from skill_lens_core.model_adapter import (
+    ChatModel,
+    ChatRequest,
+    ModelChoice,
+    ModelJudge,
+    ModelRunner,
+    ProviderError,
+    Reply,
+    without_secrets,
+)
 from skill_lens_frameworks.failures import provider_error
 from skill_lens_frameworks.options import openai_api
 from skill_lens_frameworks.target import ModelEndpoint

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from skill_lens_core.llm.chat import ChatRequest, Message, Prompt, Reply
+from skill_lens_core.model_adapter import ChatRequest, Message, Prompt, Reply
 
 _NO_TEXT, _NO_REPLY = "(no text)", "(no reply)"
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from skill_lens_core.llm.rejection import Rejected, status_of_stream_error
+from skill_lens_core.model_adapter import Rejected, status_of_stream_error
 from skill_lens_frameworks.target import ModelEndpoint
 
 # Core's own deadline cannot tell whether a request went out, so these must end before it.

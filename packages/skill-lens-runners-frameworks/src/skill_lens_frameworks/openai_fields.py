@@ -6,9 +6,7 @@ from typing import Any
 
 from openai import omit
 
-from skill_lens_core.llm.chat import ChatRequest
-from skill_lens_core.llm.defaults import Default
-from skill_lens_core.text import well_formed_json
+from skill_lens_core.model_adapter import ChatRequest, Default, well_formed_json
 from skill_lens_frameworks.options import Options
 from skill_lens_frameworks.target import ModelEndpoint
 

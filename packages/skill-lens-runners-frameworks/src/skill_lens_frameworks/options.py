@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from skill_lens_core.llm.chat import ChatRequest
-from skill_lens_core.llm.defaults import Default
+from skill_lens_core.model_adapter import ChatRequest, Default
 from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 
 # Anthropic's API requires a limit. Every current Claude model takes the first.

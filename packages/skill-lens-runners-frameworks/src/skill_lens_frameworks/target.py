@@ -8,11 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
-from skill_lens_core.errors import UserError
-from skill_lens_core.llm.chat import ModelChoice
-from skill_lens_core.llm.listing import listed_identity
-from skill_lens_core.models.setting_types import Endpoint
-from skill_lens_core.models.settings import DEFAULT_MODEL
+from skill_lens_core import UserError
+from skill_lens_core.model_adapter import DEFAULT_MODEL, Endpoint, ModelChoice, listed_identity
 from skill_lens_frameworks.families import Family, family_of
 
 OpenAIApi = Literal["chat", "responses"]

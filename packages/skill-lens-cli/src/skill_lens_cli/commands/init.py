@@ -17,9 +17,7 @@ def init(
 ) -> int:
     """Write a starter eval file for a skill."""
     from skill_lens_cli.rerun import command, path_argument
-    from skill_lens_core.authoring.starter import init_evals
-    from skill_lens_core.models.fields import PLACEHOLDER
-    from skill_lens_core.reporters.escaping import one_line
+    from skill_lens_core.provisional import PLACEHOLDER, init_evals, one_line
 
     done = init_evals(path, force)
     lines = [f"Skipped {directory}: it has evals already" for directory in done.skipped]

@@ -15,8 +15,7 @@ def mcp_import(
     ] = None,
 ) -> int:
     """Print mock tools made from an MCP server's tool list."""
-    from skill_lens_core.authoring.mcp_import import import_mcp_tools
-    from skill_lens_core.loading.parsing.text import read_stream, read_text
+    from skill_lens_core.provisional import import_mcp_tools, read_stream, read_text
 
     if source == "-":
         path = Path("<stdin>")

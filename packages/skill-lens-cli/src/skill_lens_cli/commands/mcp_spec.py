@@ -16,7 +16,7 @@ def mcp_spec(
     ] = None,
 ) -> int:
     """Print a spec of mock tools for skill-lens-mcp-bridge."""
-    from skill_lens_core.authoring.mcp_tools import read_mock_tools
+    from skill_lens_core.provisional import read_mock_tools
     from skill_lens_products import bridge_spec_text
 
     print(bridge_spec_text(read_mock_tools(file, case)), end="")

@@ -13,7 +13,7 @@ def schema(
     """Print the JSON Schema of eval files, tool libraries or the config, for editors."""
     import json
 
-    from skill_lens_core.authoring.schemas import json_schema
+    from skill_lens_core.provisional import json_schema
 
     print(json.dumps(json_schema(kind), indent=2))
     return 0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from skill_lens_core.models.settings import Settings
+    from skill_lens_core import Settings
 
 _Store = Annotated[str | None, typer.Option("--store", metavar="DIR", help="The store to read.")]
 _Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="As for run.")]
@@ -28,8 +28,7 @@ def report(
 ) -> int:
     """Render a stored run again, in any format."""
     from skill_lens_cli.report_files import prepare_report_files, write_all
-    from skill_lens_core import stored_report
-    from skill_lens_core.errors import Problems
+    from skill_lens_core import Problems, stored_report
 
     stored, problems = stored_report(run, _directory(_settings(config, store=store))), Problems()
     files = prepare_report_files({"paths": [], "report": [f"{format}={output}"]}, problems)
@@ -51,8 +50,7 @@ def store(
     import time
 
     from skill_lens_cli.messages import tell
-    from skill_lens_core.reporters.escaping import one_line
-    from skill_lens_core.store.summary import summarise_store
+    from skill_lens_core.provisional import one_line, summarise_store
 
     settings = _settings(config, store=store, max_age=max_age)
     directory = _directory(settings)
@@ -76,7 +74,7 @@ def _settings(config: Path | None, **flags: str | None) -> "Settings":
 
 
 def _directory(settings: "Settings") -> Path:
-    from skill_lens_core.errors import UserError
+    from skill_lens_core import UserError
 
     if settings.store_directory is None:
         raise UserError("the store is turned off; pass --store DIR")

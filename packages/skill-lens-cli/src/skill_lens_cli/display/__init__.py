@@ -5,7 +5,7 @@ from typing import TextIO
 
 from skill_lens_cli.display.plain import PlainDisplay
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core.models.settings import Settings
+from skill_lens_core import Settings
 
 
 def display_on(stream: TextIO, settings: Settings, rerun: Rerun) -> PlainDisplay:

@@ -11,12 +11,15 @@ from rich.text import Text
 
 from skill_lens_cli.display.plain import PlainDisplay
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import CANDIDATE, Outcome
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.reporters import render_in_pieces
-from skill_lens_core.reporters.to_fix import brief, describe_failure, failing_rows
-from skill_lens_core.text import count
+from skill_lens_core import Outcome, RunReport, Settings
+from skill_lens_core.provisional import (
+    CANDIDATE,
+    brief,
+    count,
+    describe_failure,
+    failing_rows,
+    render_in_pieces,
+)
 
 FAILURES_STREAMED = 20
 FAILURES_AT_THE_END = 5

@@ -7,13 +7,9 @@ from typing import TextIO
 
 from skill_lens_cli.display.tally import ProgressCounts
 from skill_lens_cli.rerun import Rerun
-from skill_lens_core.execution.progress import Progress
-from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.results import Outcome
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import render_in_pieces
-from skill_lens_core.reporters.escaping import terminal_safe
+from skill_lens_core import Outcome, Progress, RunReport, Settings
+from skill_lens_core.plugin import ReportOptions
+from skill_lens_core.provisional import render_in_pieces, terminal_safe
 
 FIRST_LINE_SECONDS = 10.0
 LINE_SECONDS = 30.0

@@ -3,9 +3,8 @@
 import time
 from collections.abc import Callable
 
-from skill_lens_core.execution.progress import Progress
-from skill_lens_core.models.results import CANDIDATE, Outcome
-from skill_lens_core.reporters.figures import spend
+from skill_lens_core import Outcome, Progress
+from skill_lens_core.provisional import CANDIDATE, spend
 
 
 class ProgressCounts:

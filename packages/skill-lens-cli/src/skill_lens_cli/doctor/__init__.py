@@ -11,12 +11,9 @@ from skill_lens_cli.doctor import findings
 from skill_lens_cli.doctor.findings import Finding
 from skill_lens_cli.doctor.runners import RunnerCheck, try_runners
 from skill_lens_cli.rerun import command, path_argument
-from skill_lens_core import load_settings, load_suites
-from skill_lens_core.errors import UserError
-from skill_lens_core.loading.suites import Loaded
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.reporters.escaping import terminal_safe
-from skill_lens_core.secrets import without_secrets
+from skill_lens_core import Loaded, Settings, UserError, load_settings, load_suites
+from skill_lens_core.model_adapter import without_secrets
+from skill_lens_core.provisional import terminal_safe
 from skill_lens_frameworks import KEY_VARIABLES
 
 # Searching the whole of wherever the user stands, perhaps their home, would not be quick.

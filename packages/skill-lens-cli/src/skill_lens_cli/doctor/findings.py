@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skill_lens_core import run_evals
-from skill_lens_core.environment.confinement import choose_sandbox
-from skill_lens_core.errors import Problem, UserError
-from skill_lens_core.llm.retirements import retirement_notice
-from skill_lens_core.loading.suites import Loaded
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.store.summary import check_store_location, summarise_store
-from skill_lens_core.text import count, shorten
+from skill_lens_core import Loaded, Problem, Settings, UserError, run_evals
+from skill_lens_core.provisional import (
+    check_store_location,
+    choose_sandbox,
+    count,
+    retirement_notice,
+    shorten,
+    summarise_store,
+)
 
 _MISTAKES_SHOWN = 3
 

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from skill_lens_cli.doctor.findings import Finding, is_set
-from skill_lens_core.entry_points import installed_names
-from skill_lens_core.errors import UserError
-from skill_lens_core.models.settings import Settings
-from skill_lens_core.plugin.protocols import Preflight
-from skill_lens_core.plugin.registration import Plugin, register
-from skill_lens_core.text import shorten
+from skill_lens_core import Settings, UserError
+from skill_lens_core.plugin import Preflight
+from skill_lens_core.provisional import Plugin, installed_names, register, shorten
 from skill_lens_frameworks import KEY_VARIABLES
 
 _SMALL_MODELS = {

@@ -7,7 +7,7 @@ from contextlib import closing
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from skill_lens_core.environment.supervised import PortForwarder
+from skill_lens_core.provisional import PortForwarder
 from skill_lens_products.gateway.hosts import LOOPBACK, Host
 from skill_lens_products.gateway.http import Peer, Request, Streams, copy, splice
 

@@ -1,7 +1,7 @@
 """Carry one model request to the provider, and its reply back to the product."""
 
-from skill_lens_core.llm.chat import ProviderError, Reply
-from skill_lens_core.metering.pacing import now
+from skill_lens_core.model_adapter import ProviderError, Reply
+from skill_lens_core.provisional import now
 from skill_lens_products.gateway.http import Peer, Request, end_to_end
 from skill_lens_products.gateway.provider import Provider
 from skill_lens_products.gateway.tally import ReplyReader

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
 
-from skill_lens_core.models.mocks import MockTool
-from skill_lens_core.models.results import ToolCall
+from skill_lens_core import ToolCall
+from skill_lens_core.provisional import MockTool
 from skill_lens_mcp_bridge import Server, serve
 from skill_lens_products.bridge_spec import bridge_spec
 

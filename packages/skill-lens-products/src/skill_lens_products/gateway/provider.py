@@ -10,13 +10,17 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
-from skill_lens_core.errors import UserError
-from skill_lens_core.llm.billing import Answer
-from skill_lens_core.llm.chat import ChatRequest, ModelChoice, ProviderError, Reply
-from skill_lens_core.llm.client import ModelClient
-from skill_lens_core.llm.listing import listed_identity
-from skill_lens_core.llm.rejection import Rejected, status_of_stream_error
-from skill_lens_core.models.settings import Settings
+from skill_lens_core import Settings, UserError
+from skill_lens_core.model_adapter import (
+    ChatRequest,
+    ModelChoice,
+    ProviderError,
+    Rejected,
+    Reply,
+    listed_identity,
+    status_of_stream_error,
+)
+from skill_lens_core.provisional import Answer, ModelClient
 from skill_lens_products.access import Relayed
 from skill_lens_products.gateway.http import Request, as_bytes
 from skill_lens_products.gateway.sent import Sent

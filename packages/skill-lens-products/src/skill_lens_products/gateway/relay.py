@@ -8,11 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from skill_lens_core.environment.process import StopSignal
-from skill_lens_core.llm.billing import NO_USAGE, Answer
-from skill_lens_core.llm.chat import ProviderError
-from skill_lens_core.llm.rejection import Rejected
-from skill_lens_core.llm.stop_reasons import why_incomplete
+from skill_lens_core.model_adapter import ProviderError, Rejected
+from skill_lens_core.provisional import NO_USAGE, Answer, StopSignal, why_incomplete
 from skill_lens_products.gateway.exchange import Abandoned, Exchange
 from skill_lens_products.gateway.http import Peer, Request
 from skill_lens_products.gateway.provider import KEY_HEADERS, Provider

@@ -8,7 +8,7 @@ from typing import Any
 
 import h11
 
-from skill_lens_core.environment.supervised import PortForwarder
+from skill_lens_core.provisional import PortForwarder
 from skill_lens_products.gateway.egress import Egress, wanted_host
 from skill_lens_products.gateway.hosts import LOOPBACK, Host
 from skill_lens_products.gateway.http import MAX_BODY_BYTES, Peer, Streams, splice

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from skill_lens_core.llm.chat import Usage
+from skill_lens_core.model_adapter import Usage
 from skill_lens_products.gateway.wires import Json, Wire
 from skill_lens_products.trace import Message, text_of
 

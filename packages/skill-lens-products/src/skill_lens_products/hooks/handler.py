@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from skill_lens_core.guards.monitor import GuardMonitor
-from skill_lens_core.guards.scope import MAIN
-from skill_lens_core.models.results import ToolCall
+from skill_lens_core import ToolCall
+from skill_lens_core.plugin import GuardMonitor
+from skill_lens_core.provisional import MAIN
 from skill_lens_products.hooks.protocol import HookEvent, HookProtocol
 from skill_lens_products.trace import Call, Json
 

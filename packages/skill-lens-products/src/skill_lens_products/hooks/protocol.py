@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from skill_lens_core.models.guards import Event
+from skill_lens_core.plugin import Event
 from skill_lens_products.trace import Call, Json, arguments_of, text_of
 
 SIGNATURE = "skill-lens-guard"

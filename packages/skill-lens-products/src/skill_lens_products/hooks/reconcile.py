@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
-from skill_lens_core.guards.scope import Scope
+from skill_lens_core.provisional import Scope
 from skill_lens_products.hooks.handler import REFUSED, HookedCall, HookHandler
 from skill_lens_products.trace import Call
 

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from skill_lens_core.environment.process import StopSignal
-from skill_lens_core.environment.supervised import BARE_PYTHON
+from skill_lens_core.provisional import BARE_PYTHON, StopSignal
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.http import MAX_BODY_BYTES
 from skill_lens_products.gateway.sent import Sent

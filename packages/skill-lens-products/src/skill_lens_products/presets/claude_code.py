@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from skill_lens_core.llm.chat import Usage
-from skill_lens_core.models.results import HookRun
+from skill_lens_core.model_adapter import Usage
+from skill_lens_core.plugin import HookRun
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import (
     SIGNATURE,

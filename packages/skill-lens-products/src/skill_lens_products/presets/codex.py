@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from skill_lens_core.guards.path_restrict import PATCHED
-from skill_lens_core.models.results import ToolKind
+from skill_lens_core.plugin import ToolKind
+from skill_lens_core.provisional import PATCHED
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import Hook, HookEvent, HookProtocol, Stage, hear_as_claude
 from skill_lens_products.judge import ProductJudge

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from skill_lens_core.llm.stop_reasons import cut_by
+from skill_lens_core.provisional import cut_by
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import HookEvent, HookProtocol
 from skill_lens_products.judge import ProductJudge

@@ -9,8 +9,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import RunnableBinding
 
-from skill_lens_core.llm.chat import ChatRequest, Prompt, Reply, ToolResults, ToolSpec
-from skill_lens_core.models.results import Attachment
+from skill_lens_core.model_adapter import ChatRequest, Prompt, Reply, ToolResults, ToolSpec
+from skill_lens_core.plugin import Attachment
 from skill_lens_frameworks.history import sendable_messages
 from skill_lens_frameworks.options import Options
 from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi

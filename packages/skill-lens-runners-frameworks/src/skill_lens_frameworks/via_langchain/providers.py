@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from skill_lens_core.errors import UserError
+from skill_lens_core import UserError
 from skill_lens_frameworks.http_hooks import add_hooks
 from skill_lens_frameworks.target import ModelEndpoint
 from skill_lens_frameworks.via_langchain.model import LangChainModel

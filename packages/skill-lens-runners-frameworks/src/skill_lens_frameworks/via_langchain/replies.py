@@ -7,8 +7,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage
 from langchain_core.messages.tool import tool_call
 
-from skill_lens_core.llm.chat import Reply, RequestedCall, Usage
-from skill_lens_core.text import well_formed_json
+from skill_lens_core.model_adapter import Reply, RequestedCall, Usage, well_formed_json
 from skill_lens_frameworks.reply_text import TextBlock, reply_text
 
 RAW_ARGUMENTS = "INVALID_JSON"

@@ -25,7 +25,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from skill_lens_core.llm.chat import (
+from skill_lens_core.model_adapter import (
     ChatRequest,
     Prompt,
     ProviderError,
@@ -34,9 +34,10 @@ from skill_lens_core.llm.chat import (
     ToolResults,
     ToolSpec,
     Usage,
+    safe_message,
+    well_formed,
+    well_formed_json,
 )
-from skill_lens_core.llm.rejection import safe_message
-from skill_lens_core.text import well_formed, well_formed_json
 from skill_lens_frameworks.history import sendable_messages
 from skill_lens_frameworks.options import Options
 from skill_lens_frameworks.reply_text import TextBlock, reply_text

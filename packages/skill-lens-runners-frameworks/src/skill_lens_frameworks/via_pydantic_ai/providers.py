@@ -11,7 +11,8 @@ from pydantic_ai.models import Model, infer_model, known_model_names
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
-from skill_lens_core.errors import UserError, did_you_mean
+from skill_lens_core import UserError
+from skill_lens_core.model_adapter import did_you_mean
 from skill_lens_frameworks.http_hooks import add_hooks
 from skill_lens_frameworks.options import required_limit
 from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi

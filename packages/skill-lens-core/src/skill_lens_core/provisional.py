@@ -1,0 +1,111 @@
+"""What the products and the command need beyond the other API modules. It is provisional.
+
+A patch release keeps each name here, and how it is called. A minor release may change or remove
+any of them.
+"""
+
+from typing import TYPE_CHECKING
+
+from skill_lens_core.lazy_exports import LazyExports
+
+if TYPE_CHECKING:
+    from skill_lens_core.agent.decision import TurnLimit as TurnLimit
+    from skill_lens_core.agent.decision import decided as decided
+    from skill_lens_core.agent.decision import triggered as triggered
+    from skill_lens_core.agent.decision import turn_limit as turn_limit
+    from skill_lens_core.agent.limits import Stop as Stop
+    from skill_lens_core.agent.limits import limit_passed as limit_passed
+    from skill_lens_core.authoring.mcp_import import import_mcp_tools as import_mcp_tools
+    from skill_lens_core.authoring.mcp_tools import read_mock_tools as read_mock_tools
+    from skill_lens_core.authoring.schemas import json_schema as json_schema
+    from skill_lens_core.authoring.starter import init_evals as init_evals
+    from skill_lens_core.entry_points import installed_names as installed_names
+    from skill_lens_core.entry_points import load_installed as load_installed
+    from skill_lens_core.environment.confinement import Sandbox as Sandbox
+    from skill_lens_core.environment.confinement import choose_sandbox as choose_sandbox
+    from skill_lens_core.environment.confinement import harden_this_process as harden_this_process
+    from skill_lens_core.environment.files import FileTree as FileTree
+    from skill_lens_core.environment.files import Refused as Refused
+    from skill_lens_core.environment.macos import MACOS_PROGRAMS as MACOS_PROGRAMS
+    from skill_lens_core.environment.policy import SYSTEM_PATHS as SYSTEM_PATHS
+    from skill_lens_core.environment.policy import Access as Access
+    from skill_lens_core.environment.policy import Policy as Policy
+    from skill_lens_core.environment.policy import installation_of as installation_of
+    from skill_lens_core.environment.policy import toolchains_on as toolchains_on
+    from skill_lens_core.environment.process import ProcessResult as ProcessResult
+    from skill_lens_core.environment.process import StopSignal as StopSignal
+    from skill_lens_core.environment.scratch import ScratchDirectory as ScratchDirectory
+    from skill_lens_core.environment.scratch import remove_tree as remove_tree
+    from skill_lens_core.environment.supervised import BARE_PYTHON as BARE_PYTHON
+    from skill_lens_core.environment.supervised import SUPERVISOR_PATHS as SUPERVISOR_PATHS
+    from skill_lens_core.environment.supervised import Limits as Limits
+    from skill_lens_core.environment.supervised import PortForwarder as PortForwarder
+    from skill_lens_core.environment.supervised import run_supervised as run_supervised
+    from skill_lens_core.environment.variables import base_variables as base_variables
+    from skill_lens_core.environment.workspace import copy_bundle as copy_bundle
+    from skill_lens_core.environment.workspace import copy_file as copy_file
+    from skill_lens_core.grading.standalone_guards import StandaloneGuards as StandaloneGuards
+    from skill_lens_core.grading.verdicts import INSTRUCTIONS as INSTRUCTIONS
+    from skill_lens_core.grading.verdicts import MalformedVerdict as MalformedVerdict
+    from skill_lens_core.grading.verdicts import grade as grade
+    from skill_lens_core.grading.verdicts import verdict_of as verdict_of
+    from skill_lens_core.guards.path_restrict import PATCHED as PATCHED
+    from skill_lens_core.guards.scope import MAIN as MAIN
+    from skill_lens_core.guards.scope import Scope as Scope
+    from skill_lens_core.llm.billing import NO_USAGE as NO_USAGE
+    from skill_lens_core.llm.billing import Answer as Answer
+    from skill_lens_core.llm.client import ModelClient as ModelClient
+    from skill_lens_core.llm.prices import PriceList as PriceList
+    from skill_lens_core.llm.retirements import retirement_notice as retirement_notice
+    from skill_lens_core.llm.stop_reasons import cut_by as cut_by
+    from skill_lens_core.llm.stop_reasons import why_incomplete as why_incomplete
+    from skill_lens_core.loading.config import blame_setting as blame_setting
+    from skill_lens_core.loading.config import runner_options as runner_options
+    from skill_lens_core.loading.conformance import departures as departures
+    from skill_lens_core.loading.parsing.frontmatter import split_frontmatter as split_frontmatter
+    from skill_lens_core.loading.parsing.text import read_stream as read_stream
+    from skill_lens_core.loading.parsing.text import read_text as read_text
+    from skill_lens_core.loading.skills import SKILL_FILE as SKILL_FILE
+    from skill_lens_core.matching.paths import glob_matches as glob_matches
+    from skill_lens_core.matching.paths import safe_path as safe_path
+    from skill_lens_core.metering.meter import current_meter as current_meter
+    from skill_lens_core.metering.pacing import now as now
+    from skill_lens_core.metering.spend import CeilingReached as CeilingReached
+    from skill_lens_core.metering.spend import dollars as dollars
+    from skill_lens_core.models.fields import PLACEHOLDER as PLACEHOLDER
+    from skill_lens_core.models.fields import NonBlank as NonBlank
+    from skill_lens_core.models.fields import SafePath as SafePath
+    from skill_lens_core.models.fields import UserModel as UserModel
+    from skill_lens_core.models.guards import Guard as Guard
+    from skill_lens_core.models.mocks import BUILTIN_TOOLS as BUILTIN_TOOLS
+    from skill_lens_core.models.mocks import NO_MATCH as NO_MATCH
+    from skill_lens_core.models.mocks import LookupEntry as LookupEntry
+    from skill_lens_core.models.mocks import MockTool as MockTool
+    from skill_lens_core.models.results import CANDIDATE as CANDIDATE
+    from skill_lens_core.models.setting_types import Argv as Argv
+    from skill_lens_core.models.setting_types import Positive as Positive
+    from skill_lens_core.models.setting_types import Size as Size
+    from skill_lens_core.planning.case_ids import case_id as case_id
+    from skill_lens_core.plugin.registration import Plugin as Plugin
+    from skill_lens_core.plugin.registration import register as register
+    from skill_lens_core.reporters import is_builtin_reporter as is_builtin_reporter
+    from skill_lens_core.reporters import render_in_pieces as render_in_pieces
+    from skill_lens_core.reporters.benchmark import workspaces as workspaces
+    from skill_lens_core.reporters.escaping import one_line as one_line
+    from skill_lens_core.reporters.escaping import terminal_safe as terminal_safe
+    from skill_lens_core.reporters.figures import spend as spend
+    from skill_lens_core.reporters.notices import grouped as grouped
+    from skill_lens_core.reporters.to_fix import brief as brief
+    from skill_lens_core.reporters.to_fix import describe_failure as describe_failure
+    from skill_lens_core.reporters.to_fix import failing_rows as failing_rows
+    from skill_lens_core.secrets import is_secret_name as is_secret_name
+    from skill_lens_core.secrets import secret_variables as secret_variables
+    from skill_lens_core.shards.reading import read_shards as read_shards
+    from skill_lens_core.store.summary import check_store_location as check_store_location
+    from skill_lens_core.store.summary import summarise_store as summarise_store
+    from skill_lens_core.text import count as count
+    from skill_lens_core.text import shorten as shorten
+else:
+    _exports = LazyExports(__name__)
+    __getattr__ = _exports.get
+    __dir__ = _exports.names
