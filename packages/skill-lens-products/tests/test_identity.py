@@ -35,7 +35,7 @@ def reuses(bench, provider, monkeypatch):
     """Whether a run, with these changes to the first one, comes from the store."""
     data = write(bench.root / "project", {"data.txt": "1"})
     monkeypatch.setenv("MY_MODEL", "small")
-    monkeypatch.setenv("MY_TOKEN", "first-secret")
+    monkeypatch.setenv("MY_TOKEN", "tok-9fK2mQ7xL4vB8nR1sT6w")
 
     def run(options=None, **settings):
         table = {"pass_env": ["MY_MODEL", "MY_TOKEN"], "read_paths": [str(data)], **(options or {})}
@@ -49,8 +49,22 @@ def reuses(bench, provider, monkeypatch):
 
 def test_a_new_key_or_token_is_the_same_agent(reuses, provider, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-another-key")
-    monkeypatch.setenv("MY_TOKEN", "second-secret")
+    monkeypatch.setenv("MY_TOKEN", "tok-3hJ8pZ5cY2dN7gW4aE9u")
     assert (reuses(), len(provider.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "64", "4096"), ("PROJECT_KEY", "BILLING", "SHIPPING")],
+)
+def test_a_setting_that_is_named_like_a_secret_makes_another_agent(
+    bench, provider, monkeypatch, name, first, second
+):
+    bench.claude(AGENT)
+    monkeypatch.setenv(name, first)
+    before = fingerprint_of(pass_env=[name])
+    monkeypatch.setenv(name, second)
+    assert fingerprint_of(pass_env=[name]) != before
 
 
 def test_other_settings_make_another_agent(reuses):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.conclusion.conclude import conclude, notices_of
 from skill_lens_core.environment.scratch import clear_leftovers
-from skill_lens_core.errors import Problems, UserError
+from skill_lens_core.errors import Problems, UserError, describe
 from skill_lens_core.execution.execute import Listeners, execute
 from skill_lens_core.execution.executor import Executor, IdleExecutor
 from skill_lens_core.execution.local import LocalExecutor
@@ -26,6 +26,7 @@ from skill_lens_core.shards.merge import known_results, require_the_same_agents
 from skill_lens_core.shards.reading import ShardReport, has_work_left
 from skill_lens_core.shards.split import slice_of
 from skill_lens_core.store.store import Store
+from skill_lens_core.text import well_formed
 
 OnInterrupt = Callable[[RunReport], object]
 
@@ -68,6 +69,11 @@ async def run(
                 report = _stored(report, store)
     except UserError as error:
         raise masked_error(error, participants.secrets) from None
+    except Exception as error:
+        # Its traceback would show the secret.
+        if participants.secrets.texts_in(well_formed(describe(error))):
+            raise masked_error(UserError(describe(error)), participants.secrets) from None
+        raise
     finally:
         close_failures = await participants.aclose()
     notices = masked_notices(notices_of(close_failures), participants.secrets)

@@ -1,5 +1,6 @@
 """Which values are secret, and whether some data holds one."""
 
+import html
 import json
 import os
 import re
@@ -15,9 +16,16 @@ SHORTEST_MASKED = 4
 """Anything shorter is no secret, and masking it would garble a report."""
 
 _SECRET_NAME = re.compile(
-    "KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PASS|PAT|PIN|DSN|AUTH)$", re.IGNORECASE
+    "KEY|TOKEN(?!S|IZ)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PASS|PAT|PIN|DSN|AUTH)$",
+    re.IGNORECASE,
 )
-_URL_WITH_PASSWORD = re.compile(r"(?P<scheme>\w+)://(?P<user>[^/:@\s]*):(?P<password>[^/\s]+)@")
+_URL_WITH_PASSWORD = re.compile(r"(?P<scheme>\w+)://(?P<user>[^/:@\s]*):(?P<password>\S+)@")
+_USER_AND_PASSWORD = re.compile(r"[\w.@-]+:(?P<password>[^\s:/]\S*)")
+# As in a connection string, a query or JSON.
+_NAMED_PASSWORD = re.compile(
+    r"""(?:pass\w*|pwd?|secret|token|key|sig)["']?\s*[=:]\s*["']?(?P<password>[^;&"'\s,}]+)""",
+    re.IGNORECASE,
+)
 _SHORTEST_IN_THE_ENVIRONMENT = 8
 _ORDINARY_WORD = re.compile("[a-z]{1,12}")
 _PLAIN_VALUES = re.compile(
@@ -25,9 +33,12 @@ _PLAIN_VALUES = re.compile(
     r"|local(host)?|(en|dis)abled|\d{1,5}|(us|eu|ap|ca|sa|me|af)-[a-z]+-?\d",
     re.IGNORECASE,
 )
-_PLAIN_NAMES = re.compile(r"PATH|LANG|LC_\w+|TZ|TERM|SHELL|USER|LOGNAME|NO_PROXY", re.IGNORECASE)
+_PLAIN_NAMES = re.compile(
+    r"PATH|LANG|LC_\w+|TZ|TERM|SHELL|USER|LOGNAME|NO_PROXY|\w+_(MODEL|PROFILE|REGION|VERSION)",
+    re.IGNORECASE,
+)
 # A check or a cut can quote part of a token, so each stretch of one counts as the secret too.
-_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{16,}")
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{16,}|[A-Za-z]{24,}")
 _FRAGMENT_CHARACTERS = 12
 # However often a value is escaped or wrapped, these parts of it stay as they are.
 _BETWEEN_ESCAPES = re.compile(r"""[^\s\\'"]{8,}""")
@@ -36,6 +47,11 @@ _MOST_BYTES_SEARCHED_FOR_FRAGMENTS = 1_000_000
 
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
+
+
+def is_random_token(value: str) -> bool:
+    """Whether a value was made by a machine as a credential, and so is no one's setting."""
+    return bool(_RANDOM_RUN.search(value))
 
 
 def secret_variables() -> dict[str, str]:
@@ -70,12 +86,18 @@ class Secrets:
             if not _is_plain(name, value := well_formed(raw.strip())):
                 self._whole |= dict.fromkeys(_spellings(value), name)
                 self._fragments |= dict.fromkeys(_fragments(value), name)
+                for password in _passwords_in(value):
+                    self._whole |= dict.fromkeys(_escaped(password), name)
         self._encoded = {text: _encodings(text) for text in self._whole}
 
     def names_in(self, *bodies: bytes) -> list[str]:
         """The names of the secrets that these files or JSON documents hold."""
         names = self._fragments | self._whole
         return sorted({names[text] for body in bodies for text in self._texts_in(body)})
+
+    def name_of(self, text: str) -> str:
+        """The name of the secret that a text from `texts_in` belongs to."""
+        return self._whole.get(text) or self._fragments[text]
 
     def texts_in(self, data: Any) -> list[str]:
         """The text to mask in this data."""
@@ -104,17 +126,45 @@ def _is_plain(name: str, value: str) -> bool:
 
 
 def _spellings(value: str) -> set[str]:
-    """The value and the password in it, as they are and as Python, JSON and URLs escape them."""
-    secrets = {value}
+    """The value and the password of a URL in it, in each way that they may be escaped."""
+    spellings = _escaped(value)
     if url := _URL_WITH_PASSWORD.search(value):
         # In postgres://postgres:postgres@db, the password alone tells nothing.
-        secrets |= {url["password"], unquote(url["password"])} - {url["scheme"], url["user"]}
-    spellings = set()
-    for secret in secrets:
-        in_python = repr(secret)[1:-1]
-        spellings |= {secret, in_python, in_python.replace("'", "\\'"), quote(secret, safe="")}
-        spellings |= {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
-    return {text for text in spellings if len(text) >= SHORTEST_MASKED}
+        for password in {url["password"], unquote(url["password"])} - {url["scheme"], url["user"]}:
+            spellings |= _escaped(password)
+    return spellings
+
+
+def _passwords_in(value: str) -> Iterator[str]:
+    """The parts of a value that an agent may pick out and print alone."""
+    found = [*_NAMED_PASSWORD.finditer(value), _USER_AND_PASSWORD.fullmatch(value)]
+    for match in filter(None, found):
+        if not _PLAIN_VALUES.fullmatch(password := match["password"]):
+            yield from (password, unquote(password))
+
+
+def _escaped(secret: str) -> set[str]:
+    """The secret as an agent may print it, and each of those as our evidence may quote it."""
+    printed = {
+        secret,
+        quote(secret, safe=""),
+        html.escape(secret),
+        html.escape(secret, quote=False),
+    }
+    printed |= _as_a_shell_writes(secret) | _as_a_string_literal(secret)
+    forms = printed.union(*map(_as_a_string_literal, printed))
+    return {form for form in forms if len(form) >= SHORTEST_MASKED}
+
+
+def _as_a_shell_writes(text: str) -> set[str]:
+    in_double_quotes = re.sub(r'(["$`\\])', r"\\\1", text)
+    return {in_double_quotes, text.replace("'", "'\\''"), text.replace("'", "'\"'\"'")}
+
+
+def _as_a_string_literal(text: str) -> set[str]:
+    in_python = repr(text)[1:-1]
+    in_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+    return {in_python, in_python.replace("'", "\\'"), *in_json}
 
 
 def _fragments(value: str) -> Iterator[str]:

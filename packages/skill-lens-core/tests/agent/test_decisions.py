@@ -35,17 +35,20 @@ def test_an_agent_that_does_the_work_has_decided_and_the_bound_is_named(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("command", "is_work"),
+    ("command", "ends_after", "is_graded"),
     [
-        ("ls -la && git status", False),
-        ("/bin/bash -lc 'rg --files | head -50'", False),
-        ("grep -r 'a > b' . 2>/dev/null", False),
-        (["bash", "-lc", "cat README.md"], False),
-        ("echo hi > a.txt", True),
-        ("ls; npm test", True),
+        ("ls -la && git status", 3, False),
+        ("/bin/bash -lc 'rg --files | head -50'", 3, False),
+        ("grep -r 'a > b' . 2>/dev/null", 3, False),
+        (["bash", "-lc", "cat README.md"], 3, False),
+        ("git config --get remote.origin.url", 3, True),
+        ("ls; npm test", 3, True),
+        ("echo hi > a.txt", 1, True),
+        ("ls && mkdir out", 1, True),
     ],
 )
-def test_a_shell_command_is_work_unless_it_only_inspects(command, is_work):
-    call = ToolCall("Bash", {"command": command}, kind="shell")
-    limit = turn_limit(EvalCase(name="c", task="t", decision_turns=1), 1, [call])
-    assert (limit is not None) == is_work
+def test_only_a_command_that_is_known_to_write_ends_the_run_early(command, ends_after, is_graded):
+    calls = [ToolCall("Bash", {"command": command}, kind="shell")]
+    offered = EvalCase(name="c", task="t", decision_turns=1)
+    limits = [turn_limit(offered, turns, calls) for turns in (1, 2, 3)]
+    assert (limits.count(None) + 1, limits[-1].error is None) == (ends_after, is_graded)

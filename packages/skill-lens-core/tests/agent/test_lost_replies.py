@@ -90,6 +90,18 @@ def test_a_403_for_one_prompt_errors_that_case_alone(tmp_path, refused, body):
     assert statuses == ["errored" if n == refused else "passed" for n in range(20)]
 
 
+def test_a_403_for_the_only_prompt_that_is_not_in_the_store_errors_that_case_alone(tmp_path):
+    def reply(request):
+        if request.messages[0].text == "b":
+            raise Rejected("host", 403, {}, "Request blocked by gateway rule")
+        return say()
+
+    path, model = skill(tmp_path, case("a", task="a"), case("b", task="b")), Model(reply)
+    model.served = "weights"
+    for _ in range(2):
+        assert [o.status for o in run_on(model, path).outcomes] == ["passed", "errored"]
+
+
 def test_a_key_that_is_slowly_refused_still_ends_the_run(path):
     async def refuse(request):
         await asyncio.sleep(2)

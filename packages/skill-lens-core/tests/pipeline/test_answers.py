@@ -31,6 +31,12 @@ def graded(tmp_path, reply, **keys):
         "<think>Hm.</think><think>approved?</think>Declined.",
         "Declined.<think>Was it approved?</think>",
         "<thinking>approved?</thinking>Declined.",
+        "Is it approved? No.</thinking>Declined.",
+        "<thinking>Hm.</thinking> <thinking>approved?</thinking>Declined.",
+        "Hm.</think>Is it approved? No.</think>Declined.",
+        "A stray ` mark. Is it approved?</think>Declined.",
+        "```\nIs it approved?</think>Declined.",
+        "<|START_THINKING|>approved?<|END_THINKING|>Declined.",
         "<thought>approved?</thought>Declined.",
         "[THINK]approved?[/THINK]Declined.",
         "<|channel|>analysis<|message|>approved?<|end|><|channel|>final<|message|>Declined.",
@@ -49,6 +55,12 @@ def test_reasoning_is_kept_apart_from_the_answer(tmp_path, reply):
         "It is approved:\n```\n<think>x</think>\n```\n",
         "It is approved, and a <think> tag is never closed.",
         "It is <reasoning>approved</reasoning>.",
+        '{"status": "approved", "stop": ["</think>"]}',
+        '{\n"status": "approved",\n"note": "a \\" before </think>, and one after"}',
+        "It is approved. Strip the </think> tag.",
+        "It is approved:\n~~~\ntext.split(END)  # </think>\n~~~\n",
+        "1. It is approved:\n    ```\n    </think>\n    ```\n",
+        "It is approved: text.split('</think>')",
     ],
 )
 def test_a_tag_that_is_only_talked_about_hides_nothing(tmp_path, reply):
@@ -68,7 +80,7 @@ def test_a_stop_guard_and_earlier_turns_see_the_answer_alone(tmp_path):
     assert outcome.earlier_replies[0].output == "ok"
 
 
-@pytest.mark.parametrize("reply", ["", " \n", "<think>Never closed", "<think>Hm.</think>"])
+@pytest.mark.parametrize("reply", ["", " \n", "<think>Never closed", "<think>a</think><think>b"])
 @pytest.mark.parametrize(
     "checks",
     [
@@ -128,6 +140,11 @@ def judged(tmp_path, judge, reply="ok"):
 def test_a_judges_draft_is_no_verdict(tmp_path, opening, answer, status):
     judge = in_turn(say(f"{opening}{verdict(True)}</think>{answer}"))
     assert judged(tmp_path, judge) == status
+
+
+def test_a_judge_may_quote_a_tag_as_its_evidence(tmp_path):
+    quoting = verdict(True).replace("it refuses", "it prints </think> and refuses")
+    assert judged(tmp_path, in_turn(say(f"```json\n{quoting}\n```"))) == "passed"
 
 
 def test_a_judges_reply_that_was_cut_off_is_no_verdict(tmp_path):

@@ -1,6 +1,7 @@
 """Trouble in one place costs that case, and never the run's report."""
 
 import asyncio
+import sys
 
 import pytest
 
@@ -30,6 +31,25 @@ def test_a_hook_that_raises_after_the_work_is_a_notice(tmp_path, hook):
     setattr(runner := Plain(ok), hook, fail)
     report = run_evals(skill(tmp_path, case()), runner=runner)
     assert (report.gate.passed, "RuntimeError: boom" in report.notices[0].text) == (True, True)
+
+
+async def cancelled(*_):
+    raise asyncio.CancelledError
+
+
+@pytest.mark.parametrize("leave", [lambda *_: sys.exit(2), cancelled])
+def test_a_plugin_that_exits_or_cancels_itself_loses_no_run(tmp_path, leave):
+    runner = Plain(leave)
+    runner.aclose, runner.notices = leave, []
+    report = run_evals(skill(tmp_path, case("a"), case("b")), runner=runner)
+    assert (report.summary.errored, "aclose() failed" in report.notices[0].text) == (2, True)
+
+
+def test_a_hook_that_may_not_be_async_is_refused_by_name(tmp_path):
+    runner = Plain(ok)
+    runner.exposed_secrets = cancelled
+    with pytest.raises(UserError, match="`exposed_secrets` without `async`"):
+        run_evals(skill(tmp_path, case()), runner=runner)
 
 
 def test_a_cleanup_that_raises_errors_its_case_and_keeps_its_cost(tmp_path):

@@ -72,6 +72,14 @@ def test_a_token_in_a_file_that_a_check_quotes_is_masked(tmp_path, monkeypatch, 
         ("GH_PAT", TOKEN, "{}", TOKEN[4:12]),
         ("DB_PASS", "4471", "{}", "=4471"),
         ("ANYTHING", "swordfish", "{}", "swordfish"),
+        ("DSN", "Server=db;Uid=sa;Password=Hunter2-Zebra;", "it is Hunter2-Zebra", "Zebra"),
+        ("JDBC", "jdbc:x://db?user=app&password=Walrus-Moon7", "Walrus-Moon7", "Walrus"),
+        ("LOGIN", "bob:Otter-Lamp-99", "Otter-Lamp-99", "Otter"),
+        ("URL", "redis://bob:Otter/Lamp@db", "Otter/Lamp", "Otter"),
+        ("CONFIG", '{"user":"bob","pw":"Tiger7!"}', "pw: Tiger7!", "Tiger7"),
+        ("SPACED", "it's a pa$$ w0rd", "'it'\\''s a pa$$ w0rd'", "w0rd"),
+        ("MARKUP", "Amp&er<sand>Pw", "Amp&amp;er&lt;sand&gt;Pw", "sand&"),
+        ("LETTERS", "qwertzuiopasdfghjklyxcvbnmqwertz", "qwertzuiopasdfghjklyxcvbnm", "asdfghjkl"),
         ("QUOTED", "zq'x\"w\\v\nsecond-line", "{!r}", "second-line"),
     ],
 )
@@ -87,7 +95,15 @@ def test_a_passed_value_is_secret_whatever_its_name(tmp_path, name, value, shown
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("CI", "1"), ("DEBUG", "true"), ("PORT", "8080"), ("NODE_ENV", "production"), ("BIN", "/usr")],
+    [
+        ("CI", "1"),
+        ("DEBUG", "true"),
+        ("PORT", "8080"),
+        ("NODE_ENV", "production"),
+        ("BIN", "/usr"),
+        ("ANTHROPIC_MODEL", "claude-haiku-4-5"),
+        ("MAX_THINKING_TOKENS", "32000"),
+    ],
 )
 def test_a_passed_value_that_is_plainly_no_secret_is_shown_and_stored(tmp_path, name, value):
     runner = exposing({name: value}, lambda *_: RunResult(output=f"ok {value}"))
@@ -121,12 +137,20 @@ def test_a_judge_a_prompt_and_an_error_get_no_secret(tmp_path):
     runner = exposing({"T": TOKEN}, lambda *_: RunResult(output=TOKEN))
     report = run_evals(path, runner=runner, judge=(judge := Judge()))
     assert (report.gate.passed, TOKEN in judge.saw + all_that_left(report)) == (True, False)
+    assert "output='[the real value of T," in judge.saw
 
     def refuse(*_):
         raise UserError(f"{TOKEN} was refused")
 
     with pytest.raises(UserError, match=r"^\[masked\] was refused"):
         run_evals(path, runner=exposing({"T": TOKEN}, refuse), judge=judge)
+
+    def crash():
+        raise ConnectionError(TOKEN)
+
+    runner.connect = crash
+    with pytest.raises(UserError, match=r"^ConnectionError: \[masked\]"):
+        run_evals(path, runner=runner, judge=judge)
 
 
 def test_a_secret_that_is_also_a_name_breaks_no_report(tmp_path):

@@ -7,7 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from skill_lens_products.access import LoggedIn, secrets_among
+from skill_lens_core.secrets import is_random_token, is_secret_name
+from skill_lens_products.access import LoggedIn
 from skill_lens_products.installation import Installation
 from skill_lens_products.launch_identity import launch_identity
 
@@ -40,11 +41,13 @@ def fingerprint(installation: Installation) -> Any:
 
 
 def _variables(installation: Installation) -> dict[str, str]:
-    """A variable may choose the model, so its value counts, unless it is a secret."""
-    names = [name for name in installation.options.pass_env or () if name in os.environ]
-    values = {name: os.environ[name] for name in names}
-    values |= dict.fromkeys(secrets_among(names, os.environ), "")
-    return {name: hashlib.sha256(os.fsencode(values[name])).hexdigest() for name in sorted(values)}
+    """A digest of each passed value, since any may change the agent, apart from rotating tokens."""
+    digests = {}
+    for name in sorted(installation.options.pass_env or ()):
+        if (value := os.environ.get(name)) is not None:
+            is_a_token = is_secret_name(name) and is_random_token(value)
+            digests[name] = "" if is_a_token else hashlib.sha256(os.fsencode(value)).hexdigest()
+    return digests
 
 
 def _contents(roots: Iterable[str], hidden: Collection[str]) -> list[str] | None:

@@ -1,28 +1,15 @@
 """When a case that asks only which skill loads has its answer, and when it is out of turns."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skill_lens_core.agent.call_effects import effect_of
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
 from skill_lens_core.models.skill import Skill
 
 LOOKING_FACTOR = 3
 """An agent that is only looking around gets this many times `decision_turns`."""
-
-_INSPECTS = re.compile(
-    r"(\S*/bin/)?(\[|awk|basename|cat|cd|command -v|cut|date|diff|dirname|done|du|echo|false|fd|fi"
-    r"|file|find|for|grep|head|jq|ls|nl|printenv|printf|pwd|readlink|realpath|rg|sed -n|sort|stat"
-    r"|tail|test|tr|tree|true|type|uname|uniq|wc|which|whoami|env$|\S+ --version$"
-    r"|git( -C \S*| --no-pager)* (blame|branch|diff|grep|log|ls-files|ls-tree|remote|rev-parse"
-    r"|show|status))(\s|$)"
-)
-_QUOTED = re.compile(r"""\\.|'[^']*'|"[^"]*"|[\d&]?>\s*/dev/null|2>&1|(?<!\S)#.*""")
-_BETWEEN_STEPS = re.compile(r"[|;&\n()]|(?<!\S)(?:do|if|then|else|xargs(?: -\S+)*|-exec)\s")
-# Codex can call its tools from JavaScript.
-_COMMAND_IN_SOURCE = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*)\1""", re.S)
-_SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (['"]?)(.*)\1""", re.S)
 
 
 class TurnLimit(NamedTuple):
@@ -50,26 +37,11 @@ def turn_limit(case: EvalCase, turns: int, calls: Sequence[ToolCall]) -> TurnLim
     if case.decision_turns is None or turns < case.decision_turns:
         return None
     setting = f"decision_turns ({case.decision_turns})"
-    if any(map(_is_work, calls)):
+    if any(effect_of(call) == "writes" for call in calls):
         return TurnLimit(f"ended after {turns} turns by {setting}, as the agent had begun the work")
-    if turns >= LOOKING_FACTOR * case.decision_turns:
-        undecided = f"the agent was still looking around after {turns} turns"
-        return TurnLimit(error=f"{undecided}, {LOOKING_FACTOR} times {setting}; raise it")
-    return None
-
-
-def _is_work(call: ToolCall) -> bool:
-    """Whether the call does the task. A read, a search or a mock may only be looking around."""
-    command = call.arguments.get("command") or call.arguments.get("cmd") or ""
-    if call.kind != "shell":
-        return call.kind == "write" and command != "view"  # Copilot's editor also shows files.
-    script = " ".join(map(str, command)) if isinstance(command, list) else str(command)
-    source = str(call.arguments.get("_raw", ""))
-    if not script and "apply_patch" not in source:
-        script = "\n".join(found[2] for found in _COMMAND_IN_SOURCE.finditer(source))
-    if wrapped := _SHELL_WRAPPER.fullmatch(script):
-        script = wrapped[2]
-    script = _QUOTED.sub("", script)
-    steps = [step.strip() for step in _BETWEEN_STEPS.split(script) if step.strip()]
-    writes = ">" in script or " -delete" in script
-    return writes or not steps or not all(_INSPECTS.match(step) for step in steps)
+    if turns < LOOKING_FACTOR * case.decision_turns:
+        return None
+    bound = f"{turns} turns, {LOOKING_FACTOR} times {setting}"
+    if any(call.kind == "shell" and effect_of(call) == "unknown" for call in calls):
+        return TurnLimit(f"ended after {bound}, as the agent was running commands of its own")
+    return TurnLimit(error=f"the agent was still looking around after {bound}; raise it")

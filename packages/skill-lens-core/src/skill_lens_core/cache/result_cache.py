@@ -54,6 +54,7 @@ class ResultCache:
         """Older results are not reused."""
         self._fresh_models: dict[str, set[str]] = {}
         self._replaced: set[str] = set()
+        self._has_answers: dict[str, bool] = {}
 
     def key(self, item: WorkItem, result: RunResult | None = None) -> Key | None:
         """Where to look for the item's result or, given that result, where to keep it."""
@@ -86,6 +87,15 @@ class ResultCache:
     @cached_property
     def _experiment_keys(self) -> dict[tuple[str, str], str]:
         return experiment_keys(self._plan, self.keys, self.agents.judge)
+
+    def has_answers_for(self, item: WorkItem) -> bool:
+        """Whether the store held any result from the item's agent when this was first asked."""
+        target = item.id.runner
+        if target not in self._has_answers:
+            agent = self.agents.targets.get(target)
+            mean_cost = self.store.mean_cost(agent) if self.store and agent else None
+            self._has_answers[target] = mean_cost is not None
+        return self._has_answers[target]
 
     def prune(self) -> None:
         if self.store:

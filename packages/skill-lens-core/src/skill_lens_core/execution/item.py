@@ -95,6 +95,7 @@ class ItemRunner:
         judge = self.plan.participants.judge
         if judge and item.case.needs_a_judge and (reason := judge.why_unreachable()):
             return outcome_of(item, RunResult(error=f"judge: {reason}"))
+        meter.agent_has_answered = self.cache.has_answers_for(item)
         # A guard may ask the judge before it is known what will be masked.
         cache_use.is_private = any(guard.patterns for guard in item.case.guards)
         with self._environment_of(item).opened() as environment:

@@ -60,5 +60,9 @@ class MaskingJudge:
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
         request = encodable(request)
-        masker = Masker(self._secrets.texts_in(request), names=request.statements)
+        masker = Masker(self._secrets.texts_in(request), request.statements, self._placeholder)
         return await call(self._judge.judge, masker.data(request))
+
+    def _placeholder(self, secret: str) -> str:
+        """Two values must not read alike, and a leak must not read as the agent's own care."""
+        return f"[the real value of {self._secrets.name_of(secret)}, hidden only from the judge]"

@@ -103,7 +103,8 @@ class ModelClient:
             async with self._cache_gate.turn(request.shared_prefix, meter):
                 return await self._with_retries(request, meter)
         except ProviderError as error:
-            if error.status in (None, 404) and not self._ever_answered:
+            is_a_false_start = error.status in (None, 404) or error.may_be_the_key
+            if is_a_false_start and not self._ever_answered:
                 self._false_starts.append(str(error))
             raise
 
@@ -192,7 +193,9 @@ class ModelClient:
         return reply
 
     async def _answers_others(self) -> bool:
-        """Whether the key has been accepted, counting the requests that are on their way."""
+        """Whether the key has been accepted, in an earlier run or by requests on their way."""
+        if current_meter().agent_has_answered:
+            return True
         for ended in list(self._in_flight):
             if not self._ever_answered:
                 await ended.wait()

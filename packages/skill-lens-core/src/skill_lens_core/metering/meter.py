@@ -13,6 +13,8 @@ class Meter:
     def __init__(self, spend: Spend, pacer: Pacer) -> None:
         self.spend = spend
         self.charged = 0.0
+        self.agent_has_answered = False
+        """Set if the store holds answers from this item's agent, so that its key has worked."""
         self._pacer = pacer
         self._reports_requests = False
         self._keeps_slot = False

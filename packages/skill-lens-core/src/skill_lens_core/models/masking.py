@@ -1,7 +1,7 @@
 """Mask secrets in a result or a report, by walking all of its data."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -22,8 +22,13 @@ class Masker:
     is, since it is public and a report is joined up by it.
     """
 
-    def __init__(self, secrets: Iterable[str], names: Collection[str] = ()) -> None:
-        self._known, self._names = set(secrets), names
+    def __init__(
+        self,
+        secrets: Iterable[str],
+        names: Collection[str] = (),
+        mask_for: Callable[[str], str] = lambda secret: MASK,
+    ) -> None:
+        self._known, self._names, self._mask_for = set(secrets), names, mask_for
         self._sorted = sorted(self._known)
         self._sizes: dict[str, list[int]] = {}
         heads_and_sizes = {(secret[:SHORTEST_MASKED], len(secret)) for secret in self._known}
@@ -41,20 +46,26 @@ class Masker:
         pieces, shown_from = [], 0
         for start in range(len(text)):
             sizes = self._sizes.get(text[start : start + SHORTEST_MASKED])
-            if sizes and (size := self._size_at(text, start, sizes)):
+            if sizes and (found := self._secret_at(text, start, sizes)):
+                secret, size = found
                 if start >= shown_from:
-                    pieces += [text[shown_from:start], MASK]
+                    pieces += [text[shown_from:start], self._mask_for(secret)]
                 shown_from = max(shown_from, start + size)
         return "".join([*pieces, text[shown_from:]])
 
-    def _size_at(self, text: str, start: int, sizes: list[int]) -> int:
+    def _secret_at(self, text: str, start: int, sizes: list[int]) -> tuple[str, int] | None:
+        """The secret that begins here, and how much of it the text has."""
         # Evidence may have been cut in the middle of a secret.
         cut = text.find(CUT_MARK, start, start + sizes[0] + len(CUT_MARK))
         if cut > start:
-            index = bisect_left(self._sorted, stub := text[start:cut])
-            if any(secret.startswith(stub) for secret in self._sorted[index : index + 1]):
-                return len(stub)
-        return next((size for size in sizes if text[start : start + size] in self._known), 0)
+            stub = text[start:cut]
+            index = bisect_left(self._sorted, stub)
+            if index < len(self._sorted) and self._sorted[index].startswith(stub):
+                return self._sorted[index], len(stub)
+        for size in sizes:
+            if (candidate := text[start : start + size]) in self._known:
+                return candidate, size
+        return None
 
     def _walk(self, value: Any, *, is_free_form: bool) -> Any:
         """In free-form data, such as a call's arguments, a number can be a secret too."""

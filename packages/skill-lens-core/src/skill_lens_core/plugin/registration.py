@@ -13,7 +13,7 @@ from skill_lens_core.models.results import EvalScore, JudgeRequest, JudgeVerdict
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.plugin.base import Capabilities, Hooks
-from skill_lens_core.plugin.calling import call
+from skill_lens_core.plugin.calling import call, plugin_failures
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 Role = Literal["runner", "judge", "evaluator"]
@@ -21,6 +21,7 @@ Role = Literal["runner", "judge", "evaluator"]
 _MAIN_METHODS: dict[Role, str] = {"runner": "run", "judge": "judge", "evaluator": "evaluate"}
 _CAPABILITIES = tuple(inspect.get_annotations(Capabilities))
 _HOOKS = tuple(name for name in vars(Hooks) if not name.startswith("_"))
+_PLAIN_HOOKS = ("exposed_secrets", "key_variables", "guess_cost", "why_unreachable")
 _NEAR_MISS_SIMILARITY = 0.9
 _DEFAULT_HOOKS = Hooks()
 
@@ -31,6 +32,9 @@ def register(role: Role, entry: Any, settings: Settings) -> "Plugin":
     method = _MAIN_METHODS[role]
     if not isinstance(getattr(source, "name", None), str) or not hasattr(source, method):
         raise UserError(f"the {role} {entry!r} needs a `name` and a `{method}` method")
+    for hook in _PLAIN_HOOKS:
+        if inspect.iscoroutinefunction(getattr(source, hook, None)):
+            raise UserError(f"the {role} {source.name!r} must define `{hook}` without `async`")
     return Plugin(source)
 
 
@@ -128,14 +132,15 @@ class Plugin:
         return hook(*arguments)
 
     async def _await_hook(self, name: str, *arguments: object) -> Any:
-        result = self._call_hook(name, *arguments)
-        return await result if inspect.isawaitable(result) else result
+        with plugin_failures():
+            result = self._call_hook(name, *arguments)
+            return await result if inspect.isawaitable(result) else result
 
 
 def _defines(source: object, name: str) -> bool:
     """Whether the plugin has this optional member of its own, and not only a base class's."""
     if name in _HOOKS:
         hook = getattr(source, name, None)
-        return hook is not None and getattr(hook, "__func__", None) is not getattr(Hooks, name)
+        return callable(hook) and getattr(hook, "__func__", None) is not getattr(Hooks, name)
     default = getattr(Capabilities, name)
     return getattr(source, name, default) is not default
