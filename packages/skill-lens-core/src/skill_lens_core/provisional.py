@@ -98,6 +98,7 @@ if TYPE_CHECKING:
     from skill_lens_core.reporters.to_fix import brief as brief
     from skill_lens_core.reporters.to_fix import describe_failure as describe_failure
     from skill_lens_core.reporters.to_fix import failing_rows as failing_rows
+    from skill_lens_core.secrets import is_random_token as is_random_token
     from skill_lens_core.secrets import is_secret_name as is_secret_name
     from skill_lens_core.secrets import secret_variables as secret_variables
     from skill_lens_core.shards.reading import read_shards as read_shards

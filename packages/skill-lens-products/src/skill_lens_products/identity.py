@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from skill_lens_core.secrets import is_random_token, is_secret_name
+from skill_lens_core.provisional import is_random_token, is_secret_name
 from skill_lens_products.access import LoggedIn
 from skill_lens_products.installation import Installation
 from skill_lens_products.launch_identity import launch_identity
