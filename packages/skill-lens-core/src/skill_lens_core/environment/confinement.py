@@ -46,6 +46,8 @@ _SEATBELT_VERBS = {
 
 @dataclass(frozen=True, slots=True)
 class Sandbox:
+    """The OS sandbox that was found on this machine, or the lack of one."""
+
     backend: Literal["bwrap", "sandbox-exec", "none"]
     detail: str
     executable: str = ""
@@ -61,6 +63,7 @@ class Sandbox:
         return self.backend == "bwrap"
 
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
+        """The command that runs `argv` under the policy."""
         if self.backend == "bwrap":
             return [self.executable, *bubblewrap_options(policy), "--", *argv]
         if self.backend == "sandbox-exec":
@@ -69,7 +72,10 @@ class Sandbox:
 
 
 def choose_sandbox(mode: SandboxMode, setting: str) -> Sandbox:
-    """Try the sandbox once. `setting` names the config key that holds `mode`."""
+    """The sandbox to use. Raises UserError if one is required and none works.
+
+    `setting` names the config key that holds `mode`.
+    """
     if mode == "off":
         return Sandbox("none", f'not confined, because {setting} is "off"')
     sandbox = probe_sandbox()
@@ -84,6 +90,7 @@ def choose_sandbox(mode: SandboxMode, setting: str) -> Sandbox:
 
 
 def probe_sandbox() -> Sandbox:
+    """Find this system's sandbox, and check that it can start a shell."""
     backend: Literal["bwrap", "sandbox-exec"]
     backend = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
     executable = shutil.which(backend)
@@ -103,13 +110,13 @@ def probe_sandbox() -> Sandbox:
 def bubblewrap_options(policy: Policy) -> list[str]:
     options = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     options += ["--proc", "/proc", "--dev", "/dev"]
-    sealed = ["/dev", "/"]
+    made_read_only = ["/dev", "/"]
     shown: list[str] = []
     for path, access in policy.rules():
         _check_mount_point(path, policy)
         if access == "hide" and os.path.isdir(path):
             options += ["--tmpfs", path]
-            sealed.append(path)
+            made_read_only.append(path)
             shown = [other for other in shown if not path.startswith(other + "/")]
         elif access == "hide":
             options += ["--ro-bind", os.devnull, path]
@@ -118,13 +125,13 @@ def bubblewrap_options(policy: Policy) -> list[str]:
         elif not any(path.startswith(other + "/") for other in shown):
             options += ["--ro-bind", path, path]
             shown.append(path)
-    for path in sealed:
+    for path in made_read_only:
         options += ["--remount-ro", path]
     return [*options, "--chdir", policy.cwd]
 
 
 def _check_mount_point(path: str, policy: Policy) -> None:
-    """An earlier program may have left a link where a mount point goes."""
+    """Refuse a mount point where an earlier program has left a link."""
     for outer in policy.writable:
         if path.startswith(outer + "/"):
             point = os.path.realpath(policy.source_of(outer)) + path.removeprefix(outer)
@@ -133,25 +140,26 @@ def _check_mount_point(path: str, policy: Policy) -> None:
 
 
 def seatbelt_profile(policy: Policy) -> str:
-    rules = [*((path, "read") for path in macos.readable_paths()), *policy.rules()]
-    return "\n".join(
-        [
-            "(version 1)",
-            "(deny default)",
-            "(allow process-fork process-exec sysctl-read file-read-metadata ipc-posix-sem)",
-            "(allow signal process-info* (target same-sandbox))",
-            '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
-            '(allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero"))',
-            '(allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))',
-            *(
-                f"({_SEATBELT_VERBS[access]} (subpath {_seatbelt_string(path)}))"
-                for path, access in rules
-            ),
-            *(f'(allow network-outbound (remote ip "localhost:{port}"))' for port in policy.ports),
-            *(_SEATBELT_FOR_AGENTS if policy.ports else ()),
-            *(_SEATBELT_FOR_PREFERENCES if policy.reads_preferences else ()),
-        ]
-    )
+    """The policy in the language of macOS's sandbox-exec."""
+    lines = [
+        "(version 1)",
+        "(deny default)",
+        "(allow process-fork process-exec sysctl-read file-read-metadata ipc-posix-sem)",
+        "(allow signal process-info* (target same-sandbox))",
+        '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
+        '(allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero"))',
+        '(allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))',
+    ]
+    system_rules = [(path, "read") for path in macos.readable_paths()]
+    for path, access in [*system_rules, *policy.rules()]:
+        lines.append(f"({_SEATBELT_VERBS[access]} (subpath {_seatbelt_string(path)}))")
+    for port in policy.ports:
+        lines.append(f'(allow network-outbound (remote ip "localhost:{port}"))')
+    if policy.ports:
+        lines += _SEATBELT_FOR_AGENTS
+    if policy.reads_preferences:
+        lines += _SEATBELT_FOR_PREFERENCES
+    return "\n".join(lines)
 
 
 def _seatbelt_string(path: str) -> str:
@@ -159,7 +167,7 @@ def _seatbelt_string(path: str) -> str:
 
 
 def harden_this_process() -> str | None:
-    """Stop a child from reading our keys through /proc, and say so if it worked."""
+    """Stop a child from reading our keys through /proc. Returns a line for the report, if so."""
     if sys.platform != "linux":
         return None
     import ctypes

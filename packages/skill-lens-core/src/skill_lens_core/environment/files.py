@@ -1,4 +1,4 @@
-"""Read and write inside one directory, never through a link that leaves it."""
+"""Read files inside one directory, never through a link that leaves it."""
 
 import os
 import stat
@@ -15,10 +15,12 @@ class Refused(Exception):
 
 
 class Missing(Refused):
-    pass
+    """The file does not exist."""
 
 
 class FileTree:
+    """Reads the files under one directory by their relative paths. Raises Refused."""
+
     def __init__(self, root: str | Path) -> None:
         self.root = os.path.realpath(root)
 
@@ -33,6 +35,7 @@ class FileTree:
         return real
 
     def regular_file(self, path: str) -> str:
+        """The real path of a regular file that exists."""
         real = self.resolve(path)
         if not os.path.exists(real):
             raise Missing(f"{path!r} does not exist")

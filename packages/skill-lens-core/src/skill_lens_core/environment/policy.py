@@ -25,7 +25,7 @@ _PARTS_OF_A_TOOLCHAIN = (
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """System directories are readable, and nothing else but what is listed."""
+    """The paths and ports that one process may use. System directories are always readable."""
 
     cwd: str
     writable: tuple[str, ...] = ()
@@ -40,10 +40,11 @@ class Policy:
     """Whether macOS's preferences service answers. It can show any application's settings."""
 
     def source_of(self, path: str) -> str:
+        """The directory on this machine that appears as `path` in the sandbox."""
         return self.sources.get(path, path)
 
     def simplified(self) -> "Policy":
-        """The same, without what needs no hiding: a large suite has thousands of such paths."""
+        """The same policy without the paths that need no rule. A large suite has thousands."""
         rules = dict(self.rules())
         readable = tuple(path for path in self.readable if path in rules)
         hidden = tuple(path for path, access in rules.items() if access == "hide")
@@ -52,19 +53,20 @@ class Policy:
         return replace(self, readable=readable, hidden=hidden + to_come)
 
     def rules(self) -> list[tuple[str, Access]]:
-        """Outermost first, so that a later rule overrides an earlier one."""
-        real = {
-            p: os.path.realpath(p) for p in (*SYSTEM_PATHS, *self.readable) if os.path.exists(p)
-        }
+        """The access to each path, outermost first, so that a later rule overrides an earlier."""
+        existing = filter(os.path.exists, (*SYSTEM_PATHS, *self.readable))
+        real = {path: os.path.realpath(path) for path in existing}
         hidden = set(self.hidden)
         readable = [p for p in real if real[p] not in hidden or os.path.isdir(p)]
         rules: dict[str, Access] = dict.fromkeys(readable, "read")
         rules |= dict.fromkeys(self.writable, "write")
         # A directory that is shown through a link shows what it holds under a second name.
-        for link in (path for path in readable if real[path] != path):
-            hidden |= {link + p.removeprefix(real[link]) for p in hidden if _under(p, real[link])}
+        for link in readable:
+            if real[link] != link:
+                behind_link = [path for path in hidden if _under(path, real[link])]
+                hidden.update(link + path.removeprefix(real[link]) for path in behind_link)
         for path in sorted(hidden):
-            if rules.get(_nearest(path, rules)) == "read" and os.path.exists(path):
+            if rules.get(_nearest_parent(path, rules)) == "read" and os.path.exists(path):
                 rules.setdefault(path, "hide")
         return sorted(rules.items(), key=lambda rule: rule[0].split("/"))
 
@@ -73,10 +75,13 @@ def _under(path: str, directory: str) -> bool:
     return path.startswith(directory.rstrip("/") + "/")
 
 
-def _nearest(path: str, among: Mapping[str, object]) -> str:
-    while path != (path := os.path.dirname(path)):
-        if path in among:
-            return path
+def _nearest_parent(path: str, among: Mapping[str, object]) -> str:
+    """The innermost directory above `path` that is in `among`, or ""."""
+    parent = os.path.dirname(path)
+    while parent != path:
+        if parent in among:
+            return parent
+        path, parent = parent, os.path.dirname(parent)
     return ""
 
 
@@ -85,50 +90,60 @@ def installation_of(executable: str, private: Iterable[str]) -> list[str]:
 
     A prefix that holds anything `private`, as that of ~/bin/tool does, is never opened.
     """
-    closed = _closed(private)
+    never_shown = _never_shown(private)
     paths = []
     for file in _link_chain(Path(executable).absolute()):
-        prefix = str(_prefix(file))
-        paths += [str(file)] if _holds(prefix, closed) else [prefix, os.path.realpath(prefix)]
+        prefix = str(_install_prefix(file))
+        if _contains_any(prefix, never_shown):
+            paths.append(str(file))
+        else:
+            paths += [prefix, os.path.realpath(prefix)]
     return list(dict.fromkeys(paths))
 
 
 def toolchains_on(search_path: str, private: Iterable[str]) -> list[str]:
     """What must be readable to use the programs on a PATH."""
-    closed = _closed(private)
+    never_shown = _never_shown(private)
     wanted = []
     for directory in map(Path, filter(os.path.isabs, search_path.split(os.pathsep))):
         wanted.append(directory)
         if "node_modules" in directory.parts:
-            wanted.append(_prefix(directory))
-        elif directory.name in ("bin", "shims") and _is_a_prefix(directory.parent, closed):
+            wanted.append(_install_prefix(directory))
+        elif directory.name in ("bin", "shims") and _is_a_prefix(directory.parent, never_shown):
             wanted += [directory.parent / part for part in _PARTS_OF_A_TOOLCHAIN]
-    names = (name(path) for path in wanted for name in (os.path.normpath, os.path.realpath))
-    return [p for p in dict.fromkeys(names) if os.path.exists(p) and not _holds(p, closed)]
+    names = []
+    for path in wanted:
+        names += [os.path.normpath(path), os.path.realpath(path)]
+    return [
+        p for p in dict.fromkeys(names) if os.path.exists(p) and not _contains_any(p, never_shown)
+    ]
 
 
-def _prefix(file: Path) -> Path:
+def _install_prefix(file: Path) -> Path:
+    """The directory into which the program was installed."""
     if "node_modules" in file.parts:
         # npm may put a package's dependencies anywhere in the outermost one.
         return Path(*file.parts[: file.parts.index("node_modules") + 1])
     return file.parent.parent if file.parent.name in ("bin", "shims") else file.parent
 
 
-def _closed(private: Iterable[str]) -> list[str]:
+def _never_shown(private: Iterable[str]) -> list[str]:
+    """The private paths, and the places where tools keep their logins."""
     home = Path.home().resolve()
     return [str(home / ".local" / "share"), str(home / ".cargo" / "credentials.toml"), *private]
 
 
-def _is_a_prefix(directory: Path, closed: list[str]) -> bool:
-    return os.path.realpath(directory) not in ("/", *closed)
+def _is_a_prefix(directory: Path, never_shown: list[str]) -> bool:
+    return os.path.realpath(directory) not in ("/", *never_shown)
 
 
-def _holds(directory: str, closed: list[str]) -> bool:
+def _contains_any(directory: str, never_shown: list[str]) -> bool:
     real = os.path.realpath(directory)
-    return any(path == real or _under(path, real) for path in closed)
+    return any(path == real or _under(path, real) for path in never_shown)
 
 
 def _link_chain(file: Path) -> Iterator[Path]:
+    """The file, and each link's target in turn."""
     yield file
     while file.is_symlink():
         file = Path(os.path.normpath(file.parent.resolve() / file.readlink()))

@@ -14,7 +14,7 @@ _DRAIN_SECONDS = 1.0
 
 @dataclass(slots=True)
 class CapturedOutput:
-    """The start of a stream."""
+    """The first `limit` bytes of a stream, and a count of the rest."""
 
     limit: int
     data: bytearray = field(default_factory=bytearray)
@@ -32,32 +32,39 @@ class CapturedOutput:
 
 @dataclass(frozen=True, slots=True)
 class ProcessResult:
+    """How a child process ended, and what it printed."""
+
     exit_code: int | None
-    """None if it was stopped, at its time limit or by its leash."""
+    """None if it was stopped, at its time limit or by a StopSignal."""
     stdout: CapturedOutput
     stderr: CapturedOutput
 
 
 class StopSignal:
-    """Watches one running child and can stop it. Output past the limit pulls it too."""
+    """Lets others watch one running child and stop it. Output past the limit stops it too."""
 
     def __init__(self) -> None:
         self.reason = ""
+        """Why the child was stopped, if it was."""
         self.stdout = bytearray()
         """What the child has written so far."""
-        self.ending = asyncio.Event()
+        self.ended = asyncio.Event()
+        """Set when the child has exited, or is to be stopped."""
 
     def stop(self, reason: str) -> None:
+        """Stop the child. The first reason is the one that is kept."""
         self.reason = self.reason or reason
-        self.ending.set()
+        self.ended.set()
 
 
 class _Collector(asyncio.SubprocessProtocol):
+    """Captures a child's output, and notes when it has exited and when its pipes have closed."""
+
     def __init__(self, limit: int, stop_signal: StopSignal | None) -> None:
         self._stop_signal = stop_signal
-        held = stop_signal or StopSignal()
-        self.streams = {1: CapturedOutput(limit, held.stdout), 2: CapturedOutput(limit)}
-        self.ending = held.ending
+        shared = stop_signal or StopSignal()
+        self.streams = {1: CapturedOutput(limit, shared.stdout), 2: CapturedOutput(limit)}
+        self.ended = shared.ended
         self.drained = asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
@@ -69,7 +76,7 @@ class _Collector(asyncio.SubprocessProtocol):
             )
 
     def process_exited(self) -> None:
-        self.ending.set()
+        self.ended.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set()
@@ -86,7 +93,7 @@ async def run_process(
     stop_signal: StopSignal | None = None,
     pass_fds: Sequence[int] = (),
 ) -> ProcessResult:
-    """Run without a shell. The child's process group dies however this ends."""
+    """Run a program without a shell. Its process group is killed however this ends."""
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Collector(output_limit, stop_signal),
         *argv,
@@ -97,10 +104,11 @@ async def run_process(
         pass_fds=pass_fds,
     )
     try:
-        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+        pipe = transport.get_pipe_transport(0)
+        if isinstance(pipe, asyncio.WriteTransport):
             pipe.write(stdin)
             pipe.close()
-        await _wait_for(collector.ending, timeout)
+        await _wait_for(collector.ended, timeout)
         exit_code = transport.get_returncode()
     finally:
         _kill_group(transport)

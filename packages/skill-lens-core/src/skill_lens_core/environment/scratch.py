@@ -1,4 +1,4 @@
-"""Temporary directories that outlive no run, not even one that was killed."""
+"""Temporary directories that are removed after a run, or by the next run if it was killed."""
 
 import os
 import shutil
@@ -8,15 +8,18 @@ from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
 PREFIX = "skill-lens-"
-_SCRATCH = f"{PREFIX}tmp."
+_SCRATCH_PREFIX = f"{PREFIX}tmp."
 
 
 class ScratchDirectory(AbstractContextManager[Path]):
-    """Its removal never fails a run. While in use it is locked, which tells it from a leftover."""
+    """A temporary directory that is locked while in use, which tells it from a leftover.
+
+    A failure to remove it is ignored.
+    """
 
     def __enter__(self) -> Path:
         while True:
-            self._path = Path(mkdtemp(prefix=_SCRATCH)).resolve()
+            self._path = Path(mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
             # Another run may take it for a leftover before it is locked.
             with suppress(FileNotFoundError, BlockingIOError):
                 self._lock = _lock(self._path)
@@ -30,11 +33,13 @@ class ScratchDirectory(AbstractContextManager[Path]):
 
 
 def kept_directory() -> Path:
+    """A new temporary directory that nothing will remove."""
     return Path(mkdtemp(prefix=PREFIX)).resolve()
 
 
 def clear_leftovers() -> None:
-    for directory in Path(gettempdir()).glob(f"{_SCRATCH}*"):
+    """Remove this user's scratch directories that no living run has locked."""
+    for directory in Path(gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
         with suppress(OSError):
             if (lock := _lock(directory)) is not None:
                 if os.fstat(lock).st_uid == os.getuid():
@@ -43,7 +48,10 @@ def clear_leftovers() -> None:
 
 
 def _lock(directory: Path) -> int | None:
-    """None where directories cannot be locked."""
+    """Lock a directory, and return the descriptor. None where directories cannot be locked.
+
+    Raises BlockingIOError if another run holds the lock.
+    """
     if sys.platform == "win32":
         return None
     import fcntl
@@ -60,17 +68,17 @@ def _lock(directory: Path) -> int | None:
 
 
 def remove_tree(directory: Path) -> None:
-    """As far as it can be removed, and never through a link."""
+    """Remove as much of a directory as can be removed, and never follow a link."""
     with suppress(OSError, RecursionError):
         shutil.rmtree(directory, ignore_errors=True)
         if directory.is_dir() and not directory.is_symlink():
-            _unlock(directory)
+            _make_removable(directory)
             shutil.rmtree(directory)
 
 
-def _unlock(directory: Path) -> None:
-    """An agent may leave a directory that its owner cannot enter or empty."""
+def _make_removable(directory: Path) -> None:
+    """Let the owner enter and empty each directory, since an agent may have forbidden that."""
     directory.chmod(0o700)
     for child in directory.iterdir():
         if child.is_dir() and not child.is_symlink():
-            _unlock(child)
+            _make_removable(child)

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from skill_lens_core.environment.base import Command
@@ -17,25 +17,25 @@ from skill_lens_core.models.report import ScriptStatus
 from skill_lens_core.models.settings import ScriptSettings
 
 _PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
-_PASSED_ON_WINDOWS = ("SystemRoot", "COMSPEC", "PATHEXT", "USERPROFILE")
+_PASSED_ON_WINDOWS = (*_PASSED_ON, "SystemRoot", "COMSPEC", "PATHEXT", "USERPROFILE")
 
 
 class ScriptSandbox:
-    """One for a whole run. The sandbox is tried once, here."""
+    """Runs scripts on this machine, out of sight of the `private` paths.
+
+    Making one tries the OS sandbox, so a whole run shares one.
+    """
 
     def __init__(self, settings: ScriptSettings, private: Iterable[str]) -> None:
         self._timeout = settings.script_timeout_seconds
         self._output_limit = settings.max_script_output_bytes
         self._sandbox = choose_sandbox(settings.script_sandbox, "script_sandbox")
         self._private = (*private, tempfile.gettempdir())
-        self.interpreters = {
-            extension: [os.path.abspath(found), *argv[1:]]
-            for extension, argv in settings.script_interpreters.items()
-            if (found := shutil.which(argv[0]))
-        }
+        self.interpreters = _installed(settings.script_interpreters)
         # A shell script may call any of the other interpreters.
-        programs = [sys.executable, *(argv[0] for argv in self.interpreters.values())]
-        self._readable = tuple(p for one in programs for p in installation_of(one, self._private))
+        self._readable = installation_of(sys.executable, self._private)
+        for program, *_ in self.interpreters.values():
+            self._readable += installation_of(program, self._private)
         self.status = ScriptStatus(
             sandbox=self._sandbox.backend,
             detail=self._sandbox.detail,
@@ -65,11 +65,21 @@ class ScriptSandbox:
 
 
 def extension_of(path: str | Path) -> str:
+    """The file's extension in lower case, without the dot."""
     return os.path.splitext(path)[1].lower().lstrip(".")
 
 
+def _installed(interpreters: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """The interpreters that are on PATH, each with its program's full path."""
+    installed = {}
+    for extension, (program, *options) in interpreters.items():
+        if found := shutil.which(program):
+            installed[extension] = [os.path.abspath(found), *options]
+    return installed
+
+
 def _variables(scratch: str) -> dict[str, str]:
-    names = _PASSED_ON + (_PASSED_ON_WINDOWS if os.name == "nt" else ())
+    names = _PASSED_ON_WINDOWS if os.name == "nt" else _PASSED_ON
     return {
         **{name: os.environ[name] for name in names if name in os.environ},
         **base_variables(scratch),

@@ -12,12 +12,15 @@ from skill_lens_core.environment.files import FileTree
 
 MOST_FILES = 10_000
 MOST_BYTES = 100 * 2**20
+_TOO_LARGE_OR_SPECIAL = "it is too large, or holds a special file"
 
 ReadBlob = Callable[[str], bytes]
 """Gives the content of a file, by its digest."""
 
 
 class SnapshotEntry(Struct, frozen=True, array_like=True):
+    """One directory, file or link of a workspace."""
+
     path: str
     kind: Literal["directory", "file", "link"]
     content: str = ""
@@ -30,25 +33,35 @@ def digest(data: bytes) -> str:
 
 
 def take(root: str) -> tuple[list[SnapshotEntry], dict[str, bytes]]:
-    """The entries and their contents. A ValueError or OSError if it cannot be kept whole."""
-    entries, blobs, size = [], {}, 0
+    """List a directory's entries, and read its files' contents by digest.
+
+    Raises ValueError or OSError if it cannot be copied whole.
+    """
+    entries: list[SnapshotEntry] = []
+    blobs: dict[str, bytes] = {}
+    size = 0
     for path, found in _walk(root):
         if found.is_symlink():
             entries.append(SnapshotEntry(path, "link", _portable_target(found.path, root)))
         elif found.is_dir():
             entries.append(SnapshotEntry(path, "directory"))
-        elif found.is_file() and (size := size + found.stat().st_size) <= MOST_BYTES:
+        elif found.is_file():
+            size += found.stat().st_size
+            if size > MOST_BYTES:
+                raise ValueError(_TOO_LARGE_OR_SPECIAL)
             data = Path(found).read_bytes()
-            entries.append(SnapshotEntry(path, "file", digest(data), found.stat().st_mode & 0o777))
-            blobs[entries[-1].content] = data
+            name = digest(data)
+            entries.append(SnapshotEntry(path, "file", name, found.stat().st_mode & 0o777))
+            blobs[name] = data
         else:
-            raise ValueError("it is too large, or holds a special file")
+            raise ValueError(_TOO_LARGE_OR_SPECIAL)
         if len(entries) > MOST_FILES:
             raise ValueError("it holds too many files")
     return entries, blobs
 
 
 def restore(entries: list[SnapshotEntry], tree: FileTree, read_blob: ReadBlob) -> None:
+    """Write the entries into an empty directory."""
     # Links come last, and each path is resolved, so a forged store writes nothing outside.
     for entry in sorted(entries, key=lambda entry: entry.kind == "link"):
         parent, _, name = entry.path.rpartition("/")
@@ -74,7 +87,8 @@ def _walk(root: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
 
 
 def _portable_target(link: str, root: str) -> str:
+    """The link's target, made relative if it is inside `root`, so that it works in a copy."""
     target = os.readlink(link)
-    return (
-        os.path.relpath(target, os.path.dirname(link)) if target.startswith(f"{root}/") else target
-    )
+    if target.startswith(f"{root}/"):
+        return os.path.relpath(target, os.path.dirname(link))
+    return target

@@ -1,4 +1,4 @@
-"""Run a program under the keeper: with doors to the harness, capped disk use and no survivor."""
+"""Run a program under `supervisor.py`, which forwards its ports and leaves no process behind."""
 
 import asyncio
 import os
@@ -30,42 +30,47 @@ _SMALLEST_ENTRY_BYTES = 4096
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
+    """What a supervised program may use before it is stopped."""
+
     timeout_seconds: float
     max_output_bytes: int
     max_disk_bytes: int
 
 
 class PortForwarder:
-    """The harness's side of a sandbox's own network.
+    """Connects skill-lens with the ports of a sandbox that has a network of its own.
 
-    `opened` gets a listening socket for each of the policy's ports, and must close it.
+    `on_listening` gets a listening socket for each of the policy's ports, and must close it.
     """
 
-    def __init__(self, opened: Callable[[int, socket.socket], object]) -> None:
-        self._opened = opened
+    def __init__(self, on_listening: Callable[[int, socket.socket], object]) -> None:
+        self._on_listening = on_listening
         self._control: socket.socket | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def connect_inside(self, port: int) -> socket.socket | None:
         """A connection to a server that the confined program started, if there is one."""
-        async with self._turn:
+        async with self._lock:
             if self._control is None:
                 return None
             with suppress(ConnectionError):
                 await asyncio.get_running_loop().sock_sendall(self._control, port.to_bytes(2))
-                return await _receive(self._control)
+                return await _receive_socket(self._control)
             return None
 
     async def open(self, control: socket.socket, ports: Sequence[int]) -> None:
-        async with self._turn:
+        """Receive the listening socket of each port from the supervisor."""
+        async with self._lock:
             self._control = control
             for port in ports:
-                if listener := await _receive(control):
-                    self._opened(port, listener)
+                if listener := await _receive_socket(control):
+                    self._on_listening(port, listener)
 
 
-async def _receive(control: socket.socket) -> socket.socket | None:
-    loop, ready, number = asyncio.get_running_loop(), asyncio.Event(), control.fileno()
+async def _receive_socket(control: socket.socket) -> socket.socket | None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    number = control.fileno()
     loop.add_reader(number, ready.set)
     try:
         await ready.wait()
@@ -86,7 +91,10 @@ async def run_supervised(
     stop_signal: StopSignal | None = None,
     port_forwarder: PortForwarder | None = None,
 ) -> ProcessResult:
-    """`argv[0]` is a full path. Passing a limit pulls the leash, whose reason says which."""
+    """Run a program in the sandbox, within its limits. `argv[0]` is a full path.
+
+    If the program passes a limit it is stopped, and `stop_signal.reason` says which.
+    """
     stop_signal = stop_signal or StopSignal()
     written = [policy.source_of(path) for path in policy.writable]
     with ExitStack() as cleanup:
@@ -97,15 +105,14 @@ async def run_supervised(
             ours.setblocking(False)
             descriptors = [theirs.fileno()]
             ports = policy.ports if sandbox.has_own_network else ()
-            numbers = [str(theirs.fileno()), str(limits.max_disk_bytes + 1)]
-            argv = [*BARE_PYTHON, _SUPERVISOR, *numbers, " ".join(map(str, ports)), *argv]
+            argv = [*_supervisor_command(theirs, limits, ports), *argv]
             if port_forwarder and ports:
                 watchers.append(asyncio.create_task(port_forwarder.open(ours, ports)))
-                # With the keeper holding the only other end, its death is noticed at once.
+                # With the supervisor holding the only other end, its death is noticed at once.
                 watchers[-1].add_done_callback(lambda _: theirs.close())
         policy = replace(policy, readable=(*policy.readable, *SUPERVISOR_PATHS))
         try:
-            finished = await run_process(
+            process = await run_process(
                 sandbox.wrap(argv, policy),
                 cwd=policy.source_of(policy.cwd),
                 env=env,
@@ -120,13 +127,21 @@ async def run_supervised(
                 watcher.cancel()
             await asyncio.wait(watchers)
     await _check_disk(written, limits, stop_signal)
-    if finished.exit_code is None:
+    if process.exit_code is None:
         stop_signal.stop(f"was stopped at timeout_seconds ({limits.timeout_seconds:g})")
-    return finished
+    return process
+
+
+def _supervisor_command(control: socket.socket, limits: Limits, ports: Sequence[int]) -> list[str]:
+    # A file may pass the cap by one byte, so that the disk check sees it and can say why.
+    file_bytes = limits.max_disk_bytes + 1
+    port_list = " ".join(map(str, ports))
+    return [*BARE_PYTHON, _SUPERVISOR, str(control.fileno()), str(file_bytes), port_list]
 
 
 async def _watch_disk(directories: list[str], limits: Limits, stop_signal: StopSignal) -> None:
-    clock, pause = asyncio.get_running_loop().time, _DISK_CHECK_SECONDS
+    clock = asyncio.get_running_loop().time
+    pause = _DISK_CHECK_SECONDS
     while not stop_signal.reason:
         await asyncio.sleep(pause)
         started = clock()
@@ -145,6 +160,7 @@ async def _check_disk(directories: list[str], limits: Limits, stop_signal: StopS
 
 
 def _bytes_used(directories: Iterable[str], enough: int) -> int:
+    """The bytes under the directories. Counting stops once it has passed `enough`."""
     pending, total = list(directories), 0
     while pending and total <= enough:
         try:

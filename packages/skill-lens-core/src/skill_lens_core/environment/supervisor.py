@@ -1,8 +1,8 @@
-"""The first program inside a sandbox: `keeper.py CONTROL_FD FILE_BYTES PORTS COMMAND...`.
+"""The first program inside a sandbox: `supervisor.py CONTROL_FD FILE_BYTES PORTS COMMAND...`.
 
-It listens on PORTS and hands the sockets out, so that no byte is copied on the way to the
-harness. Then it becomes COMMAND, and leaves a child that connects to inside ports on request
-and ends the process group once the harness is gone. It imports only what is built in.
+It listens on PORTS and sends the sockets to skill-lens, so that no byte is copied on the
+way. Then it becomes COMMAND, and leaves a child that connects to inside ports on request
+and ends the process group once skill-lens is gone. It imports only what is built in.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -12,7 +12,7 @@ import resource
 import sys
 
 
-def hand_out(control: _socket.socket, port: int, *, listen: bool) -> None:
+def send_socket(control: _socket.socket, port: int, *, listen: bool) -> None:
     """Send one byte, with the socket attached unless it could not be opened."""
     opened = _socket.socket()
     try:
@@ -30,13 +30,14 @@ def hand_out(control: _socket.socket, port: int, *, listen: bool) -> None:
     opened.close()
 
 
-def keep(control: _socket.socket) -> None:
+def supervise(control: _socket.socket) -> None:
+    """Connect to each port that skill-lens asks for, and kill the process group when it goes."""
     try:
         os.closerange(0, 3)
         # An agent that stops its own servers by name would otherwise stop this too.
         _signal.signal(_signal.SIGTERM, _signal.SIG_IGN)
         while port := control.recv(2):
-            hand_out(control, int.from_bytes(port), listen=False)
+            send_socket(control, int.from_bytes(port), listen=False)
     finally:
         os.killpg(0, _signal.SIGKILL)
 
@@ -44,12 +45,14 @@ def keep(control: _socket.socket) -> None:
 def main(descriptor: str, file_bytes: str, ports: str, *command: str) -> None:
     control = _socket.socket(fileno=int(descriptor))
     for port in ports.split():
-        hand_out(control, int(port), listen=True)
+        send_socket(control, int(port), listen=True)
     if os.fork() == 0:
-        keep(control)
+        supervise(control)
     control.close()
     for limit, most in ((resource.RLIMIT_FSIZE, int(file_bytes)), (resource.RLIMIT_CORE, 0)):
-        if not 0 <= resource.getrlimit(limit)[1] < most:
+        _, hard = resource.getrlimit(limit)
+        is_already_lower = 0 <= hard < most
+        if not is_already_lower:
             resource.setrlimit(limit, (most, most))
     for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(ignored_by_python, _signal.SIG_DFL)

@@ -7,7 +7,10 @@ from skill_lens_core.environment import macos
 
 
 def base_variables(temporary: str) -> dict[str, str]:
-    """`temporary` is the program's own temporary directory. On macOS, this also sets PATH."""
+    """The variables for a program whose own temporary directory is `temporary`.
+
+    On macOS they include PATH.
+    """
     env = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temporary)
     # zsh writes here-documents under this prefix, and ignores TMPDIR.
     env["TMPPREFIX"] = os.path.join(temporary, "zsh")

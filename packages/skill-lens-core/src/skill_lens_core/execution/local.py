@@ -21,6 +21,8 @@ from skill_lens_core.plugin.registration import Plugin
 
 
 class LocalExecutor(Executor):
+    """Sets up each item's environment, and calls its runner in this process."""
+
     def __init__(self, plan: Plan, private_places: frozenset[str] | None = None) -> None:
         """`private_places` are what sandboxes must hide, if not those of the plan's own files."""
         super().__init__(plan)
@@ -30,35 +32,37 @@ class LocalExecutor(Executor):
         # A shard is refused for whatever would refuse the whole run.
         plan, problems = self.plan.whole, Problems()
         run = Preflight(suites=plan.selection.runnable, private_places=self._private_places)
-        payers = self._payers()
-        for payer in payers:
+        plugins = self._plugins_in_use()
+        for plugin in plugins:
             with problems.collect():
-                await payer.preflight(run)
+                await plugin.preflight(run)
         if plan.settings.max_spend_usd is not None:
-            for payer in payers:
-                if reason := await payer.unpriced():
+            for plugin in plugins:
+                if reason := await plugin.unpriced():
                     message = f"cannot be enforced: {reason}"
                     problems.append(blame_setting(plan.settings, ("max_spend_usd",), message))
-        texts = [text for payer in payers for text in await payer.notices()]
+        texts: list[str] = []
+        for plugin in plugins:
+            texts += await plugin.notices()
         self.notices += [Problem(text, topic="runner") for text in dict.fromkeys(texts)]
         self.scripts = script_sandbox(plan, self._private_places, problems)
         return problems
 
-    def _payers(self) -> list[Plugin]:
+    def _plugins_in_use(self) -> list[Plugin]:
         """The runners, and the judge if there is anything for it to grade."""
         participants = self.plan.participants
-        payers, judge = list(participants.runners), participants.judge
-        is_a_runner = judge and any(runner.source is judge.source for runner in payers)
+        plugins, judge = list(participants.runners), participants.judge
+        is_a_runner = judge and any(runner.source is judge.source for runner in plugins)
         if judge and not is_a_runner and self.plan.whole.selection.needs_a_judge:
-            payers.append(judge)
-        return payers
+            plugins.append(judge)
+        return plugins
 
     async def start(self, cleanup: AsyncExitStack) -> None:
         if self.plan.settings.store_directory:
             self.agent_keys = await identify_agents(self.plan)
 
     async def connect(self, targets: Collection[str], *, judge: bool) -> None:
-        """Only those with work are connected, so that an unchanged suite imports no framework."""
+        """Connect only those that have work, so that an unchanged suite imports no framework."""
         participants, problems = self.plan.participants, Problems()
         busy = [participants.targets[name].runner for name in targets]
         if judge and participants.judge:

@@ -1,7 +1,6 @@
 """The files that a run wrote, as much of them as a report can afford to hold."""
 
 import codecs
-from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -51,18 +50,20 @@ class FileContentQuota:
     """The room for file contents in one report. Past it, a file is only named."""
 
     def __init__(self) -> None:
-        self._left = {True: REPORT_BYTES, False: REPORT_BYTES}
+        self._left_by_passed = {True: REPORT_BYTES, False: REPORT_BYTES}
 
     def fit(self, outcome: Outcome) -> Outcome:
-        return replace(outcome, files=list(self._fitted(outcome))) if outcome.files else outcome
-
-    def _fitted(self, outcome: Outcome) -> Iterator[ProducedFile]:
+        """The outcome with each file cut to its cap, or only named if there is no room left."""
+        if not outcome.files:
+            return outcome
         passed = outcome.status == "passed"
-        for file in outcome.files:
-            if file.text and len(file.text) > TEXT_CHARACTERS:
-                file = replace(file, text=file.text[:TEXT_CHARACTERS], is_cut=True)
-            if (size := len(file.text or file.image or "")) <= self._left[passed]:
-                self._left[passed] -= size
-                yield file
-            else:
-                yield replace(file, text=None, image=None, is_cut=False)
+        return replace(outcome, files=[self._fit_file(file, passed) for file in outcome.files])
+
+    def _fit_file(self, file: ProducedFile, passed: bool) -> ProducedFile:
+        if file.text and len(file.text) > TEXT_CHARACTERS:
+            file = replace(file, text=file.text[:TEXT_CHARACTERS], is_cut=True)
+        size = len(file.text or file.image or "")
+        if size > self._left_by_passed[passed]:
+            return replace(file, text=None, image=None, is_cut=False)
+        self._left_by_passed[passed] -= size
+        return file

@@ -25,43 +25,46 @@ from skill_lens_core.tools.toolbox import Toolbox
 async def play_prompts(
     item: WorkItem, runner: Plugin, context: RunContext, environment: Environment
 ) -> RunResult:
-    case, guards, total = item.case, context.guards, None
+    """Run each of the item's prompts, until one errors or a limit is passed."""
+    case, guards = item.case, context.guards
+    total = None
     for index, prompt in enumerate(case.prompts):
-        if index:
+        if index > 0:
             context.meter.spend.check()
-        carries_on = index > 0 and case.turns is not None
-        skill, asked, neighbours = _routed(
-            item, index, prompt + case.input_listing * (not carries_on)
-        )
-        forced = skill.name if asked.mode == "loaded" else ""
-        if carries_on:
+        continues_conversation = index > 0 and case.turns is not None
+        task = prompt if continues_conversation else prompt + case.input_listing
+        skill, prompt_case, neighbours = _for_prompt(item, index, task)
+        forced = skill.name if prompt_case.mode == "loaded" else ""
+        if continues_conversation:
             context = evolve(context, tools=context.tools.for_next_turn(), earlier=total)
         else:
-            context = evolve(context, earlier=total, conversation={}, neighbours=neighbours)
+            tools = Toolbox(tools_for(skill, prompt_case, neighbours, environment), guards)
             context = evolve(
-                context, tools=Toolbox(tools_for(skill, asked, neighbours, environment), guards)
+                context, tools=tools, earlier=total, conversation={}, neighbours=neighbours
             )
         if guards:
-            guards.begin(prompt, None if carries_on else forced)
-        result = await _run_one(runner, skill, asked, context)
+            guards.begin(prompt, None if continues_conversation else forced)
+        result = await _run_one(runner, skill, prompt_case, context)
         if guards and result.error is None:
             await guards.end(result.output, result.tool_calls)
         share = PromptRun(result.output, len(result.tool_calls), result.skill_triggered, forced)
-        total = _summed(total, replace(result, prompts=[share], guards=guards and guards.record))
+        record = guards.record if guards else None
+        total = _summed(total, replace(result, prompts=[share], guards=record))
         if index + 1 < len(case.prompts):
-            total = _stopped_if_over(case, total)
+            total = _stopped_if_over_limit(case, total)
         if total.error is not None or total.stop_note:
-            return _placed(total, index, case)
+            return _with_prompt_number(total, index, case)
     assert total is not None
     return total
 
 
-def _routed(item: WorkItem, index: int, task: str) -> tuple[Skill, EvalCase, tuple[Skill, ...]]:
+def _for_prompt(item: WorkItem, index: int, task: str) -> tuple[Skill, EvalCase, tuple[Skill, ...]]:
     """One prompt as a case of its own, with the skill that it is for and those offered beside."""
     case = item.case
     if task != case.task:
         case = case.model_copy(update={"task": task, "sessions": None, "turns": None})
-    if not item.case.sessions or (name := item.case.routes.get(index)) is None:
+    name = item.case.routes.get(index) if item.case.sessions else None
+    if name is None:
         return item.skill, case, item.neighbours
     everyone = [skill for skill in (item.skill, *item.neighbours) if not skill.absent]
     chosen = next((skill for skill in everyone if skill.name == name), NO_SKILL)
@@ -70,7 +73,7 @@ def _routed(item: WorkItem, index: int, task: str) -> tuple[Skill, EvalCase, tup
 
 
 async def _run_one(runner: Plugin, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
-    """The runner's result, with each figure either known or noted, and its cost charged."""
+    """Call the runner and charge its cost. A figure that it left unknown gets a note."""
     meter = context.meter
     started, charged = now(), meter.charged
     if runner.has_fingerprint:
@@ -103,6 +106,7 @@ def _unreported(unknown: bool, figure: str) -> str:
 
 
 def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
+    """Add the last prompt's result to the total of the earlier ones."""
     if earlier is None:
         return last
     return replace(
@@ -127,11 +131,12 @@ def _summed(earlier: RunResult | None, last: RunResult) -> RunResult:
 def _remarks(earlier: RunResult, last: RunResult) -> dict[int, str] | None:
     if earlier.remarks is None or last.remarks is None:
         return None
-    return earlier.remarks | {len(earlier.tool_calls) + n: text for n, text in last.remarks.items()}
+    offset = len(earlier.tool_calls)
+    return earlier.remarks | {offset + index: text for index, text in last.remarks.items()}
 
 
-def _stopped_if_over(case: EvalCase, total: RunResult) -> RunResult:
-    """A runner that cannot stop itself is at least given no further prompt."""
+def _stopped_if_over_limit(case: EvalCase, total: RunResult) -> RunResult:
+    """Mark the total as stopped if it passed a limit, for a runner that cannot stop itself."""
     cost = total.uncached_cost_usd or 0.0
     stop = limit_passed(case, tokens=total.tokens or 0, cost_usd=cost, calls=len(total.tool_calls))
     if stop is None or total.stop_note:
@@ -139,7 +144,8 @@ def _stopped_if_over(case: EvalCase, total: RunResult) -> RunResult:
     return replace(total, stopped_by=stop.limit, stop_note=stop.note)
 
 
-def _placed(total: RunResult, index: int, case: EvalCase) -> RunResult:
+def _with_prompt_number(total: RunResult, index: int, case: EvalCase) -> RunResult:
+    """Say in the error or the stop note which of several prompts it came from."""
     if case.task is not None:
         return total
     place = f"prompt {index + 1} of {len(case.prompts)}"

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from skill_lens_core.environment.scripts import ScriptSandbox, extension_of
 from skill_lens_core.errors import Problem, Problems
+from skill_lens_core.models.guards import Code
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.plan import Plan
 
 
 def script_sandbox(plan: Plan, private: Iterable[str], problems: Problems) -> ScriptSandbox | None:
+    """The sandbox, or None if no script will run. What would stop one is added to `problems`."""
     settings = plan.settings
-    cases = [case for suite in plan.selection.suites for case in suite.cases if not case.blocked]
-    checks = {guard.code for case in cases for guard in case.guards if guard.code}
-    checks |= {code for case in cases for code in case.code.values()}
+    checks = _code_checks(plan)
     if not settings.allow_scripts and not checks:
         return None
     needed = {extension_of(code.file): str(code.file) for code in checks if not code.function}
@@ -23,16 +23,36 @@ def script_sandbox(plan: Plan, private: Iterable[str], problems: Problems) -> Sc
         )
         problems.append(Problem(message))
     if settings.allow_scripts:
-        skills = {
-            s.path: s for i in plan.items if i.case.workspace for s in (i.skill, *i.neighbours)
-        }
-        needed |= {
-            extension_of(p): f"{s.name}'s {p}" for s in skills.values() for p in s.bundle.scripts
-        }
+        needed |= _shipped_scripts(plan)
     problems.extend(_missing_interpreters(needed, settings))
     with problems.collect():
         return ScriptSandbox(settings, private)
     return None
+
+
+def _code_checks(plan: Plan) -> set[Code]:
+    """The scripts and functions that the cases and their guards will run as checks."""
+    checks: set[Code] = set()
+    for suite in plan.selection.suites:
+        for case in suite.cases:
+            if not case.blocked:
+                checks.update(guard.code for guard in case.guards if guard.code)
+                checks.update(case.code.values())
+    return checks
+
+
+def _shipped_scripts(plan: Plan) -> dict[str, str]:
+    """For each extension, one script that an agent could run, named for an error message."""
+    skills = {}
+    for item in plan.items:
+        if item.case.workspace:
+            for skill in (item.skill, *item.neighbours):
+                skills[skill.path] = skill
+    scripts = {}
+    for skill in skills.values():
+        for path in skill.bundle.scripts:
+            scripts[extension_of(path)] = f"{skill.name}'s {path}"
+    return scripts
 
 
 def _missing_interpreters(needed: dict[str, str], settings: Settings) -> Iterator[Problem]:

@@ -14,10 +14,12 @@ _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "
 
 
 class GitError(Exception):
-    pass
+    """git could not answer. The message says why, for the user."""
 
 
 class Blob(NamedTuple):
+    """One file in a commit."""
+
     path: str
     id: str
     size: int
@@ -25,11 +27,14 @@ class Blob(NamedTuple):
 
 
 class Repository:
+    """Runs git in one working tree. Every method raises GitError."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
     @classmethod
     async def around(cls, directory: Path) -> "Repository":
+        """The repository that holds `directory`."""
         top = await cls(directory).text("rev-parse", "--show-toplevel")
         return cls(Path(top).resolve())
 
@@ -57,28 +62,28 @@ class Repository:
         return os.fsdecode(bytes(await self.run(*args))).removesuffix("\n")
 
     async def fields(self, *args: str) -> list[str]:
-        """The output of a command given `-z`."""
+        """Run a command that was given `-z`, and split its output."""
         return (await self.text(*args)).split("\0")[:-1]
 
     async def blobs_under(self, commit: str, directory: str) -> list[Blob]:
-        """With paths relative to `directory`, which is empty or ends in a slash."""
-        return (await self.trees(commit, [directory]))[0]
+        """The commit's files, by paths relative to `directory`, which is empty or ends in `/`."""
+        return (await self.blobs_under_each(commit, [directory]))[0]
 
-    async def trees(self, commit: str, directories: list[str]) -> list[list[Blob]]:
+    async def blobs_under_each(self, commit: str, directories: list[str]) -> list[list[Blob]]:
+        """What `blobs_under` gives for each of the directories, from one process."""
         blobs = []
         for entry in await self.fields("ls-tree", "-rzl", commit, "--", *map(literal, directories)):
             details, _, path = entry.partition("\t")
             mode, kind, blob_id, size = details.split()
             if kind == "blob":
                 blobs.append(Blob(path, blob_id, int(size), mode))
-        return [
-            [b._replace(path=b.path.removeprefix(d)) for b in blobs if b.path.startswith(d)]
-            for d in directories
-        ]
+        return [_relative_to(directory, blobs) for directory in directories]
 
     async def contents(self, blobs: Sequence[Blob]) -> list[bytes]:
         wanted = "".join(f"{blob.id}\n" for blob in blobs).encode()
-        output, offset, contents = await self.run("cat-file", "--batch", stdin=wanted), 0, []
+        output = await self.run("cat-file", "--batch", stdin=wanted)
+        contents = []
+        offset = 0
         for blob in blobs:
             header = f"{blob.id} blob {blob.size}\n".encode()
             if not output.startswith(header, offset):
@@ -89,7 +94,7 @@ class Repository:
         return contents
 
     async def commits_to(self, directory: str, head: str, most: int) -> list[str]:
-        """Those that changed a skill's directory, its evals aside. Newest first."""
+        """The commits that changed a skill's directory apart from its evals, newest first."""
         touched = literal(directory), literal(f"{directory}evals", ",exclude")
         return (await self.text("log", f"-{most}", "--format=%H", head, "--", *touched)).split()
 
@@ -98,7 +103,14 @@ class Repository:
         fields = await self.fields(
             "diff", "-z", "--name-status", "-M100%", "--diff-filter=R", *revisions, "--"
         )
-        return dict(zip(fields[2::3], fields[1::3], strict=True)).get(path)
+        # Each rename is three fields: its status, the old path and the new path.
+        old_paths, new_paths = fields[1::3], fields[2::3]
+        return dict(zip(new_paths, old_paths, strict=True)).get(path)
+
+
+def _relative_to(directory: str, blobs: list[Blob]) -> list[Blob]:
+    inside = [blob for blob in blobs if blob.path.startswith(directory)]
+    return [blob._replace(path=blob.path.removeprefix(directory)) for blob in inside]
 
 
 def literal(path: str, magic: str = "") -> str:

@@ -15,31 +15,36 @@ from skill_lens_core.loading.skills import parse_skill
 from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.models.skill import Bundle, Skill
 
-_LINK, _EXECUTABLE = "120000", "100755"
+_LINK_MODE = "120000"
+_EXECUTABLE_MODE = "100755"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 @dataclass(frozen=True, slots=True)
 class Revision:
+    """A skill as one commit has it."""
+
     repository: Repository
     skill: Skill
     """Parsed, but with no files on disk yet."""
     blobs: list[Blob]
+    """SKILL.md, and then the files that it ships."""
 
     @classmethod
     async def at(
         cls, repository: Repository, commit: str, path: str, private: set[str]
     ) -> "Revision | None":
-        """None if the commit has no file at `path`; a UserError if it does not parse.
+        """Read the skill whose SKILL.md is at `path`. None if the commit has no such file.
 
-        `private` holds more paths to withhold, relative to the skill.
+        `private` holds more paths to withhold, relative to the skill. Raises UserError if the
+        skill does not parse.
         """
         name = posixpath.basename(path)
         blobs = await repository.blobs_under(commit, path.removesuffix(name))
         main = [blob for blob in blobs if blob.path == name]
         if not main:
             return None
-        if main[0].mode == _LINK:
+        if main[0].mode == _LINK_MODE:
             raise UserError(f"{path} was a link")
         (content,) = await repository.contents(main)
         skill, _ = parse_skill(decode(content, Path(path)), repository.root / path)
@@ -51,6 +56,7 @@ class Revision:
         return cls(repository, skill, main + shipped)
 
     async def write_to(self, directory: Path, today: Bundle) -> Skill:
+        """Write the files into `directory`, and return the skill there. Raises GitError."""
         shipped = self.blobs[1:]
         if over_cap := bundle_cap_passed(len(shipped), sum(blob.size for blob in shipped)):
             raise GitError(over_cap)
@@ -58,11 +64,11 @@ class Revision:
         files = [
             (blob, content)
             for blob, content in zip(self.blobs, contents, strict=True)
-            if blob.path in today.files or not _held_answers(blob, content)
+            if blob.path in today.files or not _is_eval_file(blob, content)
         ]
         try:
             # Links come last, so that no file is written through one.
-            for blob, content in sorted(files, key=lambda file: file[0].mode == _LINK):
+            for blob, content in sorted(files, key=lambda file: file[0].mode == _LINK_MODE):
                 _write(directory, blob, content)
         except (OSError, ValueError) as error:
             raise GitError(f"its files could not be written out: {error}") from None
@@ -70,8 +76,11 @@ class Revision:
         return replace(self.skill, path=path, bundle=scan_bundle(directory, {str(path)}))
 
 
-def _held_answers(blob: Blob, content: bytes) -> bool:
-    """A library or suite that has since been renamed is not among today's private files."""
+def _is_eval_file(blob: Blob, content: bytes) -> bool:
+    """Whether it looks like an eval file or a tool library, which the agent must not see.
+
+    One that has since been renamed is not among today's private files.
+    """
     return bool(YAML_FILE.fullmatch(blob.path) and re.search(rb"(?m)^(tools|cases):", content))
 
 
@@ -82,19 +91,25 @@ def _write(directory: Path, blob: Blob, content: bytes) -> None:
     if target.parent.resolve() != target.parent:
         raise ValueError(f"{blob.path} lies behind a link")
     target.parent.mkdir(parents=True, exist_ok=True)
-    if blob.mode == _LINK:
+    if blob.mode == _LINK_MODE:
         target.symlink_to(os.fsdecode(content))
     else:
         target.write_bytes(content)
-        target.chmod(0o755 if blob.mode == _EXECUTABLE else 0o644)
+        target.chmod(0o755 if blob.mode == _EXECUTABLE_MODE else 0o644)
 
 
 def same_files(old: Skill, new: Skill, visible_to_git: set[str]) -> bool:
-    """Line endings aside. A file that git ignores, such as .DS_Store, is not a change."""
+    """Whether two versions of a skill have the same files, apart from their line endings.
+
+    A file that git ignores, such as .DS_Store, is not a change.
+    """
     shipped = [path for path in new.bundle.files if path in visible_to_git]
-    pairs = [(old.path, new.path), *((old.directory / p, new.directory / p) for p in shipped)]
-    return list(old.bundle.files) == shipped and all(_lf(a) == _lf(b) for a, b in pairs)
+    if list(old.bundle.files) != shipped:
+        return False
+    pairs = [(old.path, new.path)]
+    pairs += [(old.directory / path, new.directory / path) for path in shipped]
+    return all(_read_with_lf(before) == _read_with_lf(after) for before, after in pairs)
 
 
-def _lf(file: Path) -> bytes:
+def _read_with_lf(file: Path) -> bytes:
     return file.read_bytes().replace(b"\r\n", b"\n")

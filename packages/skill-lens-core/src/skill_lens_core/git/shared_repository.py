@@ -1,4 +1,4 @@
-"""One repository, read for many skills at once: questions that wait together share a process."""
+"""Read one repository for many skills at once, with few git processes."""
 
 import asyncio
 import os
@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +20,7 @@ _FIRST_PARENTS = (
     *("-z", "--name-only", "--format=/%H %P", "HEAD"),
 )
 
-Question = TypeVar("Question", bound=Hashable)
+Query = TypeVar("Query", bound=Hashable)
 Answer = TypeVar("Answer")
 
 
@@ -30,15 +30,18 @@ class _Commit(NamedTuple):
 
 
 class SharedRepository(Repository):
-    """For one look at the history, during which it does not change."""
+    """A repository that caches its answers, and batches the queries that are made together.
+
+    The history must not change while it is in use.
+    """
 
     def __init__(self, root: Path, skills: list[Path]) -> None:
         super().__init__(root)
         self._skills = skills
         self._mainline: dict[str, list[_Commit]] | None = None
         self._processes = asyncio.Semaphore(_PROCESSES_AT_ONCE)
-        self._turns: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._waiting: defaultdict[Hashable, set[Any]] = defaultdict(set)
+        self._locks: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._queued: defaultdict[Hashable, set[Any]] = defaultdict(set)
         self._answers: dict[Hashable, Any] = {}
         self._texts: dict[tuple[str, ...], str | GitError] = {}
 
@@ -47,31 +50,41 @@ class SharedRepository(Repository):
             return await super().run(*args, stdin=stdin)
 
     async def text(self, *args: str) -> str:
-        async with self._turns[args]:
+        async with self._locks[args]:
             if args not in self._texts:
                 try:
                     self._texts[args] = await super().text(*args)
                 except GitError as error:
                     self._texts[args] = error
-        if isinstance(text := self._texts[args], GitError):
+        text = self._texts[args]
+        if isinstance(text, GitError):
             raise GitError(*text.args)
         return text
 
     async def blobs_under(self, commit: str, directory: str) -> list[Blob]:
-        return await self._together(("ls-tree", commit), directory, partial(self.trees, commit))
+        return await self._batched(
+            ("ls-tree", commit), directory, partial(self.blobs_under_each, commit)
+        )
 
     async def contents(self, blobs: Sequence[Blob]) -> list[bytes]:
         if sum(blob.size for blob in blobs) > _SMALL_BYTES:
             return await super().contents(blobs)
-        return await self._together("cat-file", tuple(blobs), self._contents_of_each)
+        return await self._batched("cat-file", tuple(blobs), self._contents_of_each)
 
     async def visible_under(self, directory: str) -> set[str]:
         """Today's files that git does not ignore, named as by `blobs_under`."""
-        return await self._together("ls-files", directory, self._visible_under_each)
+        return await self._batched("ls-files", directory, self._visible_under_each)
 
     async def commits_to(self, directory: str, head: str, most: int) -> list[str]:
-        """Git follows first parents until a merge changes the directory, so one log serves all."""
-        if head != "HEAD" or not (known := (await self._first_parents()).get(directory)):
+        """The same commits as `Repository.commits_to` gives, from one log for all skills.
+
+        git follows first parents until a merge changes the directory, so only from such a merge
+        onwards does a skill need a log of its own.
+        """
+        known = None
+        if head == "HEAD":
+            known = (await self._first_parents()).get(directory)
+        if not known:
             return await super().commits_to(directory, head, most)
         found: list[str] = []
         for commit in known[:most]:
@@ -81,7 +94,8 @@ class SharedRepository(Repository):
         return found
 
     async def _first_parents(self) -> dict[str, list[_Commit]]:
-        async with self._turns["log"]:
+        """The commits on HEAD's first-parent line, by each directory that they change."""
+        async with self._locks["log"]:
             if self._mainline is None:
                 self._mainline = {}
                 if len(self._skills) >= _SKILLS_WORTH_ONE_LOG:
@@ -93,39 +107,47 @@ class SharedRepository(Repository):
         return self._mainline
 
     async def _contents_of_each(self, groups: list[tuple[Blob, ...]]) -> list[list[bytes]]:
-        contents = iter(await super().contents([blob for group in groups for blob in group]))
+        contents = iter(await super().contents(list(chain.from_iterable(groups))))
         return [list(islice(contents, len(group))) for group in groups]
 
     async def _visible_under_each(self, directories: list[str]) -> list[set[str]]:
         which = "--cached", "--others", "--exclude-standard"
         paths = await self.fields("ls-files", "-z", *which, "--", *map(literal, directories))
-        return [{p.removeprefix(d) for p in paths if p.startswith(d)} for d in directories]
+        visible = []
+        for directory in directories:
+            inside = [path for path in paths if path.startswith(directory)]
+            visible.append({path.removeprefix(directory) for path in inside})
+        return visible
 
-    async def _together(
+    async def _batched(
         self,
         kind: Hashable,
-        question: Question,
-        answer_all: Callable[[list[Question]], Awaitable[list[Answer]]],
+        query: Query,
+        answer_all: Callable[[list[Query]], Awaitable[list[Answer]]],
     ) -> Answer:
-        """Whoever's turn it is asks for all who wait."""
-        self._waiting[kind].add(question)
-        async with self._turns[kind]:
-            if (kind, question) not in self._answers:
-                asked = list(self._waiting.pop(kind, set()) | {question})
+        """Answer this query and all the queued ones of its kind with one process."""
+        self._queued[kind].add(query)
+        async with self._locks[kind]:
+            if (kind, query) not in self._answers:
+                asked = list(self._queued.pop(kind, set()) | {query})
                 try:
                     answers = await answer_all(asked)
                 except GitError:
                     if len(asked) == 1:
                         raise
-                    # One skill's trouble must not become another's.
-                    asked, answers = [question], await answer_all([question])
-                self._answers |= {(kind, q): a for q, a in zip(asked, answers, strict=True)}
-            answer: Answer = self._answers.pop((kind, question))
+                    # One skill's error must not fail the others, so this query is tried alone.
+                    asked, answers = [query], await answer_all([query])
+                for one, its_answer in zip(asked, answers, strict=True):
+                    self._answers[kind, one] = its_answer
+            answer: Answer = self._answers.pop((kind, query))
         return answer
 
 
 def _by_directory(log: list[str]) -> dict[str, list[_Commit]]:
-    """A field that starts with a slash is a commit, and those after it are its files."""
+    """Group a log's commits by the directories that they change, apart from `evals`.
+
+    A field that starts with a slash is a commit, and those after it are its files.
+    """
     commits: defaultdict[str, list[_Commit]] = defaultdict(list)
     for field in log:
         if field.startswith("/"):

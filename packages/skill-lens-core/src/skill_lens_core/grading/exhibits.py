@@ -38,10 +38,12 @@ def exhibits(spec: JudgeSpec, result: RunResult, environment: Environment) -> li
     if files := environment.workspace:
         max_bytes = environment.settings.max_file_bytes
         artifacts = {artifact_label(artifact): artifact for artifact in spec.artifacts}
-        shown += _within_total(_file(files, a, max_bytes) for a in artifacts.values())
+        shown += _within_total(_file_exhibit(files, a, max_bytes) for a in artifacts.values())
         if "files" in spec.include:
             new = [path for path in environment.changed_files() if path not in artifacts]
-            shown += _within_total(_file(files, path, max_bytes) for path in new[:_MOST_FILES])
+            shown += _within_total(
+                _file_exhibit(files, path, max_bytes) for path in new[:_MOST_FILES]
+            )
             if rest := new[_MOST_FILES:]:
                 shown.append(
                     Exhibit("Other files", note=f"{count(len(rest), 'more file')} written")
@@ -51,28 +53,34 @@ def exhibits(spec: JudgeSpec, result: RunResult, environment: Environment) -> li
     return shown
 
 
-def _file(files: FileTree, artifact: str | GlobArtifact, max_bytes: int) -> Exhibit:
+def _file_exhibit(files: FileTree, artifact: str | GlobArtifact, max_bytes: int) -> Exhibit:
     name = artifact_label(artifact)
     path = name
     try:
         path = name if isinstance(artifact, str) else files.only_match(artifact.glob)
         data = files.read_bytes(path, max(max_bytes, ATTACHMENT_BYTES))
-        return _by_kind(f"File {name}", path, data, max_bytes)
+        return _exhibit_of(f"File {name}", path, data, max_bytes)
     except Refused as refusal:
         # A glob's match stays unnamed, since a name can give the arm away.
         return Exhibit(f"File {name}", note=str(refusal).replace(repr(path), "the file"))
 
 
 def viewable_kind(data: bytes) -> str | None:
-    return next((kind for kind, start in _VIEWABLE.items() if re.match(start, data)), None)
+    """The media type of a PDF or an image that a model can view, by its first bytes."""
+    for kind, start in _VIEWABLE.items():
+        if re.match(start, data):
+            return kind
+    return None
 
 
 def kind_by_name(path: str) -> str:
+    """What kind of file this is, by its extension."""
     extension = os.path.splitext(path)[1].lower()
     return _OFFICE.get(extension) or mimetypes.types_map.get(extension, "unknown")
 
 
-def _by_kind(label: str, path: str, data: bytes, max_bytes: int) -> Exhibit:
+def _exhibit_of(label: str, path: str, data: bytes, max_bytes: int) -> Exhibit:
+    """Show a file as text, as an attachment, or failing both as a note that it exists."""
     viewable = viewable_kind(data)
     if not viewable and len(data) <= max_bytes and b"\0" not in data:
         with suppress(UnicodeDecodeError):
@@ -84,9 +92,12 @@ def _by_kind(label: str, path: str, data: bytes, max_bytes: int) -> Exhibit:
 
 
 def _within_total(files: Iterable[Exhibit]) -> Iterator[Exhibit]:
-    left, attachments = TOTAL_BYTES, 0
+    """Cut the exhibits to the caps on one file, on all of them, and on attachments."""
+    left = TOTAL_BYTES
+    attachments = 0
     for file in files:
-        attachments += file.attachment is not None
+        if file.attachment is not None:
+            attachments += 1
         if attachments > MOST_ATTACHMENTS:
             file = replace(file, attachment=None)
         data, limit = file.text.encode(), min(FILE_BYTES, left)
@@ -101,10 +112,9 @@ def _within_total(files: Iterable[Exhibit]) -> Iterator[Exhibit]:
 
 
 def _tool_calls(calls: list[ToolCall]) -> Exhibit:
-    lines = [
-        f"{number}. {shorten(call.name, 100)} "
-        f"{shorten(json.dumps(call.arguments, ensure_ascii=False), _CALL_CHARACTERS)}\n"
-        f"   result: {shorten(call.result, _CALL_CHARACTERS)}"
-        for number, call in enumerate(calls, 1)
-    ]
+    lines = []
+    for number, call in enumerate(calls, 1):
+        arguments = shorten(json.dumps(call.arguments, ensure_ascii=False), _CALL_CHARACTERS)
+        lines.append(f"{number}. {shorten(call.name, 100)} {arguments}")
+        lines.append(f"   result: {shorten(call.result, _CALL_CHARACTERS)}")
     return Exhibit("Tool calls, in order", shorten("\n".join(lines), TOTAL_BYTES) or "(none)")

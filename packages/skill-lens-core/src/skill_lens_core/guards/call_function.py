@@ -22,7 +22,10 @@ def main(file: str, name: str) -> None:
         # The traceback tells whether it was the check's code or the agent's that exited.
         traceback.print_exc()
         sys.exit(1)
-    held, reason = result if isinstance(result, tuple | list) and len(result) == 2 else (result, "")
+    if isinstance(result, tuple | list) and len(result) == 2:
+        held, reason = result
+    else:
+        held, reason = result, ""
     if not isinstance(held, bool):
         print(f"{name}() must return (True or False, a reason), not {result!r:.200}", flush=True)
         sys.exit(2)

@@ -16,10 +16,11 @@ def main(file: str) -> None:
     workspace = os.path.join(os.getcwd(), "")
     try:
         runpy.run_path(file, run_name="__main__")
-    except SystemExit as ending:
+    except SystemExit as exit_:
         # An exit from inside the agent's code is not the script's verdict.
-        files = [frame.filename for frame in traceback.extract_tb(ending.__traceback__)]
-        if any(os.path.abspath(f).startswith(workspace) for f in files if os.path.isfile(f)):
+        files = [frame.filename for frame in traceback.extract_tb(exit_.__traceback__)]
+        on_disk = [os.path.abspath(name) for name in files if os.path.isfile(name)]
+        if any(path.startswith(workspace) for path in on_disk):
             traceback.print_exc()
             sys.exit(1)
         raise

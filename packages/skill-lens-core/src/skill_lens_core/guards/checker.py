@@ -1,9 +1,10 @@
-"""Ask guards for their verdicts, and keep the tally."""
+"""Run guards, and record their verdicts."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
 
 from skill_lens_core.guards.code import CodeCheckRunner
-from skill_lens_core.guards.context import GuardContext, GuardVerdict, NoVerdict
+from skill_lens_core.guards.context import GuardContext, NoVerdict
 from skill_lens_core.guards.path_restrict import check_call
 from skill_lens_core.guards.regex_deny import check_text
 from skill_lens_core.models.guards import Guard
@@ -13,10 +14,20 @@ AskJudge = Callable[[list[str], GuardContext], Awaitable[EvalScore]]
 """Grades these statements, in one request."""
 
 
+class GuardFailure(NamedTuple):
+    """A guard that did not hold or gave no verdict."""
+
+    guard: Guard
+    reason: str
+
+
 class GuardChecker:
-    def __init__(self, record: GuardRecord, code: CodeCheckRunner, judge: AskJudge | None) -> None:
+    """Runs each kind of guard, and keeps a tally for each guard in `record`."""
+
+    def __init__(self, record: GuardRecord, code: CodeCheckRunner, judge: AskJudge) -> None:
         self.record = record
-        self._code, self._judge = code, judge
+        self._code = code
+        self._judge = judge
 
     def tally(self, guard: Guard) -> GuardTally:
         if guard.key not in self.record.tallies:
@@ -24,59 +35,63 @@ class GuardChecker:
         return self.record.tallies[guard.key]
 
     def fail(self, guard: Guard, evidence: str) -> None:
+        """Record that the guard is violated. The first evidence is the one that is kept."""
         tally = self.tally(guard)
         if tally.held:
-            tally.held, tally.evidence = False, evidence
+            tally.held = False
+            tally.evidence = evidence
 
-    async def failures(
-        self, guards: Sequence[Guard], guard_context: GuardContext
-    ) -> list[tuple[Guard, str]]:
-        """The guards that did not hold or gave no verdict, each with its reason."""
-        found = []
+    def note_no_verdict(self, guard: Guard, reason: str) -> None:
+        """Record why the guard gave no verdict. The first reason is the one that is kept."""
+        tally = self.tally(guard)
+        tally.broke = tally.broke or reason
+
+    async def failures(self, guards: Sequence[Guard], context: GuardContext) -> list[GuardFailure]:
+        """Run the guards, and return those that failed. The caller decides which to `fail`."""
+        failures = []
         for guard in guards:
             if not guard.spec.prompt:
-                try:
-                    found += self._noted(guard, await self._verdict(guard, guard_context))
-                except NoVerdict as fault:
-                    found += self._broke(guard, str(fault))
+                failures += await self._run(guard, context)
         # A call that is already denied is not worth a judge's fee.
-        prompts = [guard for guard in guards if guard.spec.prompt]
-        if prompts and not (found and guard_context.event == "pre_tool"):
-            found += await self._judged(prompts, guard_context)
-        return found
+        is_denied = bool(failures) and context.event == "pre_tool"
+        judged = [guard for guard in guards if guard.spec.prompt]
+        if judged and not is_denied:
+            failures += await self._ask_judge(judged, context)
+        return failures
 
-    async def _verdict(self, guard: Guard, guard_context: GuardContext) -> GuardVerdict:
-        if guard.patterns:
-            return await check_text(guard, guard_context)
-        if guard.code is None:
-            return check_call(guard, guard_context)
-        return await self._code.run(guard.code, guard_context, guard.owner)
+    async def _run(self, guard: Guard, context: GuardContext) -> list[GuardFailure]:
+        try:
+            if guard.patterns:
+                held, evidence = await check_text(guard, context)
+            elif guard.code:
+                held, evidence = await self._code.run(guard.code, context, guard.owner)
+            else:
+                held, evidence = check_call(guard, context)
+        except NoVerdict as error:
+            return [self._without_verdict(guard, str(error))]
+        return self._count_verdict(guard, held, evidence)
 
-    async def _judged(
-        self, guards: list[Guard], guard_context: GuardContext
-    ) -> list[tuple[Guard, str]]:
-        if self._judge is None:
-            return [one for guard in guards for one in self._broke(guard, "has no judge")]
-        score = await self._judge([guard.spec.prompt or "" for guard in guards], guard_context)
+    async def _ask_judge(self, guards: list[Guard], context: GuardContext) -> list[GuardFailure]:
+        score = await self._judge([guard.spec.prompt or "" for guard in guards], context)
         self.record.cost_usd += score.cost_usd
         self.record.cost_note = self.record.cost_note or score.cost_note
         if score.errored:
-            return [
-                one for g in guards for one in self._broke(g, f"was not graded: {score.detail}")
-            ]
-        verdicts = zip(guards, score.checks, strict=True)
-        return [
-            one for g, check in verdicts for one in self._noted(g, (check.passed, check.evidence))
-        ]
+            reason = f"was not graded: {score.detail}"
+            return [self._without_verdict(guard, reason) for guard in guards]
+        failures = []
+        for guard, check in zip(guards, score.checks, strict=True):
+            failures += self._count_verdict(guard, check.passed, check.evidence)
+        return failures
 
-    def _noted(self, guard: Guard, verdict: GuardVerdict) -> list[tuple[Guard, str]]:
-        tally, (held, evidence) = self.tally(guard), verdict
-        tally.asked += 1
-        if held and tally.held:
-            tally.evidence = evidence
-        return [] if held else [(guard, evidence or "it did not hold")]
-
-    def _broke(self, guard: Guard, fault: str) -> list[tuple[Guard, str]]:
+    def _count_verdict(self, guard: Guard, held: bool, evidence: str) -> list[GuardFailure]:
         tally = self.tally(guard)
-        tally.broke = tally.broke or fault
-        return [(guard, f"the check {fault}")]
+        tally.asked += 1
+        if not held:
+            return [GuardFailure(guard, evidence or "it did not hold")]
+        if tally.held:
+            tally.evidence = evidence
+        return []
+
+    def _without_verdict(self, guard: Guard, reason: str) -> GuardFailure:
+        self.note_no_verdict(guard, reason)
+        return GuardFailure(guard, f"the check {reason}")

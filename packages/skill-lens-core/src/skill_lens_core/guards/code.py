@@ -42,116 +42,122 @@ class CodeCheckRunner:
     """Runs script and function checks. One serves a whole run, to look for secret files once."""
 
     def __init__(self) -> None:
-        self._secrets_under = cache(_secrets_under)
+        self._secret_files_under = cache(_secret_files_under)
 
-    async def run(self, code: Code, guard_context: GuardContext, skill: str) -> GuardVerdict:
-        environment = guard_context.environment
+    async def run(self, code: Code, context: GuardContext, skill: str) -> GuardVerdict:
+        """Run one check for `skill`. Raises NoVerdict if the check itself is at fault."""
+        environment = context.environment
         command = Command(
             argv=_argv(code, environment),
             code_directory=code.root,
-            hidden=self._secrets_under(code.root),
+            hidden=self._secret_files_under(code.root),
             # While the agent runs, a check's writes would be taken for the agent's.
-            may_write=guard_context.event == "post_run",
-            stdin=json.dumps(guard_context.context(skill)).encode(),
+            may_write=context.event == "post_run",
+            stdin=json.dumps(context.as_json(skill)).encode(),
         )
         try:
             if extension_of(code.file) == "sh" and b"\r\n" in code.file.read_bytes():
                 raise NoVerdict("has CRLF line endings, which a shell misreads; save it with LF")
-            finished = await environment.run(command)
+            process = await environment.run(command)
         except OSError as error:
             raise NoVerdict(f"could not be started: {error}") from None
-        if finished.exit_code is None:
+        if process.exit_code is None:
             seconds = environment.settings.script_timeout_seconds
             raise NoVerdict(f"ran past script_timeout_seconds ({seconds:g})")
         if code.function:
-            return _function_verdict(finished, code, guard_context)
-        return _script_verdict(finished, code, guard_context)
+            return _function_verdict(process, code, context)
+        return _script_verdict(process, code, context)
 
 
 def _argv(code: Code, environment: Environment) -> list[str]:
     file = str(code.file)
     if code.function:
-        return [environment.python, "-P", "-c", _caller("call_function.py"), file, code.function]
+        return [
+            environment.python,
+            "-P",
+            "-c",
+            _wrapper_source("call_function.py"),
+            file,
+            code.function,
+        ]
     program, *options = environment.interpreters[extension_of(file)]
     if _PLAIN_PYTHON.fullmatch(os.path.basename(program)) and not options:
-        return [program, "-c", _caller("call_script.py"), file]
+        return [program, "-c", _wrapper_source("call_script.py"), file]
     return [program, *options, file]
 
 
 @cache
-def _caller(name: str) -> str:
-    """Passed as text, since skill-lens itself may be installed where the sandbox cannot see."""
+def _wrapper_source(name: str) -> str:
+    """The text of a wrapper program, as the sandbox may not see where skill-lens is installed."""
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _function_verdict(
-    finished: ProcessResult, code: Code, guard_context: GuardContext
-) -> GuardVerdict:
+def _function_verdict(process: ProcessResult, code: Code, context: GuardContext) -> GuardVerdict:
     with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(finished.stdout.data, type=tuple[bool, str])
-    if finished.exit_code != _NO_VERDICT_CODE and (
-        faults := _work_faults(finished, code, guard_context)
-    ):
-        return False, _evidence(finished, faults[-1])
-    raise _crash(finished)
+        return msgspec.json.decode(process.stdout.data, type=tuple[bool, str])
+    if process.exit_code != _NO_VERDICT_CODE:
+        faults = _agent_faults(process, code, context)
+        if faults:
+            return False, _evidence(process, faults[-1])
+    raise _crash(process)
 
 
-def _script_verdict(
-    finished: ProcessResult, code: Code, guard_context: GuardContext
-) -> GuardVerdict:
-    faults, exit_code = _work_faults(finished, code, guard_context), finished.exit_code or 0
+def _script_verdict(process: ProcessResult, code: Code, context: GuardContext) -> GuardVerdict:
+    faults = _agent_faults(process, code, context)
+    exit_code = process.exit_code or 0
     if exit_code == 0:
         # A shell carries on past what is missing, and `if` or `!` can turn that into a pass.
         # At a tool call the agent is still at work, so a file may rightly be missing.
-        skipped = [fault for fault in faults if fault.never_ran and guard_context.call is None]
+        skipped = [fault for fault in faults if fault.never_ran and context.call is None]
         if skipped:
-            return False, _evidence(finished, skipped[0])
-        return not _NO_TESTS.search(str(finished.stderr)), _evidence(finished)
+            return False, _evidence(process, skipped[0])
+        return not _NO_TESTS.search(str(process.stderr)), _evidence(process)
     if faults:
-        return False, _evidence(finished, faults[-1])
+        return False, _evidence(process, faults[-1])
     if extension_of(code.file) == "sh" and exit_code in _PROGRAM_CRASH_CODES:
-        return False, _evidence(finished)
+        return False, _evidence(process)
     if exit_code < 0 or exit_code in _CRASH_CODES:
-        raise _crash(finished)
-    return False, _evidence(finished)
+        raise _crash(process)
+    return False, _evidence(process)
 
 
-def _work_faults(finished: ProcessResult, code: Code, guard_context: GuardContext) -> list[Fault]:
-    """The agent's errors. Raises GuardBroke if the check or its sandbox is at fault."""
-    faults = list(
-        FaultClassifier(code, guard_context).faults(str(finished.stdout), str(finished.stderr))
-    )
+def _agent_faults(process: ProcessResult, code: Code, context: GuardContext) -> list[Fault]:
+    """The errors in the output that are the agent's. Raises NoVerdict for any of the check's."""
+    classifier = FaultClassifier(code, context)
+    faults = list(classifier.faults(str(process.stdout), str(process.stderr)))
     for fault in faults:
         for message, limit in _SANDBOX_LIMITS.items():
-            if message in fault.error and finished.exit_code:
+            if message in fault.error and process.exit_code:
                 raise NoVerdict(f"was stopped by its sandbox, where {limit}: {message}")
-    of_the_work = [fault for fault in faults if fault.culprit == "agent"]
+    of_the_agent = [fault for fault in faults if fault.culprit == "agent"]
     # A Python script that printed a traceback and exited with 0 has handled that error.
-    if finished.exit_code == 0 and extension_of(code.file) == "py":
+    if process.exit_code == 0 and extension_of(code.file) == "py":
         faults = [fault for fault in faults if fault.culprit == "check"]
     for fault in faults:
         # An error that could be either's is the agent's only beside one that surely is.
-        if fault.culprit == "check" or not of_the_work:
+        if fault.culprit == "check" or not of_the_agent:
             raise NoVerdict(f"crashed: {shorten(fault.error, 300)}")
-    return of_the_work
+    return of_the_agent
 
 
-def _evidence(finished: ProcessResult, fault: Fault | None = None) -> str:
-    output = f"{finished.stdout}\n{finished.stderr}".strip()
+def _evidence(process: ProcessResult, fault: Fault | None = None) -> str:
+    output = f"{process.stdout}\n{process.stderr}".strip()
     if fault and not output.startswith(fault.error):
         output = f"{fault.error}\n{output}"
-    return shorten(output, _EVIDENCE_CHARACTERS) or f"exit code {finished.exit_code}"
+    return shorten(output, _EVIDENCE_CHARACTERS) or f"exit code {process.exit_code}"
 
 
-def _crash(finished: ProcessResult) -> NoVerdict:
-    last_line = str(finished.stderr).strip().rpartition("\n")[2]
-    return NoVerdict(f"crashed with exit code {finished.exit_code}: {shorten(last_line, 300)}")
+def _crash(process: ProcessResult) -> NoVerdict:
+    last_line = str(process.stderr).strip().rpartition("\n")[2]
+    return NoVerdict(f"crashed with exit code {process.exit_code}: {shorten(last_line, 300)}")
 
 
-def _secrets_under(root: Path) -> list[str]:
+def _secret_files_under(root: Path) -> list[str]:
+    """The paths in a skill's directory that its checks must not see."""
     secrets = []
     for parent, directories, files in os.walk(root):
-        names = [*filter(SECRET_FILE.fullmatch, files), *{".git", ".skill-lens"} & {*directories}]
+        names = [name for name in files if SECRET_FILE.fullmatch(name)]
+        names += [name for name in directories if name in (".git", ".skill-lens")]
         secrets += [os.path.join(parent, name) for name in names]
         directories[:] = [d for d in directories if d == "evals" or d not in WITHHELD_DIRECTORIES]
     return secrets

@@ -1,4 +1,4 @@
-"""The point in a run at which a check is asked."""
+"""What a guard or a code check is given, and what it answers."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,12 +16,16 @@ class NoVerdict(Exception):
 
 
 class GuardContext(NamedTuple):
+    """The point in a run at which a check is asked."""
+
     event: Event
     task: str
     environment: Environment
     output: str
     calls: Sequence[ToolCall]
+    """The calls so far."""
     call: ToolCall | None = None
+    """The call in question, at `pre_tool` and `post_tool`."""
     mount: str | None = None
     """The workspace's path as the agent sees it, where that differs."""
 
@@ -29,7 +33,7 @@ class GuardContext(NamedTuple):
     def workspace(self) -> str | None:
         return self.environment.root
 
-    def context(self, skill: str) -> dict[str, Any]:
+    def as_json(self, skill: str) -> dict[str, Any]:
         """What a script reads on stdin, and a function gets as its argument."""
         context: dict[str, Any] = {
             "event": self.event,
@@ -37,13 +41,22 @@ class GuardContext(NamedTuple):
             "task": self.task,
             "output": self.output,
             "workspace": self.workspace,
-            "tool_calls": [{key: getattr(call, key) for key in _CALL_KEYS} for call in self.calls],
+            "tool_calls": [_call_as_json(call) for call in self.calls],
         }
         if call := self.call:
-            result = call.result if self.event == "post_tool" else None
-            context |= {"tool_name": call.name, "tool_kind": call.kind}
-            context |= {"tool_input": call.arguments, "tool_result": result}
+            context["tool_name"] = call.name
+            context["tool_kind"] = call.kind
+            context["tool_input"] = call.arguments
+            context["tool_result"] = call.result if self.event == "post_tool" else None
         return context
 
 
-_CALL_KEYS = ("name", "kind", "arguments", "result", "agent", "ran")
+def _call_as_json(call: ToolCall) -> dict[str, Any]:
+    return {
+        "name": call.name,
+        "kind": call.kind,
+        "arguments": call.arguments,
+        "result": call.result,
+        "agent": call.agent,
+        "ran": call.ran,
+    }

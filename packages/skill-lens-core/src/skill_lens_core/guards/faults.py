@@ -53,6 +53,8 @@ _KILLED = re.compile(r" *\d+ (Killed|Terminated|Hangup)|Terminated$")
 
 
 class Fault(NamedTuple):
+    """One error in a check's output, and who caused it."""
+
     culprit: Culprit
     error: str
     never_ran: bool = False
@@ -60,8 +62,12 @@ class Fault(NamedTuple):
 
 
 class FaultClassifier:
-    def __init__(self, code: Code, guard_context: GuardContext) -> None:
-        self._code, self._task, self._workspace = code, guard_context.task, guard_context.workspace
+    """Finds the errors in one check's output, and says of each who caused it."""
+
+    def __init__(self, code: Code, context: GuardContext) -> None:
+        self._code = code
+        self._task = context.task
+        self._workspace = context.workspace
 
     def faults(self, stdout: str, stderr: str) -> Iterator[Fault]:
         under_unittest = _UNITTEST_REPORT.search(stderr)
@@ -70,43 +76,48 @@ class FaultClassifier:
         # A test, or a script for Node, raises any error that it likes to say that the work fails.
         for trace in (*pytest_traces(f"{stdout}\n{stderr}"), *node_traces(stderr)):
             yield self._trace_fault(trace, "agent")
-        yield from filter(None, map(self._line_fault, stderr.splitlines()))
+        for line in stderr.splitlines():
+            if fault := self._line_fault(line):
+                yield fault
 
-    def _trace_fault(self, trace: StackTrace, otherwise: Culprit) -> Fault:
-        if any(self._is_work(frame.file) for frame in trace.frames):
+    def _trace_fault(self, trace: StackTrace, if_unclear: Culprit) -> Fault:
+        if any(self._is_agent_file(frame.file) for frame in trace.frames):
             return Fault("agent", trace.error)
         if missing := _MISSING_FILE.search(trace.error):
             path = missing[1] or missing[2]
             is_program = any(frame.file.endswith("subprocess.py") for frame in trace.frames)
-            if self._is_the_skills(path) or (is_program and "/" not in path):
+            if self._is_skill_file(path) or (is_program and "/" not in path):
                 return Fault("check", trace.error)
-            return Fault("agent" if self._is_work(path) else otherwise, trace.error)
+            return Fault("agent" if self._is_agent_file(path) else if_unclear, trace.error)
         own = self._own_frames(trace)
         if module := _MISSING_MODULE.search(trace.error):
-            if not own and otherwise == "agent":
+            if not own and if_unclear == "agent":
                 return Fault("agent", trace.error)
             return self._module_fault(module[1], trace.error, own)
         if not own or self._shows_wrong_work(trace):
             return Fault("agent", trace.error)
-        return Fault("check" if _MISTAKE_IN_CODE.match(trace.error) else otherwise, trace.error)
+        return Fault("check" if _MISTAKE_IN_CODE.match(trace.error) else if_unclear, trace.error)
 
     def _own_frames(self, trace: StackTrace) -> list[Frame]:
-        in_files = [frame for frame in trace.frames if self._is_the_skills(frame.file)]
+        """The frames in the check's own files or, with none, in code that it ran inline."""
+        in_files = [frame for frame in trace.frames if self._is_skill_file(frame.file)]
         return in_files or [frame for frame in trace.frames if _INLINE_CODE.fullmatch(frame.file)]
 
     def _shows_wrong_work(self, trace: StackTrace) -> bool:
         """Whether an error in the check's own lines is about what the agent made."""
         if export := _MISSING_EXPORT.match(trace.error):
-            return self._is_work(export[1])
+            return self._is_agent_file(export[1])
         if misused := _MISUSED_NAME.match(trace.error):
             return (misused[1] or misused[2]) in self._names_defined
         # Code that the check read, and gave to `exec` or `ast.parse`.
-        was_read = len(trace.frames) > 1 and trace.frames[-1].file in ("<string>", "<unknown>")
-        was_read = was_read and any(self._is_the_skills(frame.file) for frame in trace.frames)
-        return was_read or bool(_WRONG_WORK.match(trace.error))
+        if len(trace.frames) > 1 and trace.frames[-1].file in ("<string>", "<unknown>"):
+            passes_through_check = any(self._is_skill_file(frame.file) for frame in trace.frames)
+            if passes_through_check:
+                return True
+        return bool(_WRONG_WORK.match(trace.error))
 
     def _module_fault(self, name: str, error: str, own: list[Frame]) -> Fault:
-        """A missing module is either the agent's to write, or a package that is not installed."""
+        """Blame a missing module on the agent if it was to write it, and otherwise on the check."""
         if f"{name}.py" in self._files:
             return Fault("check", f"{error}; add the workspace to sys.path")
         word = re.escape(name)
@@ -121,6 +132,7 @@ class FaultClassifier:
         return Fault("check", f"{error}; if the agent is to write it, name its file in the task")
 
     def _line_fault(self, line: str) -> Fault | None:
+        """The fault in one line from a shell or a common tool, if the line is an error."""
         if opened := _NOT_OPENED.match(line):
             # The agent's own script may call grep, on a file that is meant to be missing.
             in_check = re.search(rf"grep\b.*{re.escape(opened['path'])}", _source(self._code.file))
@@ -129,16 +141,19 @@ class FaultClassifier:
         if module := _NO_MAIN_MODULE.match(line):
             return self._module_fault(module[1], line, [])
         if _FILTER_NOT_PARSED.match(line):
-            return Fault("agent" if self._files & {*line.split(": ")} else "unknown", line)
+            names_agent_file = any(part in self._files for part in line.split(": "))
+            return Fault("agent" if names_agent_file else "unknown", line)
         if shell := _SHELL_ERROR.match(line):
             return self._shell_fault(shell["script"], shell["message"], line)
         return Fault("agent", line) if _KILLED.match(line) else None
 
     def _shell_fault(self, script: str, message: str, line: str) -> Fault | None:
-        not_run, not_parsed = _NOT_RUN.match(message), _NOT_PARSED.search(message)
-        if self._is_work(script) and os.path.isfile(self._absolute(script)):
-            is_missing = bool(not_run and not not_run["path"])
-            return Fault("agent", line, is_missing) if not_run or not_parsed else None
+        not_run = _NOT_RUN.match(message)
+        not_parsed = _NOT_PARSED.search(message)
+        if self._is_agent_file(script) and os.path.isfile(self._absolute(script)):
+            if not_run:
+                return Fault("agent", line, never_ran=not not_run["path"])
+            return Fault("agent", line) if not_parsed else None
         if not_run and (not_run["path"] or "/" in not_run["name"]):
             return Fault(self._owner(not_run["name"]), line, never_ran=True)
         if not_run or not_parsed:
@@ -146,16 +161,16 @@ class FaultClassifier:
         return Fault("agent", line) if _KILLED.match(message) else None
 
     def _owner(self, path: str) -> Culprit:
-        if self._is_the_skills(path):
+        if self._is_skill_file(path):
             return "check"
-        return "agent" if self._is_work(path) else "unknown"
+        return "agent" if self._is_agent_file(path) else "unknown"
 
-    def _is_work(self, path: str) -> bool:
+    def _is_agent_file(self, path: str) -> bool:
         if self._workspace is None or path.startswith("<") or _INLINE_CODE.fullmatch(path):
             return False
         return self._absolute(path).is_relative_to(self._workspace) and not self._is_misnamed(path)
 
-    def _is_the_skills(self, path: str) -> bool:
+    def _is_skill_file(self, path: str) -> bool:
         if self._workspace and self._absolute(path).is_relative_to(self._workspace):
             return self._is_misnamed(path)
         return self._absolute(path).is_relative_to(self._code.root)
@@ -171,6 +186,7 @@ class FaultClassifier:
         return Path(os.path.normpath(os.path.join(self._workspace or "/", path)))
 
     def _follows_a_path_change(self, frame: Frame) -> bool:
+        """Whether the frame's file touches `sys.path` before that line."""
         lines = _source(self._absolute(frame.file)).splitlines()[: frame.line]
         return any("sys.path" in line for line in lines)
 
@@ -182,7 +198,9 @@ class FaultClassifier:
     def _names_defined(self) -> set[str]:
         """The workspace's Python modules, functions and classes."""
         names = set()
-        for path in (path for path in self._files if path.endswith(".py")):
+        for path in self._files:
+            if not path.endswith(".py"):
+                continue
             names |= set(path.removesuffix(".py").split("/"))
             with suppress(Refused):
                 source = FileTree(self._workspace or "").read_text(path, _SOURCE_BYTES)
@@ -191,6 +209,7 @@ class FaultClassifier:
 
 
 def _source(file: Path) -> str:
+    """The file's text, or nothing if it cannot be read."""
     with suppress(Refused):
         return FileTree(file.parent).read_text(file.name, _SOURCE_BYTES)
     return ""

@@ -15,8 +15,9 @@ from skill_lens_core.secrets import SHORTEST_MASKED
 _A_WRITE = ToolCall("write_file", kind="write")
 
 
-async def check_text(guard: Guard, guard_context: GuardContext) -> GuardVerdict:
-    for place, text in _subjects(guard, guard_context):
+async def check_text(guard: Guard, context: GuardContext) -> GuardVerdict:
+    """Holds if none of the guard's patterns matches."""
+    for place, text in _texts_to_search(guard, context):
         for pattern in guard.patterns:
             try:
                 if await search(pattern, text) is not None:
@@ -26,35 +27,42 @@ async def check_text(guard: Guard, guard_context: GuardContext) -> GuardVerdict:
     return True, ""
 
 
-def _subjects(guard: Guard, guard_context: GuardContext) -> Iterator[tuple[str, str]]:
-    if guard_context.call is None:
-        yield "the reply", guard_context.output
-    elif guard_context.event == "post_tool":
-        yield "the result", guard_context.call.result
-    for call in (
-        [guard_context.call]
-        if guard_context.call
-        else guard_context.calls
-        if guard_context.event == "post_run"
-        else ()
-    ):
-        yield from (("an argument", text) for text in _argument_texts(guard, call))
+def _texts_to_search(guard: Guard, context: GuardContext) -> Iterator[tuple[str, str]]:
+    """Each text that the guard covers at this event, after the words for where it is."""
+    if context.call is None:
+        yield "the reply", context.output
+    elif context.event == "post_tool":
+        yield "the result", context.call.result
+    calls: Sequence[ToolCall] = ()
+    if context.call:
+        calls = [context.call]
+    elif context.event == "post_run":
+        calls = context.calls
+    for call in calls:
+        for text in _argument_texts(guard, call):
+            yield "an argument", text
 
 
 def _argument_texts(guard: Guard, call: ToolCall) -> Iterator[str]:
     field = guard.spec.field
-    if field is None or field in call.arguments:
-        return _texts(call.arguments[field] if field else call.arguments)
-    if field in PATH_KEYS:
-        return paths_named(call.arguments)
-    # Each runner names the arguments of its own tools differently.
-    return _texts(call.arguments if guard.tools and call.kind else None)
+    if field is None:
+        yield from _texts(call.arguments)
+    elif field in call.arguments:
+        yield from _texts(call.arguments[field])
+    elif field in PATH_KEYS:
+        yield from paths_named(call.arguments)
+    elif guard.tools and call.kind:
+        # Each runner names the arguments of its own tools differently.
+        yield from _texts(call.arguments)
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in (*value, *value.values()) if isinstance(value, dict) else value:
-            yield from _texts(inner)
+    """Every key, string and number in a JSON value."""
+    if isinstance(value, dict):
+        yield from _texts([*value, *value.values()])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
 
@@ -62,15 +70,16 @@ def _texts(value: Any) -> Iterator[str]:
 async def denied_texts_in(
     result: RunResult, guards: Sequence[Guard], files: Sequence[ProducedFile] = ()
 ) -> list[str]:
-    """The text that any pattern matches, whichever skill was active. Sorted."""
+    """The sorted texts of a run that any pattern matches, whichever skill was active."""
     return await _matches(guards, lambda guard: _maskable(guard, result, files))
 
 
 async def masked_texts(
     texts: list[str], guards: Sequence[Guard], known: Iterable[str]
 ) -> list[str]:
-    """For text from outside a run, such as a prompt. `known` is what the guards matched in runs."""
-    secrets = await _matches(guards, lambda guard: texts if _looks_everywhere(guard) else (), known)
+    """Mask texts from outside a run, such as prompts. `known` was matched in the runs."""
+    general = [guard for guard in guards if _looks_everywhere(guard)]
+    secrets = await _matches(general, lambda _: texts, known)
     return Masker(secrets).data(texts)
 
 
@@ -79,8 +88,11 @@ async def _matches(
 ) -> list[str]:
     found = set(known)
     for guard in guards:
-        for text in set(texts(guard)) if guard.patterns else ():
-            for pattern in guard.patterns if len(text) >= SHORTEST_MASKED else ():
+        if not guard.patterns:
+            continue
+        long_enough = {text for text in texts(guard) if len(text) >= SHORTEST_MASKED}
+        for text in long_enough:
+            for pattern in guard.patterns:
                 with suppress(TimeoutError):
                     found.update(map(str.strip, await find_all(pattern, text)))
     return sorted(text for text in found if len(text) >= SHORTEST_MASKED)
@@ -91,6 +103,7 @@ def _looks_everywhere(guard: Guard) -> bool:
 
 
 def _maskable(guard: Guard, result: RunResult, files: Sequence[ProducedFile]) -> Iterator[str]:
+    """The texts of a run in which a match of this guard must be masked."""
     everywhere = _looks_everywhere(guard)
     for call in filter(guard.covers, result.tool_calls):
         yield from _argument_texts(guard, call)
@@ -100,7 +113,8 @@ def _maskable(guard: Guard, result: RunResult, files: Sequence[ProducedFile]) ->
         yield from (prompt.output for prompt in result.prompts)
         yield from (result.remarks or {}).values()
         yield from (result.error or "", *result.notes)
-        yield from (stream for hook in result.hooks for stream in (hook.stdout, hook.stderr))
+        for hook in result.hooks:
+            yield from (hook.stdout, hook.stderr)
         yield from (file.path for file in files)
     if everywhere or (guard.spec.field not in PATH_KEYS and guard.covers(_A_WRITE)):
         yield from (file.text for file in files if file.text)

@@ -8,14 +8,18 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import PromptRun, RunResult, ToolCall
 
 MAIN = ""
+"""The id of the main agent, as opposed to a subagent's."""
 
 
 class Scope:
-    """A subagent starts under its parent's skill, so that handing work on sheds no rule."""
+    """Tracks the active skill of the main agent and of each subagent.
+
+    A subagent starts under its parent's skill, so that it cannot escape a guard by delegation.
+    """
 
     def __init__(self, forced: str) -> None:
         self._active = {MAIN: forced}
-        self._loaded_by: set[str] = set()
+        self._loaded_their_own: set[str] = set()
 
     def start(self, agent: str, parent: str = MAIN) -> None:
         self._active.setdefault(agent, self.active(parent))
@@ -25,11 +29,11 @@ class Scope:
 
     def load(self, skill: str, agent: str = MAIN) -> None:
         self._active[agent] = skill
-        self._loaded_by.add(agent)
+        self._loaded_their_own.add(agent)
 
     def loaded_by(self, agent: str) -> str | None:
         """The skill that this agent loaded for itself."""
-        return self._active[agent] if agent in self._loaded_by else None
+        return self._active[agent] if agent in self._loaded_their_own else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +48,15 @@ class Episode:
 
     @property
     def loads(self) -> list[str]:
-        return [*filter(None, (self.prompt.forced, *(call.loads_skill for _, call in self.calls)))]
+        """The skills that were forced on or loaded, in order."""
+        names = [self.prompt.forced, *(call.loads_skill for _, call in self.calls)]
+        return [name for name in names if name]
 
 
 def episodes(case: EvalCase, result: RunResult) -> Iterator[Episode]:
-    remaining, scope = iter(result.tool_calls), None
+    """Split a finished run by prompt, and work out which skill was active for each call."""
+    remaining = iter(result.tool_calls)
+    scope = None
     for task, prompt in zip(case.prompts, result.prompts, strict=False):
         if scope is None or not case.turns:
             scope = Scope(prompt.forced)

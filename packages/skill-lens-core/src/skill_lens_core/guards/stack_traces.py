@@ -49,5 +49,7 @@ def node_traces(output: str) -> Iterator[StackTrace]:
 
 def _traces(trace: re.Pattern[str], frame: re.Pattern[str], output: str) -> Iterator[StackTrace]:
     for found in trace.finditer(output):
-        places = frame.finditer(found["frames"])
-        yield StackTrace(found["error"], [Frame(m["file"], int(m["line"] or 0)) for m in places])
+        frames = []
+        for place in frame.finditer(found["frames"]):
+            frames.append(Frame(place["file"], int(place["line"] or 0)))
+        yield StackTrace(found["error"], frames)

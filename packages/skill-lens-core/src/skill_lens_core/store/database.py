@@ -1,4 +1,4 @@
-"""The store's SQLite file. Trouble with it costs reuse, never the run."""
+"""The store's SQLite file. An error here becomes a notice, and never fails the run."""
 
 import os
 import shutil
@@ -36,23 +36,30 @@ Statement = tuple[str, Sequence[Any]]
 
 
 class StreamedBlob:
-    """A value too large for memory. It is an INSERT's last, and stands in `zeroblob(?)`."""
+    """A value that may be too large for memory.
+
+    Pass it as the last value of an INSERT, whose SQL has `zeroblob(?)` in its place.
+    """
 
     def __init__(self, table: str, column: str, pieces: Iterable[bytes]) -> None:
-        self._place = table, column
+        self._table_and_column = table, column
         self._file = SpooledTemporaryFile(_SPOOLED_PAST_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._size = sum(map(self._file.write, pieces))
+        self._size = 0
+        for piece in pieces:
+            self._size += self._file.write(piece)
         self._file.flush()
 
     def insert(self, connection: sqlite3.Connection, sql: str, others: Sequence[Any]) -> None:
         row = connection.execute(sql, (*others, self._size)).lastrowid or 0
         self._file.seek(0)
-        with connection.blobopen(*self._place, row) as blob:
+        with connection.blobopen(*self._table_and_column, row) as blob:
             shutil.copyfileobj(self._file, blob)
 
 
 class Database:
+    """Runs SQL on the store's file, and rebuilds the file once if it is damaged."""
+
     def __init__(self, directory: Path) -> None:
         self.file = directory / FILE_NAME
         self.notices: dict[str, Problem] = {}
@@ -65,13 +72,16 @@ class Database:
             self._recover(error)
 
     def read(self, sql: str, *values: Any) -> list[Any]:
+        """The rows of a query. There are none if the store cannot be read."""
+        if self._connection is None:
+            return []
         try:
-            return self._connection.execute(sql, values).fetchall() if self._connection else []
+            return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             return self.read(sql, *values) if self._recover(error) else []
 
     def write(self, statements: Iterable[Statement]) -> None:
-        """All or nothing, and safe from a kill once it returns, unless the store is locked."""
+        """Run the statements as one transaction. If the store is locked, they wait for the next."""
         if self._connection is None:
             return
         self._unwritten += statements
@@ -101,10 +111,11 @@ class Database:
         self._connection = None
 
     def add_notice(self, topic: str, message: str) -> None:
+        """Add a notice for the user, unless there is one on this topic already."""
         self.notices.setdefault(topic, Problem(message, self.file, topic="store"))
 
     def _recover(self, error: Exception) -> bool:
-        """Whether the store was damaged, and has been rebuilt from what could be read."""
+        """Rebuild a damaged store, or else add a notice. Returns whether it was rebuilt."""
         if _code(error) in _DAMAGE and not self._repaired:
             self._repaired = True
             self.close()
@@ -125,6 +136,7 @@ class Database:
 
 
 def _code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for any other error."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -133,8 +145,10 @@ def _connect(file: Path) -> sqlite3.Connection:
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     _ignore_in_git(file.parent)
     # SQLite cannot lock what it cannot write, and a read-only cache is still worth reading.
-    is_frozen = file.exists() and not os.access(file.parent, os.W_OK)
-    address = file.absolute().as_uri() + "?immutable=1" * is_frozen
+    is_read_only = file.exists() and not os.access(file.parent, os.W_OK)
+    address = file.absolute().as_uri()
+    if is_read_only:
+        address += "?immutable=1"
     connection = sqlite3.connect(
         address, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE", uri=True
     )
@@ -147,7 +161,10 @@ def _connect(file: Path) -> sqlite3.Connection:
 
 
 def _ignore_in_git(directory: Path) -> None:
-    """A full disk or a CI artifact can lose the file. A directory that is shared is left alone."""
+    """Write a .gitignore, unless the directory holds more than a store.
+
+    This is done at each opening, since a full disk or a CI artifact can lose the file.
+    """
     ignore = directory / ".gitignore"
     others = [file for file in directory.iterdir() if ".sqlite3" not in file.name]
     if not others or (others == [ignore] and not ignore.stat().st_size):
@@ -156,6 +173,7 @@ def _ignore_in_git(directory: Path) -> None:
 
 
 def _prepare(connection: sqlite3.Connection, file: Path) -> None:
+    """Refuse a newer format, and create the tables of a new store."""
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
         fix = "upgrade skill-lens, or use another --store DIR"
@@ -164,17 +182,12 @@ def _prepare(connection: sqlite3.Connection, file: Path) -> None:
         )
     if version == 0:
         _use_write_ahead_log(connection)
-        tables = [
-            f"CREATE TABLE IF NOT EXISTS {name} ({columns})" for name, columns in _TABLES.items()
-        ]
-        indexes = [f"CREATE INDEX IF NOT EXISTS index{n} ON {on}" for n, on in enumerate(_INDEXES)]
-        steps = [
-            "BEGIN IMMEDIATE",
-            *tables,
-            *indexes,
-            f"PRAGMA user_version = {FORMAT_VERSION}",
-            "COMMIT",
-        ]
+        steps = ["BEGIN IMMEDIATE"]
+        for name, columns in _TABLES.items():
+            steps.append(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+        for number, target in enumerate(_INDEXES):
+            steps.append(f"CREATE INDEX IF NOT EXISTS index{number} ON {target}")
+        steps += [f"PRAGMA user_version = {FORMAT_VERSION}", "COMMIT"]
         connection.executescript(";".join(steps))
     connection.execute("PRAGMA synchronous = NORMAL")
 
@@ -189,6 +202,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
 
 
 def _set_aside(file: Path) -> Path:
+    """Rename a damaged store, and return its new path."""
     aside = file.with_name(f"damaged-{time.time_ns()}.sqlite3")
     for suffix in ("-wal", "-shm", ""):
         with suppress(FileNotFoundError):
@@ -197,27 +211,26 @@ def _set_aside(file: Path) -> Path:
 
 
 def _salvage(damaged: Path, new: sqlite3.Connection) -> int:
+    """Copy every readable row into the new store, and return their number."""
     with closing(sqlite3.connect(damaged)) as old, new:
         with suppress(sqlite3.Error):
             # This lets SQLite read a file that is shorter than its header says.
             old.execute("PRAGMA writable_schema = ON")
         for table in _TABLES:
             for row in _readable_rows(old, table):
+                placeholders = ", ".join("?" * len(row))
                 with suppress(sqlite3.Error):
-                    new.execute(
-                        f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row
-                    )
+                    new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({placeholders})", row)
     return new.total_changes
 
 
 def _readable_rows(old: sqlite3.Connection, table: str) -> Iterable[Sequence[Any]]:
-    """Reads on past each damaged page, in growing steps."""
+    """The rows that can still be read. It skips past a damaged page in growing steps."""
+    query = f"SELECT rowid, * FROM {table} WHERE rowid > ?"
     last, step = 0, 1
     while step < 2**24:
         try:
-            for rowid, *row in old.execute(
-                f"SELECT rowid, * FROM {table} WHERE rowid > ?", (last,)
-            ):
+            for rowid, *row in old.execute(query, (last,)):
                 if rowid > last:
                     last, step = rowid, 1
                     yield row

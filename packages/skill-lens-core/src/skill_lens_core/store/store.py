@@ -1,4 +1,4 @@
-"""What the store holds, and how long."""
+"""Keep and look up results, grades, files and reports."""
 
 import os
 import time
@@ -26,33 +26,43 @@ Body = TypeVar("Body")
 
 
 class Key(NamedTuple):
+    """Where a result or a grade is stored."""
+
     digest: str
     agent: str
     """The runner or judge, with its model and settings."""
     slot: str = ""
-    """Names the work item whatever its content, and with `parts` explains why it must run again."""
+    """Names the work item, whatever its content."""
     parts: str = ""
+    """Short digests of the skill, the case and the runner, to say which of them has changed."""
 
 
 class StoredResult(Struct, frozen=True):
+    """An agent's result, with a snapshot of its workspace."""
+
     result: RunResult
     files: list[SnapshotEntry]
     created: float
 
 
 class PastRun(NamedTuple):
+    """One line in the list of stored reports."""
+
     id: int
     created: float
     summary: str
 
 
 class Store(AbstractContextManager["Store"]):
+    """The results, grades and reports of earlier runs. Nothing that holds a secret is kept."""
+
     def __init__(self, directory: Path, secrets: Secrets | None = None) -> None:
         self._db = Database(directory)
         self._secrets = secrets or Secrets()
 
     @classmethod
     def existing(cls, directory: Path) -> "Store":
+        """Open a store without creating it. Raises UserError if there is none."""
         if not os.path.isfile(directory / FILE_NAME):
             raise UserError(
                 Problem("holds no store; run some evals, or pass --store DIR", directory)
@@ -67,10 +77,12 @@ class Store(AbstractContextManager["Store"]):
         return list(self._db.notices.values())
 
     def stored_at(self, key: Key) -> float | None:
+        """When the result under this key was stored, if there is one."""
         rows = self._db.read("SELECT created FROM results WHERE key = ?", key.digest)
         return rows[0][0] if rows else None
 
     def last_parts(self, slot: str) -> str | None:
+        """The `Key.parts` of the latest result in this slot."""
         rows = self._db.read(
             "SELECT parts FROM results WHERE slot = ? ORDER BY created DESC LIMIT 1", slot
         )
@@ -89,23 +101,26 @@ class Store(AbstractContextManager["Store"]):
             since,
         )
 
-    def keep_result(self, key: Key, kept: StoredResult, blobs: dict[str, bytes]) -> None:
-        body, result = msgspec.json.encode(kept), kept.result
+    def keep_result(self, key: Key, stored: StoredResult, blobs: dict[str, bytes]) -> None:
+        body = msgspec.json.encode(stored)
+        result = stored.result
         # Masking would change what the checks see next time, so such a result is not kept.
         if names := self._secrets.names_in(body, *blobs.values()):
             self.note_not_kept(
                 f"it holds the value of {', '.join(names)}, which counts as a secret"
             )
             return
-        about = key.digest, key.agent, result.model, kept.created, key.slot, key.parts
+        about = key.digest, key.agent, result.model, stored.created, key.slot, key.parts
         insert = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-        row = *about, result.cost_usd, _packed(body)
-        self._db.write([*_keeping(blobs, kept.created), (insert, row)])
+        row = *about, result.cost_usd, _compressed(body)
+        self._db.write([*_blob_upserts(blobs, stored.created), (insert, row)])
 
     def note_not_kept(self, reason: str) -> None:
+        """Tell the user why a result was not stored."""
         self._db.add_notice(reason, f"a result was not kept, and will be paid for again: {reason}")
 
     def blob(self, name: str) -> bytes:
+        """The content of a file, by its digest. Raises ValueError if it is missing or damaged."""
         for (body,) in self._db.read("SELECT body FROM blobs WHERE digest = ?", name):
             with suppress(zlib.error, TypeError):
                 if digest(data := zlib.decompress(body)) == name:
@@ -118,22 +133,18 @@ class Store(AbstractContextManager["Store"]):
         return self._first(JudgeVerdict, query, key.digest, since, until)
 
     def keep_grade(self, key: Key, verdict: JudgeVerdict) -> None:
-        if not self._secrets.names_in(body := msgspec.json.encode(verdict)):
-            row = (
-                key.digest,
-                key.agent,
-                verdict.model,
-                time.time(),
-                verdict.cost_usd,
-                _packed(body),
-            )
-            self._db.write([("INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?)", row)])
+        body = msgspec.json.encode(verdict)
+        if self._secrets.names_in(body):
+            return
+        row = key.digest, key.agent, verdict.model, time.time(), verdict.cost_usd, _compressed(body)
+        self._db.write([("INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?)", row)])
 
     def has_answers_from(self, agent: str, model: str) -> bool:
         query = "SELECT 1 FROM {} WHERE agent = ? AND model = ? LIMIT 1"
         return any(self._db.read(query.format(table), agent, model) for table in _ANSWER_TABLES)
 
     def drop_other_models(self, agent: str, models: Collection[str], before: float) -> None:
+        """Delete the agent's earlier results and grades that came from none of `models`."""
         places = ", ".join("?" * len(models))
         condition = f"WHERE agent = ? AND created < ? AND model NOT IN ('', {places})"
         self._db.write(
@@ -147,7 +158,7 @@ class Store(AbstractContextManager["Store"]):
         summary = f"{verdict}: {counts.passed} of {counts.total} on {', '.join(report.runners)}"
         insert = "INSERT INTO runs VALUES (NULL, ?, ?, zeroblob(?))"
         try:
-            body = StreamedBlob("runs", "body", self._packed_report(report))
+            body = StreamedBlob("runs", "body", self._compressed_report(report))
         except OSError as error:
             self._db.add_notice("report", f"does not have this run's report: {error.strerror}")
             return
@@ -158,11 +169,11 @@ class Store(AbstractContextManager["Store"]):
             ]
         )
 
-    def _packed_report(self, report: RunReport) -> Iterator[bytes]:
-        packer = zlib.compressobj(1)
-        for piece in _pieces(report):
-            yield packer.compress(piece)
-        yield packer.flush()
+    def _compressed_report(self, report: RunReport) -> Iterator[bytes]:
+        compressor = zlib.compressobj(1)
+        for piece in _json_pieces(report):
+            yield compressor.compress(piece)
+        yield compressor.flush()
 
     def report(self, run: int | None = None) -> RunReport:
         """The report of that run, or of the latest."""
@@ -177,15 +188,24 @@ class Store(AbstractContextManager["Store"]):
         return [PastRun(*row) for row in self._db.read("SELECT id, created, summary FROM runs")]
 
     def counts(self) -> dict[str, int]:
-        tables = ("results", "grades", "blobs")
-        return {t: count for t in tables for (count,) in self._db.read(f"SELECT count(*) FROM {t}")}
+        """The number of results, grades and blobs, by table."""
+        counts = {}
+        for table in ("results", "grades", "blobs"):
+            if rows := self._db.read(f"SELECT count(*) FROM {table}"):
+                counts[table] = rows[0][0]
+        return counts
 
     def prune(self, before: float, *, shrink: bool = False) -> None:
-        """A blob is stamped each time a result uses it, so it outlives them all."""
+        """Delete what is older than `before`. With `shrink`, also reports, and free the space.
+
+        A blob is stamped each time a result uses it, so it outlives all of those results.
+        """
         columns = {"results": "created", "grades": "created", "blobs": "used"}
-        columns |= {"runs": "created"} if shrink else {}
+        if shrink:
+            columns["runs"] = "created"
         self._db.write(
-            (f"DELETE FROM {t} WHERE {column} < ?", (before,)) for t, column in columns.items()
+            (f"DELETE FROM {table} WHERE {column} < ?", (before,))
+            for table, column in columns.items()
         )
         if shrink:
             self._db.read("VACUUM")
@@ -195,6 +215,7 @@ class Store(AbstractContextManager["Store"]):
                     damaged.unlink()
 
     def _first(self, kind: type[Body], query: str, *values: object) -> Body | None:
+        """The first row's body that can be decoded as `kind`."""
         for (body,) in self._db.read(query, *values):
             try:
                 return msgspec.json.decode(zlib.decompress(body), type=kind)
@@ -203,20 +224,24 @@ class Store(AbstractContextManager["Store"]):
         return None
 
 
-def _pieces(report: RunReport) -> Iterator[bytes]:
+def _json_pieces(report: RunReport) -> Iterator[bytes]:
+    """The report's JSON in pieces, so that it is never whole in memory."""
     rest, parts = json_parts(report)
     before, opening, after = rest.partition(b'"outcomes":[')
     yield before + opening
     for number, part in enumerate(parts):
-        yield b"," * bool(number) + part[1:-1]
+        if number > 0:
+            yield b","
+        # Each part is an array of outcomes, and here they join one array.
+        yield part[1:-1]
     yield after
 
 
-def _packed(body: bytes) -> bytes:
+def _compressed(body: bytes) -> bytes:
     # zlib's checksum also catches damage that SQLite cannot see.
     return zlib.compress(body, 1)
 
 
-def _keeping(blobs: dict[str, bytes], now: float) -> Iterator[Statement]:
+def _blob_upserts(blobs: dict[str, bytes], now: float) -> Iterator[Statement]:
     upsert = "INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET used = excluded.used"
-    return ((upsert, (name, now, _packed(data))) for name, data in blobs.items())
+    return ((upsert, (name, now, _compressed(data))) for name, data in blobs.items())

@@ -11,7 +11,8 @@ from skill_lens_core.tools.toolbox import Arguments, Tool, text_argument
 MAX_SKILL_FILE_BYTES = 1_000_000
 
 _TEXT = {"type": "string"}
-_NOTHING, _PATH = object_schema({}), object_schema({"path": _TEXT})
+_NOTHING = object_schema({})
+_PATH = object_schema({"path": _TEXT})
 _LIST = ToolSpec("list_files", "List the files in the working directory.", _NOTHING)
 _READ = ToolSpec("read_file", "Read a text file in the working directory.", _PATH)
 _WRITE = ToolSpec(
@@ -24,11 +25,14 @@ _READ_SKILL = ToolSpec("read_skill_file", "Read a text file that the skill ships
 
 
 def workspace_tools(workspace: Workspace, max_file_bytes: int) -> list[Tool]:
+    """The tools that list, read and write the agent's own files."""
+
     def read(arguments: Arguments) -> str:
         return workspace.read_text(text_argument(arguments, "path"), max_file_bytes)
 
     def write(arguments: Arguments) -> str:
-        path, data = text_argument(arguments, "path"), text_argument(arguments, "content").encode()
+        path = text_argument(arguments, "path")
+        data = text_argument(arguments, "content").encode()
         workspace.write(path, data)
         return f"wrote {path} ({len(data)} bytes)"
 
@@ -40,6 +44,8 @@ def workspace_tools(workspace: Workspace, max_file_bytes: int) -> list[Tool]:
 
 
 def bundle_tools(skill: Skill) -> list[Tool]:
+    """The tools that list and read the files that a skill ships."""
+
     def read(arguments: Arguments) -> str:
         path = bundle_path(skill, text_argument(arguments, "path"))
         return FileTree(skill.directory).read_text(path, MAX_SKILL_FILE_BYTES)
@@ -51,7 +57,10 @@ def bundle_tools(skill: Skill) -> list[Tool]:
 
 
 def bundle_path(skill: Skill, written: str) -> str:
-    """A withheld file is refused in the same words as one that does not exist."""
+    """The path of a file that the skill ships.
+
+    A withheld file is refused in the same words as one that does not exist.
+    """
     try:
         path = safe_path(written)
     except ValueError as error:

@@ -57,13 +57,15 @@ def _reply(process: ProcessResult, environment: Environment) -> str:
     else:
         ending = f"exit code: {process.exit_code}"
     reply = f"{ending}\nstdout:\n{process.stdout}\nstderr:\n{process.stderr}"
-    if environment.workspace and (excess := environment.workspace.over_caps()):
+    if environment.workspace and (excess := environment.workspace.cap_exceeded()):
         reply += f"\nwarning: the workspace is over its caps: {excess}"
     return reply
 
 
 def _script_arguments(arguments: Arguments) -> list[str]:
-    args = [] if arguments.get("args") is None else arguments["args"]
+    args = arguments.get("args")
+    if args is None:
+        return []
     if not isinstance(args, list) or not all(isinstance(arg, str) for arg in args):
         raise Refused("the argument 'args' must be a list of strings")
     return args

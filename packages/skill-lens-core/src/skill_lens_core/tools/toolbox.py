@@ -21,14 +21,19 @@ Arguments = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """One tool that an agent may call. `run` raises Refused for a call that it will not do."""
+
     spec: ToolSpec
     run: Callable[[Arguments], str | Awaitable[str]]
     reads_skill: bool = False
     kind: ToolKind | None = None
     loads_skill: Callable[[Arguments], str] = lambda _: ""
+    """Gives the name of the skill that a call with these arguments loads, if any."""
 
 
 class Toolbox:
+    """Runs an agent's tool calls past the guards, and records them."""
+
     def __init__(self, tools: Iterable[Tool], guards: GuardMonitor | None = None) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._guards = guards
@@ -45,16 +50,15 @@ class Toolbox:
         return Toolbox(self._tools.values(), self._guards)
 
     async def call(self, name: str, arguments: Arguments) -> str:
-        """Always answers in text, so that the model can recover from its own mistake."""
+        """Run a tool. Even a refusal is text, so that the model can recover from its mistake."""
         tool = self._tools.get(name) or _unknown(name)
         call = ToolCall(name, arguments, "", tool.reads_skill, tool.kind)
-        if self._guards and (
-            denial := await self._guards.before_tool(call, may_write=bool(tool.kind))
-        ):
-            return self.record(name, arguments, f"refused: {denial}")
-        call = replace(
-            call, result=await self._run(tool, arguments), loads_skill=tool.loads_skill(arguments)
-        )
+        if self._guards:
+            denial = await self._guards.before_tool(call, may_write=bool(tool.kind))
+            if denial:
+                return self.record(name, arguments, f"refused: {denial}")
+        result = await self._run(tool, arguments)
+        call = replace(call, result=result, loads_skill=tool.loads_skill(arguments))
         self.calls.append(call)
         if self._guards:
             await self._guards.after_tool(call)
@@ -78,16 +82,20 @@ class Toolbox:
 
 
 def _unknown(name: str) -> Tool:
+    """Stands in for a tool that the model made up."""
     return Tool(ToolSpec(name, "", {}), lambda _: f"refused: there is no tool named {name!r}")
 
 
 def mock_tool(mock: MockTool) -> Tool:
+    """A tool that gives the replies written in the eval file."""
     calls = count()
     spec = ToolSpec(mock.name, mock.description, mock.arguments_schema)
     return Tool(spec, lambda arguments: mock.reply(arguments, next(calls)))
 
 
 def skill_tool(skill: Skill, on_load: Callable[[Skill], object]) -> Tool:
+    """A tool that is named after a skill, and loads it."""
+
     def load(_: Arguments) -> str:
         on_load(skill)
         return skill.instructions
@@ -97,13 +105,16 @@ def skill_tool(skill: Skill, on_load: Callable[[Skill], object]) -> Tool:
 
 
 def skill_list_tool(skills: Iterable[Skill], on_load: Callable[[Skill], object]) -> Tool:
+    """One tool that loads any of the skills by name, for when there are too many for one each."""
     by_name = {skill.name: skill for skill in skills}
 
     def known_name(arguments: Arguments) -> str:
-        return name if (name := str(arguments.get("name"))) in by_name else ""
+        name = str(arguments.get("name"))
+        return name if name in by_name else ""
 
     def load(arguments: Arguments) -> str:
-        if not (name := known_name(arguments)):
+        name = known_name(arguments)
+        if not name:
             raise Refused("no skill has that name")
         on_load(by_name[name])
         return by_name[name].instructions
@@ -114,6 +125,7 @@ def skill_list_tool(skills: Iterable[Skill], on_load: Callable[[Skill], object])
 
 
 def text_argument(arguments: Arguments, name: str) -> str:
-    if not isinstance(value := arguments.get(name), str):
+    value = arguments.get(name)
+    if not isinstance(value, str):
         raise Refused(f"the argument {name!r} must be a string")
     return value
