@@ -1,8 +1,9 @@
-"""A test by betting, that one arm does better than the other on some case.
+"""An e-process, or test by betting, that one arm does better than the other on some case.
 
-Wealth starts at 1. Each fresh pair multiplies it by `1 + bet * (ahead - behind)`, and the bet uses
-nothing of that pair. If `ahead` is better on no case, wealth cannot grow on average, so its chance
-of ever reaching 1 / alpha is at most alpha (Ville's inequality), however the cases are chosen.
+Wealth starts at 1. Each fresh pair multiplies it by `1 + bet` if only the `ahead` arm passed, and
+by `1 - bet` if only the `behind` arm did. The bet uses nothing of that pair. If `ahead` is better
+on no case, wealth cannot grow on average, so its chance of ever reaching 1 / alpha is at most
+alpha (Ville's inequality), however the cases are chosen.
 """
 
 from collections.abc import Collection
@@ -10,14 +11,14 @@ from heapq import nlargest
 from math import ceil, log, log1p, sqrt
 from statistics import NormalDist
 
-from skill_lens_core.stats.posterior import ChangePosterior, Outlook
+from skill_lens_core.stats.posterior import ChangePosterior, Prediction
 
 _MAX_BET = 0.99
 _NORMAL = NormalDist()
 # These trade runs against power, and were chosen by simulation. No value of theirs breaks validity.
-_HASTE = 1.2
-_HORIZON = 30
-_NEARLY_AS_TELLING = 0.8
+_DEADLINE_BET_FACTOR = 1.2
+_HORIZON_PAIRS = 30
+_MIN_SHARE_OF_BEST_GROWTH = 0.8
 
 
 def wins_needed(factor: float) -> int:
@@ -26,52 +27,79 @@ def wins_needed(factor: float) -> int:
 
 
 class EProcess:
+    """A one-sided sequential test, which is `confirmed` once its wealth reaches 1 / alpha."""
+
     def __init__(self, posterior: ChangePosterior, alpha: float) -> None:
         self.posterior = posterior
         self.confirmed = False
         # The factor by which wealth has yet to grow.
-        self._shortfall = 1 / alpha
+        self._growth_needed = 1 / alpha
 
-    def settle(self, case: int, ahead: bool, behind: bool, pairs_left: float | None) -> None:
-        """`pairs_left` counts this pair, and is None if it was drawn for another wager."""
-        if ahead != behind and not self.confirmed:
-            bet = self._bet(self.posterior.outlook(self.posterior.tallies[case]), pairs_left)
-            self.confirmed = ahead and bet >= self._shortfall - 1
-            self._shortfall /= 1 + bet * (ahead - behind)
-        self.posterior.observe(case, ahead, behind)
+    def observe(
+        self, case: int, ahead_passed: bool, behind_passed: bool, pairs_left: float | None
+    ) -> None:
+        """Settle the bet on one pair of runs, and only then show the pair to the posterior.
 
-    def can_win(self, pairs_left: int) -> bool:
-        return wins_needed(self._shortfall) <= pairs_left
+        `pairs_left` counts this pair, and is None if it was drawn for another e-process.
+        """
+        if ahead_passed != behind_passed and not self.confirmed:
+            prediction = self.posterior.predict(self.posterior.counts[case])
+            bet = self._bet(prediction, pairs_left)
+            if ahead_passed:
+                self.confirmed = bet >= self._growth_needed - 1
+                self._growth_needed /= 1 + bet
+            else:
+                self._growth_needed /= 1 - bet
+        self.posterior.observe(case, ahead_passed, behind_passed)
 
-    def choose(self, erroring_cases: Collection[int]) -> list[int]:
-        """The cases of the next batch. One that stands out is drawn several times."""
-        outlooks = self.posterior.outlooks()
+    def can_confirm_within(self, pairs: int) -> bool:
+        return wins_needed(self._growth_needed) <= pairs
+
+    def choose_cases(self, excluded: Collection[int]) -> list[int]:
+        """The cases of the next batch: those on which wealth is expected to grow fastest.
+
+        A case that stands out is drawn several times.
+        """
+        predictions = self.posterior.predictions()
         growth = {
-            c: _growth(outlook) for c, outlook in enumerate(outlooks) if c not in erroring_cases
+            case: _expected_log_growth(prediction)
+            for case, prediction in enumerate(predictions)
+            if case not in excluded
         }
-        least = max(growth.values()) * _NEARLY_AS_TELLING
-        telling = [case for case in growth if growth[case] >= least]
-        halfway = ceil(self.posterior.probability * wins_needed(self._shortfall) / 2)
-        size = max(2, halfway, min(len(telling), max(4, len(outlooks) // 10)))
-        turns = range(1, size - min(len(telling), size) + 2)
-        draws = [(growth[case] / turn, case) for case in telling for turn in turns]
+        threshold = max(growth.values()) * _MIN_SHARE_OF_BEST_GROWTH
+        promising = [case for case in growth if growth[case] >= threshold]
+        size = self._batch_size(len(promising), len(predictions))
+        most_repeats = max(size - len(promising), 0) + 1
+        # The nth draw of one case has 1/n of the priority of its first.
+        draws = []
+        for case in promising:
+            for repeat in range(1, most_repeats + 1):
+                draws.append((growth[case] / repeat, case))
         return [case for _, case in nlargest(size, draws, key=lambda draw: draw[0])]
 
-    def _bet(self, outlook: Outlook, pairs_left: float | None) -> float:
-        """Kelly's bet, raised as pairs run out, and never more than it takes to win."""
-        bet = _kelly(outlook)
+    def _batch_size(self, promising_cases: int, all_cases: int) -> int:
+        halfway = ceil(self.posterior.probability * wins_needed(self._growth_needed) / 2)
+        one_for_each = min(promising_cases, max(4, all_cases // 10))
+        return max(2, halfway, one_for_each)
+
+    def _bet(self, prediction: Prediction, pairs_left: float | None) -> float:
+        """The Kelly bet, raised as pairs run out, and never more than it takes to confirm."""
+        bet = _kelly_bet(prediction)
         if bet and pairs_left:
             # The stake that best reaches a goal by a deadline, in the normal approximation.
-            decisive = min(pairs_left, _HORIZON) * (outlook.win + outlook.loss)
-            stake = _NORMAL.pdf(_NORMAL.inv_cdf(1 / self._shortfall)) / sqrt(decisive)
-            bet = max(bet, _HASTE * stake * self._shortfall)
-        return min(bet, self._shortfall - 1, _MAX_BET)
+            discordant_pairs = min(pairs_left, _HORIZON_PAIRS) * (prediction.win + prediction.loss)
+            share_of_goal = 1 / self._growth_needed
+            stake = _NORMAL.pdf(_NORMAL.inv_cdf(share_of_goal)) / sqrt(discordant_pairs)
+            bet = max(bet, _DEADLINE_BET_FACTOR * stake * self._growth_needed)
+        return min(bet, self._growth_needed - 1, _MAX_BET)
 
 
-def _kelly(outlook: Outlook) -> float:
-    return min(max((outlook.win - outlook.loss) / (outlook.win + outlook.loss), 0.0), _MAX_BET)
+def _kelly_bet(prediction: Prediction) -> float:
+    """The fraction of wealth to stake that maximises its expected log growth."""
+    edge = (prediction.win - prediction.loss) / (prediction.win + prediction.loss)
+    return min(max(edge, 0.0), _MAX_BET)
 
 
-def _growth(outlook: Outlook) -> float:
-    bet = _kelly(outlook)
-    return max(outlook.win * log1p(bet) + outlook.loss * log1p(-bet), 0.0)
+def _expected_log_growth(prediction: Prediction) -> float:
+    bet = _kelly_bet(prediction)
+    return max(prediction.win * log1p(bet) + prediction.loss * log1p(-bet), 0.0)

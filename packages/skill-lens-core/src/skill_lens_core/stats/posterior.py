@@ -1,6 +1,8 @@
-"""A Bayesian guess at which cases one arm does worse on.
+"""A Bayesian mixture model of which cases one arm does worse on.
 
-It chooses where to sample and how much to bet. A wrong guess costs runs, and never validity.
+The `ahead` arm is the one that is supposed to do better, and the `behind` arm is the other.
+The posterior chooses which cases to run and how much to bet on them. If it is wrong, the test
+needs more runs, but stays valid.
 """
 
 from collections.abc import Iterable, Sequence
@@ -9,18 +11,19 @@ from functools import lru_cache
 from math import exp, expm1, log, log1p
 from typing import NamedTuple, Self
 
-_Shares = tuple[tuple[float, float], ...]
-"""Values, each with how common it is."""
+_Distribution = tuple[tuple[float, float], ...]
+"""A discrete distribution: each value, with its probability."""
 
-# The pass rates of the cases in a steady suite and in a flaky one.
-_STEADY: _Shares = ((0.98, 0.7), (0.8, 0.14), (0.5, 0.08), (0.2, 0.03), (0.02, 0.05))
-_FLAKY: _Shares = ((0.98, 0.1), (0.8, 0.45), (0.65, 0.15), (0.5, 0.15), (0.25, 0.15))
-_UNCHANGED: _Shares = ((1.0, 1.0),)
-_TINY = 1e-9
+# The priors for a case's pass rate, in a steady suite and in a flaky one.
+_STEADY: _Distribution = ((0.98, 0.7), (0.8, 0.14), (0.5, 0.08), (0.2, 0.03), (0.02, 0.05))
+_FLAKY: _Distribution = ((0.98, 0.1), (0.8, 0.45), (0.65, 0.15), (0.5, 0.15), (0.25, 0.15))
+# An unchanged case keeps all of its pass rate.
+_UNCHANGED: _Distribution = ((1.0, 1.0),)
+_EPSILON = 1e-9
 
 
 class CaseCounts(NamedTuple):
-    """One case. The `ahead` arm is the one suspected of doing better."""
+    """How often each arm passed and failed one case."""
 
     ahead_passed: int = 0
     ahead_failed: int = 0
@@ -28,149 +31,190 @@ class CaseCounts(NamedTuple):
     behind_failed: int = 0
 
     def swapped(self) -> Self:
-        return type(self)(*self[2:], *self[:2])
+        """The same counts, with the other arm as `ahead`."""
+        return type(self)(
+            self.behind_passed, self.behind_failed, self.ahead_passed, self.ahead_failed
+        )
 
     @property
     def gap(self) -> Fraction | None:
-        """`ahead`'s pass rate minus `behind`'s, once both have run."""
-        ahead, behind = sum(self[:2]), sum(self[2:])
-        if not ahead or not behind:
+        """`ahead`'s pass rate minus `behind`'s, or None until both have run."""
+        ahead_runs = self.ahead_passed + self.ahead_failed
+        behind_runs = self.behind_passed + self.behind_failed
+        if not ahead_runs or not behind_runs:
             return None
-        return Fraction(self.ahead_passed, ahead) - Fraction(self.behind_passed, behind)
+        return Fraction(self.ahead_passed, ahead_runs) - Fraction(self.behind_passed, behind_runs)
 
-    def after(self, ahead: bool, behind: bool) -> Self:
-        seen = ahead, not ahead, behind, not behind
-        return type(self)(*(count + new for count, new in zip(self, seen, strict=True)))
+    def with_pair(self, ahead_passed: bool, behind_passed: bool) -> Self:
+        """The counts after one more run of each arm."""
+        return type(self)(
+            self.ahead_passed + int(ahead_passed),
+            self.ahead_failed + int(not ahead_passed),
+            self.behind_passed + int(behind_passed),
+            self.behind_failed + int(not behind_passed),
+        )
 
 
-class Outlook(NamedTuple):
-    """Supposing that some case changed: the chance that this one did, and its next pair."""
+class Prediction(NamedTuple):
+    """The posterior predictive probabilities for one case, given that some case changed."""
 
     changed: float
+    """That this case changed."""
     win: float
-    """The chance that only the `ahead` arm passes."""
+    """That only the `ahead` arm passes in its next pair."""
     loss: float
+    """That only the `behind` arm does."""
 
 
-class _Story(NamedTuple):
-    """One kind of harm, done to one kind of suite."""
+class _Scenario(NamedTuple):
+    """One component of the mixture: a kind of change, in a kind of suite."""
 
-    rates: _Shares
+    pass_rates: _Distribution
     prior: float
-    odds: float
-    """That it touches any given case."""
-    kept: _Shares
-    """The part of its pass rate that a touched case keeps."""
+    change_odds: float
+    """The prior odds that any given case changed."""
+    retained: _Distribution
+    """The fraction of its pass rate that a changed case keeps."""
 
 
 class _Fit(NamedTuple):
+    """How well a prior explains one case's counts, and what it predicts for the next pair."""
+
     log_likelihood: float
     win: float
     loss: float
 
 
-def _stories(cases: int) -> list[_Story]:
-    harms = (
-        (0.2, 0.5 / cases, ((0.02, 0.7), (0.4, 0.3))),  # One case breaks.
-        (0.35, 0.2, ((0.02, 0.2), (0.4, 0.6), (0.7, 0.2))),  # A few suffer.
-        (0.45, 20.0, ((0.45, 0.3), (0.7, 0.7))),  # Nearly all slip.
-    )
+def _scenarios(cases: int) -> list[_Scenario]:
     suites = (_STEADY, 0.6), (_FLAKY, 0.4)
-    return [
-        _Story(rates, common * prior, odds, kept)
-        for rates, common in suites
-        for prior, odds, kept in harms
-    ]
+    changes = (
+        (0.2, 0.5 / cases, ((0.02, 0.7), (0.4, 0.3))),  # One case breaks.
+        (0.35, 0.2, ((0.02, 0.2), (0.4, 0.6), (0.7, 0.2))),  # A few get much worse.
+        (0.45, 20.0, ((0.45, 0.3), (0.7, 0.7))),  # Nearly all get a little worse.
+    )
+    scenarios = []
+    for pass_rates, suite_prior in suites:
+        for change_prior, change_odds, retained in changes:
+            prior = suite_prior * change_prior
+            scenarios.append(_Scenario(pass_rates, prior, change_odds, retained))
+    return scenarios
 
 
 class ChangePosterior:
-    """`log_odds` is for some case having changed, starting from even odds."""
+    """The posterior belief that the `behind` arm does worse on some case, from even prior odds."""
 
-    def __init__(self, tallies: Sequence[CaseCounts]) -> None:
-        self.tallies = list(tallies)
-        self._stories = _stories(len(tallies))
-        self._unchanged = [log(story.prior) for story in self._stories]
-        self._support = [0.0] * len(self._stories)
-        for tally in tallies:
-            self._add(tally, 1)
-        self._weigh()
+    log_odds: float
+    """The log of the posterior odds that some case changed."""
+
+    def __init__(self, counts: Sequence[CaseCounts]) -> None:
+        self.counts = list(counts)
+        self._scenarios = _scenarios(len(counts))
+        # For each scenario, its log prior plus the log likelihood that no case changed.
+        self._log_null = [log(scenario.prior) for scenario in self._scenarios]
+        # For each scenario, the sum of `_log1p_change_odds` over the cases.
+        self._log1p_odds = [0.0] * len(self._scenarios)
+        for case_counts in counts:
+            self._accumulate(case_counts, sign=1)
+        self._update_weights()
 
     @property
     def probability(self) -> float:
-        return exp(self.log_odds - _log_sum((0.0, self.log_odds)))
+        """The posterior probability that some case changed."""
+        return exp(self.log_odds - _log_sum_exp((0.0, self.log_odds)))
 
-    def observe(self, case: int, ahead: bool, behind: bool) -> None:
-        self._add(self.tallies[case], -1)
-        self.tallies[case] = self.tallies[case].after(ahead, behind)
-        self._add(self.tallies[case], 1)
-        self._weigh()
+    def observe(self, case: int, ahead_passed: bool, behind_passed: bool) -> None:
+        """Update the posterior with one more pair of runs."""
+        self._accumulate(self.counts[case], sign=-1)
+        self.counts[case] = self.counts[case].with_pair(ahead_passed, behind_passed)
+        self._accumulate(self.counts[case], sign=1)
+        self._update_weights()
 
-    def outlooks(self) -> list[Outlook]:
-        known = {tally: self.outlook(tally) for tally in set(self.tallies)}
-        return [known[tally] for tally in self.tallies]
+    def predictions(self) -> list[Prediction]:
+        """A prediction for each case. Cases with equal counts share one, which saves time."""
+        by_counts = {counts: self.predict(counts) for counts in set(self.counts)}
+        return [by_counts[counts] for counts in self.counts]
 
-    def outlook(self, tally: CaseCounts) -> Outlook:
+    def predict(self, counts: CaseCounts) -> Prediction:
+        """The prediction for a case with these counts, averaged over the scenarios."""
         changed = win = loss = 0.0
-        for story, weight, support in zip(self._stories, self._weights, self._support, strict=True):
-            same, harmed = (
-                _fit(tally, story.rates, _UNCHANGED),
-                _fit(tally, story.rates, story.kept),
-            )
-            touched = min(expm1(-_support(tally, story)) / expm1(-max(support, _TINY)), 1.0)
-            changed += weight * touched
-            win += weight * (same.win + touched * (harmed.win - same.win))
-            loss += weight * (same.loss + touched * (harmed.loss - same.loss))
-        return Outlook(changed, win, loss)
+        scenarios = zip(self._scenarios, self._weights, self._log1p_odds, strict=True)
+        for scenario, weight, log1p_odds in scenarios:
+            if_unchanged = _fit(counts, scenario.pass_rates, _UNCHANGED)
+            if_changed = _fit(counts, scenario.pass_rates, scenario.retained)
+            this_changed = -expm1(-_log1p_change_odds(counts, scenario))
+            some_changed = -expm1(-max(log1p_odds, _EPSILON))
+            conditional = min(this_changed / some_changed, 1.0)
+            changed += weight * conditional
+            win += weight * _interpolate(if_unchanged.win, if_changed.win, conditional)
+            loss += weight * _interpolate(if_unchanged.loss, if_changed.loss, conditional)
+        return Prediction(changed, win, loss)
 
-    def _add(self, tally: CaseCounts, sign: int) -> None:
-        for index, story in enumerate(self._stories):
-            self._unchanged[index] += sign * _fit(tally, story.rates, _UNCHANGED).log_likelihood
-            self._support[index] += sign * _support(tally, story)
+    def _accumulate(self, counts: CaseCounts, sign: int) -> None:
+        """Add one case to each scenario's sums or, with a sign of -1, take it out."""
+        for index, scenario in enumerate(self._scenarios):
+            if_unchanged = _fit(counts, scenario.pass_rates, _UNCHANGED)
+            self._log_null[index] += sign * if_unchanged.log_likelihood
+            self._log1p_odds[index] += sign * _log1p_change_odds(counts, scenario)
 
-    def _weigh(self) -> None:
-        # expm1 leaves out the way in which a story touches no case at all.
-        logs = [
-            unchanged + _log_expm1(support) - _log_expm1(len(self.tallies) * log1p(story.odds))
-            for story, unchanged, support in zip(
-                self._stories, self._unchanged, self._support, strict=True
-            )
-        ]
-        total = _log_sum(logs)
-        self._weights = [exp(value - total) for value in logs]
-        self.log_odds = total - _log_sum(self._unchanged)
-
-
-@lru_cache(maxsize=1 << 14)
-def _support(tally: CaseCounts, story: _Story) -> float:
-    """The log of 1 + the odds that the story touched this case."""
-    same, harmed = _fit(tally, story.rates, _UNCHANGED), _fit(tally, story.rates, story.kept)
-    return _log_sum((0.0, log(story.odds) + harmed.log_likelihood - same.log_likelihood))
+    def _update_weights(self) -> None:
+        """Work out `log_odds`, and each scenario's posterior weight given that a case changed."""
+        log_weights = []
+        scenarios = zip(self._scenarios, self._log_null, self._log1p_odds, strict=True)
+        for scenario, log_null, log1p_odds in scenarios:
+            # expm1 leaves out the event that the scenario changes no case at all.
+            log_posterior_odds = _log_expm1(log1p_odds)
+            log_prior_odds = _log_expm1(len(self.counts) * log1p(scenario.change_odds))
+            log_weights.append(log_null + log_posterior_odds - log_prior_odds)
+        log_total = _log_sum_exp(log_weights)
+        self._weights = [exp(log_weight - log_total) for log_weight in log_weights]
+        self.log_odds = log_total - _log_sum_exp(self._log_null)
 
 
 @lru_cache(maxsize=1 << 14)
-def _fit(tally: CaseCounts, rates: _Shares, kept: _Shares) -> _Fit:
-    logs = {
-        (rate, rate * part): log(share * often) + _log_likelihood(tally, rate, rate * part)
-        for rate, share in rates
-        for part, often in kept
-    }
-    total = _log_sum(logs.values())
-    win = sum(exp(value - total) * ahead * (1 - behind) for (ahead, behind), value in logs.items())
-    loss = sum(exp(value - total) * behind * (1 - ahead) for (ahead, behind), value in logs.items())
-    return _Fit(total, win, loss)
+def _log1p_change_odds(counts: CaseCounts, scenario: _Scenario) -> float:
+    """The log of 1 + the posterior odds that this case changed, under the scenario."""
+    if_unchanged = _fit(counts, scenario.pass_rates, _UNCHANGED)
+    if_changed = _fit(counts, scenario.pass_rates, scenario.retained)
+    log_odds = log(scenario.change_odds) + if_changed.log_likelihood - if_unchanged.log_likelihood
+    return _log_sum_exp((0.0, log_odds))
 
 
-def _log_likelihood(tally: CaseCounts, ahead: float, behind: float) -> float:
-    chances = ahead, 1 - ahead, behind, 1 - behind
-    return sum(count * log(chance) for count, chance in zip(tally, chances, strict=True))
+@lru_cache(maxsize=1 << 14)
+def _fit(counts: CaseCounts, pass_rates: _Distribution, retained: _Distribution) -> _Fit:
+    """Marginalise over the pass rates that the two arms could have."""
+    log_joint = {}
+    for ahead_rate, rate_prior in pass_rates:
+        for fraction, fraction_prior in retained:
+            behind_rate = ahead_rate * fraction
+            log_likelihood = _log_likelihood(counts, ahead_rate, behind_rate)
+            log_joint[ahead_rate, behind_rate] = log(rate_prior * fraction_prior) + log_likelihood
+    log_marginal = _log_sum_exp(log_joint.values())
+    wins, losses = [], []
+    for (ahead_rate, behind_rate), log_probability in log_joint.items():
+        weight = exp(log_probability - log_marginal)
+        wins.append(weight * ahead_rate * (1 - behind_rate))
+        losses.append(weight * behind_rate * (1 - ahead_rate))
+    return _Fit(log_marginal, sum(wins), sum(losses))
 
 
-def _log_sum(logs: Iterable[float]) -> float:
+def _log_likelihood(counts: CaseCounts, ahead_rate: float, behind_rate: float) -> float:
+    """The Bernoulli log likelihood of the counts, at these two pass rates."""
+    probabilities = ahead_rate, 1 - ahead_rate, behind_rate, 1 - behind_rate
+    return sum(count * log(p) for count, p in zip(counts, probabilities, strict=True))
+
+
+def _interpolate(start: float, end: float, fraction: float) -> float:
+    return start + fraction * (end - start)
+
+
+def _log_sum_exp(logs: Iterable[float]) -> float:
+    """log(sum(exp(x))), without overflow."""
     values = list(logs)
-    top = max(values)
-    return top + log(sum(exp(value - top) for value in values))
+    largest = max(values)
+    return largest + log(sum(exp(value - largest) for value in values))
 
 
 def _log_expm1(value: float) -> float:
-    value = max(value, _TINY)
+    """log(exp(value) - 1), without overflow."""
+    value = max(value, _EPSILON)
     return value + log(-expm1(-value))

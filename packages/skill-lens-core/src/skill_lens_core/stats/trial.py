@@ -1,4 +1,4 @@
-"""Every contest of one run, under one alpha and one budget."""
+"""All the paired tests of one run, which share one alpha and one budget of pairs."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -9,14 +9,18 @@ from skill_lens_core.stats.e_process import EProcess, wins_needed
 from skill_lens_core.stats.paired_test import PairedTest
 from skill_lens_core.stats.posterior import CaseCounts, ChangePosterior
 
-# The weight of the direction that the gate does not ask about, and the least that any wager gets.
-_ASIDE, _LEAST_WEIGHT = 0.1, 0.01
+# In sharing out alpha: the weight of the direction that the gate does not ask about,
+_OTHER_DIRECTION_WEIGHT = 0.1
+# and the least probability of a change that any e-process is credited with.
+_MIN_PROBABILITY = 0.01
+# On a tight budget the likeliest go first, since a little for each would confirm none.
+_MIN_PAIRS_PER_ACTIVE_TEST = 10
 # (z(0.95) + z(0.9)) squared, and half as much again for a test that may stop at any time.
-_SETTLING_FACTOR = 13
+_SAMPLE_SIZE_FACTOR = 13
 
 
 class Draw(NamedTuple):
-    """One pair to run."""
+    """One pair to run: a case of a paired test, and the e-process that asked for it."""
 
     test_index: int
     case: int
@@ -24,62 +28,79 @@ class Draw(NamedTuple):
 
 
 class SequentialTrial:
-    """`planned` has a tally for each case of each contest, with the baseline `ahead`.
+    """Chooses the pairs to run, and keeps the chance of any false alarm under alpha.
 
-    They steer, and share out alpha, but are no evidence: the bound holds whatever they are.
+    Alpha is split among the e-processes by a weighted Bonferroni correction. `planned` has the
+    counts of each case of each paired test, with the baseline as `ahead`. They steer the sampling
+    and set the weights, but are no evidence: the bound holds whatever they are.
     """
 
     def __init__(
         self, planned: Sequence[Sequence[CaseCounts]], alpha: float, pairs: int, min_delta: float
     ) -> None:
         self.pairs_left = pairs
-        self._rivals = 1
-        drops = [ChangePosterior(tallies) for tallies in planned]
-        gains = [ChangePosterior([tally.swapped() for tally in tallies]) for tallies in planned]
-        interest = (_ASIDE, 1.0) if min_delta > 0 else (1.0, _ASIDE)
-        weights = {
-            posterior: weight * max(posterior.probability, _LEAST_WEIGHT)
-            for side, weight in zip((drops, gains), interest, strict=True)
-            for posterior in side
-        }
-        total = sum(weights.values())
-        wagers = {s: EProcess(s, alpha * weight / total) for s, weight in weights.items()}
+        self._active_tests = 1
+        drops, gains = [], []
+        for test_counts in planned:
+            drops.append(ChangePosterior(test_counts))
+            gains.append(ChangePosterior([counts.swapped() for counts in test_counts]))
+        alphas = _split_alpha(alpha, drops, gains, gain_required=min_delta > 0)
         self.paired_tests = [
-            PairedTest(wagers[drop], wagers[gain], min_delta)
+            PairedTest(EProcess(drop, alphas[drop]), EProcess(gain, alphas[gain]), min_delta)
             for drop, gain in zip(drops, gains, strict=True)
         ]
 
     def next_batch(self) -> list[Draw]:
         """Pairs that can run at once; none when all is settled. It depends on results alone."""
-        open_wagers = []
-        for index, paired_test in enumerate(self.paired_tests):
-            wagers = paired_test.worth_testing(paired_test.erroring_cases)
-            open_wagers += [(index, w) for w in wagers if w.can_win(self.pairs_left)][:1]
-        open_wagers.sort(key=lambda entry: -entry[1].posterior.log_odds)
-        # On a tight budget the likeliest go first, since a little for each would confirm none.
-        del open_wagers[ceil(self.pairs_left / 10) :]
-        self._rivals = len(open_wagers)
-        return [
-            Draw(index, case, e_process)
-            for index, e_process in open_wagers
-            for case in e_process.choose(self.paired_tests[index].erroring_cases)
-        ][: self.pairs_left]
+        active = self._active_e_processes()
+        self._active_tests = len(active)
+        draws = []
+        for index, e_process in active:
+            for case in e_process.choose_cases(self.paired_tests[index].erroring_cases):
+                draws.append(Draw(index, case, e_process))
+        return draws[: self.pairs_left]
 
     def record(self, draw: Draw, pair: tuple[bool, bool] | None) -> None:
-        """Whether the baseline and the candidate passed, or None if either errored.
+        """Take whether the baseline and the candidate passed, or None if either errored.
 
         Record a batch in its own order: the order of finishing could depend on the results.
         """
-        left = max(self.pairs_left / self._rivals, 1)
-        self.paired_tests[draw.test_index].record(draw.case, pair, draw.e_process, left)
+        pairs_for_each_test = max(self.pairs_left / self._active_tests, 1)
+        test = self.paired_tests[draw.test_index]
+        test.record(draw.case, pair, draw.e_process, pairs_for_each_test)
         self.pairs_left -= 1
+
+    def _active_e_processes(self) -> list[tuple[int, EProcess]]:
+        """At most one e-process of each test, with that test's index, the likeliest first."""
+        active = []
+        for index, test in enumerate(self.paired_tests):
+            for e_process in test.worth_testing(test.erroring_cases):
+                if e_process.can_confirm_within(self.pairs_left):
+                    active.append((index, e_process))
+                    break
+        active.sort(key=lambda entry: -entry[1].posterior.log_odds)
+        return active[: ceil(self.pairs_left / _MIN_PAIRS_PER_ACTIVE_TEST)]
+
+
+def _split_alpha(
+    alpha: float, drops: list[ChangePosterior], gains: list[ChangePosterior], *, gain_required: bool
+) -> dict[ChangePosterior, float]:
+    """Share out alpha, giving most to likely changes in the direction that the gate asks about."""
+    drop_weight = _OTHER_DIRECTION_WEIGHT if gain_required else 1.0
+    gain_weight = 1.0 if gain_required else _OTHER_DIRECTION_WEIGHT
+    weights = {}
+    for posteriors, direction_weight in (drops, drop_weight), (gains, gain_weight):
+        for posterior in posteriors:
+            weights[posterior] = direction_weight * max(posterior.probability, _MIN_PROBABILITY)
+    total = sum(weights.values())
+    return {posterior: alpha * weight / total for posterior, weight in weights.items()}
 
 
 def fewest_pairs(paired_tests: int, alpha: float) -> int:
-    """What it takes to confirm a case that always passed and now always fails."""
+    """The pairs that it takes to confirm a case that always passed and now always fails."""
     return wins_needed(min(2 * paired_tests / alpha, float_info.max))
 
 
 def pairs_to_settle(gain: float, disagreement: float) -> int:
     """About how many pairs confirm this gain, when the arms differ in this share of pairs."""
-    return ceil(_SETTLING_FACTOR * max(disagreement, gain) / gain**2)
+    return ceil(_SAMPLE_SIZE_FACTOR * max(disagreement, gain) / gain**2)
