@@ -326,4 +326,11 @@ class RunReport(Struct, frozen=True, kw_only=True):
     @property
     def all_outcomes(self) -> list[Outcome]:
         """The planned runs, then the confirmation runs."""
-        return self.outcomes + self.confirmation.outcomes if self.confirmation else self.outcomes
+        if self.confirmation is None:
+            return self.outcomes
+        return self.outcomes + self.confirmation.outcomes
+
+    @property
+    def skill_verdicts(self) -> list[SkillVerdict]:
+        """The confirmation's verdict on each skill, or none if there was no confirmation."""
+        return self.confirmation.skills if self.confirmation else []

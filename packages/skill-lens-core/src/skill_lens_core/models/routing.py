@@ -93,3 +93,9 @@ class Routing(Struct, frozen=True, kw_only=True):
     controls: list[Control] = []
     listed: bool = False
     """The model runners were given a list and one tool, in place of a tool for each skill."""
+
+    @property
+    def wrong_cells(self) -> list[Cell]:
+        """The cells of the matrix that are mistakes, the commonest first."""
+        wrong = [cell for cell in self.matrix if cell.is_wrong]
+        return sorted(wrong, key=lambda cell: -cell.runs)

@@ -13,7 +13,7 @@ from skill_lens_core.planning.case_ids import case_id, escape_name
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.rows import CaseRow
-from skill_lens_core.reporters.to_fix import place
+from skill_lens_core.reporters.to_fix import location
 
 
 class SkillNode(pytest.Collector):
@@ -64,5 +64,5 @@ class CaseItem(pytest.Item):
         parts = []
         for runner in runners:
             row = CaseRow([outcome for outcome in found if outcome.runner == runner], None)
-            parts += [row.explain(self.options), f"({runner}){place(found[0])}"]
+            parts += [row.explain(self.options), f"({runner}){location(found[0])}"]
         pytest.fail(terminal_safe("\n".join(parts)), pytrace=False)

@@ -1,4 +1,4 @@
-"""A report becomes text. Everything here is pure."""
+"""Reporters turn a report into text. None of them writes a file or keeps any state."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

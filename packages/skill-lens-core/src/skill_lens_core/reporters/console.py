@@ -16,9 +16,9 @@ from skill_lens_core.reporters.notices import grouped
 from skill_lens_core.reporters.rows import (
     VERDICTS,
     CaseRow,
+    both_fractions,
     candidates,
     case_rows,
-    fraction,
     indent,
     item_title,
 )
@@ -30,43 +30,52 @@ _COMPACT_ENTRIES = 3
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    paragraphs = _routing(report, report.routing) if report.routing else _cases(report, options)
-    return "\n\n".join(filter(None, map("\n".join, paragraphs))) + "\n"
+    if report.routing:
+        paragraphs = _routing_paragraphs(report, report.routing)
+    else:
+        paragraphs = _case_paragraphs(report, options)
+    texts = ["\n".join(lines) for lines in paragraphs]
+    return "\n\n".join(text for text in texts if text) + "\n"
 
 
-def _cases(report: RunReport, options: ReportOptions) -> list[Iterable[str]]:
-    listed = verdicts.changed_cases(report) | wording.advice(report)
-    return [
-        [one_line(report.headline)],
-        map(one_line, _notices(report)),
-        () if options.compact else (_by_case if report.delta else _by_outcome)(report, options),
-        map(one_line, wording.skipped_notes(report)),
-        _listing("Denied calls", _clipped(wording.denied_in_passing_runs(report), options)),
-        _listing("Not run", _clipped(wording.not_run(report), options)),
-        map(one_line, _summary(report)),
-        *(_listing(h, _clipped(cases, options)) for h, cases in listed.items()),
-        _listing("Kept workspaces", _workspaces(report)),
-        _gate(report),
-    ]
+def _case_paragraphs(report: RunReport, options: ReportOptions) -> Iterator[Iterable[str]]:
+    """The paragraphs of an ordinary run, each as its lines."""
+    yield [one_line(report.headline)]
+    yield map(one_line, _preamble(report))
+    if not options.compact:
+        yield _by_case(report, options) if report.delta else _by_outcome(report, options)
+    yield map(one_line, wording.skipped_notes(report))
+    yield _listing("Denied calls", _clipped(wording.denied_in_passing_runs(report), options))
+    yield _listing("Not run", _clipped(wording.not_run(report), options))
+    yield map(one_line, _summary(report))
+    flagged_cases = verdicts.changed_cases(report) | wording.advice(report)
+    for heading, cases in flagged_cases.items():
+        yield _listing(heading, _clipped(cases, options))
+    yield _listing("Kept workspaces", _workspaces(report))
+    yield _gate(report)
 
 
-def _routing(report: RunReport, routed: Routing) -> list[Iterable[str]]:
-    """One screen, however large the catalogue."""
-    shown = [notice for notice in report.notices if notice.topic in _SHOWN_WITH_ROUTING]
-    tables = routing.tables(routed, _ROUTING_ROWS)
-    errors = Counter(one_line(o.error) for o in candidates(report) if o.error).most_common(3)
-    sentences = [s for s in routing.sentences(routed, most=4) if s not in report.headline]
-    return [
-        map(one_line, [report.headline, *_notices(replace(report, notices=shown))]),
-        map(one_line, sentences),
-        *(routing.aligned([[*map(one_line, row)] for row in table]) for table in tables),
-        (f"{count(runs, 'run')} errored: {shorten(error, 200)}" for error, runs in errors),
-        map(one_line, _summary(replace(report, baseline_notes=report.baseline_notes[:3]))),
-        _gate(report),
-    ]
+def _routing_paragraphs(report: RunReport, figures: Routing) -> Iterator[Iterable[str]]:
+    """The paragraphs of a routing run. They fit one screen, however large the catalogue."""
+    notices = [notice for notice in report.notices if notice.topic in _SHOWN_WITH_ROUTING]
+    yield map(one_line, [report.headline, *_preamble(replace(report, notices=notices))])
+    sentences = routing.sentences(figures, limit=4)
+    yield [one_line(sentence) for sentence in sentences if sentence not in report.headline]
+    for table in routing.tables(figures, _ROUTING_ROWS):
+        yield routing.aligned([list(map(one_line, row)) for row in table])
+    yield _commonest_errors(report)
+    yield map(one_line, _summary(replace(report, baseline_notes=report.baseline_notes[:3])))
+    yield _gate(report)
 
 
-def _notices(report: RunReport) -> Iterator[str]:
+def _commonest_errors(report: RunReport) -> Iterator[str]:
+    errors = Counter(one_line(run.error) for run in candidates(report) if run.error)
+    for error, runs in errors.most_common(3):
+        yield f"{count(runs, 'run')} errored: {shorten(error, 200)}"
+
+
+def _preamble(report: RunReport) -> Iterator[str]:
+    """What ran and on what, with the notices."""
     yield f"skill-lens: {count(len(report.outcomes), 'run')} on {', '.join(report.runners)}"
     if report.scripted:
         yield f"*** {report.scripted} ***"
@@ -93,6 +102,7 @@ def _rerun(outcomes: list[Outcome], options: ReportOptions) -> str:
 
 
 def _clipped(entries: list[str], options: ReportOptions) -> list[str]:
+    """The first few entries in a compact report, and otherwise all of them."""
     hidden = len(entries) - _COMPACT_ENTRIES
     if options.compact and hidden > 1:
         return [*entries[:_COMPACT_ENTRIES], f"… and {hidden:,} more"]
@@ -100,12 +110,12 @@ def _clipped(entries: list[str], options: ReportOptions) -> list[str]:
 
 
 def _both_arms(row: CaseRow) -> str:
-    if not (case := row.compared):
+    case = row.compared
+    if not case:
         return ""
-    arms = f"  candidate {fraction(case.candidate)}, baseline {fraction(case.baseline)}"
     if case.baseline and case.exclusion_reason:
-        return f"{arms}; not compared: {case.exclusion_reason}"
-    return arms
+        return f"  {both_fractions(case)}; not compared: {case.exclusion_reason}"
+    return f"  {both_fractions(case)}"
 
 
 def _entry(heading: str, detail: str) -> str:

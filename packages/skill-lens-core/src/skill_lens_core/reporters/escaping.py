@@ -1,4 +1,4 @@
-"""Keep text from users and models from steering a terminal or a CI log."""
+"""Escape text from users and models, so that it cannot control a terminal or a CI log."""
 
 import re
 from collections.abc import Callable
@@ -20,13 +20,13 @@ def terminal_safe(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Like `terminal_safe`, for a name or a sentence that must stay on its line."""
+    """Like `terminal_safe`, and also escapes newlines and tabs."""
     return terminal_safe(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def without_log_commands(text: str, spell: Callable[[str], str]) -> str:
-    """Break each CI log command by passing one of its characters through `spell`."""
-    for sign, command in (("::", _LINE_COMMAND), ("##", _INLINE_COMMAND)):
-        if sign in text:  # Far quicker than the pattern.
-            text = command.sub(lambda found: found[1] + spell(found[2]), text)
+def without_log_commands(text: str, escape: Callable[[str], str]) -> str:
+    """Break each CI log command by passing one of its characters through `escape`."""
+    for marker, command in (("::", _LINE_COMMAND), ("##", _INLINE_COMMAND)):
+        if marker in text:  # Far quicker than the pattern.
+            text = command.sub(lambda found: found[1] + escape(found[2]), text)
     return text

@@ -23,12 +23,15 @@ HOOK_STREAM_CHARS = 200
 
 
 def excerpt(outcome: Outcome, options: ReportOptions) -> str:
-    """The main cause comes first. The text is raw: each reporter escapes it for its medium."""
+    """Why a candidate's run did not pass, with the main cause first. Empty for any other run.
+
+    Each reporter escapes the text for its own medium.
+    """
     if outcome.status == "passed" or outcome.arm != CANDIDATE:
         return ""
     lines = [
         *_causes(outcome),
-        *(_labelled("denied", denial(one)) for one in outcome.denials),
+        *(_labelled("denied", denial(denied)) for denied in outcome.denials),
         *_output(outcome, options),
         *_tool_calls(outcome.tool_calls),
         *_failed_hooks(outcome.hooks, options),
@@ -37,6 +40,7 @@ def excerpt(outcome: Outcome, options: ReportOptions) -> str:
 
 
 def denial(denied: Denial) -> str:
+    """Which call a guard denied, and why."""
     agent = f" by subagent {denied.agent}" if denied.agent else ""
     return f"{denied.tool}{agent}, under {denied.guard} of {denied.skill}: {denied.reason}"
 
@@ -54,11 +58,14 @@ def _causes(outcome: Outcome) -> Iterator[str]:
 def _failed_checks(score: EvalScore, error: str) -> Iterator[str]:
     failed = [check for check in score.checks if not check.passed]
     for check in failed:
-        asked = f" ({check.statement.strip()})" if check.statement else ""
-        asked += f" [{check.skill}, {check.layer}]" if check.layer else ""
-        yield _labelled(f"{score.evaluator} {check.id}{asked}", check.evidence or "did not hold")
-    told_by_the_error = score.errored and score.detail in error
-    if (score.errored or not failed) and not told_by_the_error:
+        label = f"{score.evaluator} {check.id}"
+        if check.statement:
+            label += f" ({check.statement.strip()})"
+        if check.layer:
+            label += f" [{check.skill}, {check.layer}]"
+        yield _labelled(label, check.evidence or "did not hold")
+    repeats_the_error = score.errored and score.detail in error
+    if (score.errored or not failed) and not repeats_the_error:
         yield _labelled(score.evaluator, score.detail or "did not pass")
 
 
@@ -99,5 +106,5 @@ def _cut(text: str, limit: int, options: ReportOptions) -> str:
 
 
 def _labelled(label: str, text: str) -> str:
-    """Later lines stand behind a bar, so that none of them can pass for a line of the report."""
+    """`label: text`, with a bar before each later line so that none can pass for the report's."""
     return f"{label}: {text.rstrip()}".replace("\n", "\n  | ")

@@ -1,4 +1,4 @@
-"""Numbers for people. Rounding never turns some into none, or most into all."""
+"""Format numbers for people. Rounding never turns some into none, or most into all."""
 
 from math import ceil, floor
 
@@ -9,28 +9,34 @@ from skill_lens_core.text import count
 def percent(rate: float) -> str:
     if 0 < rate < 0.01:
         return "<1%"
-    return f"{min(round(rate * 100), 99 if rate < 1 else 100)}%"
+    highest = 99 if rate < 1 else 100
+    return f"{min(round(rate * 100), highest)}%"
 
 
 def points(difference: float) -> str:
-    """A difference between two rates."""
-    size = abs(difference)
-    amount = percent(size).removesuffix("%")
-    return signed(difference, f"{amount} {'point' if amount in ('1', '<1') else 'points'}")
+    """A difference between two rates in percentage points, such as `-12 points`."""
+    amount = percent(abs(difference)).removesuffix("%")
+    unit = "point" if amount in ("1", "<1") else "points"
+    return signed(difference, f"{amount} {unit}")
 
 
 def rate(value: float, interval: Interval | None) -> str:
+    """A rate with its interval, such as `80% (62 to 91%)`."""
     if interval is None:
         return percent(value)
-    return "{} ({} to {}%)".format(percent(value), *_outwards(interval))
+    low, high = _rounded_outwards(interval)
+    return f"{percent(value)} ({low} to {high}%)"
 
 
 def point_range(interval: Interval | None) -> str:
-    """Follows `points`, and is empty without an interval."""
-    return " (95% interval {:+} to {:+})".format(*_outwards(interval)) if interval else ""
+    """The interval to write after `points`, or nothing if there is none."""
+    if interval is None:
+        return ""
+    low, high = _rounded_outwards(interval)
+    return f" (95% interval {low:+} to {high:+})"
 
 
-def _outwards(interval: Interval) -> tuple[int, int]:
+def _rounded_outwards(interval: Interval) -> tuple[int, int]:
     return floor(interval.low * 100), ceil(interval.high * 100)
 
 
@@ -43,7 +49,7 @@ def dollars(amount: float) -> str:
 
 
 def spend(amount: float, *, complete: bool) -> str:
-    """An amount of which some part may be unknown."""
+    """An amount in dollars. Unless it is `complete`, some costs are unknown and missing from it."""
     if complete:
         return dollars(amount)
     return f"at least {dollars(amount)}" if amount >= 0.0001 else "unknown"
@@ -59,10 +65,12 @@ def duration(milliseconds: float) -> str:
 
 
 def signed(difference: float, size: str) -> str:
+    """`size`, which is already formatted, with the sign of `difference`."""
     return f"-{size}" if difference < 0 else f"+{size}"
 
 
 def age(seconds: float) -> str:
+    """A length of time in its largest whole unit, such as `3 days`."""
     for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= size:
             return count(round(seconds / size), unit)

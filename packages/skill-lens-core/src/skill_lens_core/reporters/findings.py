@@ -1,4 +1,4 @@
-"""Every check of a run, held or not, as one flat list."""
+"""List every check of a run, whether it passed or not, across all its evaluators."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,8 @@ from skill_lens_core.models.results import Outcome, Status
 
 
 class Finding(Struct, frozen=True):
+    """The result of one check, or of an evaluator that has no check to blame."""
+
     name: str
     status: Status
     evidence: str
@@ -17,10 +19,12 @@ class Finding(Struct, frozen=True):
 def findings(run: Outcome) -> Iterator[Finding]:
     for score in run.scores:
         for check in score.checks:
-            shipped = f" [{check.skill}, {check.layer}]" if check.layer else ""
-            name = f"{score.evaluator} {check.id}{shipped}"
+            name = f"{score.evaluator} {check.id}"
+            if check.layer:
+                name += f" [{check.skill}, {check.layer}]"
             status: Status = "passed" if check.passed else "failed"
             yield Finding(name, status, check.evidence, check.statement.strip())
-        # An evaluator can fail with no check to blame.
-        if score.errored or (not score.passed and all(check.passed for check in score.checks)):
-            yield Finding(score.evaluator, "errored" if score.errored else "failed", score.detail)
+        if score.errored:
+            yield Finding(score.evaluator, "errored", score.detail)
+        elif not score.passed and all(check.passed for check in score.checks):
+            yield Finding(score.evaluator, "failed", score.detail)

@@ -1,4 +1,4 @@
-"""The whole report, for programs."""
+"""The whole report as JSON, for programs."""
 
 import re
 from collections.abc import Iterator
@@ -18,20 +18,24 @@ def render(report: RunReport, options: ReportOptions) -> str:
 
 
 def pieces(report: RunReport) -> Iterator[str]:
-    """For a report that is too large to hold as one text."""
-    rest, parts = json_parts(report)
-    before, opening, after = printable(msgspec.Raw(rest)).partition('\n  "outcomes": [')
+    """The JSON text a piece at a time, for a report that is too large to hold as one string."""
+    without_outcomes, outcome_arrays = json_parts(report)
+    before, opening, after = printable(msgspec.Raw(without_outcomes)).partition('\n  "outcomes": [')
     yield before + opening
-    for number, part in enumerate(parts):
+    separator = ""
+    for array in outcome_arrays:
         # Inside another array, its items are indented as they are in the report.
-        nested = printable([msgspec.Raw(part)])
-        yield "," * bool(number) + nested.removeprefix("[\n  [").removesuffix("\n  ]\n]")
-    yield "\n  " * bool(report.outcomes) + after + "\n"
+        nested = printable([msgspec.Raw(array)])
+        yield separator + nested.removeprefix("[\n  [").removesuffix("\n  ]\n]")
+        separator = ","
+    closing_indent = "\n  " if report.outcomes else ""
+    yield f"{closing_indent}{after}\n"
 
 
 def printable(value: object, indent: int = 2) -> str:
+    """The value as JSON that is safe to print in a terminal or a CI log."""
     text = msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
-    # These escapes change no value, and make the file safe to print in a terminal or a CI log.
+    # These escapes change no value.
     if not text.isascii() or "\x7f" in text:
         text = _CONTROL.sub(lambda found: _escape(found[0]), text)
     return without_log_commands(text, _escape)

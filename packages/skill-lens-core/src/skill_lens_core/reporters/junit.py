@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -18,85 +19,93 @@ from skill_lens_core.reporters.rows import candidates, run_suffix
 
 MESSAGE_CHARS = 1000
 _ILLEGAL_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_ELEMENTS = {"passed": "", "failed": "failure", "errored": "error"}
+
+_Result = Literal["passed", "failure", "error", "skipped"]
+"""Each but `passed` is the name of the element that JUnit puts inside the test case."""
+
+_RESULT_OF: dict[str, _Result] = {"passed": "passed", "failed": "failure", "errored": "error"}
 
 
 @dataclass(frozen=True, slots=True)
 class _Test:
+    """One `<testcase>`."""
+
     suite: str
     name: str
-    element: str
-    """`failure`, `error`, `skipped`, or nothing for a pass."""
+    result: _Result
     text: str
     milliseconds: float = 0.0
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
     tests = [
-        *_outcomes(report, options),
-        *_routing(report),
-        *_verdicts(report),
-        *_skipped(report),
-        *_run_errors(report),
+        *_outcome_tests(report, options),
+        *_routing_tests(report),
+        *_regression_tests(report),
+        *_skipped_tests(report),
+        *_whole_run_tests(report),
     ]
-    if report.gate.exit_code and not any(t.element in ("failure", "error") for t in tests):
+    all_green = not any(test.result in ("failure", "error") for test in tests)
+    if report.gate.exit_code and all_green:
         tests.append(_Test("skill-lens", "gate", "failure", "\n".join(report.gate.reasons)))
     suites = defaultdict(list)
     for test in tests:
         suites[test.suite].append(test)
 
-    root = Element("testsuites", _totals("skill-lens", tests))
-    properties, unsteady = dict(_properties(report)), _flaky_and_broken(report)
-    root.extend(
-        _suite(name, members, properties | unsteady[name]) for name, members in suites.items()
-    )
+    root = Element("testsuites", _suite_attributes("skill-lens", tests))
+    run_properties = dict(_properties(report))
+    skill_properties = _flaky_and_broken(report)
+    for name, suite_tests in suites.items():
+        root.append(_suite(name, suite_tests, run_properties | skill_properties[name]))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _outcomes(report: RunReport, options: ReportOptions) -> Iterator[_Test]:
+def _outcome_tests(report: RunReport, options: ReportOptions) -> Iterator[_Test]:
     for outcome in candidates(report):
-        element, text = _ELEMENTS[outcome.status], excerpt(outcome, options)
-        text = text or "\n".join(f"denied: {denial(denied)}" for denied in outcome.denials)
-        yield _Test(outcome.skill_name, _name(outcome, report), element, text, outcome.latency_ms)
+        text = excerpt(outcome, options)
+        if not text:
+            text = "\n".join(f"denied: {denial(denied)}" for denied in outcome.denials)
+        name = _test_name(outcome, report)
+        yield _Test(outcome.skill_name, name, _RESULT_OF[outcome.status], text, outcome.latency_ms)
 
 
-def _routing(report: RunReport) -> Iterator[_Test]:
-    if routed := report.routing:
-        everything = len(routed.matrix) + len(routed.catalogue)
-        tables = routing.tables(routed, everything)
-        lines = [
-            *routing.sentences(routed, everything),
-            *(s for t in tables for s in routing.aligned(t)),
-        ]
-        blind = any(not control.fired for control in routed.controls)
-        text = "\n".join([*report.gate.reasons[:blind], *lines])
-        yield _Test("skill-lens", "routing", "error" if blind else "", text)
+def _routing_tests(report: RunReport) -> Iterator[_Test]:
+    """One test that holds the routing figures. It errors if a control skill did not load."""
+    figures = report.routing
+    if not figures:
+        return
+    no_limit = len(figures.matrix) + len(figures.catalogue)
+    lines = list(routing.sentences(figures, no_limit))
+    for table in routing.tables(figures, no_limit):
+        lines.extend(routing.aligned(table))
+    if all(control.fired for control in figures.controls):
+        yield _Test("skill-lens", "routing", "passed", "\n".join(lines))
+    else:
+        yield _Test("skill-lens", "routing", "error", "\n".join(report.gate.reasons[:1] + lines))
 
 
-def _verdicts(report: RunReport) -> Iterator[_Test]:
-    """A regression can be confirmed on runs that have no test case here, so it gets its own."""
-    for skill in report.confirmation.skills if report.confirmation else ():
-        if cases := skill.regressed_cases:
-            runner = f" ({skill.runner})" if len(report.runners) > 1 else ""
-            text = "\n".join(verdicts.changed(case, report) for case in cases)
-            yield _Test(skill.skill_name, f"(regressed){runner}", "failure", text)
+def _regression_tests(report: RunReport) -> Iterator[_Test]:
+    """A failure for each skill that regressed, since confirmation runs have no test case here."""
+    for skill in report.skill_verdicts:
+        if skill.regressed_cases:
+            name = "(regressed)" + _runner_suffix(skill.runner, report)
+            text = "\n".join(verdicts.changed_case(case, report) for case in skill.regressed_cases)
+            yield _Test(skill.skill_name, name, "failure", text)
 
 
-def _skipped(report: RunReport) -> Iterator[_Test]:
+def _skipped_tests(report: RunReport) -> Iterator[_Test]:
+    stopped_by = "interrupted" if report.interrupted else "spend ceiling reached"
     for item in report.not_run:
         if item.arm == CANDIDATE:
-            yield _Test(
-                item.skill_name,
-                _name(item, report),
-                "skipped",
-                "interrupted" if report.interrupted else "spend ceiling reached",
-            )
+            yield _Test(item.skill_name, _test_name(item, report), "skipped", stopped_by)
     for reason, skills in wording.skipped_skills(report).items():
-        yield from (_Test(skill, f"({reason})", "skipped", reason) for skill in skills)
+        for skill in skills:
+            yield _Test(skill, f"({reason})", "skipped", reason)
 
 
-def _run_errors(report: RunReport) -> Iterator[_Test]:
+def _whole_run_tests(report: RunReport) -> Iterator[_Test]:
+    """Tests for what belongs to no case, such as an interrupt or the spend ceiling."""
     reasons = "\n".join(report.gate.reasons)
     if report.interrupted:
         yield _Test("skill-lens", "interrupted", "error", reasons)
@@ -106,31 +115,34 @@ def _run_errors(report: RunReport) -> Iterator[_Test]:
         return
     if not candidates(report) and not (report.unchanged_skills and report.gate.passed):
         yield _Test("skill-lens", "no eval cases ran", "error", reasons)
-    cut = report.not_run or CUT_SHORT in reasons
-    if report.spend_ceiling and (cut or report.spend_ceiling.unpriced):
+    cut_short = report.not_run or CUT_SHORT in reasons
+    if report.spend_ceiling and (cut_short or report.spend_ceiling.unpriced):
         text = f"the spend ceiling failed the gate\n{reasons}"
         yield _Test("skill-lens", "spend ceiling", "error", text)
 
 
-def _name(item: ItemId, report: RunReport) -> str:
-    runner = f" ({item.runner})" if len(report.runners) > 1 else ""
-    return f"{item.case_name}{runner}{run_suffix(item, report)}"
+def _test_name(item: ItemId, report: RunReport) -> str:
+    return item.case_name + _runner_suffix(item.runner, report) + run_suffix(item, report)
 
 
-def _totals(name: str, tests: list[_Test]) -> dict[str, str]:
-    elements = Counter(test.element for test in tests)
+def _runner_suffix(runner: str, report: RunReport) -> str:
+    return f" ({runner})" if len(report.runners) > 1 else ""
+
+
+def _suite_attributes(name: str, tests: list[_Test]) -> dict[str, str]:
+    results = Counter(test.result for test in tests)
     return {
         "name": _attribute(name),
         "tests": str(len(tests)),
-        "failures": str(elements["failure"]),
-        "errors": str(elements["error"]),
-        "skipped": str(elements["skipped"]),
+        "failures": str(results["failure"]),
+        "errors": str(results["error"]),
+        "skipped": str(results["skipped"]),
         "time": _seconds(sum(test.milliseconds for test in tests)),
     }
 
 
 def _suite(name: str, tests: list[_Test], properties: dict[str, str]) -> Element:
-    suite = Element("testsuite", _totals(name, tests))
+    suite = Element("testsuite", _suite_attributes(name, tests))
     if properties:
         parent = SubElement(suite, "properties")
         for key, value in properties.items():
@@ -144,8 +156,8 @@ def _suite(name: str, tests: list[_Test], properties: dict[str, str]) -> Element
 def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
     if report.headline:
         yield "headline", report.headline
-    if tested := report.confirmation:
-        yield "verdict", tested.verdict
+    if confirmation := report.confirmation:
+        yield "verdict", confirmation.verdict
         yield "confirmation", next(verdicts.confirmation(report))
     if report.summary.pass_rate_interval:
         yield "counts", wording.counts(report)
@@ -167,27 +179,26 @@ def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
 
 
 def _flaky_and_broken(report: RunReport) -> defaultdict[str, dict[str, str]]:
-    """For each skill, the properties that name its own such cases."""
+    """For each skill, the properties that name its flaky and its broken cases."""
     properties: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for kind, cases in ("flaky", report.flaky_cases), ("broken", report.broken_cases):
         names = defaultdict(list)
         for case in cases:
-            runner = f" ({case.runner})" if len(report.runners) > 1 else ""
-            names[case.skill_name].append(case.case_name + runner)
-        for skill, own in names.items():
-            properties[skill][kind] = " | ".join(own)
+            names[case.skill_name].append(case.case_name + _runner_suffix(case.runner, report))
+        for skill, case_names in names.items():
+            properties[skill][kind] = " | ".join(case_names)
     return properties
 
 
 def _testcase(test: _Test) -> Element:
     names = {"classname": _attribute(test.suite), "name": _attribute(test.name)}
     case = Element("testcase", names, time=_seconds(test.milliseconds))
-    if test.element:
+    if test.result != "passed":
         text = _text(test.text)
         message = text.partition("\n")[0]
         if len(message) > MESSAGE_CHARS:
             message = f"{message[: MESSAGE_CHARS - 1]}…"
-        SubElement(case, test.element, message=message).text = text
+        SubElement(case, test.result, message=message).text = text
     elif test.text:
         SubElement(case, "system-out").text = _text(test.text)
     return case

@@ -16,11 +16,11 @@ from skill_lens_core.reporters.rows import candidates, case_rows, fraction, titl
 from skill_lens_core.text import count, shorten
 
 _HEADLINE_CHARS = 400
-_HARD_CUT = "…\n\nTruncated.\n"
+_CUT_MARK = "…\n\nTruncated.\n"
 
 
-class _Rank(IntEnum):
-    """Over the limit, the last rank goes first, and within a rank the last piece."""
+class _Priority(IntEnum):
+    """What to keep within the size limit. The last priority goes first, from its last piece."""
 
     GATE_REASON = auto()
     FAILURE = auto()
@@ -33,13 +33,15 @@ class _Rank(IntEnum):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Piece:
-    rank: _Rank
+    """Text that is kept or dropped whole."""
+
+    priority: _Priority
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class _Section:
-    """Its opening and closing are written only around at least one piece."""
+    """A run of pieces. Its opening and closing are written only if a piece is kept."""
 
     pieces: list[_Piece]
     opening: str = ""
@@ -47,18 +49,24 @@ class _Section:
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
-    heading, sections = _heading(report), list(_sections(report, options))
-    ranked = sorted((p for section in sections for p in section.pieces), key=lambda p: p.rank)
+    heading = _heading(report)
+    sections = list(_sections(report, options))
+    pieces = [piece for section in sections for piece in section.pieces]
+    pieces.sort(key=lambda piece: piece.priority)
 
-    def keeping(number: int) -> str:
-        dropped = ranked[number:]
-        return (heading + _body(sections, set(dropped)) + _truncation(dropped)).rstrip() + "\n"
+    def text_with(kept: int) -> str:
+        dropped = pieces[kept:]
+        text = heading + _body(sections, set(dropped)) + _truncation_note(dropped)
+        return text.rstrip() + "\n"
 
-    whole, limit = keeping(len(ranked)), options.max_chars
+    whole = text_with(len(pieces))
+    limit = options.max_chars
     if limit is None or len(whole) <= limit:
         return whole
-    sizes_that_fit = bisect_right(range(len(ranked)), limit, key=lambda n: len(keeping(n)))
-    return keeping(sizes_that_fit - 1) if sizes_that_fit else _cut_hard(heading, limit)
+    too_many = bisect_right(range(len(pieces)), limit, key=lambda kept: len(text_with(kept)))
+    if too_many == 0:
+        return _cut_heading(heading, limit)
+    return text_with(too_many - 1)
 
 
 def _body(sections: list[_Section], dropped: set[_Piece]) -> str:
@@ -69,20 +77,24 @@ def _body(sections: list[_Section], dropped: set[_Piece]) -> str:
     return "".join(parts)
 
 
-def _truncation(dropped: list[_Piece]) -> str:
+def _truncation_note(dropped: list[_Piece]) -> str:
     if not dropped:
         return ""
-    ranks = Counter(piece.rank for piece in dropped)
-    nouns = {_Rank.GATE_REASON: "gate reason", _Rank.FAILURE: "failure"}
-    hidden = " and ".join(count(ranks[rank], noun) for rank, noun in nouns.items() if ranks[rank])
-    return f"_Truncated to fit: {hidden or 'some detail'} hidden._"
+    counts = Counter(piece.priority for piece in dropped)
+    hidden = []
+    for priority, noun in (_Priority.GATE_REASON, "gate reason"), (_Priority.FAILURE, "failure"):
+        if counts[priority]:
+            hidden.append(count(counts[priority], noun))
+    what = " and ".join(hidden) or "some detail"
+    return f"_Truncated to fit: {what} hidden._"
 
 
-def _cut_hard(heading: str, limit: int) -> str:
-    room = limit - len(_HARD_CUT)
+def _cut_heading(heading: str, limit: int) -> str:
+    """As much of the heading as fits, for a limit that leaves room for nothing else."""
+    room = limit - len(_CUT_MARK)
     if room < heading.index("\n"):
         return heading[:limit]
-    return heading[:room].rstrip() + _HARD_CUT
+    return heading[:room].rstrip() + _CUT_MARK
 
 
 def _heading(report: RunReport) -> str:
@@ -98,31 +110,35 @@ def _heading(report: RunReport) -> str:
 
 
 def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
-    yield _Section(_bullets(_Rank.GATE_REASON, report.gate.reasons), opening="**Why**\n\n")
+    yield _Section(_bullets(_Priority.GATE_REASON, report.gate.reasons), opening="**Why**\n\n")
     for heading, cases in verdicts.changed_cases(report).items():
-        yield _Section(_bullets(_Rank.HEADLINE, cases), opening=f"**{heading}**\n\n")
-    yield _paragraphs(_Rank.HEADLINE, [*verdicts.reliability(report), *wording.totals(report)])
-    if routed := report.routing:
-        yield _paragraphs(_Rank.HEADLINE, routing.sentences(routed, most=20))
-        for table in routing.tables(routed, 30):
-            yield _table(_Rank.SKILL, table[0], table[1:])
+        yield _Section(_bullets(_Priority.HEADLINE, cases), opening=f"**{heading}**\n\n")
+    yield _paragraphs(_Priority.HEADLINE, [*verdicts.reliability(report), *wording.totals(report)])
+    if figures := report.routing:
+        yield _paragraphs(_Priority.HEADLINE, routing.sentences(figures, limit=20))
+        for table in routing.tables(figures, 30):
+            yield _table(_Priority.SKILL, table[0], table[1:])
     yield _table(
-        _Rank.SKILL, ["Skill", "Passed", "Failed", "Errored", "Pass rate"], _skills(report)
+        _Priority.SKILL, ["Skill", "Passed", "Failed", "Errored", "Pass rate"], _skill_rows(report)
     )
-    yield _paragraphs(_Rank.HEADLINE, [*wording.comparison(report), *verdicts.confirmation(report)])
-    yield _table(_Rank.COMPARED_CASE, ["Case", "Candidate", "Baseline"], _changed_cases(report))
+    yield _paragraphs(
+        _Priority.HEADLINE, [*wording.comparison(report), *verdicts.confirmation(report)]
+    )
+    yield _table(
+        _Priority.COMPARED_CASE, ["Case", "Candidate", "Baseline"], _changed_case_rows(report)
+    )
     yield _collapsed("Failures", list(_failures(report, options)))
-    denied = wording.denied_in_passing_runs(report)
-    for summary, entries in {
-        "Denied calls": denied,
+    asides = {
+        "Denied calls": wording.denied_in_passing_runs(report),
         "Not run": wording.not_run(report),
         **wording.advice(report),
-    }.items():
-        yield _collapsed(summary, _bullets(_Rank.ASIDE, entries))
-    yield _Section(_bullets(_Rank.ASIDE, _footnotes(report)), opening="**Notes**\n\n")
+    }
+    for summary, entries in asides.items():
+        yield _collapsed(summary, _bullets(_Priority.ASIDE, entries))
+    yield _Section(_bullets(_Priority.ASIDE, _footnotes(report)), opening="**Notes**\n\n")
 
 
-def _skills(report: RunReport) -> Iterator[list[str]]:
+def _skill_rows(report: RunReport) -> Iterator[list[str]]:
     statuses: dict[str, Counter[str]] = defaultdict(Counter)
     for outcome in candidates(report):
         statuses[outcome.skill_name][outcome.status] += 1
@@ -132,8 +148,11 @@ def _skills(report: RunReport) -> Iterator[list[str]]:
         yield [skill, *numbers, rate(seen["passed"] / seen.total(), interval)]
 
 
-def _changed_cases(report: RunReport) -> Iterator[list[str]]:
-    for case in report.delta.cases if report.delta else ():
+def _changed_case_rows(report: RunReport) -> Iterator[list[str]]:
+    """A row for each case whose arms differ, or could not be compared."""
+    if not report.delta:
+        return
+    for case in report.delta.cases:
         arms = [fraction(case.candidate), fraction(case.baseline)]
         if case.baseline and case.exclusion_reason:
             yield [f"{title(case)}; not compared: {case.exclusion_reason}", *arms]
@@ -144,8 +163,8 @@ def _changed_cases(report: RunReport) -> Iterator[list[str]]:
 def _failures(report: RunReport, options: ReportOptions) -> Iterator[_Piece]:
     for row in case_rows(report):
         if row.verdict != "PASS":
-            yield _Piece(_Rank.FAILURE, f"**{row.verdict}** {inline(row.title)}\n\n")
-            yield _Piece(_Rank.EXCERPT, f"{fenced(row.explain(options))}\n\n")
+            yield _Piece(_Priority.FAILURE, f"**{row.verdict}** {inline(row.title)}\n\n")
+            yield _Piece(_Priority.EXCERPT, f"{fenced(row.explain(options))}\n\n")
 
 
 def _footnotes(report: RunReport) -> Iterator[str]:
@@ -156,17 +175,17 @@ def _footnotes(report: RunReport) -> Iterator[str]:
     yield from grouped(report.notices)
 
 
-def _paragraphs(rank: _Rank, sentences: Iterable[str]) -> _Section:
-    return _Section([_Piece(rank, f"{inline(text)}\n\n") for text in sentences], closing="")
+def _paragraphs(priority: _Priority, sentences: Iterable[str]) -> _Section:
+    return _Section([_Piece(priority, f"{inline(text)}\n\n") for text in sentences], closing="")
 
 
-def _bullets(rank: _Rank, entries: Iterable[str]) -> list[_Piece]:
-    return [_Piece(rank, f"- {inline(entry)}\n") for entry in entries]
+def _bullets(priority: _Priority, entries: Iterable[str]) -> list[_Piece]:
+    return [_Piece(priority, f"- {inline(entry)}\n") for entry in entries]
 
 
-def _table(rank: _Rank, columns: list[str], rows: Iterable[list[str]]) -> _Section:
+def _table(priority: _Priority, columns: list[str], rows: Iterable[list[str]]) -> _Section:
     rule = "| --- |" + " ---: |" * (len(columns) - 1)
-    return _Section([_Piece(rank, _row(row)) for row in rows], f"{_row(columns)}{rule}\n")
+    return _Section([_Piece(priority, _row(row)) for row in rows], f"{_row(columns)}{rule}\n")
 
 
 def _row(cells: list[str]) -> str:

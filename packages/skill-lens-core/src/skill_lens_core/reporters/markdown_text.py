@@ -1,4 +1,4 @@
-"""Text that GitHub-flavoured Markdown shows as written."""
+"""Escape text so that GitHub-flavoured Markdown shows it as written."""
 
 import re
 
@@ -9,24 +9,25 @@ _ENTITIES = {"`": "&#96;", "|": "&#124;", "\\": "&#92;"}
 _WORD = re.compile(r"[^\s`|\\]+|[`|\\]")
 # GitHub finds mentions, links, issue numbers, emoji and maths after it has undone escapes.
 # Only a code span keeps them plain.
-_COMES_ALIVE = re.compile(r"@|://|www\.|#\d|gh-\d|:[\w+-]++:|\$(?!\d)", re.IGNORECASE)
+_AUTOLINKED = re.compile(r"@|://|www\.|#\d|gh-\d|:[\w+-]++:|\$(?!\d)", re.IGNORECASE)
 _MARKUP = re.compile(r"[*~<>\[\]&#]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^\d+(?=[.)](?!\S))|^(?=[-+=])")
 
 
 def inline(text: str) -> str:
-    """For a line, a list item or a table cell."""
-    escaped = _WORD.sub(lambda found: _word(found[0]), one_line(text).strip())
+    """The text escaped for a line, a list item or a table cell."""
+    escaped = _WORD.sub(lambda found: _escaped_word(found[0]), one_line(text).strip())
     return _OPENS_A_BLOCK.sub(r"\g<0>\\", escaped, count=1)
 
 
 def fenced(text: str) -> str:
+    """The text as a code block, with a fence that is longer than any inside it."""
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest_run + 1)
     return f"{fence}text\n{terminal_safe(text)}\n{fence}"
 
 
-def _word(word: str) -> str:
+def _escaped_word(word: str) -> str:
     if word in _ENTITIES:
         return _ENTITIES[word]
-    return f"`{word}`" if _COMES_ALIVE.search(word) else _MARKUP.sub(r"\\\g<0>", word)
+    return f"`{word}`" if _AUTOLINKED.search(word) else _MARKUP.sub(r"\\\g<0>", word)

@@ -1,4 +1,4 @@
-"""Routing in words and tables, worst first. Raw text: each reporter escapes it for its medium."""
+"""The routing figures as sentences and tables, worst first. Each reporter escapes them itself."""
 
 from collections.abc import Iterator
 
@@ -8,17 +8,21 @@ from skill_lens_core.text import count
 
 NONE = "none"
 WHOLE_MATRIX_UP_TO = 8
-"""Skills; past that, only the worst pairs are shown."""
+"""The most skills whose whole matrix is shown. Past that, only the worst pairs are."""
+_MIN_LAST_COLUMN_CHARS = 24
 
 Table = list[list[str]]
 """The first row is the heading."""
 
 
-def sentences(routing: Routing, most: int) -> Iterator[str]:
-    yield from (shift.sentence for shift in routing.shifts[:most])
-    if routing.shifts[most:]:
-        yield f"… and {count(len(routing.shifts) - most, 'more such move')}"
-    for cell in routing.detours[: max(most - len(routing.shifts), 1)]:
+def sentences(routing: Routing, limit: int) -> Iterator[str]:
+    """The prompts that moved, the detours, and notes on how routing was measured."""
+    for shift in routing.shifts[:limit]:
+        yield shift.sentence
+    if len(routing.shifts) > limit:
+        yield f"… and {count(len(routing.shifts) - limit, 'more such move')}"
+    room_for_detours = max(limit - len(routing.shifts), 1)
+    for cell in routing.detours[:room_for_detours]:
         detour = f"`{cell.chosen}` loaded first on a prompt meant for `{cell.skill}`"
         yield f"In {count(cell.runs, 'run')}, {detour}, which then loaded too."
     for control in routing.controls:
@@ -29,52 +33,60 @@ def sentences(routing: Routing, most: int) -> Iterator[str]:
         yield "The skills do not fit a tool each, so a model runner gets a list and one tool."
 
 
-def tables(routing: Routing, most: int) -> list[Table]:
-    """Those that have any rows."""
+def tables(routing: Routing, limit: int) -> list[Table]:
+    """The skills' table, the matrix and the worst pairs, less any that has no rows."""
     matrix = whole_matrix(routing) if len(routing.catalogue) <= WHOLE_MATRIX_UP_TO else []
-    return [t for t in (skills_table(routing, most), matrix, worst_pairs(routing, most)) if t[1:]]
+    all_tables = (skills_table(routing, limit), matrix, worst_pairs(routing, limit))
+    return [table for table in all_tables if len(table) > 1]
 
 
-def skills_table(routing: Routing, most: int) -> Table:
+def skills_table(routing: Routing, limit: int) -> Table:
+    """Each skill's recall and precision, the skill with most mistakes first."""
     measured = [s for s in routing.skills if s.recall.total or s.precision.total]
     measured.sort(key=_mistakes, reverse=True)
     rows = [
-        [skill.name, _share(skill.recall), _share(skill.precision)] for skill in measured[:most]
+        [skill.name, _share_text(skill.recall), _share_text(skill.precision)]
+        for skill in measured[:limit]
     ]
-    if rest := measured[most:]:
+    if rest := measured[limit:]:
         faultless = sum(not _mistakes(skill) for skill in rest)
         rows.append([f"… {len(rest):,} more, {faultless:,} with no mistake", "", ""])
     return [["Skill", "Recall", "Precision"], *rows]
 
 
-def worst_pairs(routing: Routing, most: int) -> Table:
-    wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
-    rows = [
-        [row_name(c), c.chosen or NONE, str(c.runs), " ".join(c.example.split())]
-        for c in wrong[:most]
-    ]
-    if rest := wrong[most:]:
-        rows.append([f"… {count(len(rest), 'more pair')}", "", str(sum(c.runs for c in rest)), ""])
+def worst_pairs(routing: Routing, limit: int) -> Table:
+    """The wrong cells of the confusion matrix, each with an example prompt."""
+    wrong = routing.wrong_cells
+    rows = []
+    for cell in wrong[:limit]:
+        example = " ".join(cell.example.split())
+        rows.append([row_name(cell), cell.chosen or NONE, str(cell.runs), example])
+    if rest := wrong[limit:]:
+        runs = sum(cell.runs for cell in rest)
+        rows.append([f"… {count(len(rest), 'more pair')}", "", str(runs), ""])
     return [["Meant for", "Went to", "Runs", "Such as"], *rows] if rows else []
 
 
 def whole_matrix(routing: Routing) -> Table:
-    columns = [*routing.catalogue, None]
-    rows: dict[str, dict[str | None, int]] = {}
+    """The confusion matrix. The rows of prompts that a skill should leave come last."""
+    runs_by_row: dict[str, dict[str | None, int]] = {}
     for cell in sorted(routing.matrix, key=lambda cell: not cell.should_trigger):
-        rows.setdefault(row_name(cell), {})[cell.chosen] = cell.runs
-    body = [
-        [name, *(str(runs.get(column, "·")) for column in columns)] for name, runs in rows.items()
-    ]
-    return [["Meant for ↓, went to →", *routing.catalogue, NONE], *body]
+        runs_by_row.setdefault(row_name(cell), {})[cell.chosen] = cell.runs
+    columns = [*routing.catalogue, None]
+    table = [["Meant for ↓, went to →", *routing.catalogue, NONE]]
+    for name, runs in runs_by_row.items():
+        cells = [str(runs.get(column, "·")) for column in columns]
+        table.append([name, *cells])
+    return table
 
 
 def aligned(table: Table, width: int = 100) -> Iterator[str]:
-    """Columns of plain text; the last is cut to fit."""
+    """The table as lines of plain text. Only the last column is cut to fit `width`."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    room = max(width, sum(widths[:-1]) + 2 * len(widths) + _MIN_LAST_COLUMN_CHARS)
     for row in table:
-        line = "  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip()
-        room = max(width, sum(widths[:-1]) + 2 * len(widths) + 24)
+        padded = [cell.ljust(size) for cell, size in zip(row, widths, strict=True)]
+        line = "  ".join(padded).rstrip()
         yield line if len(line) <= room else f"{line[: room - 1]}…"
 
 
@@ -86,7 +98,7 @@ def _mistakes(skill: SkillRouting) -> int:
     return sum(share.total - share.hits for share in (skill.recall, skill.precision))
 
 
-def _share(share: Share) -> str:
+def _share_text(share: Share) -> str:
     if not share.total:
         return "no prompt"
     interval = f"{percent(share.low)} to {percent(share.high)}"

@@ -1,4 +1,4 @@
-"""The candidate's outcomes, gathered by case and runner."""
+"""Group the candidate's outcomes into a row for each case and runner, and give each a title."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -24,32 +24,36 @@ class CaseRow:
 
     @property
     def verdict(self) -> str:
+        """The worst result of any repetition."""
         statuses = {outcome.status for outcome in self.outcomes}
-        return VERDICTS[next(s for s in ("errored", "failed", "passed") if s in statuses)]
+        worst = next(status for status in ("errored", "failed", "passed") if status in statuses)
+        return VERDICTS[worst]
 
     def explain(self, options: ReportOptions) -> str:
-        """The excerpts, with those that repetitions share shown once."""
+        """Why the repetitions did not pass. An excerpt that several share is shown once."""
         if len(self.outcomes) == 1:
             return excerpt(self.outcomes[0], options)
-        runs = defaultdict(list)
+        numbers_by_excerpt = defaultdict(list)
         for outcome in self.outcomes:
             if text := excerpt(outcome, options):
-                runs[text].append(str(outcome.repeat_index + 1))
-        return "\n".join(
-            f"{'run' if len(numbers) == 1 else 'runs'} {', '.join(numbers)}:\n{indent(text, 2)}"
-            for text, numbers in runs.items()
-        )
+                numbers_by_excerpt[text].append(str(outcome.repeat_index + 1))
+        blocks = []
+        for text, numbers in numbers_by_excerpt.items():
+            noun = "run" if len(numbers) == 1 else "runs"
+            blocks.append(f"{noun} {', '.join(numbers)}:\n{indent(text, 2)}")
+        return "\n".join(blocks)
 
 
 def candidates(report: RunReport) -> list[Outcome]:
+    """The planned outcomes of the candidate arm."""
     return [outcome for outcome in report.outcomes if outcome.arm == CANDIDATE]
 
 
 def case_rows(report: RunReport) -> list[CaseRow]:
     grouped = defaultdict(list)
     for outcome in candidates(report):
-        grouped[_key(outcome)].append(outcome)
-    compared = {_key(case): case for case in report.delta.cases} if report.delta else {}
+        grouped[_row_key(outcome)].append(outcome)
+    compared = {_row_key(case): case for case in report.delta.cases} if report.delta else {}
     return [CaseRow(outcomes, compared.get(key)) for key, outcomes in grouped.items()]
 
 
@@ -58,21 +62,28 @@ def title(item: Group | ItemId) -> str:
 
 
 def item_title(item: ItemId, report: RunReport) -> str:
+    """The title of one run: its case's, with its arm and its repetition where they matter."""
     arm = " [baseline]" if item.arm == BASELINE else ""
     return f"{title(item)}{arm}{run_suffix(item, report)}"
 
 
 def run_suffix(item: ItemId, report: RunReport) -> str:
+    """Which repetition or confirmation run this is, or nothing if the case ran once."""
     if report.confirmation and item.repeat_index >= report.repeat:
         return f" [confirmation {item.repeat_index - report.repeat + 1}]"
     return f" [run {item.repeat_index + 1}/{report.repeat}]" if report.repeat > 1 else ""
 
 
 def fraction(arm: ArmStats | None) -> str:
+    """An arm's passes out of its scored runs, such as `2/3 (+1 errored)`."""
     if arm is None:
         return "not run"
     scored = f"{arm.passed}/{arm.runs - arm.errored}"
     return f"{scored} (+{arm.errored} errored)" if arm.errored else scored
+
+
+def both_fractions(case: CaseDelta) -> str:
+    return f"candidate {fraction(case.candidate)}, baseline {fraction(case.baseline)}"
 
 
 def indent(text: str, width: int) -> str:
@@ -80,5 +91,5 @@ def indent(text: str, width: int) -> str:
     return margin + text.replace("\n", f"\n{margin}")
 
 
-def _key(item: Group | ItemId) -> tuple[str, str, str]:
+def _row_key(item: Group | ItemId) -> tuple[str, str, str]:
     return item.skill_name, item.case_name, item.runner

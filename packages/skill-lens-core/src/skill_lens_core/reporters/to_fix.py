@@ -1,4 +1,4 @@
-"""The cases that need work, the most telling first."""
+"""The short list of cases to fix, with the likeliest regressions first."""
 
 from collections.abc import Iterator
 
@@ -7,25 +7,34 @@ from skill_lens_core.models.results import Outcome
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
-from skill_lens_core.reporters.rows import VERDICTS, CaseRow, case_rows, fraction, indent, title
+from skill_lens_core.reporters.rows import (
+    VERDICTS,
+    CaseRow,
+    both_fractions,
+    case_rows,
+    indent,
+    title,
+)
 from skill_lens_core.text import count, shorten
 
 _CAUSE_CHARS = 200
 
 
 def failing_rows(report: RunReport) -> list[CaseRow]:
-    """Cases that the baseline did better on come first, then failures, then errors."""
+    """The rows that did not pass.
+
+    Cases that the baseline did better on come first, then failures, then errors.
+    """
     rows = [row for row in case_rows(report) if row.verdict != "PASS"]
-    return sorted(rows, key=lambda row: (-_drop(row), row.verdict == "ERROR"))
+    return sorted(rows, key=lambda row: (-_drop_from_baseline(row), row.verdict == "ERROR"))
 
 
 def brief(rows: list[CaseRow], options: ReportOptions) -> Iterator[str]:
-    """For each case: its name, its place, its main cause and its rerun command."""
+    """For each case: its name, its location, its main cause and its rerun command."""
     for row in rows:
-        statuses = {outcome.status: outcome for outcome in reversed(row.outcomes)}
-        worst = statuses.get("errored") or statuses["failed"]
+        worst = _worst_outcome(row)
         cause = excerpt(worst, options).partition("\n")[0]
-        yield one_line(f"[{row.verdict}] {row.title}{_tally(row)}{place(worst)}")
+        yield one_line(f"[{row.verdict}] {row.title}{_pass_counts(row)}{location(worst)}")
         yield f"    {one_line(shorten(cause, _CAUSE_CHARS))}"
         if options.rerun:
             yield f"    rerun: {options.rerun(worst)}"
@@ -38,20 +47,31 @@ def describe_failure(outcome: Outcome, options: ReportOptions) -> str:
     return f"{heading}\n{details}\n"
 
 
-def place(outcome: Outcome) -> str:
-    line = f":{outcome.line}" if outcome.line else ""
-    return f"  {outcome.file}{line}" if outcome.file else ""
+def location(outcome: Outcome) -> str:
+    """The file and line of the outcome's case, to write after its title."""
+    if not outcome.file:
+        return ""
+    return f"  {outcome.file}:{outcome.line}" if outcome.line else f"  {outcome.file}"
 
 
-def _drop(row: CaseRow) -> float:
+def _worst_outcome(row: CaseRow) -> Outcome:
+    """The first run that errored or, if none did, the first that failed."""
+    errored = [outcome for outcome in row.outcomes if outcome.status == "errored"]
+    failed = [outcome for outcome in row.outcomes if outcome.status == "failed"]
+    return (errored or failed)[0]
+
+
+def _drop_from_baseline(row: CaseRow) -> float:
     case = row.compared
     if not case or not case.comparable or not case.baseline:
         return 0.0
     return max(case.baseline.pass_rate - case.candidate.pass_rate, 0.0)
 
 
-def _tally(row: CaseRow) -> str:
-    if case := row.compared:
-        return f"  candidate {fraction(case.candidate)}, baseline {fraction(case.baseline)}"
+def _pass_counts(row: CaseRow) -> str:
+    if row.compared:
+        return f"  {both_fractions(row.compared)}"
+    if len(row.outcomes) == 1:
+        return ""
     passed = sum(outcome.status == "passed" for outcome in row.outcomes)
-    return f"  passed {passed} of {count(len(row.outcomes), 'run')}" if row.outcomes[1:] else ""
+    return f"  passed {passed} of {count(len(row.outcomes), 'run')}"

@@ -1,40 +1,44 @@
-"""The sentences about confirmation and chance. Like those in `wording`, they are raw."""
+"""The sentences about confirmation and reliability. Each reporter escapes them itself."""
 
 from collections.abc import Iterator
 
 from skill_lens_core.comparison.phrases import OBSTACLES, before_and_after, on_checks, skill_title
 from skill_lens_core.models.report import CaseRecord, Reliability, RunReport
+from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters.figures import points, rate, spend
 from skill_lens_core.reporters.rows import title
 from skill_lens_core.text import count
 
 
 def reliability(report: RunReport) -> Iterator[str]:
-    if own := report.summary.reliability:
-        yield _reliability(own)
-    if report.delta and (baseline := report.delta.baseline_reliability):
-        yield f"Baseline {_reliability(baseline)}"
+    """pass@k and pass^k for the candidate, and then for the baseline."""
+    if report.summary.reliability:
+        yield _reliability(report.summary.reliability)
+    if report.delta and report.delta.baseline_reliability:
+        yield f"Baseline {_reliability(report.delta.baseline_reliability)}"
 
 
-def _reliability(of: Reliability) -> str:
-    some, every = (
-        rate(of.pass_at_k, of.pass_at_k_interval),
-        rate(of.pass_all_k, of.pass_all_k_interval),
-    )
-    return f"pass@{of.k} {some}, pass^{of.k} {every}"
+def _reliability(figures: Reliability) -> str:
+    at_least_once = rate(figures.pass_at_k, figures.pass_at_k_interval)
+    every_time = rate(figures.pass_all_k, figures.pass_all_k_interval)
+    return f"pass@{figures.k} {at_least_once}, pass^{figures.k} {every_time}"
 
 
 def confirmation(report: RunReport) -> Iterator[str]:
-    if not (tested := report.confirmation):
+    """The overall verdict, and then a line for each skill that regressed or is unsettled."""
+    result = report.confirmation
+    if not result:
         return
-    runs = tested.outcomes
-    priced = not any(o.cost_note or any(s.cost_note for s in o.scores) for o in runs)
-    cost = f", cost {spend(tested.total_cost_usd, complete=priced)}" if runs else ""
-    yield (
-        f"Verdict: {tested.verdict} at alpha {tested.alpha:g}, after"
-        f" {count(len(runs), 'confirmation run')} of at most {tested.max_extra_runs:,}{cost}"
+    runs = result.outcomes
+    verdict = (
+        f"Verdict: {result.verdict} at alpha {result.alpha:g}, after"
+        f" {count(len(runs), 'confirmation run')} of at most {result.max_extra_runs:,}"
     )
-    for skill in tested.skills:
+    if runs:
+        priced = not any(map(_has_unknown_cost, runs))
+        verdict += f", cost {spend(result.total_cost_usd, complete=priced)}"
+    yield verdict
+    for skill in result.skills:
         name = skill_title(skill, report.runners)
         if skill.verdict == "regressed":
             yield f"{name} regressed: {points(skill.delta)}, re-estimated from all its runs"
@@ -42,30 +46,34 @@ def confirmation(report: RunReport) -> Iterator[str]:
             yield f"{name} is unsettled, as {OBSTACLES[skill.unsettled]}"
 
 
+def _has_unknown_cost(run: Outcome) -> bool:
+    return bool(run.cost_note) or any(score.cost_note for score in run.scores)
+
+
 def changed_cases(report: RunReport) -> dict[str, list[str]]:
     """The cases behind each confirmed change, under a heading for each direction."""
-    skills = report.confirmation.skills if report.confirmation else []
-    return {
-        "Regressed": [changed(case, report) for s in skills for case in s.regressed_cases],
-        "Improved": [changed(case, report) for s in skills for case in s.improved_cases],
-    }
+    regressed, improved = [], []
+    for skill in report.skill_verdicts:
+        regressed += [changed_case(case, report) for case in skill.regressed_cases]
+        improved += [changed_case(case, report) for case in skill.improved_cases]
+    return {"Regressed": regressed, "Improved": improved}
 
 
-def changed(case: CaseRecord, report: RunReport) -> str:
-    kind = report.delta.baseline_kind if report.delta else ""
-    return f"{title(case)} {before_and_after(case, kind)}"
+def changed_case(case: CaseRecord, report: RunReport) -> str:
+    """A case's title, and how often it passed in each arm."""
+    baseline_kind = report.delta.baseline_kind if report.delta else ""
+    return f"{title(case)} {before_and_after(case, baseline_kind)}"
 
 
 def failing_cases(report: RunReport) -> dict[str, list[str]]:
-    """Less the broken cases that are listed as regressed."""
-    skills = report.confirmation.skills if report.confirmation else []
-    told = {title(case) for skill in skills for case in skill.regressed_cases}
-    broken = (case for case in report.broken_cases if title(case) not in told)
+    """The broken and the flaky cases, by heading. A regressed case is not also listed as broken."""
+    regressed = {title(case) for skill in report.skill_verdicts for case in skill.regressed_cases}
+    broken = [case for case in report.broken_cases if title(case) not in regressed]
     return {
-        "Broken (failed every run)": [*map(_record, broken)],
-        "Flaky (both passed and failed)": [*map(_record, report.flaky_cases)],
+        "Broken (failed every run)": [_failure_count(case) for case in broken],
+        "Flaky (both passed and failed)": [_failure_count(case) for case in report.flaky_cases],
     }
 
 
-def _record(case: CaseRecord) -> str:
+def _failure_count(case: CaseRecord) -> str:
     return f"{title(case)} failed {case.runs - case.passed} of {case.runs}{on_checks(case)}"

@@ -1,4 +1,4 @@
-"""The sentences that reports share. They are raw: each reporter escapes them for its medium."""
+"""The sentences that reports share. Each reporter escapes them for its own medium."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ from skill_lens_core.text import count, shorten
 
 
 def counts(report: RunReport) -> str:
+    """The candidate's passes, failures and errors, with its pass rate."""
     summary = report.summary
     return (
         f"{summary.passed} passed, {summary.failed} failed, {summary.errored} errored"
@@ -31,8 +32,10 @@ def counts(report: RunReport) -> str:
 
 
 def totals(report: RunReport) -> Iterator[str]:
+    """The lines on cost, tokens and time, on reuse, and on the spend ceiling."""
     if report.outcomes:
-        yield ", ".join(_totals(report)) + (" (both arms)" if report.delta else "")
+        usage = ", ".join(_usage_totals(report))
+        yield f"{usage} (both arms)" if report.delta else usage
         yield reuse(report)
     if ceiling := report.spend_ceiling:
         spent = spend(ceiling.spent_usd, complete=not ceiling.unpriced)
@@ -40,14 +43,16 @@ def totals(report: RunReport) -> Iterator[str]:
 
 
 def reuse(report: RunReport) -> str:
-    taken, outcomes = report.reuse, report.all_outcomes
+    """How much came from the store, and what the rest cost."""
+    figures, outcomes = report.reuse, report.all_outcomes
+    reused = f"Reused {figures.reused:,} of {count(len(outcomes), 'result')}"
+    if figures.reused:
+        reused += f" (up to {age(figures.oldest_seconds)} old)"
+    if figures.grades_reused:
+        reused += f" and {count(figures.grades_reused, 'grade')}"
     fresh = [outcome for outcome in outcomes if outcome.age_seconds is None]
-    judge_priced = not any(score.cost_note for o in outcomes for score in o.scores)
-    reused = f"Reused {taken.reused:,} of {count(len(outcomes), 'result')}"
-    reused += f" (up to {age(taken.oldest_seconds)} old)" if taken.reused else ""
-    reused += f" and {count(taken.grades_reused, 'grade')}" if taken.grades_reused else ""
-    spent = spend(taken.spent_usd, complete=_all_priced(fresh) and judge_priced)
-    return f"{reused}; new spend {spent}{_cache_savings(taken.cache_savings_usd)}"
+    spent = spend(figures.spent_usd, complete=_all_priced(fresh) and _all_grades_priced(outcomes))
+    return f"{reused}; new spend {spent}{_cache_savings(figures.cache_savings_usd)}"
 
 
 def _cache_savings(saved: float) -> str:
@@ -56,42 +61,54 @@ def _cache_savings(saved: float) -> str:
     return f", after prompt caching saved {dollars(saved)}" if saved else ""
 
 
-def _totals(report: RunReport) -> Iterator[str]:
+def _usage_totals(report: RunReport) -> Iterator[str]:
     summary, outcomes = report.summary, report.outcomes
     yield f"Cost {spend(summary.total_cost_usd, complete=_all_priced(outcomes))}"
-    judge_priced = not any(score.cost_note for outcome in outcomes for score in outcome.scores)
+    judge_priced = _all_grades_priced(outcomes)
     if summary.judge_cost_usd or not judge_priced:
         yield f"judge cost {spend(summary.judge_cost_usd, complete=judge_priced)}"
     tokens = count(summary.total_tokens, "token")
-    if _all_counted(outcomes):
+    if _all_tokens_counted(outcomes):
         yield tokens
+    elif summary.total_tokens:
+        yield f"at least {tokens}"
     else:
-        yield f"at least {tokens}" if summary.total_tokens else "tokens unknown"
+        yield "tokens unknown"
     yield f"total latency {duration(summary.total_latency_ms)}"
 
 
 def _all_priced(outcomes: list[Outcome]) -> bool:
+    """Whether the cost of every agent run is known."""
     return not any(outcome.cost_note for outcome in outcomes)
 
 
-def _all_counted(outcomes: list[Outcome]) -> bool:
+def _all_grades_priced(outcomes: list[Outcome]) -> bool:
+    """Whether the cost of every call to the judge is known."""
+    return not any(score.cost_note for outcome in outcomes for score in outcome.scores)
+
+
+def _all_tokens_counted(outcomes: list[Outcome]) -> bool:
     return not any(outcome.usage_note for outcome in outcomes)
 
 
 def comparison(report: RunReport) -> Iterator[str]:
-    """The delta overall, then for each of several runners."""
-    if delta := report.delta:
-        overall = difference(delta, report.outcomes)
-        against = "no skill" if delta.baseline_kind == "none" else "the earlier version"
-        yield f"Against {against}: {overall}"
-        for runner in delta.runners if len(delta.runners) > 1 else ():
-            own = [outcome for outcome in report.outcomes if outcome.runner == runner.runner]
-            yield f"On {runner.runner}: {difference(runner, own)}"
-        if delta.never_loaded:
-            yield f"Offered and never loaded: {shorten(', '.join(delta.never_loaded), 2000)}"
+    """The delta overall, then for each runner if there are several."""
+    delta = report.delta
+    if not delta:
+        return
+    against = "no skill" if delta.baseline_kind == "none" else "the earlier version"
+    yield f"Against {against}: {difference(delta, report.outcomes)}"
+    if len(delta.runners) > 1:
+        for runner_delta in delta.runners:
+            runner = runner_delta.runner
+            outcomes = [outcome for outcome in report.outcomes if outcome.runner == runner]
+            yield f"On {runner}: {difference(runner_delta, outcomes)}"
+    if delta.never_loaded:
+        yield f"Offered and never loaded: {shorten(', '.join(delta.never_loaded), 2000)}"
 
 
 def difference(change: Difference, outcomes: list[Outcome]) -> str:
+    """How the pass rate, tokens, cost and time changed from the baseline to the candidate."""
     if change.caveat:
         return f"no delta, as {change.caveat}"
     if not change.comparable_cases:
@@ -105,32 +122,40 @@ def difference(change: Difference, outcomes: list[Outcome]) -> str:
         f" → {rate(change.pass_rate_candidate, change.candidate_interval)},"
         f" {points(change.pass_rate_delta)}{point_range(change.delta_interval)}"
         f" over {count(change.comparable_cases, 'case')};"
-        f" per run {tokens if _all_counted(outcomes) else 'tokens unknown'},"
+        f" per run {tokens if _all_tokens_counted(outcomes) else 'tokens unknown'},"
         f" {cost if _all_priced(outcomes) else 'cost unknown'},"
         f" {signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))}"
     )
 
 
 def baseline_notes(report: RunReport) -> Iterator[str]:
+    """Why a baseline is missing, and how many baseline runs errored."""
     for note in report.baseline_notes:
         subject = f"{note.skill_name} :: {note.case_name}" if note.case_name else note.skill_name
         yield f"Baseline {note.kind} for {subject}: {note.reason}"
     errors = Counter(o.error for o in report.outcomes if o.arm == BASELINE and o.error)
     if errors:
-        commonest = errors.most_common(1)[0][0].strip().partition("\n")[0]
-        yield f"{count(errors.total(), 'baseline run')} errored, such as: {commonest}"
+        [(commonest, _)] = errors.most_common(1)
+        first_line = commonest.strip().partition("\n")[0]
+        yield f"{count(errors.total(), 'baseline run')} errored, such as: {first_line}"
 
 
 def low_signal(report: RunReport) -> Iterator[str]:
-    checks: dict[str, list[str]] = {}
-    for flag in report.delta.low_signal if report.delta else ():
-        checks.setdefault(title(flag), []).append(flag.check_id)
-    return (f"{case}: {', '.join(ids)}" for case, ids in checks.items())
+    """For each case, the checks that passed on the baseline too."""
+    if not report.delta:
+        return
+    checks_by_case: dict[str, list[str]] = {}
+    for flag in report.delta.low_signal:
+        checks_by_case.setdefault(title(flag), []).append(flag.check_id)
+    for case, check_ids in checks_by_case.items():
+        yield f"{case}: {', '.join(check_ids)}"
 
 
 def high_variance(report: RunReport) -> Iterator[str]:
-    """Less the candidate's, where they are listed as flaky."""
-    for flag in report.delta.high_variance if report.delta else ():
+    """The cases whose repetitions disagree. The candidate's are left to any list of flaky cases."""
+    if not report.delta:
+        return
+    for flag in report.delta.high_variance:
         if flag.arm == BASELINE or not report.flaky_cases:
             yield f"{title(flag)}: {flag.arm} passed {percent(flag.pass_rate)} of its runs"
 
@@ -145,7 +170,7 @@ def advice(report: RunReport) -> dict[str, list[str]]:
 
 
 def denied_in_passing_runs(report: RunReport) -> list[str]:
-    """An excerpt shows the others."""
+    """The calls that a guard denied in runs that passed. Other runs show theirs in an excerpt."""
     return [
         f"{item_title(outcome, report)}: {denial(denied)}"
         for outcome in candidates(report)
@@ -155,6 +180,7 @@ def denied_in_passing_runs(report: RunReport) -> list[str]:
 
 
 def not_run(report: RunReport) -> list[str]:
+    """The title of each run that the spend ceiling stopped."""
     # An interrupt leaves too many to read, and the gate gives their number.
     return [] if report.interrupted else [item_title(item, report) for item in report.not_run]
 
@@ -171,6 +197,7 @@ def skipped_skills(report: RunReport) -> dict[str, list[str]]:
 
 
 def skipped_notes(report: RunReport) -> Iterator[str]:
+    """A line for each reason that skills ran nothing."""
     for reason, names in skipped_skills(report).items():
         yield f"Skipped ({reason}): {shorten(', '.join(names), 2000)}"
     if report.unchanged_skills and not report.outcomes and not report.not_run:
@@ -190,9 +217,9 @@ def measurement_notes(report: RunReport) -> Iterator[str]:
             notes["Baseline stopped early in", outcome.stop_note] += 1
         elif outcome.status == "passed":
             notes["Stopped early in", outcome.stop_note] += 1
-    for (lead, note), runs in notes.items():
+    for (opening, note), runs in notes.items():
         if note:
-            yield f"{lead} {count(runs, 'run')}: {note}"
+            yield f"{opening} {count(runs, 'run')}: {note}"
 
 
 def setup_notes(report: RunReport) -> Iterator[str]:
@@ -209,6 +236,7 @@ def setup_notes(report: RunReport) -> Iterator[str]:
 
 
 def product(info: ProductInfo) -> str:
+    """A product's version and executable, and what confined it."""
     parts = [f"{info.name} {info.version}".rstrip() + f" ({info.executable})", info.trust]
     if sandbox := info.sandbox:
         home = "temporary home" if sandbox.home_isolated else "real home"

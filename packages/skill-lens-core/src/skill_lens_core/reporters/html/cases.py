@@ -1,4 +1,4 @@
-"""Each case as a row of the grid, and as the view that it opens to."""
+"""The data for each case: its row in the grid, and the detail that the row opens."""
 
 import json
 from collections.abc import Iterator
@@ -16,84 +16,99 @@ from skill_lens_core.reporters.findings import findings
 from skill_lens_core.text import count
 
 View = dict[str, Any]
+"""JSON data that the page's scripts lay out."""
 
 _WHY_CHARACTERS = 240
 
 
 @dataclass(slots=True)
-class Case:
+class CaseRuns:
+    """All that the page shows of one case on one runner."""
+
     pair: Pair
     prompts: list[str]
-    confirming: list[Outcome] = field(default_factory=list)
+    confirmation_runs: list[Outcome] = field(default_factory=list)
     label: str = ""
+    """`flaky`, `broken`, `improved` or `regressed`, if it is any of them."""
 
 
-def gather(report: RunReport) -> list[Case]:
+def gather_cases(report: RunReport) -> list[CaseRuns]:
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}
     cases = {
-        _key(pair): Case(pair, prompts.get((pair.skill_name, pair.case_name), []))
+        _row_key(pair): CaseRuns(pair, prompts.get((pair.skill_name, pair.case_name), []))
         for pair in pairs_in(report)
     }
     for label, records in _labels(report):
         for record in records:
-            if case := cases.get(_key(record)):
+            if case := cases.get(_row_key(record)):
                 case.label = label
-    for outcome in report.confirmation.outcomes if report.confirmation else ():
-        if case := cases.get(_key(outcome)):
-            case.confirming.append(outcome)
+    if report.confirmation:
+        for outcome in report.confirmation.outcomes:
+            if case := cases.get(_row_key(outcome)):
+                case.confirmation_runs.append(outcome)
     return list(cases.values())
 
 
 def _labels(report: RunReport) -> Iterator[tuple[str, list[Any]]]:
-    """A later label outranks an earlier one."""
+    """Each label with the cases that have it. A later label outranks an earlier one."""
     yield "flaky", report.flaky_cases
     yield "broken", report.broken_cases
-    for skill in report.confirmation.skills if report.confirmation else ():
+    for skill in report.skill_verdicts:
         yield "improved", skill.improved_cases
         yield "regressed", skill.regressed_cases
 
 
-def _key(item: Any) -> tuple[str, str, str]:
+def _row_key(item: Any) -> tuple[str, str, str]:
     return item.skill_name, item.case_name, item.runner
 
 
-def grid_row(case: Case) -> View:
+def grid_row(case: CaseRuns) -> View:
+    """A case's row. `change`, `cost` and `time` each hold a number to sort by, and its text."""
     pair, runs = case.pair, case.pair.treatment
     change = 0.0
     if not pair.exclusion_reason:
         change = float(pair.treatment.pass_rate - pair.control.pass_rate)
     cost = fmean([run.uncached_cost_usd for run in runs] or [0.0])
     latency = fmean([run.latency_ms for run in runs] or [0.0])
-    excerpts = (excerpt(run, ReportOptions()) for run in (*runs, *case.confirming))
+    excerpts = (excerpt(run, ReportOptions()) for run in (*runs, *case.confirmation_runs))
+    first_excerpt = next(filter(None, excerpts), "")
     return {
         "skill": pair.skill_name,
         "case": pair.case_name,
         "runner": pair.runner,
         "label": case.label,
-        **{arm: [run.status for run in own] for arm, own in pair.by_variant},
-        "why": next(filter(None, excerpts), "").partition("\n")[0][:_WHY_CHARACTERS],
+        **{arm: _statuses(arm_runs) for arm, arm_runs in pair.by_variant},
+        "why": first_excerpt.partition("\n")[0][:_WHY_CHARACTERS],
         "change": [change, points(change) if change else ""],
         "cost": [cost, spend(cost, complete=not any(run.cost_note for run in runs))],
         "time": [latency, duration(latency)],
     }
 
 
-def case_detail(case: Case) -> View:
+def _statuses(runs: list[Outcome]) -> list[str]:
+    return [run.status for run in runs]
+
+
+def case_detail(case: CaseRuns) -> View:
+    """A case's prompts and location, and each arm's planned and confirmation runs."""
     first = (case.pair.treatment + case.pair.control)[0]
-    return {
+    detail: View = {
         "prompts": case.prompts,
         "place": f"{first.file}:{first.line}" if first.file and first.line else first.file,
-        **{
-            arm: [
-                *map(_run, planned),
-                *(_run(run) | {"confirming": True} for run in case.confirming if run.arm == arm),
-            ]
-            for arm, planned in case.pair.by_variant
-        },
     }
+    for arm, planned in case.pair.by_variant:
+        detail[arm] = [_run_view(run) for run in planned]
+        for run in case.confirmation_runs:
+            if run.arm == arm:
+                detail[arm].append(_run_view(run) | {"confirming": True})
+    return detail
 
 
-def _run(run: Outcome) -> View:
+def _run_view(run: Outcome) -> View:
+    """One run. Empty fields are left out, to keep the page small."""
+    notes = list(run.notes)
+    if run.workspace:
+        notes.append(f"Workspace: {run.workspace}")
     view = {
         "status": run.status,
         "figures": " · ".join(filter(None, _figures(run))),
@@ -103,8 +118,8 @@ def _run(run: Outcome) -> View:
         "denials": list(map(denial, run.denials)),
         "hooks": run.hooks,
         "files": run.files,
-        "moreFiles": run.more_files and count(run.more_files, "more file"),
-        "notes": [*run.notes, *([f"Workspace: {run.workspace}"] if run.workspace else [])],
+        "moreFiles": count(run.more_files, "more file") if run.more_files else None,
+        "notes": notes,
     }
     return {key: value for key, value in view.items() if value}
 
@@ -114,38 +129,43 @@ def _figures(run: Outcome) -> Iterator[str]:
     yield "tokens unknown" if run.usage_note else count(run.tokens, "token")
     yield "cost unknown" if run.cost_note else spend(run.cost_usd, complete=True)
     yield duration(run.latency_ms)
-    yield "" if run.age_seconds is None else f"reused, {age(run.age_seconds)} old"
+    if run.age_seconds is not None:
+        yield f"reused, {age(run.age_seconds)} old"
 
 
 def _steps(run: Outcome) -> Iterator[View]:
     """The transcript in order. A later prompt is named by its index, as the case holds its text."""
     start = 0
     for number, reply in enumerate(run.earlier_replies, 1):
-        yield from _calls(run, start, start + reply.calls)
+        yield from _call_steps(run, start, start + reply.calls)
         yield {"reply": reply.output}
         yield {"prompt": number}
         start += reply.calls
-    yield from _calls(run, start, len(run.tool_calls))
+    yield from _call_steps(run, start, len(run.tool_calls))
     if run.reasoning:
         yield {"remark": run.reasoning}
     if run.output or run.status != "errored":
         yield {"reply": run.output}
 
 
-def _calls(run: Outcome, start: int, end: int) -> Iterator[View]:
+def _call_steps(run: Outcome, start: int, end: int) -> Iterator[View]:
     for index, call in enumerate(run.tool_calls[start:end], start):
         if remark := run.remarks.get(index):
             yield {"remark": remark}
-        yield _call(call)
+        yield _call_view(call)
 
 
-def _call(call: ToolCall) -> View:
-    # Spelt here, since JavaScript would round a long integer.
+def _call_view(call: ToolCall) -> View:
+    # Encoded here, since JavaScript would round a long integer.
     arguments = [
         (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
         for name, value in call.arguments.items()
     ]
-    extras = {"agent": call.agent, "loads": call.loads_skill, "withheld": not call.ran}
-    return {"tool": call.name, "arguments": arguments, "result": call.result} | {
-        key: value for key, value in extras.items() if value
-    }
+    view: View = {"tool": call.name, "arguments": arguments, "result": call.result}
+    if call.agent:
+        view["agent"] = call.agent
+    if call.loads_skill:
+        view["loads"] = call.loads_skill
+    if not call.ran:
+        view["withheld"] = True
+    return view

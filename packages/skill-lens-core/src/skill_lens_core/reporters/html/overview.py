@@ -11,12 +11,12 @@ from skill_lens_core.reporters.notices import grouped
 from skill_lens_core.text import count
 
 _WHOLE_MATRIX_UP_TO = 24
-_MOST_ROWS = 200
+_MAX_ROWS = 200
 
 
 def verdict(report: RunReport) -> str:
-    said = f"Gate {report.gate.word}"
-    return f"{said} (scripted)" if report.scripted else said
+    text = f"Gate {report.gate.word}"
+    return f"{text} (scripted)" if report.scripted else text
 
 
 def overview(report: RunReport) -> View:
@@ -37,20 +37,21 @@ def overview(report: RunReport) -> View:
     }
 
 
-def _routing(routed: Routing) -> View:
-    is_whole = len(routed.catalogue) <= _WHOLE_MATRIX_UP_TO
-    columns = [*routed.catalogue, None]
-    return {
-        "sentences": list(routing.sentences(routed, _MOST_ROWS)),
-        "skills": routing.skills_table(routed, _MOST_ROWS),
-        "pairs": [] if is_whole else routing.worst_pairs(routed, _MOST_ROWS),
-        "matrix": routing.whole_matrix(routed) if is_whole else [],
-        "wrong": [
-            (routing.row_name(cell), columns.index(cell.chosen) + 1, cell.example)
-            for cell in routed.matrix
-            if is_whole and cell.is_wrong and cell.chosen in columns
-        ],
+def _routing(figures: Routing) -> View:
+    """A small catalogue gets its whole confusion matrix, and a large one only its worst pairs."""
+    view: View = {
+        "sentences": list(routing.sentences(figures, _MAX_ROWS)),
+        "skills": routing.skills_table(figures, _MAX_ROWS),
     }
+    if len(figures.catalogue) > _WHOLE_MATRIX_UP_TO:
+        return view | {"pairs": routing.worst_pairs(figures, _MAX_ROWS), "matrix": [], "wrong": []}
+    columns = [*figures.catalogue, None]
+    wrong = [
+        (routing.row_name(cell), columns.index(cell.chosen) + 1, cell.example)
+        for cell in figures.matrix
+        if cell.is_wrong and cell.chosen in columns
+    ]
+    return view | {"pairs": [], "matrix": routing.whole_matrix(figures), "wrong": wrong}
 
 
 def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:

@@ -14,22 +14,22 @@ from skill_lens_core.text import count, shorten
 
 
 def skill_rows(report: RunReport) -> View:
+    """Each skill's pass rate or, against a baseline, its change in pass rate."""
     by_skill = defaultdict(list)
     for pair in pairs_in(report):
         by_skill[pair.skill_name, pair.runner].append(pair)
-    confirmed = {
-        (skill.skill_name, skill.runner): skill.verdict
-        for skill in (report.confirmation.skills if report.confirmation else ())
-    }
+    verdicts = {(skill.skill_name, skill.runner): skill.verdict for skill in report.skill_verdicts}
     rows, caveats = [], defaultdict(list)
     for (name, runner), pairs in by_skill.items():
-        row = {"name": name, "runner": runner, "verdict": confirmed.get((name, runner))}
+        row = {"name": name, "runner": runner, "verdict": verdicts.get((name, runner))}
         if not report.delta:
-            rows.append(row | _rate(pairs))
-        elif (change := _difference(pairs, report.delta.never_loaded)).caveat:
+            rows.append(row | _rate_point(pairs))
+            continue
+        change = _difference(pairs, report.delta.never_loaded)
+        if change.caveat:
             caveats[change.caveat].append(name)
         elif change.comparable_cases:
-            rows.append(row | _change(change, pairs))
+            rows.append(row | _change_point(change, pairs))
     unplotted = [f"{shorten(', '.join(names), 200)}: {why}" for why, names in caveats.items()]
     rows.sort(key=lambda row: (row["verdict"] != "regressed", row["value"]))
     return {"rows": rows, "costAxis": _cost_axis(rows), "unplotted": unplotted}
@@ -40,12 +40,13 @@ def _runs(pairs: list[Pair]) -> list[Outcome]:
 
 
 def _difference(pairs: list[Pair], never_loaded: list[str]) -> Difference:
-    idle = not any(run.skill_triggered for pair in pairs for run in pair.treatment)
-    unloaded = [(name, pairs[0].runner) for name in never_loaded if idle]
-    return difference_of(pairs, unloaded)
+    """One skill's delta on one runner. `never_loaded` counts only if this runner loaded nothing."""
+    if any(run.skill_triggered for pair in pairs for run in pair.treatment):
+        return difference_of(pairs, [])
+    return difference_of(pairs, [(name, pairs[0].runner) for name in never_loaded])
 
 
-def _rate(pairs: list[Pair]) -> View:
+def _rate_point(pairs: list[Pair]) -> View:
     summary = summarise(_runs(pairs), [])
     return _estimate(summary.pass_rate, summary.pass_rate_interval) | {
         "text": percent(summary.pass_rate),
@@ -53,7 +54,7 @@ def _rate(pairs: list[Pair]) -> View:
     }
 
 
-def _change(change: Difference, pairs: list[Pair]) -> View:
+def _change_point(change: Difference, pairs: list[Pair]) -> View:
     runs = _runs(pairs)
     return _estimate(change.pass_rate_delta, change.delta_interval) | {
         "text": points(change.pass_rate_delta),
@@ -69,9 +70,10 @@ def _estimate(value: float, interval: Interval | None) -> View:
 
 
 def _cost_axis(rows: list[View]) -> View | None:
-    """In dollars or, for a model that is free or has no price, in tokens."""
+    """The cost plot's axis, in dollars or, for a model that is free or has no price, in tokens."""
     for measure in ("cost", "tokens"):
-        if reach := max((abs(row.get(measure) or 0) for row in rows), default=0):
+        reach = max((abs(row.get(measure) or 0) for row in rows), default=0)
+        if reach:
             end = dollars(reach) if measure == "cost" else count(round(reach), "token")
             return {"measure": measure, "reach": reach, "end": end}
     return None
