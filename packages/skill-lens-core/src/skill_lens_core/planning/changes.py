@@ -37,9 +37,9 @@ async def keep_changed(
     try:
         for root in {repository_root(directory) or directory for directory in directories}:
             await _gather(changes, await _outermost(root), ref)
-    except GitError as trouble:
+    except GitError as error:
         fix = "check the name, and that the clone has its history (fetch-depth: 0)"
-        raise UserError(f"--changed-since {ref}: {trouble}; {fix}") from None
+        raise UserError(f"--changed-since {ref}: {error}; {fix}") from None
     changes.files -= {path.resolve() for path in settings.report_paths}
     changes.directories = {parent for file in changes.files for parent in file.parents}
     if settings.config_path and settings.config_path.resolve() in changes.files:

@@ -27,9 +27,9 @@ async def earlier_catalogue(
     today = suites[0].offered_skills if suites else ()
     try:
         earlier = await _catalogue(today, loaded, ref, scratch) if today else ()
-    except (GitError, OSError, ValueError) as trouble:
+    except (GitError, OSError, ValueError) as error:
         note = BaselineNote(
-            skill_name=EVERY_SKILL, kind="unavailable", reason=well_formed(str(trouble))
+            skill_name=EVERY_SKILL, kind="unavailable", reason=well_formed(str(error))
         )
         return dict.fromkeys((suite.label for suite in suites), note)
     if [_listing(skill) for skill in earlier] == [_listing(skill) for skill in today]:

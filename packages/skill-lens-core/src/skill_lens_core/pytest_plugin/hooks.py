@@ -19,7 +19,7 @@ from skill_lens_core.models.skill import Suite
 from skill_lens_core.planning.case_ids import escape_name
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
-from skill_lens_core.pytest_plugin.relay import Relay, Stopped
+from skill_lens_core.pytest_plugin.forwarder import OutcomeForwarder, StopRequested
 from skill_lens_core.reporters import console
 from skill_lens_core.reporters.escaping import terminal_safe
 
@@ -64,7 +64,7 @@ class EvalSession:
         try:
             if items:
                 self._run(session, items)
-        except Stopped as reason:
+        except StopRequested as reason:
             raise session.Interrupted(str(reason)) from None
         return True
 
@@ -84,16 +84,16 @@ class EvalSession:
             terminalreporter.write(console.render(self._report, ReportOptions(compact=True)))
 
     def _run(self, session: pytest.Session, items: list[CaseItem]) -> None:
-        relay = Relay(session, items, self._settings)
+        forwarder = OutcomeForwarder(session, items, self._settings)
         with _as_usage_error():
             self._report = run_evals(
                 self._paths(),
                 self._settings,
                 only=[item.case_id for item in items],
                 on_plan=self._show,
-                on_outcome=relay.add,
+                on_outcome=forwarder.add,
             )
-        relay.finish(self._report)
+        forwarder.finish(self._report)
 
     def _show(self, plan: str) -> None:
         if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):

@@ -10,8 +10,8 @@ from skill_lens_core.models.report import ScriptStatus
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.shards.design import design_of, differences
-from skill_lens_core.shards.reading import ShardReport, other_agents
-from skill_lens_core.shards.split import owners
+from skill_lens_core.shards.reading import ShardReport, differing_agents
+from skill_lens_core.shards.split import assign_shards
 
 
 def known_results(plan: Plan, shards: Sequence[ShardReport]) -> KnownResults:
@@ -45,13 +45,13 @@ def require_the_same_agents(agents: AgentKeys, shards: Sequence[ShardReport]) ->
     """Raises UserError if the merge's own runs would be made by other agents than a shard's."""
     problems = Problems()
     for shard in shards:
-        differing = other_agents(agents.described(), shard.shard.agents)
+        differing = differing_agents(agents.described(), shard.shard.agents)
         problems += shard.unlike("this run", differing, "confirming needs the same one")
     problems.raise_any()
 
 
 def _incomplete(plan: Plan, shards: Sequence[ShardReport]) -> Iterator[Problem]:
-    owner = owners(plan, len(shards))
+    owner = assign_shards(plan, len(shards))
     due: list[list[ItemId]] = [[] for _ in shards]
     for item in plan.items:
         due[owner[item.id.skill_name, item.id.case_name] - 1].append(item.id)

@@ -14,7 +14,8 @@ from skill_lens_core.experiments.studies import study_for
 from skill_lens_core.loading.config import override
 from skill_lens_core.models.report import RunReport, Shard
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.shards.design import CARRIED_FLAGS, SAFE_FLAGS, differences
+from skill_lens_core.shards.design import differences
+from skill_lens_core.shards.flags import CARRIED_FLAGS, SAFE_FLAGS
 
 ShardSource = RunReport | str | os.PathLike[str]
 _MOST_NAMED = 5
@@ -79,7 +80,7 @@ def with_shard_flags(settings: Settings, parts: Sequence[ShardReport]) -> Settin
     return settings
 
 
-def other_agents(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+def differing_agents(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
     """An agent is identified only by a run that has a store."""
     return [name for name in differences(ours, theirs) if name in ours and name in theirs]
 
@@ -114,7 +115,7 @@ def _mistakes(parts: Sequence[ShardReport]) -> Iterator[Problem]:
             yield part.problem("was interrupted; run it again")
         unlike = list(differences(first.shard.design, part.shard.design))
         yield from part.unlike(first.name, unlike, "run all from one commit, with the same flags")
-        unlike = other_agents(agents, part.shard.agents)
+        unlike = differing_agents(agents, part.shard.agents)
         yield from part.unlike("an earlier shard", unlike, "run all on the same one")
         agents = part.shard.agents | agents
     total = first.shard.count

@@ -9,12 +9,13 @@ from math import ceil
 
 from skill_lens_core.models.report import Shard
 from skill_lens_core.planning.plan import Plan, Slice
-from skill_lens_core.shards.design import design_of, flags_of
+from skill_lens_core.shards.design import design_of
+from skill_lens_core.shards.flags import flags_of
 
 CaseId = tuple[str, str]
 
 
-def owners(plan: Plan, count: int) -> dict[CaseId, int]:
+def assign_shards(plan: Plan, count: int) -> dict[CaseId, int]:
     """Each case's shard, from 1. A hash of its name picks one, and it moves only if that one has
     its share already. So an edit moves few cases, and each shard's store stays of use."""
     hashes = {
@@ -40,7 +41,7 @@ def owners(plan: Plan, count: int) -> dict[CaseId, int]:
 def slice_of(whole: Plan, name: str) -> Plan:
     """The part of the plan that falls to the shard `I/N`, with its share of the spend ceiling."""
     index, count = map(int, name.split("/"))
-    mine = {case for case, owner in owners(whole, count).items() if owner == index}
+    mine = {case for case, owner in assign_shards(whole, count).items() if owner == index}
     suites = []
     for suite in whole.selection.suites:
         if cases := tuple(case for case in suite.cases if (suite.label, case.name) in mine):

@@ -11,11 +11,11 @@ from skill_lens_core.pytest_plugin.nodes import CaseItem
 from skill_lens_core.reporters.rows import candidates
 
 
-class Stopped(Exception):
+class StopRequested(Exception):
     """pytest's own `Interrupted` is a `KeyboardInterrupt`, which would tear the event loop down."""
 
 
-class Relay:
+class OutcomeForwarder:
     def __init__(self, session: pytest.Session, items: list[CaseItem], settings: Settings) -> None:
         self._session, self._settings = session, settings
         self._waiting = {item.case_id: item for item in items}
@@ -70,4 +70,4 @@ class Relay:
         if session.shouldfail:
             raise session.Failed(session.shouldfail)
         if session.shouldstop:
-            raise Stopped(session.shouldstop)
+            raise StopRequested(session.shouldstop)
