@@ -45,7 +45,7 @@ async def run_evals_async(
     settings = override(settings or Settings(), overrides)
     runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
     if settings.cluster:
-        settings = _naming(settings, runners, judge)
+        settings = _with_names_for_workers(settings, runners, judge)
     if _shards and settings.shard:
         raise UserError("shard: a merge is of the whole run, so it takes no shard")
     participants = make_participants(settings, runners, judge, evaluators)
@@ -72,45 +72,55 @@ async def merge_shards_async(
 
     It takes what `run_evals` takes. The shards' paths and keyword settings are the defaults.
     """
-    parts = read_shards([shards] if isinstance(shards, str | os.PathLike) else shards)
-    given = {
-        name: options.pop(name)
-        for name in options.keys() & Settings.model_fields.keys() - {"judge", "evaluators"}
-    }
-    settings = with_shard_flags(override(settings or Settings(), given), parts)
-    files = [*settings.report_paths, *filter(None, (part.file for part in parts))]
-    paths = paths or parts[0].shard.paths
-    return await run_evals_async(paths, settings, _shards=parts, report_paths=files, **options)
+    shard_reports = read_shards([shards] if isinstance(shards, str | os.PathLike) else shards)
+    # `judge` and `evaluators` may be objects, so they go on as arguments and not as settings.
+    setting_names = Settings.model_fields.keys() - {"judge", "evaluators"}
+    given = {name: options.pop(name) for name in options.keys() & setting_names}
+    settings = with_shard_flags(override(settings or Settings(), given), shard_reports)
+    shard_files = [shard.file for shard in shard_reports if shard.file]
+    files = [*settings.report_paths, *shard_files]
+    paths = paths or shard_reports[0].shard.paths
+    return await run_evals_async(
+        paths, settings, _shards=shard_reports, report_paths=files, **options
+    )
 
 
 def run_evals(paths: Paths, settings: Settings | None = None, **options: Any) -> RunReport:
     """The blocking form of `run_evals_async`. It also works inside a running event loop."""
-    return _blocking(run_evals_async(paths, settings, **options))
+    return _run_blocking(run_evals_async(paths, settings, **options))
 
 
 def merge_shards(
     shards: Sequence[ShardSource | ShardReport], settings: Settings | None = None, **options: Any
 ) -> RunReport:
     """The blocking form of `merge_shards_async`."""
-    return _blocking(merge_shards_async(shards, settings, **options))
+    return _run_blocking(merge_shards_async(shards, settings, **options))
 
 
-def _naming(settings: Settings, runners: Sequence[object], judge: object) -> Settings:
-    """Each worker makes its own runners and judge, since an object could carry a key to it."""
+def _with_names_for_workers(
+    settings: Settings, runners: Sequence[object], judge: object
+) -> Settings:
+    """Put the names of the runners and the judge in the settings, and refuse objects.
+
+    Each worker makes its own runners and judge, since an object could carry a key to it.
+    """
     if not all(isinstance(one, str) for one in (*runners, judge or "")):
         raise UserError("cluster: give each runner and the judge by its installed name")
     named = {"default_runner": list(runners), "judge": judge}
     return settings.model_copy(update={key: value for key, value in named.items() if value})
 
 
-def _blocking(run: Coroutine[Any, Any, RunReport]) -> RunReport:
+def _run_blocking(run: Coroutine[Any, Any, RunReport]) -> RunReport:
     reports: list[RunReport] = []
 
     async def main() -> None:
         # asyncio takes the repr of its main task, result included, which is slow for a large run.
         reports.append(await run)
 
-    (_run_on_another_thread if _loop_is_running() else asyncio.run)(main())
+    if _loop_is_running():
+        _run_on_another_thread(main())
+    else:
+        asyncio.run(main())
     return reports[0]
 
 

@@ -40,12 +40,14 @@ class Problems(list[Problem]):
 
     @contextmanager
     def collect(self) -> Iterator[None]:
+        """Catch a UserError from the block, and keep its problems."""
         try:
             yield
         except UserError as error:
             self.extend(error.problems)
 
     def raise_any(self) -> None:
+        """Raise one UserError with every distinct problem, if there is any."""
         if self:
             raise UserError(*dict.fromkeys(self))
 

@@ -36,12 +36,14 @@ def main() -> int:
 
 
 def _run(path: str, *, check: bool) -> int:
+    """Check or serve the spec, and give the exit code."""
     try:
         spec = load_spec(path)
     except SpecError as error:
         for mistake in error.args:
             print(f"error: {path}: {mistake}", file=sys.stderr)
-        return 1 if check and not isinstance(error, Unreadable) else 2
+        failed_the_check = check and not isinstance(error, Unreadable)
+        return 1 if failed_the_check else 2
     # Not `sys.stdout`, whose last flush would complain of a closed pipe as Python exits.
     with open(1, "wb", closefd=False) as stdout:
         if check:

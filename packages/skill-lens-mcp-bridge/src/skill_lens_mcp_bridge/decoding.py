@@ -15,14 +15,15 @@ _TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels"
 
 
 class NotJson(Exception):
-    """The message says why, as the end of a sentence."""
+    """The bytes cannot be read as JSON. The message says why, as the end of a sentence."""
 
 
 class OverLimit(NotJson):
-    """May be JSON, but is more than the bridge reads."""
+    """The bytes may be JSON, but are more than the bridge reads."""
 
 
 def decode(data: bytes, make_object: Callable[[list[tuple[str, Any]]], Any] | None = None) -> Any:
+    """Parse strict JSON, or raise NotJson. `make_object` builds each object from its pairs."""
     try:
         value = json.loads(
             data.decode("utf-8-sig"),
@@ -43,13 +44,17 @@ def decode(data: bytes, make_object: Callable[[list[tuple[str, Any]]], Any] | No
 
 
 def without_surrogates(value: dict[str, Any]) -> dict[str, Any]:
-    """JSON can spell half of a surrogate pair, but many clients drop a line that holds one."""
+    """Replace each lone surrogate with U+FFFD.
+
+    JSON can spell half of a surrogate pair, but many clients drop a line that holds one.
+    """
     text, replaced = re.subn("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
     return json.loads(text) if replaced else value
 
 
 def _finite(text: str) -> float:
-    if abs(number := float(text)) == float("inf"):
+    number = float(text)
+    if abs(number) == float("inf"):
         raise ValueError(text)
     return number
 
@@ -59,14 +64,13 @@ def _refuse_constant(word: str) -> None:
 
 
 def _check_depth(value: object) -> None:
+    """Raise OverLimit if the value nests too deeply. It walks a level at a time."""
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         containers = [item for item in level if isinstance(item, (dict, list))]
         if not containers:
             return
-        level = [
-            child
-            for container in containers
-            for child in (container.values() if isinstance(container, dict) else container)
-        ]
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
     raise OverLimit(_TOO_DEEP)

@@ -33,14 +33,19 @@ INTERNAL_ERROR = -32603
 
 
 class RpcError(Exception):
+    """An error to send back in place of a result."""
+
     def __init__(self, code: int, message: str, **data: object) -> None:
-        self.error = {"code": code, "message": message, **({"data": data} if data else {})}
+        self.error: dict[str, object] = {"code": code, "message": message}
+        if data:
+            self.error["data"] = data
 
     def response(self, request_id: object = None) -> dict[str, Any]:
         return {"jsonrpc": "2.0", "id": request_id, "error": self.error}
 
 
 def serve(server: Server, requests: BinaryIO, responses: BinaryIO) -> None:
+    """Answer each line of `requests` until the stream ends."""
     for line, whole in _lines(requests):
         responses.writelines(_output(server, line, whole))
         responses.flush()
@@ -60,6 +65,7 @@ def _lines(stream: BinaryIO) -> Iterator[tuple[bytes, bool]]:
 
 
 def _output(server: Server, line: bytes, whole: bool) -> Iterator[bytes]:
+    """The bytes that answer one line. A notification gets none."""
     response: dict[str, Any] | None
     try:
         _check_size(line, whole)
@@ -78,29 +84,37 @@ def _output(server: Server, line: bytes, whole: bool) -> Iterator[bytes]:
 
 
 def _check_size(line: bytes, whole: bool) -> None:
-    """Values are counted before parsing, since a two-byte `[]` takes sixty bytes as a list."""
+    """Raise OverLimit if the line has too many bytes or too many values.
+
+    Values are counted before parsing, since a two-byte `[]` takes sixty bytes as a list.
+    """
     if not whole:
         raise OverLimit(f"is over the limit of {MAX_LINE_BYTES:,} bytes")
     if len(line) > MAX_LINE_VALUES:
         # A value follows each bracket or comma that is outside a string.
         tokens = re.finditer(rb'"(?:[^"\\]++|\\.)*+"?|([\[{,])', line)
-        if any(islice((token for token in tokens if token[1]), MAX_LINE_VALUES, None)):
+        value_starts = (token for token in tokens if token[1])
+        past_the_limit = islice(value_starts, MAX_LINE_VALUES, None)
+        if any(past_the_limit):
             raise OverLimit(f"holds more than the limit of {MAX_LINE_VALUES:,} values")
 
 
 def _batch_output(server: Server, messages: list[Any]) -> Iterator[bytes]:
-    """One response at a time, since a short batch can ask for a great deal."""
-    lead = b"["
+    """A batch's answer, one response at a time, since a short batch can ask for a great deal."""
+    is_open = False
     for message in messages:
         if response := _respond(server, message, batched=True):
-            yield lead + _encode(response)
-            lead = b","
-    if lead != b"[":
+            yield (b"," if is_open else b"[") + _encode(response)
+            is_open = True
+    if is_open:
         yield b"]\n"
 
 
 def _respond(server: Server, message: Any, *, batched: bool = False) -> dict[str, Any] | None:
-    """None for a notification, and for a response, which two peers could bounce for ever."""
+    """The response to one message.
+
+    A notification gets None. So does a response, which two peers could otherwise bounce for ever.
+    """
     if not isinstance(message, dict):
         reason = "A request is one JSON object; only protocol 2025-03-26 has batches of them"
         return RpcError(INVALID_REQUEST, reason).response()
@@ -136,10 +150,15 @@ def _outer_id(line: bytes) -> object:
     plain = rb'(?:"[^"\\]*"|-?\d+)'
     member = rb'\s*"\w+"\s*:\s*' + plain + rb"\s*"
     id_member = rb'\s*"id"\s*:\s*(' + plain + rb")\s*"
-    first = re.match(rb"\s*\{(?:" + member + rb",)*" + id_member + b",", line[:_END_BYTES])
-    last = re.search(b"," + id_member + rb"(?:," + member + rb")*\}\s*$", line[-_END_BYTES:])
+    before_params = re.match(rb"\s*\{(?:" + member + rb",)*" + id_member + b",", line[:_END_BYTES])
+    after_params = re.search(
+        b"," + id_member + rb"(?:," + member + rb")*\}\s*$", line[-_END_BYTES:]
+    )
+    found = before_params or after_params
+    if found is None:
+        return None
     try:
-        return decode(found[1]) if (found := first or last) else None
+        return decode(found[1])
     except NotJson:
         return None
 

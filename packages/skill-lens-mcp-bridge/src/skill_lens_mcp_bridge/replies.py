@@ -14,11 +14,14 @@ NO_MATCH = "{name} has no reply for the arguments {arguments}"
 def reply(
     tool: ToolSpec, arguments: dict[str, object], earlier_calls: int, no_match: str = NO_MATCH
 ) -> str:
+    """A mock's reply to one call: its text, the next of its sequence, or the first lookup match."""
     returns = tool["returns"]
     if isinstance(returns, str):
         return returns
-    if isinstance(text := returns[min(earlier_calls, len(returns) - 1)], str):
-        return text
+    # The last reply of a sequence repeats.
+    next_in_sequence = returns[min(earlier_calls, len(returns) - 1)]
+    if isinstance(next_in_sequence, str):
+        return next_in_sequence
     for entry in returns:
         if isinstance(entry, dict) and matches(entry.get("when") or {}, arguments):
             return entry["value"]

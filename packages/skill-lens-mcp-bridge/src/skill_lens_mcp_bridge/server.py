@@ -46,6 +46,7 @@ class Server:
         self._calls = dict.fromkeys(self._tools, 0)
 
     def answer(self, method: str, params: Json, *, batched: bool = False) -> Json:
+        """The result of one request. Raises RpcError for one that it refuses."""
         if method == "initialize":
             if batched:
                 raise RpcError(INVALID_REQUEST, "initialize may not be part of a batch")
@@ -100,7 +101,10 @@ class Server:
         return {"content": [{"type": "text", "text": text}], "isError": False}
 
     def _record(self, event: Event) -> None:
-        """Before the answer, so that no client holds a reply that the record lacks."""
+        """Append the event to the record file, if the spec names one.
+
+        This comes before the answer, so that no client holds a reply that the record lacks.
+        """
         if not self._spec["record"]:
             return
         try:
@@ -112,6 +116,7 @@ class Server:
 
 
 def _asks_for_stateless(params: Json) -> bool:
+    """Whether the request's `_meta` names the stateless version. Raises RpcError if it is bad."""
     meta = params.get("_meta")
     if not isinstance(meta, dict) or _VERSION_KEY not in meta:
         return False
@@ -126,7 +131,10 @@ def _asks_for_stateless(params: Json) -> bool:
 
 
 def _as_object(arguments: object) -> Json:
-    """A mock answers any arguments. What is no object is kept as text, as other runners keep it."""
+    """A call's arguments as an object, since a mock answers any arguments.
+
+    What is no object is kept as text, as other runners keep it.
+    """
     if isinstance(arguments, dict | None):
         return arguments or {}
     return {"_raw": arguments if isinstance(arguments, str) else json.dumps(arguments)}

@@ -4,11 +4,15 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Lookup(TypedDict):
+    """A reply for the calls whose arguments match `when`."""
+
     when: NotRequired[dict[str, Any]]
     value: str
 
 
 class ToolSpec(TypedDict):
+    """One mock tool."""
+
     name: str
     description: str
     input_schema: dict[str, Any]
@@ -16,6 +20,8 @@ class ToolSpec(TypedDict):
 
 
 class Spec(TypedDict):
+    """All that the bridge serves."""
+
     version: str
     """What clients are told is the server's version."""
     record: str
@@ -26,10 +32,14 @@ class Spec(TypedDict):
 
 
 class ListEvent(TypedDict):
+    """A client listed the tools."""
+
     event: Literal["list"]
 
 
 class CallEvent(TypedDict):
+    """A client called a tool."""
+
     event: Literal["call"]
     name: str
     arguments: dict[str, Any]

@@ -35,7 +35,7 @@ _LOOKUP_KEYS = {"when": (dict | None, "an object"), "value": (str, "text (put JS
 
 
 class SpecError(Exception):
-    """Its arguments are the mistakes, one a line."""
+    """The spec cannot be served. The arguments are its mistakes, one a line."""
 
 
 class Unreadable(SpecError):
@@ -52,11 +52,11 @@ def load_spec(path: str) -> Spec:
         "version": str(data.get("version", "1")),
         "record": _record_path(data.get("record", ""), path),
         "no_match": data.get("no_match", NO_MATCH),
-        "tools": [_tool(tool) for tool in data["tools"]],
+        "tools": [_tool_with_defaults(tool) for tool in data["tools"]],
     }
 
 
-def _tool(data: dict[str, Any]) -> ToolSpec:
+def _tool_with_defaults(data: dict[str, Any]) -> ToolSpec:
     return {
         "name": data["name"],
         "description": data.get("description", ""),
@@ -93,11 +93,12 @@ def _repeats(names: Iterable[str]) -> Iterator[str]:
 
 
 def _record_path(record: str, spec_path: str) -> str:
+    """The record's path, resolved against the spec's directory. Raises SpecError if unwritable."""
     if not record:
         return ""
     path = os.path.join(os.path.dirname(spec_path) or os.curdir, record)
     exists = os.path.exists(path)
-    # Asked, not tried, so that `--check` leaves no file behind.
+    # It asks for permission and does not open the file, so that `--check` leaves none behind.
     target = path if exists else os.path.join(os.path.dirname(path), "")
     if "\0" in path or os.path.isdir(path) or not os.access(target, os.W_OK):
         raise SpecError(f"record: {path!r} is not a writable file in an existing directory")
@@ -108,23 +109,24 @@ def _record_path(record: str, spec_path: str) -> str:
 
 def _spec_mistakes(spec: Any) -> Iterator[str]:
     yield from _key_mistakes(spec, "", _SPEC_KEYS, required="tools")
-    for field in re.findall(r"\{\w+\}", _field(spec, "no_match", "")):
+    for field in re.findall(r"\{\w+\}", _typed_field(spec, "no_match", "")):
         if field not in ("{name}", "{arguments}"):
             yield f"no_match: unknown field {field}; use {{name}} or {{arguments}}"
-    tools = _field(spec, "tools", [])
+    tools = _typed_field(spec, "tools", [])
     for index, tool in enumerate(tools):
         yield from _tool_mistakes(tool, f"tools[{index}]")
-    for name in _repeats(filter(None, (_field(tool, "name", "") for tool in tools))):
+    names = [_typed_field(tool, "name", "") for tool in tools]
+    for name in _repeats(name for name in names if name):
         yield f"tools: {name!r} is defined twice"
 
 
 def _tool_mistakes(tool: Any, place: str) -> Iterator[str]:
     yield from _key_mistakes(tool, place, _TOOL_KEYS, required="name")
-    if not _field(tool, "name", "unchecked").strip():
+    if not _typed_field(tool, "name", "unchecked").strip():
         yield f"{place}.name: must not be blank"
-    if _field(tool, "input_schema", {"type": "object"}).get("type") != "object":
+    if _typed_field(tool, "input_schema", {"type": "object"}).get("type") != "object":
         yield f'{place}.input_schema: needs "type": "object" at its top level'
-    returns = _field(tool, "returns", [""])
+    returns = _typed_field(tool, "returns", [""])
     shapes = set(map(type, returns))
     if shapes == {dict}:
         for index, entry in enumerate(returns):
@@ -134,20 +136,24 @@ def _tool_mistakes(tool: Any, place: str) -> Iterator[str]:
 
 
 def _key_mistakes(data: Any, place: str, keys: dict[str, Any], required: str) -> Iterator[str]:
-    here, inside = (f"{place}: ", f"{place}.") if place else ("", "")
+    """The mistakes in one object: a missing key, an unknown key, or a value of the wrong type."""
+    prefix = f"{place}: " if place else ""
+    key_prefix = f"{place}." if place else ""
     if not isinstance(data, dict):
-        yield f"{here}must be an object with the key {required!r}"
+        yield f"{prefix}must be an object with the key {required!r}"
         return
     if required not in data:
-        yield f"{here}needs the key {required!r}"
+        yield f"{prefix}needs the key {required!r}"
     for key, value in data.items():
         if key not in keys:
-            yield f"{here}unknown key {key!r}; use one of: {', '.join(keys)}"
-        elif not isinstance(value, keys[key][0]):
-            yield f"{inside}{key}: must be {keys[key][1]}"
+            yield f"{prefix}unknown key {key!r}; use one of: {', '.join(keys)}"
+            continue
+        expected_type, description = keys[key]
+        if not isinstance(value, expected_type):
+            yield f"{key_prefix}{key}: must be {description}"
 
 
-def _field(data: Any, key: str, default: Any) -> Any:
+def _typed_field(data: Any, key: str, default: Any) -> Any:
     """The value if it has the default's type. `_key_mistakes` reports any other."""
     value = data.get(key) if isinstance(data, dict) else None
     return value if isinstance(value, type(default)) else default

@@ -1,4 +1,4 @@
-"""What all the runs of a case say about it."""
+"""Sum up the runs of each case, and find the cases that are flaky or broken."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,13 @@ _FAILURES_TO_CALL_BROKEN = 3
 _STATEMENT_CHARACTERS = 80
 
 
-def case_record(*parts: Pair) -> CaseRecord:
-    """Sum up one case, of which each of `parts` holds some runs."""
-    treatment, control = pooled(parts)
+def case_record(*pairs: Pair) -> CaseRecord:
+    """Sum up one case, of which each of `pairs` holds some runs."""
+    treatment, control = pooled(pairs)
     new, old = treatment.scored, control.scored
     gained = treatment.passed * len(old) > control.passed * len(new)
     return CaseRecord(
-        **parts[0].names,
+        **pairs[0].names,
         passed=treatment.passed,
         runs=len(new),
         baseline_passed=control.passed,
@@ -44,20 +44,26 @@ def flaky_and_broken(
 
 
 def _failed_more_often(worse: Sequence[Outcome], better: Sequence[Outcome]) -> list[str]:
+    """The checks that fail at a higher rate in the `worse` runs, the widest gap first."""
+    # Each side is weighted by the other's size, which compares the rates in whole numbers.
     gaps = Counter[str]()
-    for runs, weight in (worse, max(len(better), 1)), (better, -len(worse)):
-        for name in (name for run in runs for name in _failures(run)):
-            gaps[name] += weight
+    for run in worse:
+        for name in _failed_check_names(run):
+            gaps[name] += max(len(better), 1)
+    for run in better:
+        for name in _failed_check_names(run):
+            gaps[name] -= len(worse)
     return [name for name, gap in gaps.most_common() if gap > 0]
 
 
-def _failures(outcome: Outcome) -> Iterator[str]:
+def _failed_check_names(outcome: Outcome) -> Iterator[str]:
     for score in outcome.scores:
         if not score.passed:
-            yield from [_name(c) for c in score.checks if not c.passed] or [score.evaluator]
+            names = [_check_name(check) for check in score.checks if not check.passed]
+            yield from names or [score.evaluator]
 
 
-def _name(check: Check) -> str:
-    """A rubric item's id is only its number, which tells a reader nothing."""
+def _check_name(check: Check) -> str:
+    """A check's id or, for a rubric item, its statement, since that id is only a number."""
     is_rubric_item = check.statement and not check.skill
     return shorten(check.statement, _STATEMENT_CHARACTERS) if is_rubric_item else check.id

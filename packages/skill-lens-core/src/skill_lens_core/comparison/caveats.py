@@ -1,4 +1,4 @@
-"""When a delta would not measure the skill."""
+"""Find the reasons why a delta would not measure the skill."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,23 +8,25 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.skill import Suite
 
-_LOPSIDED_RATE, _LOPSIDED_RUNS = 0.25, 3
+_LOPSIDED_RATE = 0.25
+_LOPSIDED_RUNS = 3
 
 
 def never_loaded(suites: Sequence[Suite], pairs: Sequence[Pair]) -> list[tuple[str, str]]:
     """Each skill and comparison where the skill was only offered, was wanted, and never loaded."""
-    offered = {
-        suite.label
-        for suite in suites
-        if all(case.mode == "offered" and not case.routes for case in suite.cases)
-        and any(map(_wants_a_load, suite.cases))
-    }
+    offered = {suite.label for suite in suites if _relies_on_loading(suite)}
     loads = defaultdict(list)
     for pair in pairs:
         if pair.skill_name in offered:
             for run in pair.treatment.scored:
                 loads[pair.skill_name, pair.runner].append(_may_have_loaded(run))
     return [group for group, seen in loads.items() if not any(seen)]
+
+
+def _relies_on_loading(suite: Suite) -> bool:
+    """Whether every case only offers the skill, and some case wants it loaded."""
+    only_offered = all(case.mode == "offered" and not case.routes for case in suite.cases)
+    return only_offered and any(map(_wants_a_load, suite.cases))
 
 
 def _may_have_loaded(run: Outcome) -> bool:
@@ -37,11 +39,19 @@ def _wants_a_load(case: EvalCase) -> bool:
 
 
 def lopsided_errors(candidate: Sequence[Outcome], baseline: Sequence[Outcome]) -> str:
-    """Leaving errored runs out is fair only while the arms error alike."""
-    new, old = (sum(run.status == "errored" for run in runs) for runs in (candidate, baseline))
-    if abs(new - old) < max(_LOPSIDED_RUNS, _LOPSIDED_RATE * len(baseline)):
+    """A caveat if one arm errored far more often than the other, and otherwise "".
+
+    Leaving errored runs out is fair only while the arms error alike.
+    """
+    candidate_errors = sum(run.status == "errored" for run in candidate)
+    baseline_errors = sum(run.status == "errored" for run in baseline)
+    if abs(candidate_errors - baseline_errors) < max(
+        _LOPSIDED_RUNS, _LOPSIDED_RATE * len(baseline)
+    ):
         return ""
+    worse_arm = "candidate" if candidate_errors > baseline_errors else "baseline"
     return (
-        f"the {'candidate' if new > old else 'baseline'} errored far more often"
-        f" (candidate {new} of {len(candidate)} runs, baseline {old} of {len(baseline)})"
+        f"the {worse_arm} errored far more often"
+        f" (candidate {candidate_errors} of {len(candidate)} runs,"
+        f" baseline {baseline_errors} of {len(baseline)})"
     )

@@ -15,8 +15,10 @@ _CHECKS_NAMED = 3
 
 def failed_control_sentences(report: RunReport) -> list[str]:
     """A sentence for each routing control that did not load. Even a pass then shows nothing."""
+    if not report.routing:
+        return []
     sentences = []
-    for control in report.routing.controls if report.routing else ():
+    for control in report.routing.controls:
         if not control.fired:
             cause = f" ({control.error})" if control.error else ""
             sentences.append(
@@ -27,24 +29,31 @@ def failed_control_sentences(report: RunReport) -> list[str]:
 
 
 def skill_title(skill: SkillVerdict, runners: list[str]) -> str:
-    return f"{skill.skill_name} on {skill.runner}" if runners[1:] else skill.skill_name
+    """The skill's name, with its runner's if there are several."""
+    return f"{skill.skill_name} on {skill.runner}" if len(runners) > 1 else skill.skill_name
 
 
 def describe_change(skill: SkillVerdict, runners: list[str], baseline_kind: str) -> str:
-    """For a skill that regressed or improved."""
+    """That a skill regressed or improved, with the first case that shows it."""
     first, *others = skill.regressed_cases or skill.improved_cases
     more = f" (and {count(len(others), 'more case')})" if others else ""
-    story = before_and_after(first, baseline_kind)
-    return f"{skill_title(skill, runners)} {skill.verdict}: '{first.case_name}' {story}{more}"
+    counts = before_and_after(first, baseline_kind)
+    return f"{skill_title(skill, runners)} {skill.verdict}: '{first.case_name}' {counts}{more}"
 
 
 def before_and_after(case: CaseRecord, baseline_kind: str) -> str:
-    then, now = ("without the skill", "with it") if baseline_kind == "none" else ("before", "now")
-    old, new = f"{case.baseline_passed} of {case.baseline_runs}", f"{case.passed} of {case.runs}"
-    return f"passed {old} {then} and {new} {now}{on_checks(case)}"
+    """How often the case passed in each arm, as in `passed 5 of 5 before and 0 of 5 now`."""
+    baseline = f"{case.baseline_passed} of {case.baseline_runs}"
+    candidate = f"{case.passed} of {case.runs}"
+    if baseline_kind == "none":
+        return f"passed {baseline} without the skill and {candidate} with it{on_checks(case)}"
+    return f"passed {baseline} before and {candidate} now{on_checks(case)}"
 
 
 def on_checks(case: CaseRecord) -> str:
+    """The end of a sentence that names the case's failed checks, if it has any."""
+    if not case.checks:
+        return ""
     named = ", ".join(f"`{check}`" for check in case.checks[:_CHECKS_NAMED])
-    rest = len(case.checks) - _CHECKS_NAMED
-    return (f", on {named}" if named else "") + (f" and {rest} more" if rest > 0 else "")
+    more = len(case.checks) - _CHECKS_NAMED
+    return f", on {named} and {more} more" if more > 0 else f", on {named}"

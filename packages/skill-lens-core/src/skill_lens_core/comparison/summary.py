@@ -1,4 +1,4 @@
-"""Counts, rates and totals."""
+"""Work out a run's summary: its counts, pass rates and totals."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,7 @@ from skill_lens_core.stats.intervals import rate_bounds
 
 
 def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: int = 1) -> Summary:
+    """Counts and rates for the candidate arm, and tokens, cost and latency for both arms."""
     counts = Counter((outcome.arm, outcome.status) for outcome in outcomes)
     total = sum(outcome.arm == CANDIDATE for outcome in outcomes)
     by_skill = _counts_by_skill(outcomes)
@@ -36,6 +37,7 @@ def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: in
 
 
 def rate_interval(passed: int, runs: int) -> Interval | None:
+    """The 95% interval of a pass rate, or None with no runs."""
     return Interval(*rate_bounds(passed, runs)) if runs else None
 
 
@@ -52,22 +54,24 @@ def reliability(runs_by_case: Iterable[Runs], repeat: int) -> Reliability | None
     cases = [runs for runs in runs_by_case if len(runs.scored) == repeat]
     if repeat == 1 or not cases:
         return None
-    some = sum(runs.passed > 0 for runs in cases)
-    every = sum(runs.passed == repeat for runs in cases)
+    passed_once = sum(runs.passed > 0 for runs in cases)
+    passed_always = sum(runs.passed == repeat for runs in cases)
     return Reliability(
         k=repeat,
-        pass_at_k=some / len(cases),
-        pass_at_k_interval=Interval(*rate_bounds(some, len(cases))),
-        pass_all_k=every / len(cases),
-        pass_all_k_interval=Interval(*rate_bounds(every, len(cases))),
+        pass_at_k=passed_once / len(cases),
+        pass_at_k_interval=Interval(*rate_bounds(passed_once, len(cases))),
+        pass_all_k=passed_always / len(cases),
+        pass_all_k_interval=Interval(*rate_bounds(passed_always, len(cases))),
     )
 
 
 def rates_by_skill(outcomes: Sequence[Outcome]) -> dict[str, Fraction]:
+    """The candidate's exact pass rate for each skill. An errored run counts as not passed."""
     return {name: Fraction(*counts) for name, counts in _counts_by_skill(outcomes).items()}
 
 
 def _counts_by_skill(outcomes: Sequence[Outcome]) -> dict[str, tuple[int, int]]:
+    """The candidate's passes and runs, for each skill."""
     candidates = [outcome for outcome in outcomes if outcome.arm == CANDIDATE]
     passed = Counter(o.skill_name for o in candidates if o.status == "passed")
     totals = Counter(outcome.skill_name for outcome in candidates)

@@ -14,7 +14,7 @@ from skill_lens_core.text import count
 
 
 def headline(plan: Plan, report: RunReport) -> str:
-    """One sentence for a report that has its gate. It is never good news alone if that failed."""
+    """Sum up a report that has its gate. If that failed, the sentence is never all good news."""
     summary = report.summary
     if report.interrupted:
         return f"interrupted after {count(len(report.all_outcomes), 'run')}"
@@ -22,93 +22,109 @@ def headline(plan: Plan, report: RunReport) -> str:
         passed = f"{summary.passed:,} of {count(summary.total, 'run')} passed"
         return f"shard {plan.settings.shard} alone: {passed}"
     if report.routing:
-        return _of_routing(report, report.routing)
-    return _of_results(report)
+        return _routing_headline(report, report.routing)
+    return _results_headline(report)
 
 
-def _of_routing(report: RunReport, routing: Routing) -> str:
-    """The worst move or mistake first. A move that was tested and not confirmed is no news."""
-    if unseen := failed_control_sentences(report):
-        return unseen[0]
-    if routing.shifts and (shift := routing.shifts[0]).confirmed:
-        return shift.sentence + ("; that still meets min_delta" if report.gate.passed else "")
-    wrong = sorted((cell for cell in routing.matrix if cell.is_wrong), key=lambda cell: -cell.runs)
-    news = [*(shift.sentence for shift in routing.shifts), *(cell.mistake for cell in wrong)]
-    if news and not report.confirmation:
-        return f"{news[0]}; {_of_results(report)}"
-    return _of_results(report)
+def _routing_headline(report: RunReport, routing: Routing) -> str:
+    """Lead with the worst move or mistake, unless it was tested and not confirmed."""
+    if failed_controls := failed_control_sentences(report):
+        return failed_controls[0]
+    if routing.shifts and routing.shifts[0].confirmed:
+        sentence = routing.shifts[0].sentence
+        return f"{sentence}; that still meets min_delta" if report.gate.passed else sentence
+    results = _results_headline(report)
+    if report.confirmation:
+        return results
+    if routing.shifts:
+        return f"{routing.shifts[0].sentence}; {results}"
+    if wrong := routing.wrong_cells:
+        return f"{wrong[0].mistake}; {results}"
+    return results
 
 
-def _of_results(report: RunReport) -> str:
+def _results_headline(report: RunReport) -> str:
     summary, gate = report.summary, report.gate
     if not summary.total:
         return gate.reasons[0] if gate.reasons else "no skill changed, so nothing ran"
-    if not report.delta:
-        news, explains = _passes(report), summary.passed < summary.total
+    if report.delta:
+        sentence = _comparison(report, report.delta) + _failing_new_skill(report)
+        is_bad_news = bool(report.confirmation and report.confirmation.verdict == "regressed")
     else:
-        news = _comparison(report, report.delta) + _failing_newcomer(report)
-        explains = bool(report.confirmation and report.confirmation.verdict == "regressed")
-    return news if gate.passed or explains else f"{news}; the gate failed: {gate.reasons[0]}"
+        sentence = _pass_counts(report)
+        is_bad_news = summary.passed < summary.total
+    if gate.passed or is_bad_news:
+        return sentence
+    return f"{sentence}; the gate failed: {gate.reasons[0]}"
 
 
-def _passes(report: RunReport) -> str:
+def _pass_counts(report: RunReport) -> str:
     summary = report.summary
-    parts = [f"{summary.passed:,} of {count(summary.total, 'run')} passed"]
-    parts += [f"{summary.errored:,} errored"] if summary.errored else []
-    for word, cases in ("broken", report.broken_cases), ("flaky", report.flaky_cases):
-        if cases:
-            others = f" and {count(len(cases) - 1, 'other')} are" if cases[1:] else " is"
-            parts.append(f"'{cases[0].case_name}'{others} {word}")
-    return "; ".join(parts)
+    clauses = [f"{summary.passed:,} of {count(summary.total, 'run')} passed"]
+    if summary.errored:
+        clauses.append(f"{summary.errored:,} errored")
+    for label, cases in ("broken", report.broken_cases), ("flaky", report.flaky_cases):
+        if len(cases) == 1:
+            clauses.append(f"'{cases[0].case_name}' is {label}")
+        elif cases:
+            others = count(len(cases) - 1, "other")
+            clauses.append(f"'{cases[0].case_name}' and {others} are {label}")
+    return "; ".join(clauses)
 
 
 def _comparison(report: RunReport, delta: Delta) -> str:
-    tested = report.confirmation
-    if tested and tested.verdict == "regressed":
-        return _confirmed(report, tested, delta)
+    confirmation = report.confirmation
+    if confirmation and confirmation.verdict == "regressed":
+        return _confirmed_change(report, confirmation, delta)
     if delta.caveat or not delta.comparable_cases:
         return f"no delta: {delta.caveat or 'no case could be compared'}"
-    if tested is None:
+    if confirmation is None:
         before, now = percent(delta.pass_rate_baseline), percent(delta.pass_rate_candidate)
         moved = f"went from {before} to" if delta.pass_rate_delta else "stayed at"
-        return f"the pass rate {moved} {now}: {_observed(delta)}"
-    if tested.verdict == "improved":
-        return f"{_confirmed(report, tested, delta)}; in all, {_observed(delta)}"
-    return _inconclusive(report, tested, delta)
+        return f"the pass rate {moved} {now}: {_observed_change(delta)}"
+    if confirmation.verdict == "improved":
+        return (
+            f"{_confirmed_change(report, confirmation, delta)}; in all, {_observed_change(delta)}"
+        )
+    return _inconclusive(report, confirmation, delta)
 
 
-def _failing_newcomer(report: RunReport) -> str:
-    """A comparison says nothing of a new skill, however it fares."""
+def _failing_new_skill(report: RunReport) -> str:
+    """A clause on the worst new skill that has failures, since a comparison leaves it out."""
     rates = report.summary.pass_rate_by_skill
     new = [note.skill_name for note in report.baseline_notes if note.reason.startswith(NEW_SKILL)]
-    rate, name = min(((rates.get(name, 1.0), name) for name in new), default=(1.0, ""))
-    told = f"; {name} is new, so not compared, and passed {percent(rate)} of its runs"
-    return told if rate < 1 else ""
+    failing = [(rates[name], name) for name in new if rates.get(name, 1.0) < 1]
+    if not failing:
+        return ""
+    rate, name = min(failing)
+    return f"; {name} is new, so not compared, and passed {percent(rate)} of its runs"
 
 
-def _observed(delta: Delta) -> str:
+def _observed_change(delta: Delta) -> str:
     return points(delta.pass_rate_delta) + point_range(delta.delta_interval)
 
 
-def _confirmed(report: RunReport, tested: Confirmation, delta: Delta) -> str:
-    changed = [skill for skill in tested.skills if skill.verdict == tested.verdict]
+def _confirmed_change(report: RunReport, confirmation: Confirmation, delta: Delta) -> str:
+    changed = [skill for skill in confirmation.skills if skill.verdict == confirmation.verdict]
     first, *others = sorted(changed, key=lambda skill: -abs(skill.delta))
     sentence = describe_change(first, report.runners, delta.baseline_kind)
     if others:
-        more = f" and {count(len(others) - 1, 'other')}" if others[1:] else ""
-        sentence += f"; so did {skill_title(others[0], report.runners)}{more}"
-    if report.gate.passed and tested.verdict == "regressed":
+        sentence += f"; so did {skill_title(others[0], report.runners)}"
+    if len(others) > 1:
+        sentence += f" and {count(len(others) - 1, 'other')}"
+    if report.gate.passed and confirmation.verdict == "regressed":
         sentence += f"; at {points(first.delta)} in all, it still meets min_delta"
     return sentence
 
 
-def _inconclusive(report: RunReport, tested: Confirmation, delta: Delta) -> str:
-    if tested.runs_to_settle:
-        return f"no gain confirmed, at {_observed(delta)}"
-    for skill in tested.skills:
+def _inconclusive(report: RunReport, confirmation: Confirmation, delta: Delta) -> str:
+    if confirmation.runs_to_settle:
+        return f"no gain confirmed, at {_observed_change(delta)}"
+    for skill in confirmation.skills:
         if skill.unsettled:
             suspected = f"a drop in {skill_title(skill, report.runners)} is suspected"
             return f"{suspected} but not confirmed, as {OBSTACLES[skill.unsettled]}"
-    missed = points(max((skill.missed_drop for skill in tested.skills), default=1.0))
-    where = " in one skill" if len({skill.skill_name for skill in tested.skills}) > 1 else ""
-    return f"no change confirmed; a drop of under {missed[1:]}{where} could have been missed"
+    largest_missed = max((skill.missed_drop for skill in confirmation.skills), default=1.0)
+    size = points(largest_missed).removeprefix("+")
+    where = " in one skill" if len({skill.skill_name for skill in confirmation.skills}) > 1 else ""
+    return f"no change confirmed; a drop of under {size}{where} could have been missed"

@@ -7,7 +7,7 @@ from skill_lens_core.metering.spend import Spend
 
 @dataclass(slots=True)
 class RunCounts:
-    """Every run, including those added to the plan, such as to confirm a difference."""
+    """How many runs have started and finished, including any that an experiment added."""
 
     started: int = 0
     finished: int = 0
@@ -15,10 +15,10 @@ class RunCounts:
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    """Given once, as the work starts. `spend` and `runs` then stay up to date."""
+    """A live view of the work. It is given once, and `spend` and `runs` then stay up to date."""
 
     planned: int
     to_run: int
-    """Those that are neither in the store nor blocked."""
+    """The planned runs that are neither in the store nor blocked."""
     spend: Spend
     runs: RunCounts = field(default_factory=RunCounts)

@@ -21,13 +21,13 @@ async def prompts_of(
     plan: Plan, secrets: Secrets, already_masked: Sequence[CasePrompts]
 ) -> list[CasePrompts]:
     """Each case's prompts, masked. Those of a case that ran elsewhere stay as masked there."""
-    elsewhere = {(case.skill_name, case.case_name): case for case in already_masked}
+    from_elsewhere = {(case.skill_name, case.case_name): case for case in already_masked}
     cases = []
     for suite in plan.selection.suites:
         for case in suite.cases:
             key = (suite.label, case.name)
-            if key in elsewhere and key not in secrets:
-                cases.append(elsewhere[key])
+            if key in from_elsewhere and key not in secrets:
+                cases.append(from_elsewhere[key])
                 continue
             written = [well_formed(prompt) for prompt in case.prompts]
             prompts = await masked_texts(written, case.guards, secrets.get(key, ()))
@@ -36,21 +36,26 @@ async def prompts_of(
 
 
 async def diffs_of(plan: Plan, secrets: Secrets) -> list[SkillDiff]:
-    if not (changed := list(_changed(plan.items))):
+    """A masked diff for each skill whose SKILL.md differs from the baseline's."""
+    changed = list(_changed_skills(plan.items))
+    if not changed:
         return []
     cases = (case for suite in plan.selection.suites for case in suite.cases)
     guards = list({id(guard): guard for case in cases for guard in case.guards}.values())
     known = {secret for found in secrets.values() for secret in found}
-    return [
-        SkillDiff(name, _diff(*await masked_texts(texts, guards, known))) for name, texts in changed
-    ]
+    diffs = []
+    for name, texts in changed:
+        old, new = await masked_texts(texts, guards, known)
+        diffs.append(SkillDiff(name, _diff(old, new)))
+    return diffs
 
 
-def _changed(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:
+def _changed_skills(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:
+    """The name of each skill that differs between the arms, with its old text and its new."""
     if old := _skills(items, BASELINE):
         for name, skill in _skills(items, CANDIDATE).items():
-            if name in old and _text(old[name]) != _text(skill):
-                yield name, [_text(old[name]), _text(skill)]
+            if name in old and _skill_text(old[name]) != _skill_text(skill):
+                yield name, [_skill_text(old[name]), _skill_text(skill)]
 
 
 def _skills(items: Sequence[WorkItem], arm: str) -> dict[str, Skill]:
@@ -61,11 +66,14 @@ def _skills(items: Sequence[WorkItem], arm: str) -> dict[str, Skill]:
     return neighbours | {item.id.skill_name: item.skill for item in items if not item.skill.absent}
 
 
-def _text(skill: Skill) -> str:
+def _skill_text(skill: Skill) -> str:
     return well_formed(f"{skill.frontmatter.rstrip()}\n{skill.instructions}")
 
 
 def _diff(old: str, new: str) -> str:
-    lines = islice(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""), 2, None)
+    """A unified diff with no file header and no line numbers."""
+    diff = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="")
+    after_header = islice(diff, 2, None)
     # A skill keeps its body without the blank lines around it, so line numbers could be off.
-    return shorten("\n".join("@@" if line[0] == "@" else line for line in lines), DIFF_CHARACTERS)
+    lines = ["@@" if line.startswith("@") else line for line in after_header]
+    return shorten("\n".join(lines), DIFF_CHARACTERS)

@@ -1,4 +1,4 @@
-"""Which skill took which prompt."""
+"""Work out which skill took which prompt, and how that changed from the baseline."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,8 +14,12 @@ from skill_lens_core.text import shorten
 
 _EXAMPLE_CHARACTERS = 200
 
+_Change = Literal["new skill", "new description"]
+
 
 class _Prompt(NamedTuple):
+    """One routing case: a prompt that `skill` should take, or should leave."""
+
     label: str
     case_name: str
     skill: str
@@ -24,10 +28,12 @@ class _Prompt(NamedTuple):
 
 
 class _Choice(NamedTuple):
+    """Where a prompt went in one run."""
+
     prompt: _Prompt
     runner: str
     chosen: str | None
-    first: str | None
+    first_loaded: str | None
 
     @property
     def cell(self) -> tuple[str, bool, str | None]:
@@ -43,22 +49,26 @@ def routing_figures(
 ) -> Routing:
     """The matrix, each skill's recall and precision, and the prompts that moved."""
     outcomes = report.outcomes
-    verdicts = report.confirmation.skills if report.confirmation else []
     regressed = {
         (case.skill_name, case.case_name, case.runner)
-        for verdict in verdicts
+        for verdict in report.skill_verdicts
         for case in verdict.regressed_cases
     }
     prompts = {(p.label, p.case_name): p for p in map(_prompt, items)}
     catalogues = {item.id.arm: item.neighbours for item in items}
-    now, before = (_choices(outcomes, arm, prompts) for arm in (CANDIDATE, BASELINE))
+    now = _choices(outcomes, CANDIDATE, prompts)
+    before = _choices(outcomes, BASELINE, prompts)
     names = [skill.name for skill in catalogues.get(CANDIDATE, ())]
     matrix = _cells(now)
-    detours = [c._replace(chosen=c.first) for c in now if c.is_right and c.chosen != c.first]
-    changes = _changes(catalogues.get(CANDIDATE, ()), catalogues.get(BASELINE, ()))
+    detours = [
+        choice._replace(chosen=choice.first_loaded)
+        for choice in now
+        if choice.is_right and choice.chosen != choice.first_loaded
+    ]
+    changes = _catalogue_changes(catalogues.get(CANDIDATE, ()), catalogues.get(BASELINE, ()))
     return Routing(
         catalogue=names,
-        skills=list(_skills(names, matrix)),
+        skills=list(_recall_and_precision(names, matrix)),
         matrix=matrix,
         shifts=_shifts(now, before, changes, regressed),
         detours=sorted(_cells(detours), key=lambda cell: -cell.runs),
@@ -68,10 +78,19 @@ def routing_figures(
 
 
 def _cells(choices: list[_Choice]) -> list[Cell]:
-    examples = {choice.cell: choice.prompt.text for choice in reversed(choices)}
+    """Count the choices into a confusion matrix. A cell's example is its first prompt."""
+    by_cell: dict[tuple[str, bool, str | None], list[_Choice]] = {}
+    for choice in choices:
+        by_cell.setdefault(choice.cell, []).append(choice)
     return [
-        Cell(skill=c[0], should_trigger=c[1], chosen=c[2], runs=runs, example=examples[c])
-        for c, runs in Counter(choice.cell for choice in choices).items()
+        Cell(
+            skill=skill,
+            should_trigger=should_trigger,
+            chosen=chosen,
+            runs=len(runs),
+            example=runs[0].prompt.text,
+        )
+        for (skill, should_trigger, chosen), runs in by_cell.items()
     ]
 
 
@@ -85,37 +104,43 @@ def _prompt(item: WorkItem) -> _Prompt:
 def _choices(
     outcomes: Sequence[Outcome], arm: str, prompts: dict[tuple[str, str], _Prompt]
 ) -> list[_Choice]:
-    """A prompt went to its own skill if that loaded at all, and otherwise to the first that did."""
+    """Where each prompt went, in the arm's runs that did not error.
+
+    It went to its own skill if that loaded at all, and otherwise to the first that did.
+    """
     choices = []
     for outcome in outcomes:
         if outcome.arm == arm and outcome.status != "errored":
             prompt = prompts[outcome.skill_name, outcome.case_name]
             loaded = [call.loads_skill for call in outcome.tool_calls if call.loads_skill]
-            first = next(iter(loaded), None)
+            first = loaded[0] if loaded else None
             chosen = prompt.skill if prompt.skill in loaded else first
             choices.append(_Choice(prompt, outcome.runner, chosen, first))
     return choices
 
 
-def _skills(names: list[str], matrix: list[Cell]) -> Iterator[SkillRouting]:
+def _recall_and_precision(names: list[str], matrix: list[Cell]) -> Iterator[SkillRouting]:
     meant, taken, right = Counter[str](), Counter[str | None](), Counter[str]()
     for cell in matrix:
-        meant[cell.skill] += cell.runs * cell.should_trigger
-        right[cell.skill] += cell.runs * (cell.should_trigger and not cell.is_wrong)
+        if cell.should_trigger:
+            meant[cell.skill] += cell.runs
+            if not cell.is_wrong:
+                right[cell.skill] += cell.runs
         # A prompt that is only known not to be another skill's may well be this one's.
-        taken[cell.chosen] += cell.runs * (cell.should_trigger or cell.is_wrong)
+        if cell.should_trigger or cell.is_wrong:
+            taken[cell.chosen] += cell.runs
     for name in names:
         recall, precision = _share(right[name], meant[name]), _share(right[name], taken[name])
         yield SkillRouting(name=name, recall=recall, precision=precision)
 
 
 def _share(hits: int, total: int) -> Share:
-    return Share(hits, total, *(rate_bounds(hits, total) if total else (0.0, 1.0)))
+    low, high = rate_bounds(hits, total) if total else (0.0, 1.0)
+    return Share(hits, total, low, high)
 
 
-def _changes(
-    now: Sequence[Skill], before: Sequence[Skill]
-) -> dict[str, Literal["new skill", "new description"]]:
+def _catalogue_changes(now: Sequence[Skill], before: Sequence[Skill]) -> dict[str, _Change]:
+    """The skills that are new, or whose description is."""
     old = {skill.name: skill.description for skill in before}
     return {
         skill.name: "new description" if skill.name in old else "new skill"
@@ -127,19 +152,22 @@ def _changes(
 def _shifts(
     now: list[_Choice],
     before: list[_Choice],
-    changes: dict[str, Literal["new skill", "new description"]],
+    changes: dict[str, _Change],
     regressed: set[tuple[str, str, str]],
 ) -> list[Shift]:
-    net = Counter((choice.runner, choice.prompt) for choice in before if choice.is_right)
-    net.subtract((choice.runner, choice.prompt) for choice in now if choice.is_right)
+    """The prompts that go right less often than in the baseline, grouped by where they go now."""
+    right_runs_lost = Counter(
+        (choice.runner, choice.prompt) for choice in before if choice.is_right
+    )
+    right_runs_lost.subtract((choice.runner, choice.prompt) for choice in now if choice.is_right)
     moved: dict[tuple[str, str, bool, str | None], dict[_Prompt, None]] = {}
     for choice in now:
-        if not choice.is_right and net[choice.runner, choice.prompt] > 0:
+        if not choice.is_right and right_runs_lost[choice.runner, choice.prompt] > 0:
             moved.setdefault((choice.runner, *choice.cell), {})[choice.prompt] = None
     several_runners = len({choice.runner for choice in now}) > 1
     shifts = []
     for (runner, skill, should_trigger, chosen), prompts in moved.items():
-        changed = chosen if chosen and (chosen in changes or skill not in changes) else skill
+        changed = _skill_to_blame(skill, chosen, changes)
         shift = Shift(
             skill=skill,
             should_trigger=should_trigger,
@@ -152,3 +180,11 @@ def _shifts(
         )
         shifts.append(shift)
     return sorted(shifts, key=lambda shift: (not shift.confirmed, -len(shift.cases)))
+
+
+def _skill_to_blame(skill: str, chosen: str | None, changes: dict[str, _Change]) -> str:
+    """The skill that was chosen, unless none was or only the prompt's own skill was edited."""
+    if not chosen:
+        return skill
+    only_own_skill_edited = skill in changes and chosen not in changes
+    return skill if only_own_skill_edited else chosen

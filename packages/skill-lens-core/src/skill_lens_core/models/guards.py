@@ -1,4 +1,4 @@
-"""Checks that a skill ships, which hold on every task."""
+"""Guards: the checks that a skill ships, which hold on every task."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,12 +50,16 @@ class GuardSpec(UserModel):
 
     @property
     def mode(self) -> Mode:
-        return self.check or (
-            "descriptive" if self.prompt else "script" if self.script else "function"
-        )
+        """How the guard decides."""
+        if self.check:
+            return self.check
+        if self.prompt:
+            return "descriptive"
+        return "script" if self.script else "function"
 
     @property
     def fires_on(self) -> Event:
+        """The `event` that was given, or the default for this kind of guard."""
         if self.event:
             return self.event
         if self.check or (self.function and self.tool):
@@ -71,7 +75,8 @@ class GuardSpec(UserModel):
         if self.check == "path_restrict" and self.allow is None:
             raise ValueError("path_restrict needs `allow`; `[]` allows no write at all")
         on_a_call = self.fires_on in ("pre_tool", "post_tool")
-        for key, applies, where in (
+        # Each key, whether it has an effect here, and what it needs to have one.
+        requirements = (
             ("pattern", self.check == "regex_deny", "`check: regex_deny`"),
             ("patterns", self.check == "regex_deny", "`check: regex_deny`"),
             ("allow", self.check == "path_restrict", "`check: path_restrict`"),
@@ -79,9 +84,11 @@ class GuardSpec(UserModel):
             ("tool", on_a_call, "`event: pre_tool` or `post_tool`"),
             ("retries", self.fires_on == "stop", "`event: stop`"),
             ("on_violation", self.fires_on == "pre_tool", "`event: pre_tool`"),
-        ):
-            if not applies and getattr(self, key) not in (None, [], 0, "fail"):
-                raise ValueError(f"`{key}` has no effect without {where}")
+        )
+        for key, applies, requirement in requirements:
+            is_default = getattr(self, key) in (None, [], 0, "fail")
+            if not applies and not is_default:
+                raise ValueError(f"`{key}` has no effect without {requirement}")
         return self
 
 
@@ -116,16 +123,15 @@ class Guard:
     def of(
         cls, spec: GuardSpec, owner: str, code: Code | None, file: Path, line: int | None
     ) -> Self:
-        written = spec.tool or (["write"] if spec.check == "path_restrict" else [])
-        names = [name.strip() for entry in written for name in entry.split("|")]
+        patterns = [spec.pattern, *spec.patterns] if spec.pattern else spec.patterns
         return cls(
             spec=spec,
             owner=owner,
             active_under=None if spec.scope == "global" else owner,
             event=spec.fires_on,
             layer=spec.layer or ("semantic" if spec.prompt else "deterministic"),
-            tools=frozenset({*names, *(_KIND_OF[n] for n in names if n in _KIND_OF)}) or None,
-            patterns=(*filter(None, [spec.pattern]), *spec.patterns),
+            tools=_watched_tools(spec),
+            patterns=tuple(patterns),
             code=code,
             file=file,
             line=line,
@@ -137,7 +143,7 @@ class Guard:
 
     @property
     def acts_during_the_run(self) -> bool:
-        """Otherwise it only grades what a finished run left behind."""
+        """Whether it watches the run, and does not only grade what the run left behind."""
         on_a_call = self.event in ("pre_tool", "post_tool")
         return on_a_call or self.spec.retries > 0 or self.spec.check == "path_restrict"
 
@@ -146,3 +152,12 @@ class Guard:
 
     def covers(self, call: ToolCall) -> bool:
         return self.tools is None or call.name in self.tools or call.kind in self.tools
+
+
+def _watched_tools(spec: GuardSpec) -> frozenset[str] | None:
+    """The names and kinds of the tools that the guard covers, or None for every tool."""
+    if not spec.tool:
+        return frozenset({"write"}) if spec.check == "path_restrict" else None
+    names = {name.strip() for entry in spec.tool for name in entry.split("|")}
+    kinds = {_KIND_OF[name] for name in names if name in _KIND_OF}
+    return frozenset(names | kinds)

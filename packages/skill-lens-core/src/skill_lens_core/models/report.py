@@ -1,4 +1,4 @@
-"""A whole run. These structs are the JSON report, key for key."""
+"""The report of a whole run. These structs are the JSON report, key for key."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, Self
@@ -15,7 +15,7 @@ Obstacle = Literal["", "max_extra_runs", "spend_ceiling", "errors", "interrupt"]
 
 
 class Interval(Struct, frozen=True):
-    """Holds the true value, for these cases, at least 95% of the time."""
+    """A confidence interval. It holds the true value, for these cases, at least 95% of the time."""
 
     low: float
     high: float
@@ -32,7 +32,7 @@ class Reliability(Struct, frozen=True, kw_only=True):
 
 
 class Summary(Struct, frozen=True, kw_only=True):
-    """Counts and rates cover the candidate arm; tokens, cost and latency cover both."""
+    """A run's totals. Counts and rates cover the candidate; tokens, cost and latency, both arms."""
 
     total: int = 0
     passed: int = 0
@@ -52,8 +52,9 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 
 class ArmStats(Struct, frozen=True, kw_only=True):
-    """`runs` counts every repetition; the rate and the means leave out the errored ones.
+    """The figures of one case in one arm.
 
+    `runs` counts every repetition; the rate and the means leave out the errored ones.
     Cost is at prices with no prompt cache, so that it does not depend on which run wrote one.
     """
 
@@ -69,12 +70,16 @@ class ArmStats(Struct, frozen=True, kw_only=True):
 
 
 class Group(Struct, frozen=True, kw_only=True):
+    """Names one case on one runner."""
+
     skill_name: str
     case_name: str
     runner: str
 
 
 class CaseDelta(Group, frozen=True, kw_only=True):
+    """One case's figures in both arms."""
+
     candidate: ArmStats
     baseline: ArmStats | None
     comparable: bool
@@ -95,11 +100,15 @@ class CaseRecord(Group, frozen=True, kw_only=True):
 
 
 class LowSignal(Group, frozen=True, kw_only=True):
+    """A check that passed on the baseline too, and so does not measure the skill."""
+
     evaluator: str
     check_id: str
 
 
 class HighVariance(Group, frozen=True, kw_only=True):
+    """A case whose repetitions disagree in one arm."""
+
     arm: str
     pass_rate: float
     stddev: float
@@ -123,10 +132,14 @@ class Difference(Struct, frozen=True, kw_only=True):
 
 
 class RunnerDelta(Difference, frozen=True, kw_only=True):
+    """The difference on one runner."""
+
     runner: str
 
 
 class Delta(Difference, frozen=True, kw_only=True):
+    """The difference over the whole run, with its details by case and by runner."""
+
     baseline_kind: str
     cases: list[CaseDelta] = []
     low_signal: list[LowSignal] = []
@@ -178,6 +191,8 @@ NEW_SKILL = "the skill is new"
 
 
 class BaselineNote(Struct, frozen=True, kw_only=True):
+    """Why a skill or a case was not compared with a baseline."""
+
     skill_name: str
     case_name: str = ""
     """Empty when the note covers the whole skill."""
@@ -186,13 +201,20 @@ class BaselineNote(Struct, frozen=True, kw_only=True):
 
 
 class ScriptStatus(Struct, frozen=True, kw_only=True):
+    """The sandbox that skills' scripts ran in."""
+
     sandbox: Literal["bwrap", "sandbox-exec", "none"]
     detail: str
     hardening: str | None = None
 
     @classmethod
     def weakest(cls, machines: Iterable[Self | None]) -> Self | None:
-        return min(filter(None, machines), key=lambda one: one.sandbox != "none", default=None)
+        """The status of a machine with no sandbox if there is one, and otherwise the first."""
+        statuses = [status for status in machines if status]
+        for status in statuses:
+            if status.sandbox == "none":
+                return status
+        return statuses[0] if statuses else None
 
 
 class ScriptNote(Struct, frozen=True, kw_only=True):
@@ -204,6 +226,8 @@ class ScriptNote(Struct, frozen=True, kw_only=True):
 
 
 class ProductSandbox(Struct, frozen=True, kw_only=True):
+    """What confined a product."""
+
     mode: str
     backend: str
     home_isolated: bool
@@ -211,6 +235,8 @@ class ProductSandbox(Struct, frozen=True, kw_only=True):
 
 
 class ProductInfo(Struct, frozen=True, kw_only=True):
+    """An agent product that ran cases."""
+
     name: str
     executable: str
     version: str
@@ -221,16 +247,19 @@ class ProductInfo(Struct, frozen=True, kw_only=True):
     def fullest(cls, machines: Iterable[Self]) -> list[Self]:
         """One for each product: from a machine with no sandbox, or else with the most to say."""
         chosen: dict[str, Self] = {}
-        for one in machines:
-            chosen[one.name] = max(chosen.get(one.name, one), one, key=cls._weight)
+        for info in machines:
+            if info.name not in chosen or info._rank() > chosen[info.name]._rank():
+                chosen[info.name] = info
         return list(chosen.values())
 
-    def _weight(self) -> tuple[bool, int]:
-        box = self.sandbox
-        return (box.backend == "none", len(box.detail)) if box else (False, 0)
+    def _rank(self) -> tuple[bool, int]:
+        sandbox = self.sandbox
+        return (sandbox.backend == "none", len(sandbox.detail)) if sandbox else (False, 0)
 
 
 class SpendCeiling(Struct, frozen=True, kw_only=True):
+    """The limit on a run's spend, and how much of it was used."""
+
     max_spend_usd: float
     unpriced: str = ""
     spent_usd: float
@@ -249,11 +278,15 @@ class Reuse(Struct, frozen=True, kw_only=True):
 
 
 class Notice(Struct, frozen=True):
+    """Something for the user to know, which fails nothing."""
+
     topic: str
     text: str
 
 
 class CasePrompts(Struct, frozen=True):
+    """What one case asks, with secrets masked."""
+
     skill_name: str
     case_name: str
     prompts: list[str]
@@ -267,14 +300,21 @@ class SkillDiff(Struct, frozen=True):
 
 
 class Gate(Struct, frozen=True, kw_only=True):
+    """Whether the run passed and, if it did not, why."""
+
     passed: bool
     exit_code: int
     reasons: list[str] = []
 
     @property
     def word(self) -> str:
-        """A shard's gate never passes, and fails only if the whole run must."""
-        return "passed" if self.passed else "failed" if self.exit_code else "undecided"
+        """`passed`, `failed` or `undecided`.
+
+        A shard's gate never passes, and fails only if the whole run must.
+        """
+        if self.passed:
+            return "passed"
+        return "failed" if self.exit_code else "undecided"
 
 
 class Shard(Struct, frozen=True, kw_only=True):
@@ -289,6 +329,8 @@ class Shard(Struct, frozen=True, kw_only=True):
 
 
 class RunReport(Struct, frozen=True, kw_only=True):
+    """All that a run found. Every reporter renders this."""
+
     schema_version: int = SCHEMA_VERSION
     headline: str = ""
     """What a person needs to know, in one sentence."""

@@ -17,6 +17,8 @@ class Share(Struct, frozen=True):
 
 
 class SkillRouting(Struct, frozen=True, kw_only=True):
+    """How well one skill takes its own prompts, and leaves the others'."""
+
     name: str
     recall: Share
     """Of the prompts meant for it, those that it took."""
@@ -62,13 +64,16 @@ class Shift(Struct, frozen=True, kw_only=True):
     @property
     def sentence(self) -> str:
         actor = f"`{self.changed}`"
-        if self.change:
-            actor = f"the {self.change} {'of ' * (self.change == 'new description')}{actor}"
+        if self.change == "new description":
+            actor = f"the new description of {actor}"
+        elif self.change == "new skill":
+            actor = f"the new skill {actor}"
         prompts = count(len(self.cases), "prompt")
         if not self.should_trigger:
             move = f"took {prompts} that it should leave"
         elif self.changed == self.skill:
-            move = f"lost {prompts} to {f'`{self.chosen}`' if self.chosen else 'no skill'}"
+            taker = f"`{self.chosen}`" if self.chosen else "no skill"
+            move = f"lost {prompts} to {taker}"
         else:
             move = f"took {prompts} from `{self.skill}`"
         where = f" on {self.runner}" if self.runner else ""
@@ -76,7 +81,10 @@ class Shift(Struct, frozen=True, kw_only=True):
 
 
 class Control(Struct, frozen=True, kw_only=True):
-    """Run when no skill ever loaded, to tell a broken detector from bad descriptions."""
+    """A run whose prompt asks for a control skill by name.
+
+    It is made when no skill ever loaded, to tell a broken detector from bad descriptions.
+    """
 
     runner: str
     fired: bool
@@ -84,6 +92,8 @@ class Control(Struct, frozen=True, kw_only=True):
 
 
 class Routing(Struct, frozen=True, kw_only=True):
+    """Which skills took which prompts."""
+
     catalogue: list[str]
     skills: list[SkillRouting]
     matrix: list[Cell]

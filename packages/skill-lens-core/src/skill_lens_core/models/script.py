@@ -1,4 +1,4 @@
-"""What the `fake` runner and judge play."""
+"""The script that the `fake` runner and judge play in place of a model."""
 
 from typing import Literal
 
@@ -9,12 +9,14 @@ from skill_lens_core.models.results import ItemId
 
 
 class ScriptedCall(UserModel):
+    """A tool call that the `fake` runner makes."""
+
     tool: NonBlank
     arguments: JsonObject = Field(default_factory=dict)
 
 
 class ScriptedReply(UserModel):
-    """Played for each work item that has all the values given from `skill` to `task_contains`."""
+    """A reply for each work item that has all the values given from `skill` to `task_contains`."""
 
     skill: str | None = None
     case: str | None = None
@@ -37,6 +39,8 @@ class ScriptedReply(UserModel):
 
 
 class Script(UserModel):
+    """The replies of the `fake` runner, and the evidence that the `fake` judge looks for."""
+
     replies: list[ScriptedReply] = Field(default_factory=list)
     evidence: dict[str, NonBlank] = Field(default_factory=dict)
     """For each rubric statement, the text that the judge must be shown for it to hold."""

@@ -15,13 +15,16 @@ from skill_lens_core.models.results import Outcome
 from skill_lens_core.text import encodable
 
 IN_MEMORY_BYTES = 16_000_000
-_BULKY = ("output", "reasoning", "tool_calls", "remarks", "earlier_replies", "hooks")
+_BULKY_FIELDS = ("output", "reasoning", "tool_calls", "remarks", "earlier_replies", "hooks")
 _WORTH_SHELVING_BYTES = 200
-_OUTCOMES_IN_A_PART = 100
+_OUTCOMES_PER_ARRAY = 100
 
 
-class _Place:
-    """No dataclass, which msgspec would encode as if it were the transcript."""
+class _Extent:
+    """Where one field's JSON is in a shelf's file.
+
+    It is no dataclass, since msgspec would encode one as if it were the transcript.
+    """
 
     __slots__ = ("shelf", "size", "start")
 
@@ -29,71 +32,81 @@ class _Place:
         self.shelf, self.start, self.size = shelf, start, size
 
 
-class _Shelved(Outcome, frozen=True, kw_only=True):
-    """Reads like any outcome. A bulky field's slot may hold a `_Place`, read on each access."""
+class _ShelvedOutcome(Outcome, frozen=True, kw_only=True):
+    """An outcome whose bulky fields may be on disk. It reads them back on each access."""
 
 
-def _fetching(name: str, kind: Any) -> property:
+def _lazy_field(name: str, kind: Any) -> property:
+    """A property that reads the field from its shelf, if its slot holds an `_Extent`."""
     slot = getattr(Outcome, name)
 
     def fetch(outcome: Outcome) -> Any:
         value = slot.__get__(outcome)
-        if isinstance(value, _Place):
+        if isinstance(value, _Extent):
             return msgspec.json.decode(value.shelf.read(value), type=kind)
         return value
 
     return property(fetch)
 
 
-for _name in _BULKY:
-    setattr(_Shelved, _name, _fetching(_name, get_type_hints(Outcome)[_name]))
+for _name in _BULKY_FIELDS:
+    setattr(_ShelvedOutcome, _name, _lazy_field(_name, get_type_hints(Outcome)[_name]))
 
 
 class Shelf:
-    """Past an allowance, transcripts go to a nameless file that lasts as long as they do."""
+    """Moves transcripts to disk once they fill `IN_MEMORY_BYTES`.
+
+    They go to a nameless file, which lasts as long as they do.
+    """
 
     def __init__(self) -> None:
-        self._room = IN_MEMORY_BYTES
+        self._bytes_left = IN_MEMORY_BYTES
         self._file: IO[bytes] | None = None
 
     def put(self, outcome: Outcome) -> Outcome:
-        bodies = {name: msgspec.json.encode(getattr(outcome, name)) for name in _BULKY}
-        self._room -= sum(map(len, bodies.values()))
+        """The outcome itself while there is room, and then one whose bulky fields are on disk."""
+        bodies = {name: msgspec.json.encode(getattr(outcome, name)) for name in _BULKY_FIELDS}
+        self._bytes_left -= sum(map(len, bodies.values()))
         bulky = {name: body for name, body in bodies.items() if len(body) >= _WORTH_SHELVING_BYTES}
-        if bulky and self._room < 0:
+        if bulky and self._bytes_left < 0:
             # On a full disk it stays in memory.
             with suppress(OSError):
-                places: dict[str, Any] = {name: self._write(body) for name, body in bulky.items()}
-                return _Shelved(**asdict(outcome) | places)
+                extents: dict[str, Any] = {name: self._write(body) for name, body in bulky.items()}
+                return _ShelvedOutcome(**asdict(outcome) | extents)
         return outcome
 
-    def read(self, place: _Place) -> bytes:
+    def read(self, extent: _Extent) -> bytes:
         assert self._file is not None
-        self._file.seek(place.start)
-        return self._file.read(place.size)
+        self._file.seek(extent.start)
+        return self._file.read(extent.size)
 
-    def _write(self, body: bytes) -> _Place:
+    def _write(self, body: bytes) -> _Extent:
         if self._file is None:
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         start = self._file.seek(0, os.SEEK_END)
         if self._file.write(body) < len(body):
             raise OSError("the disk is full")
-        return _Place(self, start, len(body))
+        return _Extent(self, start, len(body))
 
 
 def encodable_report(report: RunReport) -> RunReport:
-    """Like `encodable`, and reads nothing back from a shelf."""
-    outcomes = [o if isinstance(o, _Shelved) else encodable(o) for o in report.outcomes]
+    """The report with no lone surrogate, as from `encodable`, with nothing read from a shelf."""
+    outcomes = [o if isinstance(o, _ShelvedOutcome) else encodable(o) for o in report.outcomes]
     return replace(encodable(replace(report, outcomes=[])), outcomes=outcomes)
 
 
 def json_parts(report: RunReport) -> tuple[bytes, Iterator[bytes]]:
     """The report with no outcomes, and JSON arrays that hold them a few at a time."""
-    report, step = encodable_report(report), _OUTCOMES_IN_A_PART
-    parts = (report.outcomes[n : n + step] for n in range(0, len(report.outcomes), step))
-    return msgspec.json.encode(replace(report, outcomes=[])), map(_encoded, parts)
+    report = encodable_report(report)
+    starts = range(0, len(report.outcomes), _OUTCOMES_PER_ARRAY)
+    batches = (report.outcomes[start : start + _OUTCOMES_PER_ARRAY] for start in starts)
+    return msgspec.json.encode(replace(report, outcomes=[])), map(_encoded, batches)
 
 
 def _encoded(outcomes: list[Outcome]) -> bytes:
-    return msgspec.json.encode(outcomes, enc_hook=lambda at: msgspec.Raw(at.shelf.read(at)))
+    return msgspec.json.encode(outcomes, enc_hook=_shelved_json)
+
+
+def _shelved_json(extent: _Extent) -> msgspec.Raw:
+    return msgspec.Raw(extent.shelf.read(extent))

@@ -26,6 +26,8 @@ class Bundle:
 
 @dataclass(frozen=True, slots=True)
 class Skill:
+    """A parsed SKILL.md, with the files and the guards that it ships."""
+
     name: str
     description: str = ""
     instructions: str = ""
@@ -49,7 +51,9 @@ class Skill:
     def tool_name(self) -> str:
         """The tool that stands for this skill in `offered` mode."""
         name = re.sub(r"[^A-Za-z0-9_]", "_", self.name)
-        name = (f"skill_{name}" if name[:1].isdigit() else name)[:64]
+        if name[:1].isdigit():
+            name = f"skill_{name}"
+        name = name[:64]
         return name if name.strip("_") else "skill"
 
 
@@ -65,14 +69,19 @@ class Suite:
     skill: Skill
     cases: tuple[EvalCase, ...]
     offered_skills: tuple[Skill, ...] = ()
-    """A plugin's skills, offered in each of its cases. Its own `skill` is then absent."""
+    """The skills offered in every case, such as a plugin's. Its own `skill` is then absent."""
     neighbours: tuple[Skill, ...] = ()
     """The other skills that its cases name under `skills`."""
 
     def guards_of(self, case: EvalCase) -> tuple[Guard, ...]:
-        return tuple(g for skill in (self.skill, *self.offered_beside(case)) for g in skill.guards)
+        """The guards of every skill that the case can load."""
+        skills = (self.skill, *self.offered_beside(case))
+        return tuple(guard for skill in skills for guard in skill.guards)
 
     def offered_beside(self, case: EvalCase) -> tuple[Skill, ...]:
-        if not (named := case.named_skills):
+        """The skills that the case offers, apart from the suite's own `skill`."""
+        names = case.named_skills
+        if not names:
             return self.offered_skills
-        return (*self.offered_skills, *(s for s in self.neighbours if s.name in named))
+        named = [skill for skill in self.neighbours if skill.name in names]
+        return (*self.offered_skills, *named)

@@ -1,8 +1,8 @@
-"""Find what each skill is compared with. Git trouble gives a note, never an exception."""
+"""Find each skill's earlier version in git. A git error gives a note, never an exception."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,63 +24,87 @@ async def earlier_versions(
     suites: Sequence[Suite], loaded: Loaded, ref: str, scratch: Path
 ) -> SuiteVersions:
     """Each skill at the merge base with `ref` or, with no `ref`, before its last change."""
-    turn, finding = asyncio.Semaphore(_SKILLS_AT_ONCE), asyncio.Lock()
-    withheld = sorted(loaded.private_files)
-    repositories: dict[Path, SharedRepository] = {}
-    directories: defaultdict[Path, list[Path]] = defaultdict(list)
-
-    async def repository_of(skill: Skill) -> SharedRepository:
-        place = _place(skill)
-        async with finding:
-            if place not in repositories:
-                root = (await Repository.around(skill.directory)).root
-                repositories[place] = SharedRepository(root, directories[place])
-        return repositories[place]
+    skills = {skill.path: skill for suite in suites for skill in _skills_of(suite)}
+    repositories = _Repositories(skills.values())
+    private_files = sorted(loaded.private_files)
+    slots = asyncio.Semaphore(_SKILLS_AT_ONCE)
 
     async def find(skill: Skill) -> Skill | Exception:
         try:
-            async with turn:
+            async with slots:
                 if skill.bundle.over_cap:
                     raise GitError(skill.bundle.over_cap)
-                history = SkillHistory(await repository_of(skill), skill, withheld, scratch)
-                return await (history.at_merge_base(ref) if ref else history.previous())
+                history = SkillHistory(await repositories.of(skill), skill, private_files, scratch)
+                if ref:
+                    return await history.at_merge_base(ref)
+                return await history.previous()
         except (NoBaseline, GitError, UserError, OSError) as reason:
             return reason
 
-    skills = {
-        skill.path: skill for suite in suites for skill in suite.offered_skills or [suite.skill]
-    }
-    for skill in skills.values():
-        directories[_place(skill)].append(skill.directory.resolve())
     async with asyncio.TaskGroup() as group:
         tasks = {path: group.create_task(find(skill)) for path, skill in skills.items()}
     found = {path: task.result() for path, task in tasks.items()}
-    return {suite.label: _as_it_was(suite, found, bool(ref)) for suite in suites}
+    return {suite.label: _earlier_suite(suite, found, by_ref=bool(ref)) for suite in suites}
 
 
-def _place(skill: Skill) -> Path:
-    """The same for all the skills of one repository."""
-    return repository_root(real := skill.directory.resolve()) or real
+class _Repositories:
+    """Opens each repository once, for all the skills in it."""
+
+    def __init__(self, skills: Iterable[Skill]) -> None:
+        self._lock = asyncio.Lock()
+        self._opened: dict[Path, SharedRepository] = {}
+        self._skill_directories: defaultdict[Path, list[Path]] = defaultdict(list)
+        for skill in skills:
+            self._skill_directories[_repository_key(skill)].append(skill.directory.resolve())
+
+    async def of(self, skill: Skill) -> SharedRepository:
+        key = _repository_key(skill)
+        async with self._lock:
+            if key not in self._opened:
+                root = (await Repository.around(skill.directory)).root
+                self._opened[key] = SharedRepository(root, self._skill_directories[key])
+        return self._opened[key]
 
 
-def _as_it_was(
-    suite: Suite, found: dict[Path, Skill | Exception], by_ref: bool
+def _skills_of(suite: Suite) -> Sequence[Skill]:
+    return suite.offered_skills or [suite.skill]
+
+
+def _repository_key(skill: Skill) -> Path:
+    """A path that is the same for all the skills of one repository."""
+    directory = skill.directory.resolve()
+    return repository_root(directory) or directory
+
+
+def _earlier_suite(
+    suite: Suite, found: dict[Path, Skill | Exception], *, by_ref: bool
 ) -> Suite | BaselineNote:
-    """A plugin's earlier self lacks its new skills, and keeps its unchanged ones."""
-    earlier, reasons = [], []
-    for skill in suite.offered_skills or [suite.skill]:
-        if isinstance(old := found[skill.path], Skill):
-            earlier.append(old)
-        elif not suite.offered_skills or not isinstance(old, NoBaseline):
-            return _note(suite, old, skipped=by_ref and isinstance(old, NoBaseline))
-        elif isinstance(old, SkillUnchanged):
-            earlier.append(skill)
-            reasons.append(old)
-    if not suite.offered_skills:
-        return replace(suite, skill=earlier[0])
-    if len(reasons) == len(suite.offered_skills):
-        return _note(suite, reasons[0], skipped=by_ref)
-    return replace(suite, offered_skills=tuple(earlier))
+    """The suite with its skill's earlier version, or a note on why there is none."""
+    if suite.offered_skills:
+        return _earlier_plugin(suite, found, by_ref=by_ref)
+    earlier = found[suite.skill.path]
+    if isinstance(earlier, Skill):
+        return replace(suite, skill=earlier)
+    return _note(suite, earlier, skipped=by_ref and isinstance(earlier, NoBaseline))
+
+
+def _earlier_plugin(
+    suite: Suite, found: dict[Path, Skill | Exception], *, by_ref: bool
+) -> Suite | BaselineNote:
+    """A plugin's earlier version, which lacks its new skills and keeps its unchanged ones."""
+    skills, unchanged = [], []
+    for skill in suite.offered_skills:
+        earlier = found[skill.path]
+        if isinstance(earlier, Skill):
+            skills.append(earlier)
+        elif isinstance(earlier, SkillUnchanged):
+            skills.append(skill)
+            unchanged.append(earlier)
+        elif not isinstance(earlier, NoBaseline):
+            return _note(suite, earlier, skipped=False)
+    if len(unchanged) == len(suite.offered_skills):
+        return _note(suite, unchanged[0], skipped=by_ref)
+    return replace(suite, offered_skills=tuple(skills))
 
 
 def _note(suite: Suite, reason: Exception, *, skipped: bool) -> BaselineNote:

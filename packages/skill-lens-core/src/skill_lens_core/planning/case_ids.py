@@ -8,7 +8,7 @@ from skill_lens_core.errors import Problem
 from skill_lens_core.models.skill import Suite
 
 # Anything but plain ASCII, and the start of a CI log command such as `##[error]`.
-_SUSPECT = re.compile(r"[^ -~]|\\|#(?=#[A-Za-z]*\[)")
+_NEEDS_ESCAPING = re.compile(r"[^ -~]|\\|#(?=#[A-Za-z]*\[)")
 
 
 def case_id(skill: str, case: str) -> str:
@@ -17,10 +17,11 @@ def case_id(skill: str, case: str) -> str:
 
 
 def escape_name(name: str) -> str:
-    return _SUSPECT.sub(lambda found: _spelling(found[0]), name)
+    """The name with its controls, backslashes and CI log commands written as escapes."""
+    return _NEEDS_ESCAPING.sub(lambda found: _escaped(found[0]), name)
 
 
-def _spelling(character: str) -> str:
+def _escaped(character: str) -> str:
     return r"\x23" if character == "#" else repr(character)[1:-1]
 
 
@@ -33,7 +34,9 @@ def only(suites: Sequence[Suite], ids: Sequence[str]) -> Iterator[Suite]:
 
 
 def unknown(suites: Sequence[Suite], ids: Sequence[str]) -> Iterator[Problem]:
+    """A problem for each id that names no case."""
     known = {case_id(suite.label, case.name) for suite in suites for case in suite.cases}
-    for missing in (wanted for wanted in ids if wanted not in known):
-        fix = "give the whole of both names as SKILL::CASE, or a part of one to --case"
-        yield Problem(f"--only '{missing}' names no case under these paths; {fix}")
+    fix = "give the whole of both names as SKILL::CASE, or a part of one to --case"
+    for wanted in ids:
+        if wanted not in known:
+            yield Problem(f"--only '{wanted}' names no case under these paths; {fix}")

@@ -16,27 +16,34 @@ from skill_lens_core.planning.selection import Selection
 
 @dataclass(slots=True)
 class _Changes:
+    """The paths that changed since a commit."""
+
     files: set[Path] = field(default_factory=set)
     """Committed or not. A submodule or a link stands for all that is under it."""
     directories: set[Path] = field(default_factory=set)
     ignored: set[Path] = field(default_factory=set)
     """Git cannot say whether these changed, so they count as if they had."""
 
-    def touch(self, source: Path) -> bool:
+    def affect(self, source: Path) -> bool:
+        """Whether this file or directory changed, or anything in it or above it did."""
         real = source.resolve()
-        places = (real, *real.parents)
-        return real in self.directories or any(p in self.files or p in self.ignored for p in places)
+        if real in self.directories:
+            return True
+        return any(path in self.files or path in self.ignored for path in (real, *real.parents))
 
 
 async def keep_changed(
     selection: Selection, ref: str, settings: Settings, affects_every_case: Callable[[Path], bool]
 ) -> None:
-    """Git trouble is a mistake here, since selecting nothing would pass."""
+    """Move the suites that nothing since `ref` could have affected to `selection.unchanged`.
+
+    A git error is a UserError here, since selecting nothing would pass.
+    """
     directories = (suite.skill.directory.resolve() for suite in selection.suites)
     changes = _Changes()
     try:
         for root in {repository_root(directory) or directory for directory in directories}:
-            await _gather(changes, await _outermost(root), ref)
+            await _add_changes(changes, await _outermost(root), ref)
     except GitError as error:
         fix = "check the name, and that the clone has its history (fetch-depth: 0)"
         raise UserError(f"--changed-since {ref}: {error}; {fix}") from None
@@ -46,33 +53,42 @@ async def keep_changed(
         return
     if any(map(affects_every_case, changes.files)):
         return
-    suites, selection.suites, touch = selection.suites, [], cache(changes.touch)
-    for suite in suites:
-        if any(map(touch, _sources(suite))):
-            selection.suites.append(suite)
+    is_affected = cache(changes.affect)
+    affected = []
+    for suite in selection.suites:
+        if any(map(is_affected, _sources(suite))):
+            affected.append(suite)
         else:
             selection.unchanged.append(suite.label)
+    selection.suites = affected
 
 
 async def _outermost(root: Path) -> Repository:
-    """In a submodule, a name such as `origin/main` would mean another history."""
-    while around := await Repository(root).text("rev-parse", "--show-superproject-working-tree"):
-        root = Path(around).resolve()
+    """The outermost superproject of the repository at `root`, or that repository itself.
+
+    In a submodule, a name such as `origin/main` would mean another history.
+    """
+    while superproject := await Repository(root).text(
+        "rev-parse", "--show-superproject-working-tree"
+    ):
+        root = Path(superproject).resolve()
     return Repository(root)
 
 
-async def _gather(changes: _Changes, repository: Repository, ref: str) -> None:
+async def _add_changes(changes: _Changes, repository: Repository, ref: str) -> None:
     base = await repository.text("merge-base", "--end-of-options", ref, "HEAD")
     differing = "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"
     untracked = "ls-files", "-z", "--others", "--exclude-standard"
     names = await repository.fields(*differing, base, "--") + await repository.fields(*untracked)
     files = [repository.root / name for name in names]
-    changes.files.update(files, map(Path, map(os.path.realpath, files)))
+    changes.files.update(files)
+    changes.files.update(Path(os.path.realpath(file)) for file in files)
     ignored = await repository.fields(*untracked, "--ignored", "--directory")
     changes.ignored.update(repository.root / name for name in ignored)
 
 
 def _sources(suite: Suite) -> Iterator[Path]:
+    """The files and directories that the suite's results depend on."""
     for skill in (suite.skill, *suite.offered_skills, *suite.neighbours):
         yield skill.directory
     for case in suite.cases:

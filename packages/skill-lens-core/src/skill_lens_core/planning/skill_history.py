@@ -20,7 +20,7 @@ MAX_COMMITS = 50
 
 
 class NoBaseline(Exception):
-    pass
+    """Git worked, but the history holds no other version of the skill."""
 
 
 class SkillIsNew(NoBaseline):
@@ -32,45 +32,48 @@ class SkillUnchanged(NoBaseline):
 
 
 class SkillHistory:
+    """Finds an earlier version of one skill, and writes its files under `scratch`."""
+
     def __init__(
         self, repository: SharedRepository, skill: Skill, private: list[str], scratch: Path
     ) -> None:
-        """`private` is sorted."""
+        """`private` is the sorted paths of the files that no agent may see."""
         self._repository, self._skill, self._scratch = repository, skill, scratch
         file = skill.path.resolve()
         if not file.is_relative_to(repository.root):
             raise GitError(f"{skill.path} is a link out of its repository")
         self._path = file.relative_to(repository.root).as_posix()
-        inside = os.path.join(file.parent, "")
-        following = islice(private, bisect_left(private, inside), None)
-        own = takewhile(lambda path: path.startswith(inside), following)
-        self._private = {path.removeprefix(inside) for path in own}
+        self._private = _paths_under(file.parent, private)
 
     async def previous(self) -> Skill:
-        seen = 0
+        """The newest commit's skill with another `version` or, if it has none, with any change."""
+        version = self._skill.version
+        is_committed = False
         async with aclosing(self._revisions()) as revisions:
             async for revision in revisions:
-                seen += 1
-                if self._skill.version and revision.skill.version == self._skill.version:
+                is_committed = True
+                if version and revision.skill.version == version:
                     continue
                 old = await self._write(revision)
-                if self._skill.version or not await self._unchanged_since(old):
+                if version or not await self._unchanged_since(old):
                     return old
-        if not seen:
+        if not is_committed:
             raise SkillIsNew(f"{self._path} is not committed")
-        what = f"a version other than {self._skill.version}" if self._skill.version else "a change"
-        hint = await self._shallow_hint()
-        raise (GitError if hint else SkillUnchanged)(f"no earlier commit has {what}{hint}")
+        wanted = f"a version other than {version}" if version else "a change"
+        if hint := await self._shallow_hint():
+            raise GitError(f"no earlier commit has {wanted}{hint}")
+        raise SkillUnchanged(f"no earlier commit has {wanted}")
 
     async def at_merge_base(self, ref: str) -> Skill:
+        """The skill as it was where this branch left `ref`."""
         try:
             base = await self._repository.text("merge-base", "--end-of-options", ref, "HEAD")
         except GitError as error:
             hint = await self._shallow_hint()
             raise GitError(f"no merge base with {ref}: {error}{hint}") from None
-        revision = await self._at(base, self._path)
+        revision = await self._revision_at(base, self._path)
         if revision is None and (path := await self._path_at(base)):
-            revision = await self._at(base, path)
+            revision = await self._revision_at(base, path)
         if revision is None:
             raise SkillIsNew(f"{NEW_SKILL} since {ref}")
         old = await self._write(revision)
@@ -79,10 +82,13 @@ class SkillHistory:
         return old
 
     async def _path_at(self, base: str) -> str | None:
-        """Follows moves commit by commit, so that one is found although edits came after it."""
+        """The path that SKILL.md had at `base`, or None if it did not exist.
+
+        It follows moves commit by commit, so that one is found although edits came after it.
+        """
         path = await self._repository.moved_from(self._path, "HEAD") or self._path
         head = "HEAD"
-        while await self._at(base, path) is None:
+        while await self._revision_at(base, path) is None:
             added = await self._repository.text(
                 "log",
                 "-1",
@@ -92,36 +98,41 @@ class SkillHistory:
                 "--",
                 literal(path),
             )
-            if not added or not (moved := await self._moved_in(added, path)):
+            if not added or not (moved := await self._moved_from(added, path)):
                 return None
             path, head = moved, f"{added}^"
         return path
 
     async def _revisions(self) -> AsyncGenerator[Revision, None]:
-        """Newest first, passing over those that do not parse."""
+        """The skill's revisions, newest first and across moves, less those that do not parse."""
         path: str | None = self._path
-        head, left = "HEAD", MAX_COMMITS
-        while path and left:
-            directory, oldest = path.removesuffix(posixpath.basename(path)), None
-            for commit in await self._repository.commits_to(directory, head, left):
-                left -= 1
+        head, commits_left = "HEAD", MAX_COMMITS
+        while path and commits_left:
+            directory = path.removesuffix(posixpath.basename(path))
+            oldest = None
+            for commit in await self._repository.commits_to(directory, head, commits_left):
+                commits_left -= 1
                 try:
-                    revision = await self._at(commit, path)
+                    revision = await self._revision_at(commit, path)
                 except UserError:
                     oldest = commit
                     continue
                 if revision is not None:
                     oldest = commit
                     yield revision
-            path, head = oldest and await self._moved_in(oldest, path), f"{oldest}^"
+            if oldest is None:
+                return
+            path = await self._moved_from(oldest, path)
+            head = f"{oldest}^"
 
-    async def _moved_in(self, commit: str, path: str) -> str | None:
+    async def _moved_from(self, commit: str, path: str) -> str | None:
+        """The path that this commit moved the file from, if it did."""
         # A first commit has no parent to compare with.
         with suppress(GitError):
             return await self._repository.moved_from(path, f"{commit}^", commit)
         return None
 
-    async def _at(self, commit: str, path: str) -> Revision | None:
+    async def _revision_at(self, commit: str, path: str) -> Revision | None:
         return await Revision.at(self._repository, commit, path, self._private)
 
     async def _write(self, revision: Revision) -> Skill:
@@ -135,3 +146,11 @@ class SkillHistory:
     async def _shallow_hint(self) -> str:
         shallow = await self._repository.text("rev-parse", "--is-shallow-repository") == "true"
         return "; this clone is shallow, so fetch its history (fetch-depth: 0)" if shallow else ""
+
+
+def _paths_under(directory: Path, sorted_paths: list[str]) -> set[str]:
+    """The paths under the directory, relative to it. In a sorted list they stand together."""
+    prefix = os.path.join(directory, "")
+    from_first = islice(sorted_paths, bisect_left(sorted_paths, prefix), None)
+    under = takewhile(lambda path: path.startswith(prefix), from_first)
+    return {path.removeprefix(prefix) for path in under}

@@ -1,4 +1,7 @@
-"""`pytest --skill-lens PATH`. pytest loads this module in every run, so it imports nothing."""
+"""The plugin behind `pytest --skill-lens PATH`.
+
+pytest loads this module in every run, so it imports nothing until the option is given.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -27,8 +30,16 @@ def pytest_configure(config: "pytest.Config") -> None:
     if config.getoption("skill_lens"):
         from skill_lens_core.pytest_plugin.hooks import EvalSession
 
-        keys = {"runner": "default_runner", "fresh": "fresh"}
-        keys |= {option: key for option, (key, _) in SETTINGS.items()}
-        given = {key: config.getoption(f"--skill-lens-{option}") for option, key in keys.items()}
-        overrides = {key: value for key, value in given.items() if value}
-        config.pluginmanager.register(EvalSession(config, overrides), "skill-lens-session")
+        config.pluginmanager.register(EvalSession(config, _overrides(config)), "skill-lens-session")
+
+
+def _overrides(config: "pytest.Config") -> dict[str, object]:
+    """The settings that were given on pytest's command line."""
+    setting_of = {"runner": "default_runner", "fresh": "fresh"}
+    for option, (setting, _) in SETTINGS.items():
+        setting_of[option] = setting
+    overrides = {}
+    for option, setting in setting_of.items():
+        if value := config.getoption(f"--skill-lens-{option}"):
+            overrides[setting] = value
+    return overrides

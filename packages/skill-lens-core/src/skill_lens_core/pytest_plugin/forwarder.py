@@ -1,4 +1,4 @@
-"""Run the selected cases together, and tell pytest of each as it finishes."""
+"""Report each case to pytest as soon as its runs have finished."""
 
 import pytest
 
@@ -12,56 +12,71 @@ from skill_lens_core.reporters.rows import candidates
 
 
 class StopRequested(Exception):
-    """pytest's own `Interrupted` is a `KeyboardInterrupt`, which would tear the event loop down."""
+    """pytest wants to stop.
+
+    Its own `Interrupted` is a `KeyboardInterrupt`, which would tear the event loop down.
+    """
 
 
 class OutcomeForwarder:
+    """Gathers each test's outcomes, and has pytest report the test once they are complete."""
+
     def __init__(self, session: pytest.Session, items: list[CaseItem], settings: Settings) -> None:
         self._session, self._settings = session, settings
         self._waiting = {item.case_id: item for item in items}
-        self._runs_of_each = settings.repeat * len(settings.default_runner or ())
+        self._runs_per_case = settings.repeat * len(settings.default_runner or ())
         self._is_stepwise = session.config.getoption("stepwise", False)
 
     def add(self, outcome: Outcome) -> None:
-        """Raises once pytest wants to stop, which cancels the requests in flight."""
-        planned = outcome.arm == CANDIDATE and outcome.repeat_index < self._settings.repeat
-        if planned and (item := self._item(outcome)):
-            item.outcomes[outcome.runner, outcome.repeat_index] = outcome
-            if self._is_stepwise:
-                self._tell_in_order()
-            elif len(item.outcomes) == self._runs_of_each and self._is_settled(item):
-                self._tell(item)
+        """Take one outcome. Raises once pytest wants to stop, which cancels the requests."""
+        is_planned = outcome.repeat_index < self._settings.repeat
+        if outcome.arm != CANDIDATE or not is_planned:
+            return
+        item = self._waiting_item(outcome)
+        if item is None:
+            return
+        item.outcomes[outcome.runner, outcome.repeat_index] = outcome
+        if self._is_stepwise:
+            self._report_in_order()
+        elif len(item.outcomes) == self._runs_per_case and self._is_final(item):
+            self._report(item)
 
     def finish(self, report: RunReport) -> None:
+        """Report every test that is still waiting, from the run's final outcomes."""
         for outcome in candidates(report):
-            if item := self._item(outcome):
+            if item := self._waiting_item(outcome):
                 item.outcomes[outcome.runner, outcome.repeat_index] = outcome
         for item in list(self._waiting.values()):
-            item.unfinished = len(item.outcomes) < self._runs_of_each
-            self._tell(item)
+            item.unfinished = len(item.outcomes) < self._runs_per_case
+            self._report(item)
 
-    def _tell_in_order(self) -> None:
-        """`--stepwise` takes every test above the one that failed to have passed."""
-        while (first := next(iter(self._waiting.values()), None)) is not None:
-            if len(first.outcomes) < self._runs_of_each:
+    def _report_in_order(self) -> None:
+        """Report the complete tests at the head of the queue.
+
+        `--stepwise` takes every test above the one that failed to have passed.
+        """
+        while self._waiting:
+            first = next(iter(self._waiting.values()))
+            if len(first.outcomes) < self._runs_per_case:
                 return
-            self._tell(first)
+            self._report(first)
 
-    def _item(self, run: ItemId) -> CaseItem | None:
+    def _waiting_item(self, run: ItemId) -> CaseItem | None:
         return self._waiting.get(case_id(run.skill_name, run.case_name))
 
-    def _is_settled(self, item: CaseItem) -> bool:
-        """A stored result runs again if its model proves to have changed, so it waits for the end.
+    def _is_final(self, item: CaseItem) -> bool:
+        """Whether the test can be reported before the run ends.
 
+        A stored result runs again if its model proves to have changed, so it waits for the end.
         Under `-x` a stored failure cannot wait, or everything else would be paid for first.
         """
         outcomes = item.outcomes.values()
-        stops = self._session.config.getoption("maxfail")
-        if stops and any(outcome.status != "passed" for outcome in outcomes):
+        stops_on_failure = self._session.config.getoption("maxfail")
+        if stops_on_failure and any(outcome.status != "passed" for outcome in outcomes):
             return True
         return all(outcome.age_seconds is None for outcome in outcomes)
 
-    def _tell(self, item: CaseItem) -> None:
+    def _report(self, item: CaseItem) -> None:
         session = self._session
         if not (session.shouldfail or session.shouldstop):
             del self._waiting[item.case_id]

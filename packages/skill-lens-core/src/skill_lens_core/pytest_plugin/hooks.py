@@ -1,30 +1,30 @@
-"""With `--skill-lens`, cases are all that pytest collects: a skill's own Python is not imported."""
+"""The hooks that make pytest collect and run eval cases.
 
-import os
+With `--skill-lens`, cases are all that pytest collects: a skill's own Python is not imported.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from skill_lens_core.api import run_evals
-from skill_lens_core.errors import Problem, Problems, UserError
+from skill_lens_core.errors import Problems, UserError
 from skill_lens_core.loading.config import load_settings
-from skill_lens_core.loading.suites import load_suites
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Suite
-from skill_lens_core.planning.case_ids import escape_name
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
+from skill_lens_core.pytest_plugin.arguments import paths_in, selected_suites
 from skill_lens_core.pytest_plugin.forwarder import OutcomeForwarder, StopRequested
+from skill_lens_core.pytest_plugin.nodes import CaseItem, SkillNode
 from skill_lens_core.reporters import console
 from skill_lens_core.reporters.escaping import terminal_safe
 
 
 class EvalSession:
+    """Replaces pytest's collection and its test loop, so that all the cases run in one batch."""
+
     _settings: Settings
 
     def __init__(self, config: pytest.Config, overrides: dict[str, Any]) -> None:
@@ -39,7 +39,7 @@ class EvalSession:
         with _as_usage_error():
             with problems.collect():
                 self._settings = self._load_settings()
-            suites = self._load_suites(problems)
+            suites = selected_suites(self._config.args, problems)
             problems.raise_any()
         nodes = (SkillNode.from_parent(session, suite=suite) for suite in suites if suite.cases)
         session.items = [item for node in nodes for item in session.genitems(node)]
@@ -69,9 +69,12 @@ class EvalSession:
         return True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """Green needs a run, and a gate that passed: some of its reasons belong to no one case."""
-        only_looked = self._config.getoption("collectonly")
-        if session.exitstatus != pytest.ExitCode.OK or only_looked:
+        """Exit with success only if something ran and the gate passed.
+
+        Some of the gate's reasons belong to no one case, so every test can pass while it fails.
+        """
+        collect_only = self._config.getoption("collectonly")
+        if session.exitstatus != pytest.ExitCode.OK or collect_only:
             return
         if self._report is None:
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
@@ -87,59 +90,25 @@ class EvalSession:
         forwarder = OutcomeForwarder(session, items, self._settings)
         with _as_usage_error():
             self._report = run_evals(
-                self._paths(),
+                paths_in(self._config.args),
                 self._settings,
                 only=[item.case_id for item in items],
-                on_plan=self._show,
+                on_plan=self._show_plan,
                 on_outcome=forwarder.add,
             )
         forwarder.finish(self._report)
 
-    def _show(self, plan: str) -> None:
+    def _show_plan(self, plan: str) -> None:
         if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
             reporter.write_line(terminal_safe(plan))
 
     def _load_settings(self) -> Settings:
         return load_settings(self._config.getoption("--skill-lens-config"), **self._overrides)
 
-    def _paths(self) -> list[str]:
-        return list(dict.fromkeys(argument.partition("::")[0] for argument in self._config.args))
-
-    def _load_suites(self, problems: Problems) -> list[Suite]:
-        """An argument is a path, or a test's id: a skill's directory, `::` and a case."""
-        loaded = load_suites(self._paths())
-        problems.extend(loaded.problems)
-        named: dict[str, set[str]] = {}
-        for path, separator, name in (argument.partition("::") for argument in self._config.args):
-            if separator:
-                named.setdefault(os.path.realpath(path), set()).add(name)
-        if not named or problems:
-            return loaded.suites
-        whole = [os.path.realpath(path) for path in self._config.args if "::" not in path]
-        suites = [_narrowed(suite, named, whole) for suite in loaded.suites]
-        found = {(_directory(s), escape_name(case.name)) for s in suites for case in s.cases}
-        for path, names in named.items():
-            missing = sorted(name for name in names if (path, name) not in found)
-            problems.extend(Problem(f"has no case named {name!r}", Path(path)) for name in missing)
-        return suites
-
-
-def _directory(suite: Suite) -> str:
-    return os.path.realpath(suite.skill.directory)
-
-
-def _narrowed(suite: Suite, named: dict[str, set[str]], whole: list[str]) -> Suite:
-    spellings = (Path(_directory(suite)), Path(os.path.realpath(suite.skill.path)))
-    if any(spelling.is_relative_to(path) for spelling in spellings for path in whole):
-        return suite
-    names = named.get(_directory(suite), ())
-    return replace(
-        suite, cases=tuple(case for case in suite.cases if escape_name(case.name) in names)
-    )
-
 
 @contextmanager
 def _as_usage_error() -> Iterator[None]:
+    """Raise a UserError as pytest's own usage error, naming the options as pytest has them."""
     try:
         yield
     except UserError as error:

@@ -1,4 +1,4 @@
-"""Skills and cases as pytest's nodes. A case only tells what the engine found."""
+"""Skills and cases as pytest's nodes. A case runs nothing itself, and only reports outcomes."""
 
 import os
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ from skill_lens_core.reporters.to_fix import location
 
 
 class SkillNode(pytest.Collector):
+    """Collects the cases of one skill."""
+
     def __init__(self, *, suite: Suite, parent: pytest.Session) -> None:
         path = Path(os.path.abspath(suite.skill.directory))
         # The id is the directory, so that it also works as an argument.
@@ -39,30 +41,33 @@ class CaseItem(pytest.Item):
         self.extra_keyword_matches.update(case.tags)
         self.case_id = case_id(label, case.name)
         self.outcomes: dict[tuple[str, int], Outcome] = {}
+        """By runner and repetition."""
         self.unfinished = False
         self.options = ReportOptions()
         self._file = Path(os.path.abspath(case.file or self.path))
         self._line = case.line
 
     def setup(self) -> None:
-        """pytest calls a failure in this phase an error, as an errored run is."""
+        """Report an errored run. pytest calls a failure in this phase an error."""
         if self.unfinished:
             pytest.fail("the spend ceiling stopped it", pytrace=False)
-        self._raise_for("errored")
+        self._fail_if_any("errored")
 
     def runtest(self) -> None:
-        self._raise_for("failed")
+        self._fail_if_any("failed")
 
     def reportinfo(self) -> tuple[Path, int | None, str]:
         return self._file, (self._line or 1) - 1, self.case_id
 
-    def _raise_for(self, status: str) -> None:
-        found = [outcome for _, outcome in sorted(self.outcomes.items())]
-        if not any(outcome.status == status for outcome in found):
+    def _fail_if_any(self, status: str) -> None:
+        """Fail the test if any run has this status, and explain each runner that did not pass."""
+        outcomes = [self.outcomes[key] for key in sorted(self.outcomes)]
+        if not any(outcome.status == status for outcome in outcomes):
             return
-        runners = dict.fromkeys(o.runner for o in found if o.status != "passed")
-        parts = []
+        runners = dict.fromkeys(run.runner for run in outcomes if run.status != "passed")
+        lines = []
         for runner in runners:
-            row = CaseRow([outcome for outcome in found if outcome.runner == runner], None)
-            parts += [row.explain(self.options), f"({runner}){location(found[0])}"]
-        pytest.fail(terminal_safe("\n".join(parts)), pytrace=False)
+            row = CaseRow([run for run in outcomes if run.runner == runner], compared=None)
+            lines.append(row.explain(self.options))
+            lines.append(f"({runner}){location(outcomes[0])}")
+        pytest.fail(terminal_safe("\n".join(lines)), pytrace=False)

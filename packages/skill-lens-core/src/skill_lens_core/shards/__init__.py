@@ -1,1 +1,1 @@
-"""One run split over several machines, and joined again."""
+"""Split one run over several machines, and merge their reports."""

@@ -13,23 +13,31 @@ SAFE_FLAGS = frozenset(
     | {"max_requests", "decision_turns", "request_timeout_seconds", "retries"}
     | {"retry_backoff_seconds"}
 )
-"""Any other may say where a key goes or what may run, which no downloaded file may decide."""
+"""The settings that a merge may take from a shard's report.
+
+Any other may say where a key goes or what may run, which no downloaded file may decide.
+"""
 FREE_TO_DIFFER = {
     *("concurrency", "store", "max_age", "fresh", "keep_workspace", "full_output", "dry_run"),
     *("shard", "cluster", "report_paths", "config_path", "overridden"),
     # These are compared by what they lead to.
     *("evals", "default_runner", "judge", "evaluators"),
 }
+"""The settings whose values need not be equal in all the shards of a run."""
 CARRIED_FLAGS = SAFE_FLAGS | (Settings.model_fields.keys() - FREE_TO_DIFFER)
+"""The settings that a shard's report records, if a flag set them."""
 
 
 def flags_of(settings: Settings) -> dict[str, Any]:
-    """Those that `merge` takes over, so that nobody has to repeat them."""
+    """The flags to record in a shard's report, so that nobody has to repeat them to `merge`."""
     flags = settings.model_dump(mode="json", include=set(settings.overridden & CARRIED_FLAGS))
-    return {k: v if k in SAFE_FLAGS else json_without_secrets(v) for k, v in flags.items()}
+    for name in flags.keys() - SAFE_FLAGS:
+        flags[name] = json_without_secrets(flags[name])
+    return flags
 
 
 def json_without_secrets(value: Any) -> Any:
+    """Apply `without_secrets` to every string of a JSON value."""
     if isinstance(value, dict):
         return {key: json_without_secrets(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""A merge: the whole run, planned again, with the shards' outcomes as results that are known."""
+"""Merge shards by planning the whole run again, with their outcomes as known results."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,12 +15,12 @@ from skill_lens_core.shards.split import assign_shards
 
 
 def known_results(plan: Plan, shards: Sequence[ShardReport]) -> KnownResults:
-    """What the shards did. Raises UserError unless they are the parts of this very plan."""
+    """What the shards found. Raises UserError unless together they cover this very plan."""
     if not shards:
         return KnownResults()
     differing = list(differences(design_of(plan), shards[0].shard.design))
     fix = "merge in a checkout of the same commit, with the same config"
-    Problems(shards[0].unlike("this run", differing, fix)).raise_any()
+    Problems(shards[0].mismatch("this run", differing, fix)).raise_any()
     Problems(_incomplete(plan, shards)).raise_any()
 
     reports = [shard.report for shard in shards]
@@ -46,16 +46,18 @@ def require_the_same_agents(agents: AgentKeys, shards: Sequence[ShardReport]) ->
     problems = Problems()
     for shard in shards:
         differing = differing_agents(agents.described(), shard.shard.agents)
-        problems += shard.unlike("this run", differing, "confirming needs the same one")
+        problems += shard.mismatch("this run", differing, "confirming needs the same one")
     problems.raise_any()
 
 
 def _incomplete(plan: Plan, shards: Sequence[ShardReport]) -> Iterator[Problem]:
-    owner = assign_shards(plan, len(shards))
-    due: list[list[ItemId]] = [[] for _ in shards]
+    """A problem for each shard whose report does not hold exactly the runs assigned to it."""
+    shard_of = assign_shards(plan, len(shards))
+    assigned: list[list[ItemId]] = [[] for _ in shards]
     for item in plan.items:
-        due[owner[item.id.skill_name, item.id.case_name] - 1].append(item.id)
-    for shard, own in zip(shards, due, strict=True):
-        held = [*(outcome.item_id for outcome in shard.report.outcomes), *shard.report.not_run]
-        if len(held) != len(own) or set(held) != set(own):
+        index = shard_of[item.id.skill_name, item.id.case_name]
+        assigned[index - 1].append(item.id)
+    for shard, expected in zip(shards, assigned, strict=True):
+        held = [outcome.item_id for outcome in shard.report.outcomes] + shard.report.not_run
+        if len(held) != len(expected) or set(held) != set(expected):
             yield shard.problem("does not hold the runs that fall to it; run it again")

@@ -1,4 +1,4 @@
-"""Which shard runs which case."""
+"""Assign each case to a shard, and cut one shard's slice out of the plan."""
 
 import hashlib
 import heapq
@@ -12,41 +12,50 @@ from skill_lens_core.planning.plan import Plan, Slice
 from skill_lens_core.shards.design import design_of
 from skill_lens_core.shards.flags import flags_of
 
-CaseId = tuple[str, str]
+CaseKey = tuple[str, str]
 
 
-def assign_shards(plan: Plan, count: int) -> dict[CaseId, int]:
-    """Each case's shard, from 1. A hash of its name picks one, and it moves only if that one has
-    its share already. So an edit moves few cases, and each shard's store stays of use."""
+def assign_shards(plan: Plan, count: int) -> dict[CaseKey, int]:
+    """Each case's shard, numbered from 1, by hashing with bounded loads.
+
+    A hash of its name picks a shard, and the case moves only if that one has its share already.
+    So an edit moves few cases, and each shard's store stays of use.
+    """
     hashes = {
         (suite.label, case.name): _hash(suite.skill.name or suite.label, case.name)
         for suite in plan.selection.suites
         for case in suite.cases
     }
-    share, loads = ceil(len(hashes) / count), Counter[int]()
-    placed, displaced = {}, []
-    for case in sorted(hashes, key=hashes.__getitem__):
-        if loads[home := hashes[case] % count + 1] < share:
-            placed[case] = home
-            loads[home] += 1
+    capacity = ceil(len(hashes) / count)
+    loads = Counter[int]()
+    shard_of, overflow = {}, []
+    for case in sorted(hashes, key=lambda case: hashes[case]):
+        preferred = hashes[case] % count + 1
+        if loads[preferred] < capacity:
+            shard_of[case] = preferred
+            loads[preferred] += 1
         else:
-            displaced.append(case)
-    lightest = sorted((loads[index], index) for index in range(1, count + 1))
-    for case in displaced:
-        load, placed[case] = lightest[0]
-        heapq.heapreplace(lightest, (load + 1, placed[case]))
-    return placed
+            overflow.append(case)
+    # A sorted list is a heap, with the least loaded shard on top.
+    by_load = sorted((loads[index], index) for index in range(1, count + 1))
+    for case in overflow:
+        load, index = by_load[0]
+        shard_of[case] = index
+        heapq.heapreplace(by_load, (load + 1, index))
+    return shard_of
 
 
 def slice_of(whole: Plan, name: str) -> Plan:
     """The part of the plan that falls to the shard `I/N`, with its share of the spend ceiling."""
     index, count = map(int, name.split("/"))
-    mine = {case for case, owner in assign_shards(whole, count).items() if owner == index}
+    own_cases = {
+        case for case, assigned in assign_shards(whole, count).items() if assigned == index
+    }
     suites = []
     for suite in whole.selection.suites:
-        if cases := tuple(case for case in suite.cases if (suite.label, case.name) in mine):
+        if cases := tuple(case for case in suite.cases if (suite.label, case.name) in own_cases):
             suites.append(replace(suite, cases=cases))
-    items = [item for item in whole.items if (item.id.skill_name, item.id.case_name) in mine]
+    items = [item for item in whole.items if (item.id.skill_name, item.id.case_name) in own_cases]
     ceiling = whole.settings.max_spend_usd
     if ceiling:
         ceiling *= len(items) / max(len(whole.items), 1)
