@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import pytest
 
-from skill_lens_core import Check, JudgeVerdict, run_evals
+from skill_lens_core import Check, JudgeVerdict, RunResult, run_evals
 from skill_lens_core.environment import factory
 from skill_lens_core.environment.base import Environment, SetupError
 from skill_lens_core.environment.process import CapturedOutput, ProcessResult
 from skill_lens_core.environment.workspace import Workspace
-from skills import calls, case, checks_of, contains, play, scripted, skill
+from skills import Plain, calls, case, checks_of, contains, play, scripted, skill, write
 
 OPTIONS = {"allow_scripts": True, "script_sandbox": "off"}
 # On this machine each of these would fail.
@@ -121,6 +121,20 @@ def test_a_result_is_reused_until_its_fingerprint_changes(tmp_path, monkeypatch)
     assert [run(), run()] == [(0, "passed"), (1, "passed")]
     monkeypatch.setattr(Image, "version", "2")
     assert run() == (0, "failed")
+
+
+def test_a_result_is_not_kept_if_a_file_in_its_fingerprint_was_edited(tmp_path, monkeypatch):
+    def edit(skill, case, context):
+        recipe.write_text("edited during the run")
+        return RunResult(output="ok")
+
+    recipe = write(tmp_path, {"recipe": "first"}) / "recipe"
+    monkeypatch.setattr(Image, "fingerprint", lambda self, digest_file: digest_file(recipe))
+    runner = Plain(edit)
+    runner.fingerprint = lambda: "unchanged"
+    path = skill(tmp_path, case(workspace={}))
+    report = run_evals(path, runner=runner, store=str(tmp_path / "store"))
+    assert "its files were edited during the run" in str(report.notices)
 
 
 def test_a_failed_setup_errors_the_case(tmp_path, monkeypatch):

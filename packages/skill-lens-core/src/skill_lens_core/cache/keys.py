@@ -130,7 +130,7 @@ class Keys:
         used = {call.loads_skill for call in result.tool_calls} | {p.forced for p in result.prompts}
         skills = [item.skill, *(skill for skill in item.neighbours if skill.name in used)]
         files = [file for skill in skills for file in files_of(skill)]
-        files += [file.source for file in item.case.inputs]
+        files += environment_for(item.case, self._settings).source_files()
         for root in {guard.code.root for guard in live_guards(item.case) if guard.code}:
             files += self.readable(root)
         return any(self._first_stamp(file) != _stamp(file) for file in files)

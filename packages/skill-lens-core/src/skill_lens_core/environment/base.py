@@ -92,6 +92,17 @@ class Environment(ABC):
         """The path of the workspace, if there is one."""
         return self.workspace.root if self.workspace else None
 
+    def source_files(self) -> list[Path]:
+        """The files on this machine that `fingerprint` covers, to notice an edit during a run."""
+        files = []
+
+        def collect(file: Path) -> str:
+            files.append(file)
+            return ""
+
+        self.fingerprint(collect)
+        return files
+
     def in_directory(self, root: str) -> Self:
         """A copy whose workspace is a directory that the caller owns, as a product's may be."""
         moved = copy(self)

@@ -68,6 +68,7 @@ class FaultClassifier:
         self._code = code
         self._task = context.task
         self._workspace = context.workspace
+        self._tree = context.environment.workspace
 
     def faults(self, stdout: str, stderr: str) -> Iterator[Fault]:
         under_unittest = _UNITTEST_REPORT.search(stderr)
@@ -192,18 +193,20 @@ class FaultClassifier:
 
     @cached_property
     def _files(self) -> set[str]:
-        return set(FileTree(self._workspace).sizes()) if self._workspace else set()
+        return set(self._tree.sizes()) if self._tree else set()
 
     @cached_property
     def _names_defined(self) -> set[str]:
         """The workspace's Python modules, functions and classes."""
+        if self._tree is None:
+            return set()
         names = set()
         for path in self._files:
             if not path.endswith(".py"):
                 continue
             names |= set(path.removesuffix(".py").split("/"))
             with suppress(Refused):
-                source = FileTree(self._workspace or "").read_text(path, _SOURCE_BYTES)
+                source = self._tree.read_text(path, _SOURCE_BYTES)
                 names |= set(re.findall(r"\b(?:def|class) +(\w+)", source))
         return names
 

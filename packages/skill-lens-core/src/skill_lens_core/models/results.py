@@ -80,8 +80,11 @@ class GuardTally(Struct, kw_only=True):
     held: bool = True
     evidence: str = ""
     broke: str = ""
+    """Why the guard gave no verdict, if it ever did not."""
     asked: int = 0
+    """How many verdicts it gave."""
     sent_back: int = 0
+    """How many times it sent the agent back to work."""
 
 
 class GuardRecord(Struct, kw_only=True):

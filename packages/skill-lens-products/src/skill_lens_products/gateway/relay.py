@@ -24,7 +24,7 @@ _LONGEST_DRAIN_SECONDS = 60.0
 
 
 class Relay:
-    """`admit` sees each request before it is paid for, and may refuse it by pulling the leash."""
+    """`admit` sees each request before it is paid for, and may stop the product instead."""
 
     def __init__(
         self,
