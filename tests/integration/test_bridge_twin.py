@@ -66,6 +66,7 @@ def both_replies(returns, calls):
         serve(Server(load_spec(str(path))), io.BytesIO("\n".join(lines).encode()), responses)
     results = [json.loads(line)["result"] for line in responses.getvalue().splitlines()]
     ours = [mock.reply(arguments, index) for index, arguments in enumerate(calls)]
+    ours = [text if text.strip() else mocks.NO_OUTPUT for text in ours]
     return ours, [result["content"][0]["text"] for result in results]
 
 

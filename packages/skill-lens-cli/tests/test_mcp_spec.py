@@ -58,22 +58,38 @@ def test_a_library_becomes_a_spec_that_the_bridge_serves(cli):
 
 @pytest.mark.parametrize(
     ("name", "tools"),
-    [("'books a train'", {"fare": "free", "book": ""}), ("TWICE", {"status": ["queued", "no"]})],
+    [
+        ("'books a train'", {"fare": "free", "book": "(no output)"}),
+        ("TWICE", {"status": ["queued", "no"]}),
+    ],
 )
 def test_a_case_is_chosen_by_its_name_or_a_part_of_it(cli, name, tools):
     assert returns(cli(f"mcp-spec evals/cases.yaml --case {name}")) == tools
+
+
+@pytest.mark.parametrize(
+    "reply", ["", ", returns: ' '", ", returns: ['', later]", ", returns: [{value: ''}]"]
+)
+def test_the_bridge_answers_a_blank_reply_with_text_that_providers_accept(cli, reply):
+    cli.write("blank.yaml", f"tools: [{{name: a{reply}}}]")
+    cli("mcp-spec blank.yaml > spec.json")
+    answered = subprocess.check_output(
+        [sys.executable, "-m", "skill_lens_mcp_bridge", cli.root / "spec.json"],
+        input=b'{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a"}}',
+    )
+    assert json.loads(answered)["result"]["content"] == [{"type": "text", "text": "(no output)"}]
 
 
 def test_a_case_may_name_fixtures_from_its_skill(cli):
     cli.write("skills/greet/assets/names.txt", "Ada")
     case = "{name: c, task: Go, workspace: {from: assets}, tools: [{name: a}]}"
     cli.write("skills/greet/evals/cases.yaml", f"cases: [{case}]")
-    assert returns(cli("mcp-spec skills/greet/evals/cases.yaml")) == {"a": ""}
+    assert returns(cli("mcp-spec skills/greet/evals/cases.yaml")) == {"a": "(no output)"}
 
 
 def test_an_only_case_needs_no_name_and_other_top_level_keys_hold_anchors(cli):
     cli.write("one.yaml", "tools: &t [{name: a}]\ncases: [{name: c, task: Go, tools: *t}]")
-    assert returns(cli("mcp-spec one.yaml")) == {"a": ""}
+    assert returns(cli("mcp-spec one.yaml")) == {"a": "(no output)"}
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,7 @@ if TYPE_CHECKING:
     from skill_lens_core.models.guards import Guard as Guard
     from skill_lens_core.models.mocks import BUILTIN_TOOLS as BUILTIN_TOOLS
     from skill_lens_core.models.mocks import NO_MATCH as NO_MATCH
+    from skill_lens_core.models.mocks import NO_OUTPUT as NO_OUTPUT
     from skill_lens_core.models.mocks import LookupEntry as LookupEntry
     from skill_lens_core.models.mocks import MockTool as MockTool
     from skill_lens_core.models.results import CANDIDATE as CANDIDATE

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from skill_lens_core.provisional import NO_MATCH, LookupEntry, MockTool
+from skill_lens_core.provisional import NO_MATCH, NO_OUTPUT, LookupEntry, MockTool
 from skill_lens_mcp_bridge import Lookup, Spec, ToolSpec
 
 
@@ -29,11 +29,17 @@ def _tool(mock: MockTool) -> ToolSpec:
 
 def _returns(mock: MockTool) -> str | list[str] | list[Lookup]:
     if isinstance(mock.returns, str):
-        return mock.returns
-    if sequence := [entry for entry in mock.returns if isinstance(entry, str)]:
+        return _never_blank(mock.returns)
+    if sequence := [_never_blank(entry) for entry in mock.returns if isinstance(entry, str)]:
         return sequence
     return [_entry(entry) for entry in mock.returns if isinstance(entry, LookupEntry)]
 
 
 def _entry(entry: LookupEntry) -> Lookup:
-    return Lookup(when=entry.when, value=entry.value) if entry.when else Lookup(value=entry.value)
+    value = _never_blank(entry.value)
+    return Lookup(when=entry.when, value=value) if entry.when else Lookup(value=value)
+
+
+def _never_blank(reply: str) -> str:
+    # Some products pass a blank result on as it is, and providers refuse an empty block.
+    return reply if reply.strip() else NO_OUTPUT

@@ -20,6 +20,7 @@ from skill_lens_core.llm.chat import (
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.mocks import NO_OUTPUT
 from skill_lens_core.models.results import RunResult
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.plugin.protocols import RunContext
@@ -27,8 +28,6 @@ from skill_lens_core.text import well_formed, well_formed_json
 from skill_lens_core.tools.toolbox import Arguments
 
 Ask = Callable[[ChatRequest], Awaitable[Answer]]
-_NO_CONTENT = "(no output)"
-"""Stands in for a tool's empty result, since Anthropic refuses an empty block."""
 
 
 class Conversation:
@@ -112,7 +111,7 @@ class Conversation:
                 tools.record(name, arguments, f"not run: {stop.note}")
             else:
                 result = await tools.call(name, arguments)
-                results.append((call, result if result.strip() else _NO_CONTENT))
+                results.append((call, result if result.strip() else NO_OUTPUT))
         self._messages.append(ToolResults(results))
         return stop
 

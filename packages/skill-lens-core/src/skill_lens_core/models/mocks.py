@@ -17,6 +17,8 @@ BUILTIN_TOOLS = (
     *("list_skill_files", "read_skill_file", "run_script"),
 )
 NO_MATCH = "{name} has no reply for the arguments {arguments}"
+NO_OUTPUT = "(no output)"
+"""Stands in for a tool's blank result, since providers refuse an empty block of text."""
 
 
 class LookupEntry(UserModel):

@@ -11,7 +11,6 @@ from skill_lens_mcp_bridge import Server, serve
 from skill_lens_products.bridge_spec import bridge_spec
 
 _MOST_BYTES = 64 * 2**20
-_NO_OUTPUT = "(no output)"
 
 
 class Mocks(Server):
@@ -30,9 +29,6 @@ class Mocks(Server):
             arguments = params.get("arguments")
             known = arguments if isinstance(arguments, dict) else {}
             [block] = result["content"]
-            # Some products pass a blank result on as it is, and providers refuse an empty block.
-            if not block["text"].strip():
-                block["text"] = _NO_OUTPUT
             self._answered.append(ToolCall(params["name"], known, block["text"]))
         return result
 
