@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from model_server import ModelProcess
 from skill_lens_core import Outcome, run_evals
 from skill_lens_products.presets import claude_code, copilot
-from skill_lens_products.product import Job, Product, StandIn
+from skill_lens_products.product import LaunchContext, Product, RelayEndpoint
 
 _SKILL = (
     "---\nname: orders\ndescription: Answers questions about orders\n---\nAnswer in one line.\n"
@@ -95,11 +95,11 @@ def _bare(row: Row, url: str) -> tuple[float, int]:
         skill = Path(work, row.product.skills_dir, "orders", "SKILL.md")
         skill.parent.mkdir(parents=True)
         skill.write_text(_SKILL)
-        direct = StandIn(url, "key", row.key_variable, own_server=True)
-        job = Job(
+        direct = RelayEndpoint(url, "key", row.key_variable, own_server=True)
+        context = LaunchContext(
             model=_MODEL, relay=direct, logged_in=False, environment={}, home=home, confined=True
         )
-        launch, started = row.product.launch(job), time.perf_counter()
+        launch, started = row.product.launch(context), time.perf_counter()
         subprocess.run(
             [*row.product.command, *launch.args],
             input=b"/orders Where is order 42?",

@@ -15,7 +15,7 @@ from skill_lens_core.plugin.protocols import Preflight
 from skill_lens_products.gateway import egress
 from skill_lens_products.installation import Installation
 from skill_lens_products.presets import claude_code, codex, copilot, gemini, opencode
-from skill_lens_products.sandbox_layout import Places
+from skill_lens_products.sandbox_layout import Directories
 from skills import case, commit, contains, held, skill, write
 
 pytestmark = pytest.mark.sandbox
@@ -91,8 +91,8 @@ def test_a_project_on_path_with_its_product_inside_stays_hidden(bench, monkeypat
     files = {"node_modules/.bin/agent": "#!/bin/sh\nfind $1 -type f", "lib/a": "", ".env": ""}
     project = write(bench.root / "project", files | {"bin/tool": "", ".git/HEAD": ""})
     (agent := project / "node_modules/.bin/agent").chmod(0o755)
-    places = (agent.parent, project / "bin", project, project / "demo/evals", bench.root)
-    monkeypatch.setenv("PATH", ":".join([*map(str, places), os.environ["PATH"]]))
+    directories = (agent.parent, project / "bin", project, project / "demo/evals", bench.root)
+    monkeypatch.setenv("PATH", ":".join([*map(str, directories), os.environ["PATH"]]))
     table = {"command": ["agent", str(project), "{prompt}"], "pass_env": []}
     assert sorted(output(bench.run("cli", table)).split()) == [f"{project}/bin/tool", str(agent)]
 
@@ -219,14 +219,14 @@ def test_on_macos_each_product_gets_xcode_and_only_codex_the_preferences(
         monkeypatch.setenv(f"{name}_BASE_URL", provider.url)
     settings = Settings(runners={preset.PRODUCT.name: {"model": "openai/m-1"}})
     installation = Installation(preset.PRODUCT, settings)
-    ready = asyncio.run(installation.prepare(Preflight(suites=(), private_places=frozenset())))
+    prepared = asyncio.run(installation.prepare(Preflight(suites=(), private_places=frozenset())))
     asyncio.run(installation.aclose())
     xcode = "/Applications/Xcode.app/Contents/Developer"
     monkeypatch.setattr(macos, "developer_directory", lambda: xcode)
     monkeypatch.setattr(sys, "platform", "darwin")
-    places = Places("/work", "/home", "/scratch", {})
-    profile = seatbelt_profile(ready.layout.policy(places, [1]))
-    env = ready.layout.environment(places)
+    directories = Directories("/work", "/home", "/scratch", {})
+    profile = seatbelt_profile(prepared.layout.policy(directories, [1]))
+    env = prepared.layout.environment(directories)
     assert ("cfprefsd" in profile) == (preset is codex)
     assert '(subpath "/Applications/Xcode.app")' in profile
     assert (env["TMPPREFIX"], env["DEVELOPER_DIR"]) == ("/scratch/zsh", xcode)

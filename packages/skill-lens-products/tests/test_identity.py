@@ -19,8 +19,7 @@ from skill_lens_core.environment import confinement
 from skill_lens_core.environment.supervised import BARE_PYTHON
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.plugin.protocols import Preflight
-from skill_lens_products import installation, launch_identity
-from skill_lens_products import sandbox_layout as surroundings
+from skill_lens_products import installation, launch_identity, sandbox_layout
 from skill_lens_products.hooks.service import hook_command
 from skill_lens_products.presets import claude_code, codex, copilot, gemini, opencode
 from skills import SKILL_MD, case, write
@@ -74,7 +73,7 @@ def test_other_settings_make_another_agent(reuses):
     assert not reuses(product_sandbox="auto")
 
 
-def test_other_surroundings_make_another_agent(reuses, bench, monkeypatch):
+def test_another_environment_makes_another_agent(reuses, bench, monkeypatch):
     monkeypatch.setenv("MY_MODEL", "large")
     assert not reuses()
     monkeypatch.delenv("MY_TOKEN")
@@ -144,7 +143,7 @@ def test_an_upgrade_that_sends_the_same_keeps_the_store(bench, provider):
         (launch_identity, "INLINE_PROMPT", "{task}"),
         (launch_identity, "SYSTEM_PATHS", ("/",)),
         (launch_identity, "BEHAVIOUR", "other"),
-        (surroundings, "_PROXIES", ()),
+        (sandbox_layout, "_PROXIES", ()),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isupper() else "",
 )
@@ -183,7 +182,7 @@ def test_the_key_holds_no_path_and_no_passed_value(bench, provider, monkeypatch,
     monkeypatch.setenv("LD_LIBRARY_PATH", str(bench.root))
     key = fingerprint_of(preset.PRODUCT, model="openai/m-1", pass_env=["DATABASE_URL"])
     assert "DATABASE_URL" in key
-    private = ("hunter2", bench.key, str(bench.root), sys.prefix, surroundings.PIPE)
+    private = ("hunter2", bench.key, str(bench.root), sys.prefix, sandbox_layout.PIPE_SCRIPT)
     assert [text for text in private if text in key] == []
 
 
@@ -241,13 +240,15 @@ def test_the_digest_of_behaviour_is_up_to_date(bench, provider, monkeypatch):
             bench.claude(source, case(tools=MOCKS), files=shipping(guard) | files)
     sent = [request.body for request in provider.requests]
     assert ["(no output)" in str(body) for body in sent] == [True, True]
-    objections = [
-        preset.PRODUCT.hooks.objection(stage, "why")
+    denials = [
+        preset.PRODUCT.hooks.denial_response(stage, "why")
         for preset in (claude_code, codex, copilot, gemini, opencode)
         for stage in ("pre_tool", "stop")
     ]
-    command = hook_command(1, "hooks").replace(surroundings.PIPE, "").replace(BARE_PYTHON[0], "")
-    digest = hashlib.sha256(json.dumps([sent, objections, command]).encode()).hexdigest()[:12]
+    command = (
+        hook_command(1, "hooks").replace(sandbox_layout.PIPE_SCRIPT, "").replace(BARE_PYTHON[0], "")
+    )
+    digest = hashlib.sha256(json.dumps([sent, denials, command]).encode()).hexdigest()[:12]
     assert digest == launch_identity.BEHAVIOUR, (
         f"what a product is sent has changed; set BEHAVIOUR = {digest!r} in launch_identity.py, "
         f"which makes users run every product case again:\n{sent}"

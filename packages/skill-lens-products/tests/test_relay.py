@@ -9,7 +9,7 @@ from model_server.wires import WIRES
 from skill_lens_core import UserError, render_report
 from skill_lens_core.llm import chat
 from skill_lens_core.llm.stop_reasons import cut_by
-from skill_lens_products.gateway.tally import ReplyReader
+from skill_lens_products.gateway.reply_reader import ReplyReader
 from skills import case, contains
 
 pytestmark = pytest.mark.sandbox
@@ -18,23 +18,27 @@ QUICK = {"retry_backoff_seconds": 0.01}
 ONE_REQUEST = "ask().read(); finish('ok')"
 
 
-def tally_of(wire, reply, step):
+def reader_of(wire, reply, step):
     blank = dict.fromkeys(Request.__dataclass_fields__) | {"model": "m"}
     stream = http.event_stream(wire.stream(Request(**blank), reply)).partition(b"\r\n\r\n")[2]
-    tally = ReplyReader(wire.NAME)
+    reader = ReplyReader(wire.NAME)
     for start in range(0, len(stream), step):
-        tally.feed(stream[start : start + step])
-    return tally
+        reader.feed(stream[start : start + step])
+    return reader
 
 
 @pytest.mark.parametrize("wire", WIRES, ids=lambda wire: wire.NAME)
 @pytest.mark.parametrize("step", [1, 7, 10**6])
 def test_every_wire_is_metered_alike_however_it_is_chunked(wire, step):
-    tally = tally_of(wire, Reply("é", usage=Usage(100, 20, cache_read=40)), step)
-    assert (tally.usage, tally.model) == (chat.Usage(100, 20, 40), "m")
-    assert (bool(tally.ending), cut_by(tally.ending), tally.messages[0].text) == (True, None, "é")
-    assert tally_of(wire, Reply("x", usage=None), step).usage is None
-    assert cut_by(tally_of(wire, Reply("x", finish="length"), step).ending) == "length"
+    reader = reader_of(wire, Reply("é", usage=Usage(100, 20, cache_read=40)), step)
+    assert (reader.usage, reader.model) == (chat.Usage(100, 20, 40), "m")
+    assert (bool(reader.ending), cut_by(reader.ending), reader.messages[0].text) == (
+        True,
+        None,
+        "é",
+    )
+    assert reader_of(wire, Reply("x", usage=None), step).usage is None
+    assert cut_by(reader_of(wire, Reply("x", finish="length"), step).ending) == "length"
 
 
 def test_only_model_routes_pass_and_only_with_this_run_s_key(bench, provider):

@@ -157,7 +157,7 @@ def test_one_request_writes_the_cache_before_the_others_are_sent(bench, provider
 
 
 def test_a_mock_that_was_never_among_the_tools_is_an_error(bench, provider, monkeypatch):
-    monkeypatch.setattr("skill_lens_products.runner._unmeasured", lambda *_: None)
+    monkeypatch.setattr("skill_lens_products.runner._unmeasured_error", lambda *_: None)
     cases = [case(tools=[{"name": "shown"}, {"name": "hidden"}])]
     source = asks().replace('"name": "t"', '"name": "mcp__skill-lens__shown"')
     [outcome] = answers(bench, source, cases=cases).outcomes

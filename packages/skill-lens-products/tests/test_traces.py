@@ -159,10 +159,10 @@ BODY = "# Orders\n\nLook the order up first.\nUse $ARGUMENTS as its number."
     ],
 )
 def test_what_counts_as_a_load(call, loads):
-    evidence = SkillLoadDetector(
+    detector = SkillLoadDetector(
         product("claude-code"), [Skill("orders", "", BODY)], ".claude/skills"
     )
-    assert evidence.loaded_by(call) == (["orders"] if loads else [])
+    assert detector.loaded_by(call) == (["orders"] if loads else [])
 
 
 @pytest.mark.invariant(29)
@@ -176,10 +176,10 @@ def test_what_counts_as_a_load(call, loads):
     ],
 )
 def test_a_judge_is_shown_work_but_not_reads_of_the_skill(command, hidden):
-    evidence = SkillLoadDetector(
+    detector = SkillLoadDetector(
         product("claude-code"), [Skill("orders", "", BODY)], ".claude/skills"
     )
-    assert evidence.reads_skill(Call("Bash", {"command": command})) == hidden
+    assert detector.reads_skill(Call("Bash", {"command": command})) == hidden
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from skill_lens_products.product import Api, Product, SavedLogin
 
 
 @dataclass(frozen=True, slots=True)
-class Relayed:
+class RelayAccess:
     api: Api
     base_url: str
     key_variable: str
@@ -24,7 +24,7 @@ class Relayed:
 
 
 @dataclass(frozen=True, slots=True)
-class LoggedIn:
+class LoginAccess:
     source: str
     """The variable or file that the credential comes from."""
     hosts: tuple[str, ...]
@@ -34,30 +34,30 @@ class LoggedIn:
     """By path under the temporary home. With none, `source` is a variable to pass in."""
 
 
-Access = Relayed | LoggedIn | None
+ModelAccess = RelayAccess | LoginAccess | None
 
 
-def find_access(product: Product, model: str, environment: Mapping[str, str]) -> Access:
+def find_access(product: Product, model: str, environment: Mapping[str, str]) -> ModelAccess:
     """A key comes before a login, since a key stays outside the sandbox. Raises ValueError."""
     api, login = product.api(model, environment), product.login
     key = _first_set(api.key_variables, environment) if api else ""
     own_url = environment.get(api.base_url_variable, "").strip() if api else ""
     # A named server beats a login too: Copilot's may be a GITHUB_TOKEN that is set for other uses.
     if api and (own_url or (key and api.default_base_url)):
-        return _relayed(api, own_url, key or api.key_variables[-1], environment)
+        return _relay_access(api, own_url, key or api.key_variables[-1], environment)
     if login and (variable := _first_set(login.variables, environment)):
-        return LoggedIn(variable, login.hosts, {variable: environment[variable]})
+        return LoginAccess(variable, login.hosts, {variable: environment[variable]})
     return None
 
 
-def access_by_saved_login(product: Product, model: str, saved: SavedLogin) -> Access:
+def access_by_saved_login(product: Product, model: str, saved: SavedLogin) -> ModelAccess:
     """A saved API key is relayed like any other. Raises ValueError."""
     if saved.key and (api := product.api(model, {})):
-        return _relayed(api, "", saved.name, {saved.name: saved.key})
+        return _relay_access(api, "", saved.name, {saved.name: saved.key})
     if saved.has_expired:
         fix = f"start `{product.command[0]}` and send it a prompt, which renews it"
         raise ValueError(f"the login in {saved.name} has expired; {fix}")
-    return LoggedIn(saved.name, saved.hosts, saved.secrets, saved.files)
+    return LoginAccess(saved.name, saved.hosts, saved.secrets, saved.files)
 
 
 def how_to_get_access(product: Product, model: str, environment: Mapping[str, str]) -> str:
@@ -78,7 +78,9 @@ def _first_set(names: Iterable[str], environment: Mapping[str, str]) -> str:
     return next((name for name in names if environment.get(name, "").strip()), "")
 
 
-def _relayed(api: Api, own_url: str, variable: str, environment: Mapping[str, str]) -> Relayed:
+def _relay_access(
+    api: Api, own_url: str, variable: str, environment: Mapping[str, str]
+) -> RelayAccess:
     try:
         base_url = TypeAdapter(Endpoint).validate_python(own_url or api.default_base_url)
     except ValidationError as error:
@@ -86,4 +88,4 @@ def _relayed(api: Api, own_url: str, variable: str, environment: Mapping[str, st
     key = environment.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise ValueError(f"{variable} holds a character that no key has; copy it again")
-    return Relayed(api, base_url, variable, key)
+    return RelayAccess(api, base_url, variable, key)

@@ -13,7 +13,7 @@ from skill_lens_core.plugin import Judge, PromptRun
 from skill_lens_core.provisional import StandaloneGuards
 from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.presets.claude_code import HOOKS, PRODUCT, STAGES
-from skill_lens_products.recording import Recorder
+from skill_lens_products.recording import CallRecorder
 from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call, Json
 
@@ -38,7 +38,7 @@ class SkillHooks:
         self._names, self._cwd = {skill.name for skill in skills}, os.path.realpath(cwd)
         self._guards = StandaloneGuards(loaded, self._cwd, judge, settings or Settings())
         self._monitor = self._guards.monitor
-        self._recorder = Recorder(
+        self._recorder = CallRecorder(
             PRODUCT, SkillLoadDetector(PRODUCT, skills, PRODUCT.skills_dir), ()
         )
         self._hook_handler = HookHandler(self._monitor, HOOKS, self._record)
@@ -83,15 +83,15 @@ class SkillHooks:
         # What a subagent in the background hands back also comes as a prompt.
         if payload["hook_event_name"] == _PROMPT_EVENT and not self._subagents:
             await self._begin_prompt(payload["prompt"])
-        if (heard := HOOKS.hear(payload)) is None:
+        if (event := HOOKS.parse(payload)) is None:
             return {}
-        answer = await self._hook_handler.answer(heard)
-        if heard.stage == "start":
-            self._subagents.add(heard.agent_id)
-        elif heard.stage == "stop" and not heard.agent_id:
-            self._reply = heard.reply or ""
-        elif heard.stage == "stop" and not answer:
-            self._subagents.discard(heard.agent_id)
+        answer = await self._hook_handler.answer(event)
+        if event.stage == "start":
+            self._subagents.add(event.agent_id)
+        elif event.stage == "stop" and not event.agent_id:
+            self._reply = event.reply or ""
+        elif event.stage == "stop" and not answer:
+            self._subagents.discard(event.agent_id)
         return answer
 
     async def _begin_prompt(self, task: str) -> None:

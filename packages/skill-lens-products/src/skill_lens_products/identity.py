@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_core.provisional import is_random_token, is_secret_name
-from skill_lens_products.access import LoggedIn
+from skill_lens_products.access import LoginAccess
 from skill_lens_products.installation import Installation
 from skill_lens_products.launch_identity import launch_identity
 
@@ -18,29 +18,29 @@ _MOST_BYTES = 100 * 2**20
 
 def fingerprint(installation: Installation) -> Any:
     """None where something that we cannot see could have changed the agent."""
-    ready, options, settings = installation.ready, installation.options, installation.settings
-    if not (ready and ready.version and ready.layout.isolated) or options.command:
+    prepared, options, settings = installation.prepared, installation.options, installation.settings
+    if not (prepared and prepared.version and prepared.layout.isolated) or options.command:
         return None
-    endpoint = ready.provider.identity(installation.model_name) if ready.provider else ""
-    shown = _contents(installation.read_paths, ready.layout.hidden)
+    endpoint = prepared.provider.identity(installation.model_name) if prepared.provider else ""
+    shown = _content_digests(installation.read_paths, prepared.layout.hidden)
     if endpoint is None or shown is None:
         return None
     return {
-        "version": ready.version,
+        "version": prepared.version,
         # Every option counts. `read_paths` does by its contents, since a key holds no path.
         "options": options.model_dump(mode="json", exclude={"read_paths"}),
         "read_paths": shown,
-        "sandbox": [settings.product_sandbox, ready.layout.sandbox.backend],
+        "sandbox": [settings.product_sandbox, prepared.layout.sandbox.backend],
         "endpoint": endpoint,
-        "login": ready.access.source if isinstance(ready.access, LoggedIn) else "",
+        "login": prepared.access.source if isinstance(prepared.access, LoginAccess) else "",
         # A stored cost was worked out at the configured prices.
         "prices": repr(sorted(settings.prices.items())),
-        "variables": _variables(installation),
-        "launch": launch_identity(installation, ready),
+        "variables": _variable_digests(installation),
+        "launch": launch_identity(installation, prepared),
     }
 
 
-def _variables(installation: Installation) -> dict[str, str]:
+def _variable_digests(installation: Installation) -> dict[str, str]:
     """A digest of each passed value, since any may change the agent, apart from rotating tokens."""
     digests = {}
     for name in sorted(installation.options.pass_env or ()):
@@ -50,7 +50,7 @@ def _variables(installation: Installation) -> dict[str, str]:
     return digests
 
 
-def _contents(roots: Iterable[str], hidden: Collection[str]) -> list[str] | None:
+def _content_digests(roots: Iterable[str], hidden: Collection[str]) -> list[str] | None:
     """A digest of what the agent can read under each; None if that is too much to read."""
     digests = []
     try:

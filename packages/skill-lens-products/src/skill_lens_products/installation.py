@@ -26,48 +26,48 @@ from skill_lens_core.provisional import (
     runner_options,
 )
 from skill_lens_products.access import (
-    Access,
-    LoggedIn,
-    Relayed,
+    LoginAccess,
+    ModelAccess,
+    RelayAccess,
     access_by_saved_login,
     find_access,
     how_to_get_access,
     secrets_among,
 )
-from skill_lens_products.delivery import skills_of
-from skill_lens_products.gateway.egress import Egress
+from skill_lens_products.gateway.egress import EgressProxy
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
 from skill_lens_products.options import CliOptions, Options, PresetOptions, SavedLoginOptions
 from skill_lens_products.product import ModelNeeded, Product, SavedLogin
-from skill_lens_products.sandbox_layout import SandboxLayout, last_words
+from skill_lens_products.sandbox_layout import SandboxLayout, output_tail
+from skill_lens_products.skill_delivery import skills_of
 
 _VERSION_SECONDS = 30.0
-_SHARED: "WeakValueDictionary[tuple[str, int], Installation]" = WeakValueDictionary()
+_INSTALLATIONS: "WeakValueDictionary[tuple[str, int], Installation]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Ready:
+class PreparedProduct:
     executable: str
     version: str = ""
-    access: Access
+    access: ModelAccess
     layout: SandboxLayout
     provider: Provider | None
-    egress: Egress
+    egress: EgressProxy
 
 
 class Installation:
     def __init__(self, product: Product, settings: Settings) -> None:
         self.product, self.settings = product, settings
-        self.options = runner_options(settings, product.name, _shape_of_options(product))
+        self.options = runner_options(settings, product.name, _options_class(product))
         self.model: str = getattr(self.options, "model", "")
         self.command = self.options.command or list(product.command)
-        self.ready: Ready | None = None
+        self.prepared: PreparedProduct | None = None
         self._cleanup = AsyncExitStack()
 
     @classmethod
     def of(cls, product: Product, settings: Settings) -> "Installation":
-        return _SHARED.setdefault((product.name, id(settings)), cls(product, settings))
+        return _INSTALLATIONS.setdefault((product.name, id(settings)), cls(product, settings))
 
     @property
     def is_preset(self) -> bool:
@@ -95,10 +95,10 @@ class Installation:
     def provider_hosts(self) -> list[Host]:
         """Those of the product's maker and of its model, which an agent must not reach directly."""
         names = list(self.product.own_hosts)
-        if isinstance(access := self.access, Relayed):
+        if isinstance(access := self.access, RelayAccess):
             urls = (access.base_url, access.api.default_base_url)
             names += [urlsplit(url).netloc for url in urls]
-        elif isinstance(access, LoggedIn) and self.product.login:
+        elif isinstance(access, LoginAccess) and self.product.login:
             names += self.product.login.unneeded_hosts
         hosts = []
         for name in names:
@@ -107,10 +107,10 @@ class Installation:
         return hosts
 
     @property
-    def access(self) -> Access:
+    def access(self) -> ModelAccess:
         """Known before preflight too, where a mistake that it will name reads as None."""
         with suppress(ValueError):
-            return self.ready.access if self.ready else self._access()
+            return self.prepared.access if self.prepared else self._find_access()
         return None
 
     def problem(self, message: str, *keys: str) -> Problem:
@@ -118,7 +118,7 @@ class Installation:
             return Problem(f"{self.product.name}: {message}")
         return blame_setting(self.settings, ("runners", self.product.name, *keys), message)
 
-    def lacks(self) -> Iterator[Problem]:
+    def unmet_requirements(self) -> Iterator[Problem]:
         """What this machine or the config must have first."""
         table, isolated = f"[runners.{self.product.name}]", self.settings.product_sandbox != "off"
         if not self.command:
@@ -137,26 +137,26 @@ class Installation:
             if not os.path.exists(path):
                 yield self.problem(f"{path} does not exist", "read_paths")
         try:
-            self._access()
+            self._find_access()
         except ValueError as error:
             yield self.problem(str(error))
 
-    async def prepare(self, run: Preflight) -> Ready:
+    async def prepare(self, run: Preflight) -> PreparedProduct:
         """Makes no model request. Raises UserError."""
-        if self.ready is None:
-            problems = Problems(self.lacks())
+        if self.prepared is None:
+            problems = Problems(self.unmet_requirements())
             with problems.collect():
                 sandbox = choose_sandbox(self.settings.product_sandbox, "product_sandbox")
             problems.raise_any()
-            ready = self._assemble(sandbox, run)
-            self.ready = replace(ready, version=await self._version(ready))
-        return self.ready
+            prepared = self._assemble(sandbox, run)
+            self.prepared = replace(prepared, version=await self._version(prepared))
+        return self.prepared
 
     async def aclose(self) -> None:
-        self.ready = None
+        self.prepared = None
         await self._cleanup.aclose()
 
-    def _access(self) -> Access:
+    def _find_access(self) -> ModelAccess:
         """None where the product finds its own way to a model. Raises ValueError."""
         if not self.is_preset:
             return None
@@ -182,16 +182,16 @@ class Installation:
         read = self.product.login.read_saved if self.product.login else None
         return read(os.environ) if read and getattr(self.options, "copy_login", False) else None
 
-    def _assemble(self, sandbox: Sandbox, run: Preflight) -> Ready:
-        access, provider, executable = self._access(), None, self._executable()
-        if isinstance(access, Relayed):
+    def _assemble(self, sandbox: Sandbox, run: Preflight) -> PreparedProduct:
+        access, provider, executable = self._find_access(), None, self._executable()
+        if isinstance(access, RelayAccess):
             provider = Provider(access, self.settings)
             self._cleanup.push_async_callback(provider.aclose)
         isolated = self.settings.product_sandbox != "off"
         if isolated:
             harden_this_process()
         shared = isolated and self.product.unpacks
-        login_hosts = access.hosts if isinstance(access, LoggedIn) else ()
+        login_hosts = access.hosts if isinstance(access, LoginAccess) else ()
         skills = (os.path.realpath(skill.directory) for skill in skills_of(run.suites))
         layout = SandboxLayout.layout(
             executable,
@@ -200,32 +200,32 @@ class Installation:
             private=(*run.private_places, *skills, os.path.realpath(tempfile.gettempdir())),
             read_paths=self.read_paths,
             passed=[*(self.options.pass_env or ()), *_login_variable(access)],
-            withheld=access.api.key_variables if isinstance(access, Relayed) else (),
+            withheld=access.api.key_variables if isinstance(access, RelayAccess) else (),
             cache=str(self._cleanup.enter_context(ScratchDirectory())) if shared else "",
             reads_preferences=self.is_preset and self.product.reads_preferences,
         )
         allowed = [Host.parse(host) for host in (*login_hosts, *self.options.allow_hosts)]
-        return Ready(
+        return PreparedProduct(
             executable=executable,
             access=access,
             layout=layout,
             provider=provider,
-            egress=Egress(allowed),
+            egress=EgressProxy(allowed),
         )
 
-    async def _version(self, ready: Ready) -> str:
+    async def _version(self, prepared: PreparedProduct) -> str:
         """It runs where the cases will, which shows that it can, and fills the cache."""
         if not self.is_preset:
             return ""
-        layout, stop_signal = ready.layout, StopSignal()
+        layout, stop_signal = prepared.layout, StopSignal()
         with ScratchDirectory() as scratch:
-            places = layout.places(scratch, None)
-            policy = layout.policy(places, fills_cache=True)
-            env = layout.environment(places) | layout.cache_variable(self.product.unpacks)
+            directories = layout.directories(scratch, None)
+            policy = layout.policy(directories, fills_cache=True)
+            env = layout.environment(directories) | layout.cache_variable(self.product.unpacks)
             limits = Limits(
                 timeout_seconds=_VERSION_SECONDS, max_output_bytes=10**5, max_disk_bytes=2 * 10**9
             )
-            argv = [ready.executable, "--version"]
+            argv = [prepared.executable, "--version"]
             try:
                 done = await run_supervised(
                     layout.sandbox, argv, policy, limits, env=env, stop_signal=stop_signal
@@ -234,7 +234,7 @@ class Installation:
                 raise UserError(self.problem(f"could not be started: {error}")) from None
         if done.exit_code != 0:
             fix = "If it needs files that the sandbox hides, add them to `read_paths`"
-            reason = stop_signal.reason or f"failed: {last_words(done)}"
+            reason = stop_signal.reason or f"failed: {output_tail(done)}"
             raise UserError(self.problem(f"`{' '.join(argv)}` {reason}. {fix}"))
         found = re.search(r"\d+(\.\d+)+[\w+-]*", str(done.stdout))
         return found[0] if found else ""
@@ -249,11 +249,11 @@ class Installation:
         return os.path.abspath(Path(config.parent if config else "", os.path.expanduser(path)))
 
 
-def _login_variable(access: Access) -> list[str]:
-    return [access.source] if isinstance(access, LoggedIn) and not access.files else []
+def _login_variable(access: ModelAccess) -> list[str]:
+    return [access.source] if isinstance(access, LoginAccess) and not access.files else []
 
 
-def _shape_of_options(product: Product) -> type[Options]:
+def _options_class(product: Product) -> type[Options]:
     if product.login and product.login.read_saved:
         return SavedLoginOptions
     return PresetOptions if product.command else CliOptions

@@ -7,24 +7,24 @@ from skill_lens_core import JudgeRequest, JudgeVerdict, Problems, Settings
 from skill_lens_core.plugin import Preflight
 from skill_lens_core.provisional import INSTRUCTIONS, MalformedVerdict, Stop, grade, verdict_of
 from skill_lens_products.conversation import Conversation
-from skill_lens_products.plugin import UsesProduct
+from skill_lens_products.plugin import ProductPlugin
 from skill_lens_products.product import Product
-from skill_lens_products.refusals import flags_among
-from skill_lens_products.reported import LoginCheck
-from skill_lens_products.trace import Spent, Trace
+from skill_lens_products.spend import LoginCheck
+from skill_lens_products.trace import LaunchSpend, Trace
+from skill_lens_products.unsupported_cases import flags_among
 
 # A verdict takes one, but a product may make a few of its own on the side.
 _MOST_REQUESTS = 6
 
 
-class _Failed(Exception):
+class _LaunchFailed(Exception):
     pass
 
 
-class ProductJudge(UsesProduct):
+class ProductJudge(ProductPlugin):
     def __init__(self, product: Product, settings: Settings) -> None:
         super().__init__(product, settings)
-        self._login = LoginCheck()
+        self._login_check = LoginCheck()
 
     async def preflight(self, run: Preflight) -> None:
         problems = Problems(
@@ -36,23 +36,25 @@ class ProductJudge(UsesProduct):
         problems.raise_any()
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
-        bills: list[Spent] = []
-        grading = grade(request, lambda prompt: self._ask(prompt, bills))
-        return await verdict_of(grading, bills, _Failed)
+        spends: list[LaunchSpend] = []
+        grading = grade(request, lambda prompt: self._ask(prompt, spends))
+        return await verdict_of(grading, spends, _LaunchFailed)
 
-    async def _ask(self, prompt: str, bills: list[Spent]) -> str:
+    async def _ask(self, prompt: str, spends: list[LaunchSpend]) -> str:
         async with AsyncExitStack() as cleanup:
-            conversation = Conversation(self._installation, cleanup, self._login, judging=True)
-            played = await conversation.ask(f"{INSTRUCTIONS}\n\n{prompt}", _referee)
-        bills.append(played.spent)
-        if failure := played.error or (played.stop and played.stop.note):
-            raise _Failed(failure)
-        if played.trace.calls:
+            conversation = Conversation(
+                self._installation, cleanup, self._login_check, judging=True
+            )
+            result = await conversation.ask(f"{INSTRUCTIONS}\n\n{prompt}", _stop_rule)
+        spends.append(result.spend)
+        if failure := result.error or (result.stop and result.stop.note):
+            raise _LaunchFailed(failure)
+        if result.trace.calls:
             raise MalformedVerdict("it used a tool, where it may only read what it is shown")
-        return played.trace.output
+        return result.trace.output
 
 
-def _referee(spent: Spent, so_far: Callable[[], Trace]) -> Stop | None:
-    if spent.requests >= _MOST_REQUESTS:
+def _stop_rule(spend: LaunchSpend, current_trace: Callable[[], Trace]) -> Stop | None:
+    if spend.requests >= _MOST_REQUESTS:
         return Stop("max_requests", f"no verdict after {_MOST_REQUESTS} model requests")
     return None

@@ -6,63 +6,69 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from skill_lens_core.provisional import MACOS_PROGRAMS, SYSTEM_PATHS, Access, Policy, Sandbox
-from skill_lens_products.access import LoggedIn, Relayed
-from skill_lens_products.delivery import INLINE_PROMPT
-from skill_lens_products.hooks.protocol import Hook
-from skill_lens_products.installation import Installation, Ready
-from skill_lens_products.product import Job, Launch, Product, StandIn
-from skill_lens_products.sandbox_layout import PASSED_ON, Places, SandboxLayout
+from skill_lens_products.access import LoginAccess, RelayAccess
+from skill_lens_products.hooks.protocol import HookConfig
+from skill_lens_products.installation import Installation, PreparedProduct
+from skill_lens_products.product import LaunchContext, LaunchRecipe, Product, RelayEndpoint
+from skill_lens_products.sandbox_layout import PASSED_ON, Directories, SandboxLayout
+from skill_lens_products.skill_delivery import INLINE_PROMPT
 
 BEHAVIOUR = "b4f66030e9c8"
 """The digest of a fixed exchange, for what is code and not data, such as the replies to mock calls
 and hooks. `tests/test_identity.py` says when to change it."""
 
 _URL, _PORT = "http://127.0.0.1:1", 1
-_PLACES = Places("/@work", "/@home", "/@tmp", {p: p for p in ("/@work", "/@home", "/@tmp")})
-_OF_THIS_MACHINE = ("PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR")
+_DIRECTORIES = Directories(
+    "/@work", "/@home", "/@tmp", {p: p for p in ("/@work", "/@home", "/@tmp")}
+)
+_MACHINE_SPECIFIC_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR")
 # They change advice, refusals and concurrency, and nothing that an agent is sent or can do.
-_HARMLESS = (
+_FIELDS_NOT_IN_KEY = (
     *("install", "how_to_log_in", "own_hosts", "unusable_fetch_tool"),
     *("needs", "hides_mocks", "judge_flags", "memory_mb"),
 )
 
 
-def launch_identity(installation: Installation, ready: Ready) -> dict[str, Any]:
+def launch_identity(installation: Installation, prepared: PreparedProduct) -> dict[str, Any]:
     return {
-        "product": _facts(installation.product),
-        "recipes": [asdict(launch) for launch in _recipes(installation, ready)],
+        "product": _data_fields(installation.product),
+        "recipes": [asdict(launch) for launch in _recipes(installation, prepared)],
         "forcing": INLINE_PROMPT,
-        "confinement": _confinement(ready.layout),
-        "hosts": [str(host) for host in ready.egress.allowed],
+        "confinement": _confinement(prepared.layout),
+        "hosts": [str(host) for host in prepared.egress.allowed],
         "behaviour": BEHAVIOUR,
     }
 
 
-def _facts(product: Product) -> dict[str, Any]:
+def _data_fields(product: Product) -> dict[str, Any]:
     """Every field that is plain data, so that a new one counts unless it is declared harmless."""
-    values = {f.name: getattr(product, f.name) for f in fields(product) if f.name not in _HARMLESS}
+    values = {
+        f.name: getattr(product, f.name)
+        for f in fields(product)
+        if f.name not in _FIELDS_NOT_IN_KEY
+    }
     return {name: v for name, v in values.items() if isinstance(v, str | int | tuple | dict)}
 
 
-def _recipes(installation: Installation, ready: Ready) -> Iterator[Launch]:
+def _recipes(installation: Installation, prepared: PreparedProduct) -> Iterator[LaunchRecipe]:
     """One for each kind of launch."""
-    access, relay = ready.access, None
-    if isinstance(access, Relayed):
-        relay = StandIn(_URL, "@key", "@KEY_VARIABLE", access.is_own_server)
-    plain = Job(
+    access, relay = prepared.access, None
+    if isinstance(access, RelayAccess):
+        relay = RelayEndpoint(_URL, "@key", "@KEY_VARIABLE", access.is_own_server)
+    plain = LaunchContext(
         model=installation.model,
         relay=relay,
-        logged_in=isinstance(access, LoggedIn),
+        logged_in=isinstance(access, LoginAccess),
         environment=os.environ,
-        home=_PLACES.home,
-        confined=ready.layout.confined,
+        home=_DIRECTORIES.home,
+        confined=prepared.layout.confined,
     )
     yield installation.product.launch(replace(plain, judging=True))
     for mocks in ((), ("@mocks", "@argument")):
-        for hook in (None, Hook("@hook", 1, "/@hooks")):
-            job = replace(plain, mocks=mocks, hook=hook)
-            yield installation.product.launch(job)
-            yield installation.product.launch(replace(job, resume="@session"))
+        for hook in (None, HookConfig("@hook", 1, "/@hooks")):
+            context = replace(plain, mocks=mocks, hook=hook)
+            yield installation.product.launch(context)
+            yield installation.product.launch(replace(context, resume="@session"))
 
 
 class _FixedPolicy(Policy):
@@ -84,12 +90,14 @@ def _confinement(actual: SandboxLayout) -> dict[str, Any]:
         variables={},
         cache="/@cache" if actual.cache else "",
     )
-    policy = _FixedPolicy(**asdict(layout.policy(_PLACES, [_PORT])))
-    environment = layout.environment(_PLACES, _URL)
+    policy = _FixedPolicy(**asdict(layout.policy(_DIRECTORIES, [_PORT])))
+    environment = layout.environment(_DIRECTORIES, _URL)
     programs = os.path.realpath(MACOS_PROGRAMS)
     return {
         "system_paths": SYSTEM_PATHS,
         "command": [part.replace(programs, "/@programs") for part in sandbox.wrap([], policy)],
         "passed_on": PASSED_ON,
-        "environment": {n: value for n, value in environment.items() if n not in _OF_THIS_MACHINE},
+        "environment": {
+            n: value for n, value in environment.items() if n not in _MACHINE_SPECIFIC_VARIABLES
+        },
     }

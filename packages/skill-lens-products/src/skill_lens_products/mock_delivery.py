@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 def unshown_mocks(mocks: Iterable[str], template: str, offered: Iterable[str]) -> list[str]:
     """The mocks that are not among the offered tools. `template` gives the product's names."""
-    prefix = _plain(template.partition("{tool}")[0])
-    shown = {name for name in map(_plain, offered) if name.startswith(prefix)}
-    wanted = {mock: _plain(template.format(tool=mock)) for mock in mocks}
+    prefix = _normalised(template.partition("{tool}")[0])
+    shown = {name for name in map(_normalised, offered) if name.startswith(prefix)}
+    wanted = {mock: _normalised(template.format(tool=mock)) for mock in mocks}
     missing = [mock for mock, name in wanted.items() if name not in shown]
     # A product shortens a name that is too long for its provider.
     renamed = shown - set(wanted.values())
     return missing if len(missing) > len(renamed) else []
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name)

@@ -17,23 +17,23 @@ OWNED_BY_ISOLATION = frozenset(
 )
 
 
-def _takes_one_prompt(command: list[str]) -> list[str]:
+def _check_command(command: list[str]) -> list[str]:
     if command.count(PROMPT) != 1 or command[0] == PROMPT:
         raise ValueError(f'needs "{PROMPT}" as exactly one element, after the program')
     return command
 
 
-def _no_prompt(args: list[str]) -> list[str]:
+def _check_args(args: list[str]) -> list[str]:
     if PROMPT in args:
         raise ValueError(f'"{PROMPT}" belongs in `command`')
     return args
 
 
-def _host(text: str) -> str:
+def _check_host(text: str) -> str:
     return str(Host.parse(text))
 
 
-def _may_pass(name: str) -> str:
+def _check_variable_name(name: str) -> str:
     if name.upper() in OWNED_BY_ISOLATION:
         raise ValueError(f"{name} cannot be passed in, since it would undo the temporary home")
     if "=" in name:
@@ -41,7 +41,7 @@ def _may_pass(name: str) -> str:
     return name
 
 
-def _invocation(template: str) -> str:
+def _check_invoke_template(template: str) -> str:
     fields = {found[1:] for found in Formatter().parse(template) if found[1] is not None}
     task, name = ("task", "", None), ("name", "", None)
     if task not in fields or not fields <= {task, name}:
@@ -50,11 +50,11 @@ def _invocation(template: str) -> str:
 
 
 class Options(UserModel):
-    command: Annotated[Argv, AfterValidator(_takes_one_prompt)] | None = None
-    args: Annotated[list[str], AfterValidator(_no_prompt)] = Field(default_factory=list)
-    allow_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
+    command: Annotated[Argv, AfterValidator(_check_command)] | None = None
+    args: Annotated[list[str], AfterValidator(_check_args)] = Field(default_factory=list)
+    allow_hosts: list[Annotated[str, AfterValidator(_check_host)]] = Field(default_factory=list)
     read_paths: list[NonBlank] = Field(default_factory=list)
-    pass_env: list[Annotated[NonBlank, AfterValidator(_may_pass)]] | None = None
+    pass_env: list[Annotated[NonBlank, AfterValidator(_check_variable_name)]] | None = None
     timeout_seconds: Positive = 600.0
     max_output_bytes: Size = 8_000_000
     max_disk_bytes: Size = 1_000_000_000
@@ -70,4 +70,4 @@ class SavedLoginOptions(PresetOptions):
 
 class CliOptions(Options):
     skills_dir: SafePath = ".agents/skills"
-    invoke: Annotated[str, AfterValidator(_invocation)] = "{task}"
+    invoke: Annotated[str, AfterValidator(_check_invoke_template)] = "{task}"

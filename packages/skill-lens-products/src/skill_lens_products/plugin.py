@@ -8,17 +8,17 @@ from typing import Any
 from skill_lens_core import Settings
 from skill_lens_core.plugin import BasePlugin, ProductInfo, ProductSandbox
 from skill_lens_core.provisional import retirement_notice, secret_variables
-from skill_lens_products.access import LoggedIn, Relayed
-from skill_lens_products.gateway.egress import Egress
+from skill_lens_products.access import LoginAccess, RelayAccess
+from skill_lens_products.gateway.egress import EgressProxy
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.identity import fingerprint
-from skill_lens_products.installation import Installation, Ready
+from skill_lens_products.installation import Installation, PreparedProduct
 from skill_lens_products.memory import how_many_fit
 from skill_lens_products.product import Api, ModelNeeded, Product
 from skill_lens_products.sandbox_layout import USERS_PROXIES
 
 
-class UsesProduct(BasePlugin):
+class ProductPlugin(BasePlugin):
     reads_only_inputs = True
 
     def __init__(self, product: Product, settings: Settings) -> None:
@@ -38,7 +38,7 @@ class UsesProduct(BasePlugin):
         installation, mode = self._installation, self._installation.settings.product_sandbox
         passed = installation.options.pass_env or ()
         exposed = {name: os.environ[name] for name in passed if name in os.environ}
-        if isinstance(access := installation.access, LoggedIn):
+        if isinstance(access := installation.access, LoginAccess):
             exposed |= access.secrets
         if mode == "off":
             exposed |= secret_variables()
@@ -51,17 +51,17 @@ class UsesProduct(BasePlugin):
         return [f"{self.name}: {text}" for text in texts if text]
 
     def missing(self) -> str:
-        problem = next(self._installation.lacks(), None)
+        problem = next(self._installation.unmet_requirements(), None)
         return problem.message.removeprefix(f"{self.name}: ") if problem else ""
 
     def unpriced(self) -> str:
-        if (ready := self._installation.ready) is None:
+        if (prepared := self._installation.prepared) is None:
             return ""
-        if ready.provider is None:
+        if prepared.provider is None:
             return f"{self.name} has no API key for the relay to meter its requests with"
         model = self._installation.model_name
         # A short name such as `opus` is the product's own; its requests will tell the model.
-        return ready.provider.unpriced(model) if any(map(str.isdigit, model)) else ""
+        return prepared.provider.unpriced(model) if any(map(str.isdigit, model)) else ""
 
     async def fingerprint(self) -> Any:
         return await asyncio.to_thread(fingerprint, self._installation)
@@ -70,19 +70,19 @@ class UsesProduct(BasePlugin):
         await self._installation.aclose()
 
     def product_info(self) -> ProductInfo | None:
-        if (ready := self._installation.ready) is None:
+        if (prepared := self._installation.prepared) is None:
             return None
-        layout = ready.layout
+        layout = prepared.layout
         return ProductInfo(
             name=self.name,
-            executable=ready.executable,
-            version=ready.version,
-            trust="; ".join(self._trust(ready)),
+            executable=prepared.executable,
+            version=prepared.version,
+            trust="; ".join(self._trust(prepared)),
             sandbox=ProductSandbox(
                 mode=self._installation.settings.product_sandbox,
                 backend=layout.sandbox.backend,
                 home_isolated=layout.isolated,
-                detail=self._network(ready) if layout.confined else layout.sandbox.detail,
+                detail=self._network(prepared) if layout.confined else layout.sandbox.detail,
             ),
         )
 
@@ -101,19 +101,19 @@ class UsesProduct(BasePlugin):
         return notice.replace(f"{api.provider}:", prefix)
 
     def _fetch_notice(self) -> str:
-        tool, ready = self._product.unusable_fetch_tool, self._installation.ready
-        confined = ready is not None and ready.layout.confined
+        tool, prepared = self._product.unusable_fetch_tool, self._installation.prepared
+        confined = prepared is not None and prepared.layout.confined
         if tool and confined and self._installation.options.allow_hosts:
             return f"its {tool} tool does not work in the sandbox; curl reaches allow_hosts"
         return ""
 
-    def _trust(self, ready: Ready) -> list[str]:
+    def _trust(self, prepared: PreparedProduct) -> list[str]:
         notes = ["permission prompts off"] if self._installation.is_preset else []
-        layout, access = ready.layout, ready.access
-        if isinstance(access, Relayed):
+        layout, access = prepared.layout, prepared.access
+        if isinstance(access, RelayAccess):
             kept = "the API key stays outside" if layout.confined else "it is not given the API key"
             notes.append(f"{kept} (model requests are relayed)")
-        elif isinstance(access, LoggedIn):
+        elif isinstance(access, LoginAccess):
             notes.append(
                 f"subscription login: {access.source} is passed in, where the agent can read it"
             )
@@ -124,13 +124,13 @@ class UsesProduct(BasePlugin):
             notes.append(f"the agent can read {', '.join(readable)}")
         return notes
 
-    def _network(self, ready: Ready) -> str:
-        reachable = ["its model"] if ready.provider else []
-        reachable += map(str, ready.egress.allowed)
+    def _network(self, prepared: PreparedProduct) -> str:
+        reachable = ["its model"] if prepared.provider else []
+        reachable += map(str, prepared.egress.allowed)
         detail = f"network: only {', '.join(reachable)}" if reachable else "no network"
-        return "; ".join([detail, *self._blocked(ready.egress)])
+        return "; ".join([detail, *self._blocked(prepared.egress)])
 
-    def _blocked(self, egress: Egress) -> list[str]:
+    def _blocked(self, egress: EgressProxy) -> list[str]:
         providers = self._installation.provider_hosts
         its_own = sorted(entry for entry in egress.blocked if Host.parse(entry).is_among(providers))
         notes = []

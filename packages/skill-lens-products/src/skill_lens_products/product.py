@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skill_lens_core.plugin import ToolKind
-from skill_lens_products.hooks.protocol import Hook, HookProtocol
+from skill_lens_products.hooks.protocol import HookConfig, HookProtocol
 from skill_lens_products.trace import Json, Trace
 
 _PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
@@ -68,7 +68,7 @@ class Login:
 
 
 @dataclass(frozen=True, slots=True)
-class StandIn:
+class RelayEndpoint:
     """What a product is given in place of the user's base URL and key."""
 
     url: str
@@ -80,36 +80,36 @@ class StandIn:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Job:
+class LaunchContext:
     """What one launch is for. Paths are as the product will see them."""
 
     model: str
-    relay: StandIn | None
+    relay: RelayEndpoint | None
     logged_in: bool
     """A `Login` variable or a saved login is passed in."""
     environment: Mapping[str, str]
     """The user's, for a recipe to pick settings from."""
     home: str
-    """Holds `Launch.files`. Unless the sandbox is off, it is also HOME."""
+    """Holds `LaunchRecipe.files`. Unless the sandbox is off, it is also HOME."""
     confined: bool
     mocks: Sequence[str] = ()
     """The command of the MCP server, if the case has mock tools."""
-    hook: Hook | None = None
+    hook: HookConfig | None = None
     """Set if the case has shipped checks that must hear of events."""
     judging: bool = False
     resume: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class LaunchRecipe:
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
-    """By path under `Job.home`. They are written once for a conversation."""
+    """By path under `LaunchContext.home`. They are written once for a conversation."""
     last_args: list[str] = field(default_factory=list)
     """They follow the user's `args`."""
     sealed: dict[str, str] = field(default_factory=dict)
-    """By name in `Hook.directory`."""
+    """By name in `HookConfig.directory`."""
 
 
 def _no_subagent(headers: Mapping[str, str], body: Json) -> str:
@@ -122,7 +122,7 @@ class Product:
     command: tuple[str, ...] = ()
     """Empty for `cli`, which has only the user's."""
     install: str = ""
-    launch: Callable[[Job], Launch]
+    launch: Callable[[LaunchContext], LaunchRecipe]
     parse: Callable[[bytes], Trace]
     memory_mb: int
     """What one run takes, with its launcher and a shell."""
@@ -183,7 +183,7 @@ def only_reads(arguments: Json) -> bool:
     return bool(_PLAIN_READ.fullmatch(str(arguments.get("command") or arguments.get("cmd"))))
 
 
-def kinds(**tools: tuple[str, ...]) -> Callable[[str, Json], ToolKind | None]:
+def kinds_by_name(**tools: tuple[str, ...]) -> Callable[[str, Json], ToolKind | None]:
     """`kind_of` for a product whose tool names say it all."""
     every: tuple[ToolKind, ...] = ("read", "write", "shell")
     table = {name: kind for kind in every for name in tools[kind]}

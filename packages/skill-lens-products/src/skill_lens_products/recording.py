@@ -9,7 +9,7 @@ from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.trace import Call
 
 
-class Recorder:
+class CallRecorder:
     def __init__(
         self, product: Product, load_detector: SkillLoadDetector, mocks: Iterable[MockTool]
     ) -> None:

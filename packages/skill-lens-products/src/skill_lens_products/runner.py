@@ -16,23 +16,23 @@ from skill_lens_core.provisional import (
     split_frontmatter,
     triggered,
 )
-from skill_lens_products.conversation import Conversation, Played
-from skill_lens_products.delivery import delivered, forcing_prompt
-from skill_lens_products.ending import Ending
+from skill_lens_products.conversation import Conversation, LaunchResult
+from skill_lens_products.early_stop import EarlyStop
 from skill_lens_products.hooks.handler import HookHandler
-from skill_lens_products.hooks.reconcile import reconciled
-from skill_lens_products.listing import listing_notes, undelivered
+from skill_lens_products.hooks.reconcile import reconcile
 from skill_lens_products.mock_delivery import unshown_mocks
-from skill_lens_products.plugin import UsesProduct
+from skill_lens_products.plugin import ProductPlugin
 from skill_lens_products.product import Product
-from skill_lens_products.recording import Recorder
-from skill_lens_products.refusals import refusals
-from skill_lens_products.reported import LoginCheck
+from skill_lens_products.recording import CallRecorder
+from skill_lens_products.skill_delivery import delivered, forcing_prompt
+from skill_lens_products.skill_listing import delivery_error, listing_notes
 from skill_lens_products.skill_loads import SkillLoadDetector
-from skill_lens_products.trace import Spent, Trace
+from skill_lens_products.spend import LoginCheck
+from skill_lens_products.trace import LaunchSpend, Trace
+from skill_lens_products.unsupported_cases import unsupported_cases
 
 
-class ProductRunner(UsesProduct):
+class ProductRunner(ProductPlugin):
     def __init__(self, product: Product, settings: Settings) -> None:
         super().__init__(product, settings)
         options, reports_calls = self._installation.options, bool(product.command)
@@ -44,93 +44,107 @@ class ProductRunner(UsesProduct):
         self.guard_events = self._hooks.events if self._hooks else ()
         self._skills_dir: str = getattr(options, "skills_dir", product.skills_dir)
         self._invoke: str = getattr(options, "invoke", "")
-        self._login = LoginCheck()
+        self._login_check = LoginCheck()
 
     async def preflight(self, run: Preflight) -> None:
-        problems = Problems(refusals(self._installation, run.suites, self._skills_dir))
+        problems = Problems(unsupported_cases(self._installation, run.suites, self._skills_dir))
         with problems.collect():
             await self._installation.prepare(run)
         problems.raise_any()
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
         skills = [one for one in (skill, *context.neighbours) if not one.absent]
-        prompt, opening = case.task or "", not context.conversation
-        forced = skill if opening and case.mode == "loaded" and not skill.absent else None
-        if opening:
-            context.conversation["product"] = self._begin(skills, case, context)
+        prompt, is_first_prompt = case.task or "", not context.conversation
+        forced = skill if is_first_prompt and case.mode == "loaded" and not skill.absent else None
+        if is_first_prompt:
+            context.conversation["product"] = self._start_conversation(skills, case, context)
         conversation: Conversation = context.conversation["product"]
         if forced:
-            prompt = self._forcing(forced, prompt, conversation)
+            prompt = self._forcing_prompt(forced, prompt, conversation)
         load_detector = SkillLoadDetector(self._product, skills, self._skills_dir)
-        record = Recorder(self._product, load_detector, case.tools)
+        recorder = CallRecorder(self._product, load_detector, case.tools)
         if context.guards:
-            self._hook_up(conversation, context.guards, record, skills)
+            self._attach_hooks(conversation, context.guards, recorder, skills)
         if conversation.hook_handler:
-            conversation.hook_handler.begin([] if forced else load_detector.summoned_by(prompt))
-        ending = Ending(self._product, skill, case, load_detector)
-        referee = partial(_referee, case, context, ending)
+            conversation.hook_handler.begin([] if forced else load_detector.loads_in_prompt(prompt))
+        early_stop = EarlyStop(self._product, skill, case, load_detector)
+        stop_rule = partial(_stop_rule, case, context, early_stop)
         charged_before = context.charged_to_the_runner
-        played = await conversation.ask(prompt, referee, ending.witness)
+        result = await conversation.ask(prompt, stop_rule, early_stop.observe)
         charged = context.charged_to_the_runner - charged_before
-        calls = load_detector.with_subagents(list(played.trace.calls.values()))
+        calls = load_detector.with_subagents(list(result.trace.calls.values()))
         fault = ""
         if conversation.hook_handler:
-            calls, fault = await reconciled(
-                conversation.hook_handler, calls, stopped=bool(played.stop)
+            calls, fault = await reconcile(
+                conversation.hook_handler, calls, stopped=bool(result.stop)
             )
-        recorded = [one for call in calls for one in record(call)]
-        recorded += _missing_from(recorded, conversation)
-        summoned = [] if forced else load_detector.summoned_by(prompt)
-        recorded = summoned + recorded
-        limit = TurnLimit() if decided(case, skill, recorded) else ending.limit
-        error = played.error or _unmeasured(conversation, played)
-        error = error or self._hidden_mocks(case, load_detector)
+        recorded = [one for call in calls for one in recorder(call)]
+        recorded += _untraced_mock_calls(recorded, conversation)
+        prompt_loads = [] if forced else load_detector.loads_in_prompt(prompt)
+        recorded = prompt_loads + recorded
+        limit = TurnLimit() if decided(case, skill, recorded) else early_stop.limit
+        error = result.error or _unmeasured_error(conversation, result)
+        error = error or self._hidden_mocks_error(case, load_detector)
         error = error or (f"{self.name} {fault}" if fault else None)
-        if opening and not error and not summoned:
-            error = undelivered(self.name, skill, forced, load_detector, prompt)
-        spent = played.spent
-        stop = played.stop or _limit(case, context, spent, len(recorded))
-        notes = listing_notes(self.name, forced, load_detector) if opening and not summoned else []
+        if is_first_prompt and not error and not prompt_loads:
+            error = delivery_error(self.name, skill, forced, load_detector, prompt)
+        spend = result.spend
+        stop = result.stop or _case_limit(case, context, spend, len(recorded))
+        notes = (
+            listing_notes(self.name, forced, load_detector)
+            if is_first_prompt and not prompt_loads
+            else []
+        )
         notes += [limit.note] if limit.note else []
         return RunResult(
-            output=played.trace.last_said if played.stop else played.trace.output,
+            output=result.trace.last_said if result.stop else result.trace.output,
             error=error or limit.error,
             tool_calls=recorded,
             remarks={
-                index: call.remark for index, call in enumerate(calls, len(summoned)) if call.remark
+                index: call.remark
+                for index, call in enumerate(calls, len(prompt_loads))
+                if call.remark
             },
             skill_triggered=self._triggered(skill, recorded, load_detector),
-            tokens=spent.tokens,
-            cost_usd=dollars(spent.cost_usd),
-            cache_savings_usd=dollars(spent.cache_savings_usd),
-            retry_cost_usd=dollars(max(0.0, charged - spent.cost_usd)),
-            latency_ms=played.seconds * 1000,
-            model=spent.model or played.trace.model or self._installation.model,
-            requested_model=spent.requested_model if conversation.relayed else _own_model(skill),
-            usage_note=spent.usage_note,
-            cost_note=spent.cost_note,
+            tokens=spend.tokens,
+            cost_usd=dollars(spend.cost_usd),
+            cache_savings_usd=dollars(spend.cache_savings_usd),
+            retry_cost_usd=dollars(max(0.0, charged - spend.cost_usd)),
+            latency_ms=result.seconds * 1000,
+            model=spend.model or result.trace.model or self._installation.model,
+            requested_model=spend.requested_model
+            if conversation.relayed
+            else _model_in_frontmatter(skill),
+            usage_note=spend.usage_note,
+            cost_note=spend.cost_note,
             stopped_by=stop.limit if stop else "",
             stop_note=stop.note if stop else "",
             notes=notes + self._blocked(conversation.egress),
-            workspace_as_seen=conversation.places.workspace,
-            hooks=played.trace.hooks,
+            workspace_as_seen=conversation.directories.workspace,
+            hooks=result.trace.hooks,
         )
 
-    def _begin(self, skills: list[Skill], case: EvalCase, context: RunContext) -> Conversation:
-        kept = context.workspace.root if context.workspace else None
+    def _start_conversation(
+        self, skills: list[Skill], case: EvalCase, context: RunContext
+    ) -> Conversation:
+        workspace = context.workspace.root if context.workspace else None
         conversation = Conversation(
-            self._installation, context.cleanup, self._login, workspace=kept, tools=case.tools
+            self._installation,
+            context.cleanup,
+            self._login_check,
+            workspace=workspace,
+            tools=case.tools,
         )
-        root = conversation.places.sources[conversation.places.workspace]
+        root = conversation.directories.sources[conversation.directories.workspace]
         # Later sessions share the first one's workspace, and so its copies of the skills.
-        for skill in skills if kept is None or context.earlier is None else ():
+        for skill in skills if workspace is None or context.earlier is None else ():
             context.cleanup.enter_context(delivered(skill, root, self._skills_dir))
         return conversation
 
-    def _forcing(self, skill: Skill, task: str, conversation: Conversation) -> str:
+    def _forcing_prompt(self, skill: Skill, task: str, conversation: Conversation) -> str:
         if self._invoke:
             return self._invoke.format(name=skill.name, task=task)
-        directory = f"{conversation.places.workspace}/{self._skills_dir}/{skill.name}"
+        directory = f"{conversation.directories.workspace}/{self._skills_dir}/{skill.name}"
         return forcing_prompt(skill, task, self._product.force, directory)
 
     def _triggered(
@@ -142,31 +156,33 @@ class ProductRunner(UsesProduct):
         unseen = (delegated and not load_detector.requests_seen) or not self._product.command
         return None if unseen else False
 
-    def _hidden_mocks(self, case: EvalCase, load_detector: SkillLoadDetector) -> str | None:
+    def _hidden_mocks_error(self, case: EvalCase, load_detector: SkillLoadDetector) -> str | None:
         """A check such as `forbidden` would hold for a tool that the model never saw."""
         names = [tool.name for tool in case.tools] if load_detector.requests_seen else []
         if hidden := unshown_mocks(names, self._product.mock_name, load_detector.tools_offered):
             return f"{self.name} never showed the model these mock tools: {', '.join(hidden)}"
         return None
 
-    def _hook_up(
+    def _attach_hooks(
         self,
         conversation: Conversation,
         monitor: GuardMonitor,
-        record: Recorder,
+        recorder: CallRecorder,
         skills: list[Skill],
     ) -> None:
         if self._hooks is None:
             return
-        places = conversation.places
+        directories = conversation.directories
         copies = tuple(f"{self._skills_dir}/{skill.name}/" for skill in skills)
-        monitor.use_directory(places.sources[places.workspace], places.workspace, ignored=copies)
+        monitor.use_directory(
+            directories.sources[directories.workspace], directories.workspace, ignored=copies
+        )
         conversation.hook_handler = conversation.hook_handler or HookHandler(
-            monitor, self._hooks, record
+            monitor, self._hooks, recorder
         )
 
 
-def _own_model(skill: Skill) -> str:
+def _model_in_frontmatter(skill: Skill) -> str:
     """The model that the skill's frontmatter asks for, if any."""
     if skill.absent:
         return ""
@@ -174,7 +190,7 @@ def _own_model(skill: Skill) -> str:
     return str(keys.get("model") or "")
 
 
-def _missing_from(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:
+def _untraced_mock_calls(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:
     """The bridge also knows of calls that no trace shows."""
     shown, missing = Counter(call.name for call in recorded if call.kind is None and call.ran), []
     for answered in conversation.mocks.take_answered() if conversation.mocks else ():
@@ -184,32 +200,36 @@ def _missing_from(recorded: list[ToolCall], conversation: Conversation) -> list[
     return missing
 
 
-def _unmeasured(conversation: Conversation, played: Played) -> str | None:
+def _unmeasured_error(conversation: Conversation, result: LaunchResult) -> str | None:
     if conversation.mocks and not conversation.mocks.listed:
         return "the product never asked the MCP bridge for the case's mock tools"
-    if conversation.relayed and not played.spent.requests and not played.stop:
-        return f"the product asked no model, and answered: {played.trace.output[:200]!r}"
+    if conversation.relayed and not result.spend.requests and not result.stop:
+        return f"the product asked no model, and answered: {result.trace.output[:200]!r}"
     return None
 
 
-def _referee(
-    case: EvalCase, context: RunContext, ending: Ending, spent: Spent, so_far: Callable[[], Trace]
+def _stop_rule(
+    case: EvalCase,
+    context: RunContext,
+    early_stop: EarlyStop,
+    spend: LaunchSpend,
+    current_trace: Callable[[], Trace],
 ) -> Stop | None:
     counts_calls = case.trajectory is not None and case.trajectory.max_calls is not None
-    if stop := _limit(case, context, spent, len(so_far().calls) if counts_calls else 0):
+    if stop := _case_limit(case, context, spend, len(current_trace().calls) if counts_calls else 0):
         return stop
-    if stop := ending.reached(spent, so_far):
+    if stop := early_stop.check(spend, current_trace):
         return stop
-    if spent.requests >= (most := context.settings.max_requests):
+    if spend.requests >= (most := context.settings.max_requests):
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
     return None
 
 
-def _limit(case: EvalCase, context: RunContext, spent: Spent, calls: int) -> Stop | None:
+def _case_limit(case: EvalCase, context: RunContext, spend: LaunchSpend, calls: int) -> Stop | None:
     earlier = context.earlier or RunResult()
     return limit_passed(
         case,
-        tokens=(earlier.tokens or 0) + spent.tokens,
-        cost_usd=(earlier.uncached_cost_usd or 0.0) + spent.cost_usd + spent.cache_savings_usd,
+        tokens=(earlier.tokens or 0) + spend.tokens,
+        cost_usd=(earlier.uncached_cost_usd or 0.0) + spend.cost_usd + spend.cache_savings_usd,
         calls=len(earlier.tool_calls) + calls,
     )

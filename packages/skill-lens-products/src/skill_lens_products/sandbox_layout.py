@@ -17,7 +17,7 @@ from skill_lens_core.provisional import (
     toolchains_on,
 )
 
-PIPE = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
+PIPE_SCRIPT = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 PASSED_ON = (
@@ -26,11 +26,11 @@ PASSED_ON = (
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 USERS_PROXIES = (*_PROXIES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
-_LAST_WORDS = 1000
+_TAIL_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Places:
+class Directories:
     """A conversation's directories, as the product names them."""
 
     workspace: str
@@ -70,7 +70,7 @@ class SandboxLayout:
             *(os.path.abspath(path) for path in map(os.environ.get, _CERTIFICATES) if path),
             *read_paths,
             *SUPERVISOR_PATHS,
-            PIPE,
+            PIPE_SCRIPT,
         )
         proxies = USERS_PROXIES if sandbox.backend == "none" else ()
         names = (*PASSED_ON, *proxies, *passed) if isolated else os.environ
@@ -79,12 +79,14 @@ class SandboxLayout:
             os.path.join(place, name) for place in private for name in (".git", ".skill-lens")
         )
         hidden = (*private, *filter(os.path.exists, records))
-        sight = Policy(cwd="/", readable=tuple(dict.fromkeys(readable)), hidden=hidden).simplified()
+        policy = Policy(
+            cwd="/", readable=tuple(dict.fromkeys(readable)), hidden=hidden
+        ).simplified()
         return cls(
             sandbox=sandbox,
             isolated=isolated,
-            readable=sight.readable,
-            hidden=sight.hidden,
+            readable=policy.readable,
+            hidden=policy.hidden,
             variables={n: os.environ[n] for n in names if n in os.environ and n not in withheld},
             cache=cache,
             reads_preferences=reads_preferences,
@@ -94,37 +96,39 @@ class SandboxLayout:
     def confined(self) -> bool:
         return self.sandbox.backend != "none"
 
-    def places(self, scratch: Path, workspace: str | None) -> Places:
+    def directories(self, scratch: Path, workspace: str | None) -> Directories:
         """Where it can, every run gets the same paths, with no parent that could add a skill."""
         for name in ("work", "home", "tmp", "shm"):
             (scratch / name).mkdir()
         real = [workspace or str(scratch / "work"), str(scratch / "home"), str(scratch / "tmp")]
         if not self.sandbox.moves_paths:
-            return Places(real[0], real[1], real[2], dict(zip(real, real, strict=True)))
-        seen = [self._unused("/workspace"), self._unused("/home/agent"), "/tmp"]
+            return Directories(real[0], real[1], real[2], dict(zip(real, real, strict=True)))
+        seen = [self._unused_path("/workspace"), self._unused_path("/home/agent"), "/tmp"]
         sources = dict(zip(seen, real, strict=True)) | {"/dev/shm": str(scratch / "shm")}
-        return Places(seen[0], seen[1], seen[2], sources)
+        return Directories(seen[0], seen[1], seen[2], sources)
 
     def policy(
-        self, places: Places, ports: Sequence[int] = (), *, fills_cache: bool = False
+        self, directories: Directories, ports: Sequence[int] = (), *, fills_cache: bool = False
     ) -> Policy:
         cache = (self.cache,) if self.cache else ()
         return Policy(
-            cwd=places.workspace,
-            writable=(*places.sources, *(cache if fills_cache else ())),
+            cwd=directories.workspace,
+            writable=(*directories.sources, *(cache if fills_cache else ())),
             readable=(*self.readable, *cache),
             hidden=self.hidden,
-            sources=places.sources,
+            sources=directories.sources,
             ports=tuple(ports),
             reads_preferences=self.reads_preferences,
         )
 
-    def environment(self, places: Places, gateway_url: str = "") -> dict[str, str]:
-        env = self.variables | {"PWD": places.workspace}
+    def environment(self, directories: Directories, gateway_url: str = "") -> dict[str, str]:
+        env = self.variables | {"PWD": directories.workspace}
         if self.isolated:
             homes = ("HOME", *(("USERPROFILE", "APPDATA", "LOCALAPPDATA") * (os.name == "nt")))
-            env |= dict.fromkeys(homes, places.home)
-            env |= base_variables(places.temporary) | {"CLAUDE_CODE_TMPDIR": places.temporary}
+            env |= dict.fromkeys(homes, directories.home)
+            env |= base_variables(directories.temporary) | {
+                "CLAUDE_CODE_TMPDIR": directories.temporary
+            }
         if gateway_url and self.confined:
             env |= dict.fromkeys(_PROXIES, gateway_url)
         elif gateway_url:
@@ -135,12 +139,12 @@ class SandboxLayout:
     def cache_variable(self, name: str) -> dict[str, str]:
         return {name: self.cache} if self.cache else {}
 
-    def _unused(self, path: str) -> str:
+    def _unused_path(self, path: str) -> str:
         """The user's own tools may be under /workspace, and must not be mounted in the agent's."""
         names = (f"{path}-{number}" if number else path for number in count())
         return next(n for n in names if not any(f"{p}/".startswith(f"{n}/") for p in self.readable))
 
 
-def last_words(finished: ProcessResult) -> str:
+def output_tail(finished: ProcessResult) -> str:
     text = str(finished.stderr).strip() or str(finished.stdout).strip() or "it printed nothing"
-    return text if len(text) <= _LAST_WORDS else f"…{text[-_LAST_WORDS:]}"
+    return text if len(text) <= _TAIL_CHARACTERS else f"…{text[-_TAIL_CHARACTERS:]}"

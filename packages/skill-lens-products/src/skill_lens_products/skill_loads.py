@@ -10,7 +10,7 @@ from functools import cached_property
 
 from skill_lens_core import Skill, ToolCall
 from skill_lens_products.gateway.history import finished_calls
-from skill_lens_products.gateway.sent import Sent
+from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.product import Product, only_reads
 from skill_lens_products.trace import Call
 
@@ -20,7 +20,7 @@ _PLAIN_WORDS = re.compile(r"\w[\w ,]{6,38}\w")
 _REWRITTEN = re.compile(r"<!--.*?-->|```!.*?```|!`[^`]*`|\$\{?\w+", re.S)
 # What is left of a text is the same however a product escapes, quotes or wraps it.
 _NOT_WORDS = re.compile(r"\\.|&(?:#?\w+;)+|\W")
-_TELLING_LENGTH = 12
+_DISTINCTIVE_LENGTH = 12
 _NAMES_ONLY = re.compile(r"Additional skills available \(invoke by name\): ([^\\]*)")
 
 
@@ -33,7 +33,7 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-class _Request:
+class SearchableRequest:
     """A model request, in the forms that it is searched in."""
 
     def __init__(self, body: object) -> None:
@@ -45,19 +45,19 @@ class _Request:
         return _NOT_WORDS.sub("", self.text)
 
 
-class Sighting:
+class SkillExposure:
     """How much of one skill the model has been shown. With no phrase to go by, all of it."""
 
     def __init__(self, skill: Skill) -> None:
         self.skill = skill
-        self._opening = _phrases(skill.instructions)
-        self._words = _Request(skill.description).words
-        self.was_sent = not self._opening
+        self._opening_phrases = _phrases(skill.instructions)
+        self._words = SearchableRequest(skill.description).words
+        self.was_sent = not self._opening_phrases
         self.was_listed = self.was_described = False
         """Whether the first listing of it had its name, and its whole description."""
 
-    def look_in(self, request: _Request) -> None:
-        self.was_sent |= any(phrase in request.text for phrase in self._opening)
+    def update(self, request: SearchableRequest) -> None:
+        self.was_sent |= any(phrase in request.text for phrase in self._opening_phrases)
         if self.was_listed:
             return
         name = self.skill.name
@@ -65,39 +65,51 @@ class Sighting:
         is_named = name in request.names_only or any(entry in request.text for entry in entries)
         self.was_described = self._words in request.words
         # A description is enough where a product words its entries in some new way.
-        self.was_listed = is_named or (self.was_described and len(self._words) >= _TELLING_LENGTH)
+        self.was_listed = is_named or (
+            self.was_described and len(self._words) >= _DISTINCTIVE_LENGTH
+        )
 
     def is_in(self, text: str) -> bool:
-        return all(phrase in text for phrase in self._opening or [self.skill.name])
+        return all(phrase in text for phrase in self._opening_phrases or [self.skill.name])
 
 
 class SkillLoadDetector:
     """Gathered over one launch."""
 
     def __init__(self, product: Product, skills: Iterable[Skill], skills_dir: str) -> None:
-        self.sightings = [Sighting(skill) for skill in skills]
+        self.exposures = [SkillExposure(skill) for skill in skills]
         self.requests_seen = False
         self.tools_offered: set[str] = set()
         self._product = product
-        self._copies = re.compile(rf"(?<![\w.-]){re.escape(skills_dir.split('/')[0])}\b")
-        self._own_calls: dict[str, Call] = {}
-        self._earlier_calls: int | None = None
-        self._delegated: dict[str, tuple[int, Call]] = {}
+        self._skills_dir_pattern = re.compile(
+            rf"(?<![\w.-]){re.escape(skills_dir.split('/')[0])}\b"
+        )
+        self._main_agent_calls: dict[str, Call] = {}
+        self._earlier_call_count: int | None = None
+        self._subagent_calls: dict[str, tuple[int, Call]] = {}
 
-    def witness(self, sent: Sent) -> None:
+    def observe(self, model_request: ModelRequest) -> None:
         self.requests_seen = True
-        self.tools_offered |= sent.tool_names
-        if unseen := [one for one in self.sightings if not (one.was_sent and one.was_listed)]:
-            request = _Request(sent.body)
-            for sighting in unseen:
-                sighting.look_in(request)
+        self.tools_offered |= model_request.tool_names
+        if unseen := [
+            exposure
+            for exposure in self.exposures
+            if not (exposure.was_sent and exposure.was_listed)
+        ]:
+            request = SearchableRequest(model_request.body)
+            for exposure in unseen:
+                exposure.update(request)
         if self._product.delegates:
             with suppress(LookupError, TypeError, AttributeError):
-                self._note_calls(sent)
+                self._note_calls(model_request)
 
     def with_subagents(self, calls: list[Call]) -> list[Call]:
         """The trace's calls, with those of its subagents put in where they began."""
-        delegated = [entry for key, entry in self._delegated.items() if key not in self._own_calls]
+        delegated = [
+            entry
+            for key, entry in self._subagent_calls.items()
+            if key not in self._main_agent_calls
+        ]
         placed = [*enumerate(self._with_results(calls)), *delegated]
         return [call for _, call in sorted(placed, key=lambda entry: entry[0])]
 
@@ -106,12 +118,20 @@ class SkillLoadDetector:
         if named := self._named_by(call):
             return named if call.succeeded else []
         directories = _SKILL_FILE.findall(_as_text(call.arguments))
-        return [one.skill.name for one in self.sightings if self._read(one, call, directories)]
+        return [
+            exposure.skill.name
+            for exposure in self.exposures
+            if self._reads_instructions(exposure, call, directories)
+        ]
 
-    def summoned_by(self, prompt: str) -> list[ToolCall]:
+    def loads_in_prompt(self, prompt: str) -> list[ToolCall]:
         """A prompt such as `/name` loads a skill and leaves no event, so a call stands for it."""
         names = re.findall(self._product.summons, prompt) if self._product.summons else []
-        sent = (one.skill.name for one in self.sightings if one.was_sent or not self.requests_seen)
+        sent = (
+            exposure.skill.name
+            for exposure in self.exposures
+            if exposure.was_sent or not self.requests_seen
+        )
         return [
             ToolCall("Skill", {"skill": name}, reads_skill=True, loads_skill=name)
             for name in sent
@@ -123,13 +143,13 @@ class SkillLoadDetector:
         tool, _ = self._product.load_tool or ("", "")
         kind = self._product.kind_of(call.name, call.arguments)
         reads = kind == "read" or (kind == "shell" and only_reads(call.arguments))
-        in_copy = reads and self._copies.search(_as_text(call.arguments))
+        in_copy = reads and self._skills_dir_pattern.search(_as_text(call.arguments))
         return bool(call.name == tool or in_copy or self.loaded_by(call))
 
     def _with_results(self, calls: list[Call]) -> Iterator[Call]:
         """Some traces leave out what a read returned, but the model was told."""
         told: dict[str, deque[str]] = defaultdict(deque)
-        for call in list(self._own_calls.values())[self._earlier_calls :]:
+        for call in list(self._main_agent_calls.values())[self._earlier_call_count :]:
             told[_as_text([call.name, call.arguments])].append(call.result)
         for call in calls:
             results = told[_as_text([call.name, call.arguments])]
@@ -139,25 +159,29 @@ class SkillLoadDetector:
     def _named_by(self, call: Call) -> list[str]:
         tool, argument = self._product.load_tool or ("", "")
         named = str(call.arguments.get(argument)).strip().removeprefix("/").lower()
-        names = (one.skill.name for one in self.sightings if call.name == tool)
+        names = (exposure.skill.name for exposure in self.exposures if call.name == tool)
         return [name for name in names if name.lower() == named]
 
-    def _read(self, sighting: Sighting, call: Call, directories: list[str]) -> bool:
-        if sighting.skill.name not in directories:
+    def _reads_instructions(
+        self, exposure: SkillExposure, call: Call, directories: list[str]
+    ) -> bool:
+        if exposure.skill.name not in directories:
             unnamed = any(name in ("", ".") or set(name) & set("*{$") for name in directories)
-            return unnamed and sighting.is_in(call.result)
+            return unnamed and exposure.is_in(call.result)
         silent = call.succeeded and not call.result and call.name == self._product.silent_reader
-        return sighting.is_in(call.result) or bool(
-            silent and self._copies.search(_as_text(call.arguments))
+        return exposure.is_in(call.result) or bool(
+            silent and self._skills_dir_pattern.search(_as_text(call.arguments))
         )
 
-    def _note_calls(self, sent: Sent) -> None:
-        calls = dict(finished_calls(sent.wire, sent.body))
-        if self._earlier_calls is None:
-            self._earlier_calls = len(calls)
-        if not (agent := self._product.subagent(sent.headers, sent.body)):
-            self._own_calls.update(calls)
+    def _note_calls(self, model_request: ModelRequest) -> None:
+        calls = dict(finished_calls(model_request.wire, model_request.body))
+        if self._earlier_call_count is None:
+            self._earlier_call_count = len(calls)
+        if not (agent := self._product.subagent(model_request.headers, model_request.body)):
+            self._main_agent_calls.update(calls)
             return
         for key, call in calls.items():
             call.agent = agent
-            self._delegated.setdefault(key, (len(self._own_calls) - self._earlier_calls, call))
+            self._subagent_calls.setdefault(
+                key, (len(self._main_agent_calls) - self._earlier_call_count, call)
+            )

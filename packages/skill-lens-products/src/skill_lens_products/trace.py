@@ -37,7 +37,7 @@ class Message:
 
 
 @dataclass(slots=True)
-class Spent:
+class LaunchSpend:
     requests: int = 0
     tokens: int = 0
     """Input, with cache reads and writes, plus output, with reasoning."""
@@ -75,7 +75,7 @@ class Trace:
     """What the agent has said since its last call or prompt, by the product's own id."""
 
     @property
-    def unanswered(self) -> str:
+    def pending_text(self) -> str:
         return "".join(message.text for message in self.messages.values())
 
     @property
@@ -93,10 +93,10 @@ class Trace:
 
     def keep_last_message(self) -> None:
         """Leave in the answer only its last message, with the pieces that it continues."""
-        said = list(self.messages.values())
-        cut = takewhile(lambda message: message.is_cut, reversed(said[:-1]))
-        if earlier := said[: -1 - len(list(cut))]:
-            self.output = answer_in(said[len(earlier) :])
+        messages = list(self.messages.values())
+        cut = takewhile(lambda message: message.is_cut, reversed(messages[:-1]))
+        if earlier := messages[: -1 - len(list(cut))]:
+            self.output = answer_in(messages[len(earlier) :])
 
     def start_over(self) -> None:
         """What the agent has said so far is no part of its answer."""
@@ -105,7 +105,7 @@ class Trace:
     def begin(self, call_id: str, name: str, arguments: object, agent: str = "") -> None:
         """A call that is announced twice keeps its place and its remark."""
         known = self.calls.get(call_id)
-        remark = known.remark if known else "" if agent else self.unanswered
+        remark = known.remark if known else "" if agent else self.pending_text
         self.calls[call_id] = Call(str(name), arguments_of(arguments), agent=agent, remark=remark)
         if not known and not agent:
             self.start_over()
@@ -125,14 +125,14 @@ def answer_in(messages: Iterable[Message]) -> str:
     return answer
 
 
-def from_events(take: Callable[[Trace, Json], None]) -> Callable[[bytes], Trace]:
+def from_events(read_event: Callable[[Trace, Json], None]) -> Callable[[bytes], Trace]:
     """A parser of JSON lines. A line that is no event, or not of the known shape, is skipped."""
 
     def parse(stdout: bytes) -> Trace:
         trace = Trace()
         for line in stdout.decode(errors="replace").split("\n"):
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                take(trace, json.loads(line))
+                read_event(trace, json.loads(line))
         return trace
 
     return parse
@@ -147,9 +147,9 @@ def text_of(content: object) -> str:
     return "" if content is None else str(content)
 
 
-def arguments_of(sent: object) -> Json:
-    if isinstance(sent, str):
+def arguments_of(value: object) -> Json:
+    if isinstance(value, str):
         with suppress(ValueError, RecursionError):
-            if isinstance(parsed := json.loads(sent), dict):
+            if isinstance(parsed := json.loads(value), dict):
                 return parsed
-    return sent if isinstance(sent, dict) else {} if sent is None else {"_raw": str(sent)}
+    return value if isinstance(value, dict) else {} if value is None else {"_raw": str(value)}

@@ -9,17 +9,17 @@ from urllib.request import getproxies, proxy_bypass
 
 from skill_lens_core.provisional import PortForwarder
 from skill_lens_products.gateway.hosts import LOOPBACK, Host
-from skill_lens_products.gateway.http import Peer, Request, Streams, copy, splice
+from skill_lens_products.gateway.http import ClientConnection, Request, Streams, copy, splice
 
 _CONNECT_SECONDS = 30.0
 _MOST_BLOCKED = 20
 
 
-class Egress:
-    """`whole` is that of all a product's runs, where this is one conversation's."""
+class EgressProxy:
+    """`parent` is that of all a product's runs, where this is one conversation's."""
 
-    def __init__(self, allowed: Sequence[Host], whole: "Egress | None" = None) -> None:
-        self.allowed, self._whole = allowed, whole or self
+    def __init__(self, allowed: Sequence[Host], parent: "EgressProxy | None" = None) -> None:
+        self.allowed, self._parent = allowed, parent or self
         self.blocked: set[str] = set()
         """The `allow_hosts` entries that would have let a refused request through."""
 
@@ -28,7 +28,11 @@ class Egress:
         return sorted({port for name, port in self.allowed if name == LOOPBACK and port})
 
     async def serve(
-        self, host: Host, request: Request, peer: Peer, port_forwarder: PortForwarder
+        self,
+        host: Host,
+        request: Request,
+        connection: ClientConnection,
+        port_forwarder: PortForwarder,
     ) -> None:
         """Answer one proxy request. The connection is of no use afterwards."""
         tunnel = request.method == "CONNECT"
@@ -36,23 +40,23 @@ class Egress:
         proxy = _users_proxy(host, "https" if tunnel else "http") if allowed else None
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                far = await _inside(host, port_forwarder) or (
-                    allowed and await _out(host, proxy, tunnel)
+                upstream = await _connect_inside(host, port_forwarder) or (
+                    allowed and await _connect_outside(host, proxy, tunnel)
                 )
         except (OSError, ValueError, EOFError) as error:
-            return peer.refuse(502, f"{host} could not be reached: {error or 'no answer'}")
-        if not isinstance(far, tuple):
-            for blocked in (self.blocked, self._whole.blocked):
+            return connection.refuse(502, f"{host} could not be reached: {error or 'no answer'}")
+        if not isinstance(upstream, tuple):
+            for blocked in (self.blocked, self._parent.blocked):
                 if len(blocked) < _MOST_BLOCKED:
                     blocked.add(host.entry)
-            return peer.refuse(403, f"{host.entry} is not in allow_hosts")
-        with closing(far[1]):
+            return connection.refuse(403, f"{host.entry} is not in allow_hosts")
+        with closing(upstream[1]):
             if tunnel:
-                far[1].write(peer.open_tunnel())
-                return await splice((peer.reader, peer.writer), far)
+                upstream[1].write(connection.open_tunnel())
+                return await splice((connection.reader, connection.writer), upstream)
             # One request only: a second on this connection could name another host.
-            far[1].write(_passed_on(request, proxy))
-            return await copy(far[0], peer.writer)
+            upstream[1].write(_forwarded_request(request, proxy))
+            return await copy(upstream[0], connection.writer)
 
 
 def wanted_host(request: Request) -> Host | None:
@@ -73,7 +77,7 @@ def _users_proxy(host: Host, scheme: str) -> SplitResult | None:
     return urlsplit(url if "://" in url else f"http://{url}")
 
 
-async def _inside(host: Host, port_forwarder: PortForwarder) -> Streams | None:
+async def _connect_inside(host: Host, port_forwarder: PortForwarder) -> Streams | None:
     """An agent may start a server of its own, and ask for it through the proxy."""
     if (
         host.name == LOOPBACK
@@ -84,7 +88,7 @@ async def _inside(host: Host, port_forwarder: PortForwarder) -> Streams | None:
     return None
 
 
-async def _out(host: Host, proxy: SplitResult | None, tunnel: bool) -> Streams:
+async def _connect_outside(host: Host, proxy: SplitResult | None, tunnel: bool) -> Streams:
     if proxy is None:
         return await asyncio.open_connection(host.name, host.port)
     if proxy.scheme not in ("http", "https"):
@@ -93,7 +97,9 @@ async def _out(host: Host, proxy: SplitResult | None, tunnel: bool) -> Streams:
     port = proxy.port or (443 if secure else 80)
     reader, writer = await asyncio.open_connection(proxy.hostname, port, ssl=secure or None)
     if tunnel:
-        writer.write(_head("CONNECT", str(host), {"host": str(host), **_proxy_login(proxy)}))
+        writer.write(
+            _request_head("CONNECT", str(host), {"host": str(host), **_proxy_login(proxy)})
+        )
         status = (await reader.readuntil(b"\r\n\r\n")).split()[1:2]
         if status != [b"200"]:
             writer.close()
@@ -101,12 +107,12 @@ async def _out(host: Host, proxy: SplitResult | None, tunnel: bool) -> Streams:
     return reader, writer
 
 
-def _passed_on(request: Request, proxy: SplitResult | None) -> bytes:
+def _forwarded_request(request: Request, proxy: SplitResult | None) -> bytes:
     url = urlsplit(request.target)
     headers = {"host": url.netloc, **request.headers, "connection": "close"}
     headers |= {"content-length": str(len(request.body)), **(_proxy_login(proxy) if proxy else {})}
     path = url._replace(scheme="", netloc="").geturl() or "/"
-    return _head(request.method, url.geturl() if proxy else path, headers) + request.body
+    return _request_head(request.method, url.geturl() if proxy else path, headers) + request.body
 
 
 def _proxy_login(proxy: SplitResult) -> dict[str, str]:
@@ -116,6 +122,6 @@ def _proxy_login(proxy: SplitResult) -> dict[str, str]:
     return {"proxy-authorization": f"Basic {b64encode(login.encode()).decode()}"}
 
 
-def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
+def _request_head(method: str, target: str, headers: dict[str, str]) -> bytes:
     lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     return f"{method} {target} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")

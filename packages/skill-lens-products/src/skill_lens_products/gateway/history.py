@@ -14,7 +14,7 @@ def finished_calls(wire: Wire, body: Json) -> Iterator[tuple[str, Call]]:
     return iter(history.calls.items())
 
 
-def _messages(history: Trace, body: Json) -> None:
+def _read_messages(history: Trace, body: Json) -> None:
     lists = (m["content"] for m in body["messages"] if isinstance(m["content"], list))
     for block in (block for blocks in lists for block in blocks):
         if block["type"] == "tool_use":
@@ -24,7 +24,7 @@ def _messages(history: Trace, body: Json) -> None:
             history.settle(block["tool_use_id"], block.get("content"), succeeded=ok)
 
 
-def _chat(history: Trace, body: Json) -> None:
+def _read_chat(history: Trace, body: Json) -> None:
     for message in body["messages"]:
         for call in message.get("tool_calls") or ():
             history.begin(call["id"], call["function"]["name"], call["function"]["arguments"])
@@ -32,7 +32,7 @@ def _chat(history: Trace, body: Json) -> None:
             history.settle(message["tool_call_id"], message["content"], succeeded=True)
 
 
-def _responses(history: Trace, body: Json) -> None:
+def _read_responses(history: Trace, body: Json) -> None:
     for item in body["input"]:
         kind = item.get("type", "")
         if kind in ("function_call", "custom_tool_call"):
@@ -43,7 +43,7 @@ def _responses(history: Trace, body: Json) -> None:
             history.settle(item["call_id"], item["output"], succeeded=True)
 
 
-def _gemini(history: Trace, body: Json) -> None:
+def _read_gemini(history: Trace, body: Json) -> None:
     """Its calls need have no id, so results are paired with them in order."""
     waiting = []
     for part in (part for turn in body["contents"] for part in turn["parts"]):
@@ -56,4 +56,9 @@ def _gemini(history: Trace, body: Json) -> None:
             history.settle(waiting.pop(0), text, succeeded="error" not in response)
 
 
-_READERS = {"messages": _messages, "chat": _chat, "responses": _responses, "gemini": _gemini}
+_READERS = {
+    "messages": _read_messages,
+    "chat": _read_chat,
+    "responses": _read_responses,
+    "gemini": _read_gemini,
+}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 LOOPBACK = "127.0.0.1"
-_SPELLING = re.compile(
+_HOST_PATTERN = re.compile(
     r"(?P<name>(?:\*\.)?[a-z0-9_][a-z0-9_.-]{0,252}|\[[0-9a-f:.]{2,45}\])(?::(?P<port>[0-9]{1,5}))?"
 )
 
@@ -16,7 +16,7 @@ class Host(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Host":
-        found = _SPELLING.fullmatch(text.strip().lower())
+        found = _HOST_PATTERN.fullmatch(text.strip().lower())
         if not found or not 0 < int(found["port"] or 1) < 65536:
             raise ValueError(
                 f'{text!r} is not a host; write it as "example.com", "*.example.com" or '

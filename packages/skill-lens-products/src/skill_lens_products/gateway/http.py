@@ -9,7 +9,7 @@ import msgspec
 
 MAX_BODY_BYTES = 64 * 2**20
 CHUNK_BYTES = 2**16
-_ABOUT_THE_CONNECTION = frozenset(
+_HOP_BY_HOP_HEADERS = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"}
     | {"host", "content-length", "proxy-authorization", "proxy-connection"}
 )
@@ -27,14 +27,14 @@ class Request:
 
 def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
     pairs = ((name.decode().lower(), value.decode("latin-1")) for name, value in headers)
-    return {name: value for name, value in pairs if name not in _ABOUT_THE_CONNECTION}
+    return {name: value for name, value in pairs if name not in _HOP_BY_HOP_HEADERS}
 
 
 def as_bytes(headers: dict[str, str]) -> list[tuple[bytes, bytes]]:
     return [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
 
 
-class Peer:
+class ClientConnection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.reader, self.writer = reader, writer
         self._http = h11.Connection(h11.SERVER)
@@ -107,7 +107,7 @@ async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> No
         writer.write_eof()
 
 
-async def splice(near: Streams, far: Streams) -> None:
+async def splice(client: Streams, upstream: Streams) -> None:
     async with asyncio.TaskGroup() as both_ways:
-        both_ways.create_task(copy(near[0], far[1]))
-        both_ways.create_task(copy(far[0], near[1]))
+        both_ways.create_task(copy(client[0], upstream[1]))
+        both_ways.create_task(copy(upstream[0], client[1]))

@@ -13,7 +13,7 @@ from skill_lens_products.bridge_spec import bridge_spec
 _MOST_BYTES = 64 * 2**20
 
 
-class Mocks(Server):
+class MockServer(Server):
     """One conversation's mock tools. Its subagents share them, and so their reply sequences."""
 
     def __init__(self, tools: Iterable[MockTool]) -> None:
@@ -37,7 +37,7 @@ class Mocks(Server):
         answered, self._answered = self._answered, []
         return answered
 
-    async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         while self._bytes_served < _MOST_BYTES and (line := await reader.readline()):
             self._bytes_served += len(line)
             response = BytesIO()

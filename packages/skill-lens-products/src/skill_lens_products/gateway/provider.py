@@ -21,9 +21,9 @@ from skill_lens_core.model_adapter import (
     status_of_stream_error,
 )
 from skill_lens_core.provisional import Answer, ModelClient
-from skill_lens_products.access import Relayed
+from skill_lens_products.access import RelayAccess
 from skill_lens_products.gateway.http import Request, as_bytes
-from skill_lens_products.gateway.sent import Sent
+from skill_lens_products.gateway.model_request import ModelRequest
 
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 # Where each API lists its models, under its base URL.
@@ -36,16 +36,16 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Forwarding(ChatRequest):
+class _RelayedRequest(ChatRequest):
     """A product's request, in the form in which it is paced, retried and priced like any other."""
 
-    sent: Sent
+    model_request: ModelRequest
     encoded: bytes
     send: Callable[[], Awaitable[Reply]]
 
     @property
     def shared_prefix(self) -> bytes:
-        return self.sent.shared_prefix
+        return self.model_request.shared_prefix
 
     @property
     def size(self) -> int:
@@ -53,7 +53,7 @@ class _Forwarding(ChatRequest):
         return len(self.encoded) - attached + attached // _ATTACHMENT_BYTES_PER_TEXT_BYTE
 
 
-class _Forwarder:
+class _RelayAdapter:
     name = "relay"
 
     def missing(self, choice: ModelChoice) -> str:
@@ -62,11 +62,11 @@ class _Forwarder:
     def identity(self, choice: ModelChoice) -> None:
         """The product's fingerprint covers its provider."""
 
-    def connect(self, choice: ModelChoice) -> "_Forwarder":
+    def connect(self, choice: ModelChoice) -> "_RelayAdapter":
         return self
 
     async def request(self, request: ChatRequest) -> Reply:
-        assert isinstance(request, _Forwarding)
+        assert isinstance(request, _RelayedRequest)
         return await request.send()
 
     async def aclose(self) -> None:
@@ -76,7 +76,7 @@ class _Forwarder:
 class Provider:
     """Shared by a product's runs."""
 
-    def __init__(self, access: Relayed, settings: Settings) -> None:
+    def __init__(self, access: RelayAccess, settings: Settings) -> None:
         self.settings = settings
         self._access = access
         self._clients: dict[str, ModelClient] = {}
@@ -98,22 +98,31 @@ class Provider:
         if not access.is_own_server:
             return access.base_url
         path = base.path.rstrip("/") + _LISTINGS.get(access.api.provider, "/models")
-        headers = self._keyed(KEY_HEADERS) | {"anthropic-version": "2023-06-01"}
+        headers = self._key_headers(KEY_HEADERS) | {"anthropic-version": "2023-06-01"}
         served = listed_identity(base._replace(path=path).geturl(), headers, model)
         return served and [self._without_key(access.base_url), served]
 
     async def ask(
-        self, model: str, sent: Sent, encoded: bytes, send: Callable[[], Awaitable[Reply]]
+        self,
+        model: str,
+        model_request: ModelRequest,
+        encoded: bytes,
+        send: Callable[[], Awaitable[Reply]],
     ) -> Answer:
-        request = _Forwarding(
-            "", (), max_output_tokens=sent.output_limit, sent=sent, encoded=encoded, send=send
+        request = _RelayedRequest(
+            "",
+            (),
+            max_output_tokens=model_request.output_limit,
+            model_request=model_request,
+            encoded=encoded,
+            send=send,
         )
         return await self._client(model).ask(request)
 
     def stream_error(self, body: str, *, after_output: bool) -> Rejected:
         """An error that came under a 200, as the status that stands for it."""
         status, body = status_of_stream_error(body), self._without_key(body)
-        return Rejected(self._source, status, {}, body, may_be_billed=after_output)
+        return Rejected(self._host, status, {}, body, may_be_billed=after_output)
 
     @asynccontextmanager
     async def open(self, request: Request) -> AsyncIterator[httpx2.Response]:
@@ -132,12 +141,12 @@ class Provider:
                 if not response.is_success:
                     await response.aread()
                     body = self._without_key(response.text)
-                    raise Rejected(self._source, response.status_code, response.headers, body)
+                    raise Rejected(self._host, response.status_code, response.headers, body)
                 yield response
         except httpx2.HTTPError as error:
             cause = self._without_key(f"{type(error).__name__}: {error}")
             raise ProviderError(
-                f"no reply from {self._source}: {cause}",
+                f"no reply from {self._host}: {cause}",
                 transient=True,
                 may_be_billed=not isinstance(error, _NEVER_SENT),
             ) from None
@@ -146,9 +155,9 @@ class Provider:
         """The real key goes where the product put its stand-in, and nowhere else."""
         dropped = (*KEY_HEADERS, "accept-encoding", "cookie")
         headers = {name: value for name, value in request.headers.items() if name not in dropped}
-        return headers | self._keyed(name for name in KEY_HEADERS if name in request.headers)
+        return headers | self._key_headers(name for name in KEY_HEADERS if name in request.headers)
 
-    def _keyed(self, names: Iterable[str]) -> dict[str, str]:
+    def _key_headers(self, names: Iterable[str]) -> dict[str, str]:
         key = self._access.key
         return {n: f"Bearer {key}" if n == "authorization" else key for n in names if key}
 
@@ -156,7 +165,7 @@ class Provider:
         return text.replace(self._access.key, "[redacted]") if self._access.key else text
 
     @cached_property
-    def _source(self) -> str:
+    def _host(self) -> str:
         return urlsplit(self._access.base_url).netloc
 
     def _client(self, model: str) -> ModelClient:
@@ -169,5 +178,5 @@ class Provider:
                 max_output_tokens=None,
                 defaults=frozenset(),
             )
-            self._clients[model] = ModelClient(_Forwarder(), choice, self.settings)
+            self._clients[model] = ModelClient(_RelayAdapter(), choice, self.settings)
         return self._clients[model]

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 from skill_lens_core.model_adapter import ProviderError, Rejected
 from skill_lens_core.provisional import NO_USAGE, Answer, StopSignal, why_incomplete
-from skill_lens_products.gateway.exchange import Abandoned, Exchange
-from skill_lens_products.gateway.http import Peer, Request
+from skill_lens_products.gateway.exchange import Exchange, RequestAbandoned
+from skill_lens_products.gateway.http import ClientConnection, Request
+from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.gateway.provider import KEY_HEADERS, Provider
-from skill_lens_products.gateway.replies import Replies
-from skill_lens_products.gateway.sent import Sent
+from skill_lens_products.gateway.reply_log import ReplyLog
 from skill_lens_products.gateway.wires import Json, Route, route_of
-from skill_lens_products.trace import Message, Spent
+from skill_lens_products.trace import LaunchSpend, Message
 
 # Failures that the product sees and may retry itself. Left alone, some go on for minutes.
 _MOST_FAILURES_IN_A_ROW = 4
@@ -31,15 +31,15 @@ class Relay:
         provider: Provider,
         token: str,
         stop_signal: StopSignal,
-        admit: Callable[[Sent], Awaitable[None]],
+        admit: Callable[[ModelRequest], Awaitable[None]],
         overlay: Json,
         subagent: Callable[[dict[str, str], Json], str],
     ) -> None:
-        self.spent = Spent()
-        self.replies = Replies()
+        self.spend = LaunchSpend()
+        self.replies = ReplyLog()
         self.failure = ""
         """Why the provider could not serve this launch."""
-        self.fatal: Exception | None = None
+        self.fatal_error: Exception | None = None
         """To be raised once the product has ended: a refused key, or the spend ceiling."""
         self._provider, self._token, self._stop_signal, self._admit = (
             provider,
@@ -48,90 +48,106 @@ class Relay:
             admit,
         )
         self._overlay, self._subagent = overlay, subagent
-        self._unanswered: dict[Exchange, asyncio.Event] = {}
+        self._in_flight: dict[Exchange, asyncio.Event] = {}
         self._failures_in_a_row = self._largest_input = 0
 
-    async def serve(self, request: Request, peer: Peer) -> None:
+    async def serve(self, request: Request, connection: ClientConnection) -> None:
         route = route_of(urlsplit(request.target).path)
         if route is None or request.method != "POST":
-            return peer.refuse(404, "only model requests are relayed")
-        if not self._knows_token(request):
-            return peer.refuse(401, "this is not the key of this run")
+            return connection.refuse(404, "only model requests are relayed")
+        if not self._has_token(request):
+            return connection.refuse(401, "this is not the key of this run")
         try:
             body = {**json.loads(request.body.decode()), **self._overlay}
         except (ValueError, TypeError, RecursionError):
-            return peer.refuse(400, "a model request is one JSON object")
+            return connection.refuse(400, "a model request is one JSON object")
         if self._overlay:
             request = replace(request, body=json.dumps(body).encode())
-        exchange = Exchange(self._provider, request, peer, route.wire)
-        self._unanswered[exchange] = asyncio.Event()
+        exchange = Exchange(self._provider, request, connection, route.wire)
+        self._in_flight[exchange] = asyncio.Event()
         try:
-            return await self._pass_on(route, exchange, Sent(route.wire, request.headers, body))
-        except Abandoned:
+            return await self._forward(
+                route, exchange, ModelRequest(route.wire, request.headers, body)
+            )
+        except RequestAbandoned:
             return None
         except ProviderError as error:
-            return self._failed(error, peer, counts=not route.free)
+            return self._handle_failure(error, connection, is_metered=not route.free)
         except Exception as error:
-            self.fatal = self.fatal or error
+            self.fatal_error = self.fatal_error or error
             return self._stop_signal.stop(str(error) or type(error).__name__)
         finally:
-            self._unanswered.pop(exchange).set()
+            self._in_flight.pop(exchange).set()
 
     async def drain(self) -> None:
         """Wait for the replies that are on their way, which would else be charged as lost."""
-        sent = [ended for exchange, ended in self._unanswered.items() if exchange.is_with_provider]
+        awaited = [
+            ended for exchange, ended in self._in_flight.items() if exchange.is_with_provider
+        ]
         with suppress(TimeoutError):
             async with asyncio.timeout(_LONGEST_DRAIN_SECONDS):
-                for ended in sent:
+                for ended in awaited:
                     await ended.wait()
 
-    def _knows_token(self, request: Request) -> bool:
+    def _has_token(self, request: Request) -> bool:
         shown = (request.headers.get(name, "").removeprefix("Bearer ") for name in KEY_HEADERS)
         return any(hmac.compare_digest(key.encode(), self._token.encode()) for key in shown)
 
-    async def _pass_on(self, route: Route, exchange: Exchange, sent: Sent) -> None:
+    async def _forward(self, route: Route, exchange: Exchange, model_request: ModelRequest) -> None:
         if route.free:
             await exchange.send()
             return exchange.finish()
-        await self._admit(sent)
+        await self._admit(model_request)
         if self._stop_signal.reason:
             return None
-        model = route.model or str(sent.body.get("model", ""))
-        self.spent.requests += 1
+        model = route.model or str(model_request.body.get("model", ""))
+        self.spend.requests += 1
         try:
-            answer = await self._provider.ask(model, sent, exchange.request.body, exchange.send)
+            answer = await self._provider.ask(
+                model, model_request, exchange.request.body, exchange.send
+            )
         except ProviderError as error:
-            self._keep(sent, exchange.tally.messages, str(error))
+            self._log_reply(model_request, exchange.reply_reader.messages, str(error))
             raise
-        self._account(model, answer)
-        self._keep(sent, exchange.tally.messages, why_incomplete(exchange.tally.ending))
+        self._add_spend(model, answer)
+        self._log_reply(
+            model_request,
+            exchange.reply_reader.messages,
+            why_incomplete(exchange.reply_reader.ending),
+        )
         self._failures_in_a_row = 0
         return exchange.finish()
 
-    def _keep(self, sent: Sent, messages: list[Message], fault: str) -> None:
+    def _log_reply(self, model_request: ModelRequest, messages: list[Message], fault: str) -> None:
         with suppress(LookupError, TypeError, AttributeError):
-            if self._subagent(sent.headers, sent.body):
+            if self._subagent(model_request.headers, model_request.body):
                 return
-        self.replies.add(sent, messages, fault)
+        self.replies.add(model_request, messages, fault)
 
-    def _account(self, model: str, answer: Answer) -> None:
-        spent, usage = self.spent, answer.reply.usage
-        spent.tokens += usage.input_tokens + usage.output_tokens if usage else 0
-        spent.cost_usd += answer.cost_usd
-        spent.cache_savings_usd += answer.cache_savings_usd
-        spent.usage_note = spent.usage_note or ("" if usage else NO_USAGE)
-        spent.cost_note = spent.cost_note or answer.cost_note
+    def _add_spend(self, model: str, answer: Answer) -> None:
+        spend, usage = self.spend, answer.reply.usage
+        spend.tokens += usage.input_tokens + usage.output_tokens if usage else 0
+        spend.cost_usd += answer.cost_usd
+        spend.cache_savings_usd += answer.cache_savings_usd
+        spend.usage_note = spend.usage_note or ("" if usage else NO_USAGE)
+        spend.cost_note = spend.cost_note or answer.cost_note
         # Products ask smaller models on the side, and with shorter prompts.
         if (size := usage.input_tokens if usage else 0) >= self._largest_input:
-            spent.model, spent.requested_model = answer.reply.model or model, model
+            spend.model, spend.requested_model = answer.reply.model or model, model
             self._largest_input = size
 
-    def _failed(self, error: ProviderError, peer: Peer, *, counts: bool) -> None:
-        if isinstance(error, Rejected) and not (counts and error.retryable) and not peer.answering:
-            peer.answer(error.status or 502, error.body.encode())
-        elif not counts and not peer.answering:
-            peer.refuse(502, str(error))
-        if counts:
+    def _handle_failure(
+        self, error: ProviderError, connection: ClientConnection, *, is_metered: bool
+    ) -> None:
+        if (
+            isinstance(error, Rejected)
+            and not (is_metered and error.retryable)
+            and not connection.answering
+        ):
+            connection.answer(error.status or 502, error.body.encode())
+        elif not is_metered and not connection.answering:
+            connection.refuse(502, str(error))
+        if is_metered:
             self._failures_in_a_row += 1
             is_hopeless = error.retryable or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW
             if is_hopeless and not self._stop_signal.reason:

@@ -9,9 +9,9 @@ from typing import Any
 import h11
 
 from skill_lens_core.provisional import PortForwarder
-from skill_lens_products.gateway.egress import Egress, wanted_host
+from skill_lens_products.gateway.egress import EgressProxy, wanted_host
 from skill_lens_products.gateway.hosts import LOOPBACK, Host
-from skill_lens_products.gateway.http import MAX_BODY_BYTES, Peer, Streams, splice
+from skill_lens_products.gateway.http import MAX_BODY_BYTES, ClientConnection, Streams, splice
 from skill_lens_products.gateway.relay import Relay
 
 Service = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
@@ -22,7 +22,7 @@ _MOST_CONNECTIONS = 128
 
 class Gateway:
     def __init__(
-        self, port: int, relay: Relay | None, egress: Egress, services: Mapping[str, Service]
+        self, port: int, relay: Relay | None, egress: EgressProxy, services: Mapping[str, Service]
     ) -> None:
         self.port_forwarder = PortForwarder(self.listen)
         self._address = Host(LOOPBACK, port)
@@ -57,39 +57,41 @@ class Gateway:
             if len(self._tasks) > _MOST_CONNECTIONS:
                 connection.close()
             else:
-                self._start(self._connected(port, connection), connection)
+                self._start(self._handle_connection(port, connection), connection)
 
-    async def _connected(self, port: int, connection: socket.socket) -> None:
+    async def _handle_connection(self, port: int, connection: socket.socket) -> None:
         try:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            near = await asyncio.open_connection(sock=connection.dup(), limit=MAX_BODY_BYTES)
-            with closing(near[1]):
+            client = await asyncio.open_connection(sock=connection.dup(), limit=MAX_BODY_BYTES)
+            with closing(client[1]):
                 await (
-                    self._converse(Peer(*near)) if port == self._address.port else _to(port, near)
+                    self._serve_requests(ClientConnection(*client))
+                    if port == self._address.port
+                    else _forward_port(port, client)
                 )
         except* (OSError, EOFError, ValueError, h11.ProtocolError):
             pass  # The product hung up or spoke no HTTP, which costs it this connection only.
 
-    async def _converse(self, peer: Peer) -> None:
-        while request := await peer.next_request():
+    async def _serve_requests(self, connection: ClientConnection) -> None:
+        while request := await connection.next_request():
             host = wanted_host(request) or self._address
             if service := self._services.get(host.name):
-                peer.open_tunnel()
-                return await service(peer.reader, peer.writer)
+                connection.open_tunnel()
+                return await service(connection.reader, connection.writer)
             if host != self._address:
-                return await self._egress.serve(host, request, peer, self.port_forwarder)
+                return await self._egress.serve(host, request, connection, self.port_forwarder)
             if request.method == "CONNECT":
-                peer.open_tunnel()
+                connection.open_tunnel()
             elif self._relay is None:
-                peer.refuse(404, "no model is relayed for this product")
+                connection.refuse(404, "no model is relayed for this product")
             else:
-                await self._relay.serve(request, peer)
+                await self._relay.serve(request, connection)
         return None
 
 
-async def _to(port: int, near: Streams) -> None:
+async def _forward_port(port: int, client: Streams) -> None:
     """An allowed loopback port is the same port inside, for clients that know no proxy."""
     with suppress(ConnectionRefusedError):
-        far = await asyncio.open_connection(LOOPBACK, port)
-        with closing(far[1]):
-            await splice(near, far)
+        upstream = await asyncio.open_connection(LOOPBACK, port)
+        with closing(upstream[1]):
+            await splice(client, upstream)

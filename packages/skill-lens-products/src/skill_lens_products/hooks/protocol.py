@@ -14,7 +14,7 @@ Stage = Literal["pre_tool", "post_tool", "start", "stop"]
 
 
 @dataclass(frozen=True, slots=True)
-class Hook:
+class HookConfig:
     """What a recipe needs to install the hooks."""
 
     command: str
@@ -22,7 +22,7 @@ class Hook:
     seconds: int
     """Longer than the launch may last, since products run a call whose hook timed out."""
     directory: str
-    """Holds `Launch.sealed`. The agent can read it, and cannot change it."""
+    """Holds `LaunchRecipe.sealed`. The agent can read it, and cannot change it."""
 
     def table(self, events: Iterable[str], units_per_second: int = 1) -> Json:
         """The shape of config that Claude Code and Gemini share."""
@@ -39,7 +39,7 @@ class HookEvent:
     call: Call | None = None
     """Named as the product's trace will name it."""
     call_id: str = ""
-    part_of: str = ""
+    wrapper_id: str = ""
     """The id of an earlier call, which turned out to be only a way to make this one."""
     agent_id: str = ""
     """Empty for the main agent."""
@@ -48,11 +48,11 @@ class HookEvent:
     """The agent that started this one, where the payload says."""
     reply: str | None = None
     """At `stop`. None where only the trace has it."""
-    said: str = ""
+    reply_context: str = ""
     """Text that ends with that reply, by which to know it in the trace."""
 
 
-def objection(stage: Stage, reason: str) -> Json:
+def denial_response(stage: Stage, reason: str) -> Json:
     """Claude Code's form, which others have taken up."""
     if stage == "stop":
         return {"decision": "block", "reason": reason}
@@ -62,26 +62,28 @@ def objection(stage: Stage, reason: str) -> Json:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HookProtocol:
-    hear: Callable[[Json], HookEvent | None]
+    parse: Callable[[Json], HookEvent | None]
     """None for a payload of no interest."""
-    objection: Callable[[Stage, str], Json] = objection
+    denial_response: Callable[[Stage, str], Json] = denial_response
     events: tuple[Event, ...] = ("pre_tool", "post_tool", "stop")
     names_subagents: bool = True
-    spawners: tuple[str, ...] = ()
+    subagent_tools: tuple[str, ...] = ()
     """The tools that start a subagent."""
-    turned_down: Callable[[Call], bool] = lambda call: False
+    is_malformed: Callable[[Call], bool] = lambda call: False
     """Whether the product refused a call as malformed, before any hook."""
-    unhooked: Callable[[Call], bool] = lambda call: False
+    is_unhooked: Callable[[Call], bool] = lambda call: False
     """Whether it is a call for which the product runs no hook."""
-    untraced: Callable[[Call], bool] | None = None
+    is_untraced: Callable[[Call], bool] | None = None
     """Whether it is one that the trace leaves out too, so that only the next request shows it."""
-    wrappers: tuple[str, ...] = ()
+    wrapper_tools: tuple[str, ...] = ()
     """Tools that only make other calls, each of which is hooked."""
-    displaced_by: tuple[str, ...] = ()
+    disabling_flags: tuple[str, ...] = ()
     """Flags that would replace the hooks or turn them off."""
 
 
-def hear_as_claude(payload: Json, stages: Mapping[str, Stage], result: str) -> HookEvent | None:
+def parse_claude_payload(
+    payload: Json, stages: Mapping[str, Stage], result: str
+) -> HookEvent | None:
     """The payload's shape is Claude Code's; `stages` has the product's names for its events."""
     if (stage := stages.get(payload["hook_event_name"])) is None:
         return None

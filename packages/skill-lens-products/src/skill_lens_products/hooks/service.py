@@ -10,11 +10,11 @@ from dataclasses import replace
 from skill_lens_core.provisional import BARE_PYTHON, StopSignal
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.http import MAX_BODY_BYTES
-from skill_lens_products.gateway.sent import Sent
+from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.protocol import SIGNATURE
 from skill_lens_products.product import Product
-from skill_lens_products.sandbox_layout import PIPE
+from skill_lens_products.sandbox_layout import PIPE_SCRIPT
 from skill_lens_products.trace import Json, Trace
 
 _REPLY_POLLS, _POLL_SECONDS = 100, 0.02
@@ -22,7 +22,7 @@ _REPLY_POLLS, _POLL_SECONDS = 100, 0.02
 
 def hook_command(port: int, service: str) -> str:
     """Exit 2 denies, where any other failure would let the call through."""
-    client = shlex.join([*BARE_PYTHON, PIPE, str(port), service])
+    client = shlex.join([*BARE_PYTHON, PIPE_SCRIPT, str(port), service])
     return f"echo {SIGNATURE} >&2; {client} || exit 2"
 
 
@@ -30,51 +30,63 @@ class HookService:
     """For one launch."""
 
     def __init__(
-        self, hook_handler: HookHandler, stop_signal: StopSignal, so_far: Callable[[], Trace]
+        self, hook_handler: HookHandler, stop_signal: StopSignal, current_trace: Callable[[], Trace]
     ) -> None:
         self.fault: Exception | None = None
-        self._hook_handler, self._stop_signal, self._so_far = hook_handler, stop_signal, so_far
-        self._replies_heard = 0
+        self._hook_handler, self._stop_signal, self._current_trace = (
+            hook_handler,
+            stop_signal,
+            current_trace,
+        )
+        self._reply_count = 0
 
-    async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             answer = await self._answer(json.loads(await _payload(reader)))
         except Exception as fault:
             self.fault = self.fault or fault
             self._stop_signal.stop(f"ran a hook that the checks could not answer: {fault!r:.200}")
-            answer = self._hook_handler.spelling.objection("pre_tool", "the checks gave no answer")
+            answer = self._hook_handler.protocol.denial_response(
+                "pre_tool", "the checks gave no answer"
+            )
         writer.write(json.dumps(answer).encode())
         await writer.drain()
 
-    async def overhear(self, sent: Sent, product: Product) -> None:
+    async def check_untraced(self, model_request: ModelRequest, product: Product) -> None:
         """Look in a model request of the main agent for calls that nothing else shows."""
-        is_untraced, calls = self._hook_handler.spelling.untraced, {}
+        is_untraced, calls = self._hook_handler.protocol.is_untraced, {}
         with suppress(LookupError, TypeError, AttributeError):
-            if is_untraced and not product.subagent(sent.headers, sent.body):
-                calls = {k: c for k, c in finished_calls(sent.wire, sent.body) if is_untraced(c)}
+            if is_untraced and not product.subagent(model_request.headers, model_request.body):
+                calls = {
+                    k: c
+                    for k, c in finished_calls(model_request.wire, model_request.body)
+                    if is_untraced(c)
+                }
         for key, call in calls.items():
-            if fault := await self._hook_handler.overhear(key, call):
+            if fault := await self._hook_handler.check_untraced(key, call):
                 self._stop_signal.stop(fault)
 
     async def _answer(self, payload: Json) -> Json:
-        if (heard := self._hook_handler.spelling.hear(payload)) is None:
+        if (event := self._hook_handler.protocol.parse(payload)) is None:
             return {}
-        if heard.stage == "stop" and heard.reply is None:
-            heard = replace(heard, reply=await self._newest_reply(heard.said))
-        return await self._hook_handler.answer(heard)
+        if event.stage == "stop" and event.reply is None:
+            event = replace(event, reply=await self._newest_reply(event.reply_context))
+        return await self._hook_handler.answer(event)
 
-    async def _newest_reply(self, said: str) -> str:
+    async def _newest_reply(self, reply_context: str) -> str:
         """The hook can get here before the line of the trace that holds the reply."""
         for _ in range(_REPLY_POLLS):
-            trace = self._so_far()
-            reply = trace.unanswered.strip()
+            trace = self._current_trace()
+            reply = trace.pending_text.strip()
             is_new = (
-                said.strip().endswith(reply) if said else len(trace.replies) > self._replies_heard
+                reply_context.strip().endswith(reply)
+                if reply_context
+                else len(trace.replies) > self._reply_count
             )
             if reply and is_new:
                 break
             await asyncio.sleep(_POLL_SECONDS)
-        self._replies_heard = len(trace.replies)
+        self._reply_count = len(trace.replies)
         return trace.output
 
 

@@ -13,10 +13,18 @@ from skill_lens_products.hooks.protocol import (
     HookEvent,
     HookProtocol,
     Stage,
-    hear_as_claude,
+    parse_claude_payload,
 )
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import ANTHROPIC, Api, Job, Launch, Login, Product, kinds
+from skill_lens_products.product import (
+    ANTHROPIC,
+    Api,
+    LaunchContext,
+    LaunchRecipe,
+    Login,
+    Product,
+    kinds_by_name,
+)
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
@@ -37,7 +45,7 @@ _SETTINGS: Json = {
     # Or WebFetch first asks api.anthropic.com about each host, and fails when it cannot.
     "skipWebFetchPreflight": True,
 }
-_ASKS_FOR_THE_REST = "Output token limit hit"
+_CONTINUE_PROMPT = "Output token limit hit"
 STAGES: dict[str, Stage] = {
     "PreToolUse": "pre_tool",
     "PostToolUse": "post_tool",
@@ -55,47 +63,47 @@ def _api(model: str, environment: Mapping[str, str]) -> Api:
     return ANTHROPIC
 
 
-def _launch(job: Job) -> Launch:
+def _recipe(context: LaunchContext) -> LaunchRecipe:
     args = ["--setting-sources", "project", "--strict-mcp-config", "--include-hook-events"]
     # These outrank the workspace's settings, which the agent can write.
-    hooks = {"hooks": job.hook.table(STAGES), "disableAllHooks": False} if job.hook else {}
+    hooks = {"hooks": context.hook.table(STAGES), "disableAllHooks": False} if context.hook else {}
     args += [f"--settings={json.dumps(_SETTINGS | hooks)}"]
-    args += [f"--model={job.model}"] if job.model else []
-    args += [f"--resume={job.resume}"] if job.resume else []
-    if job.judging:
+    args += [f"--model={context.model}"] if context.model else []
+    args += [f"--resume={context.resume}"] if context.resume else []
+    if context.judging:
         args += ["--tools=", "--disable-slash-commands", "--system-prompt=You are a grader."]
-    if job.mocks:
-        server = {"command": job.mocks[0], "args": job.mocks[1:]}
+    if context.mocks:
+        server = {"command": context.mocks[0], "args": context.mocks[1:]}
         args += [f"--mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}"]
     env = dict(_ENVIRONMENT)
-    if job.confined or job.environment.get("IS_SANDBOX"):
+    if context.confined or context.environment.get("IS_SANDBOX"):
         env["IS_SANDBOX"] = "1"  # Without it, root may not skip permissions.
-    if relay := job.relay:
+    if relay := context.relay:
         env |= {"ANTHROPIC_BASE_URL": relay.url, relay.key_variable: relay.key}
-    return Launch(args, env)
+    return LaunchRecipe(args, env)
 
 
-def _take(trace: Trace, event: Json) -> None:
+def _read_event(trace: Trace, event: Json) -> None:
     match event["type"], event.get("subtype"):
         case "system", "init":
             trace.session, trace.model = text_of(event["session_id"]), text_of(event["model"])
         case "system", "hook_response" if not text_of(event.get("stderr")).startswith(SIGNATURE):
-            trace.hooks.append(_hook(event))
+            trace.hooks.append(_hook_run(event))
         case "assistant", _:
-            _take_reply(trace, event)
+            _read_reply(trace, event)
         case "user", _:
             said = text_of(event["message"]["content"])
-            if not event.get("parent_tool_use_id") and _ASKS_FOR_THE_REST not in said:
+            if not event.get("parent_tool_use_id") and _CONTINUE_PROMPT not in said:
                 trace.start_over()
             for block in event["message"]["content"]:
                 if block["type"] == "tool_result":
                     ok = not block.get("is_error")
                     trace.settle(block["tool_use_id"], block.get("content"), succeeded=ok)
         case "result", _:
-            _take_result(trace, event)
+            _read_result(trace, event)
 
 
-def _take_reply(trace: Trace, event: Json) -> None:
+def _read_reply(trace: Trace, event: Json) -> None:
     parent = event.get("parent_tool_use_id")
     starter = trace.calls.get(parent or "")
     agent = starter.arguments.get("subagent_type", "general-purpose") if starter else parent
@@ -107,7 +115,7 @@ def _take_reply(trace: Trace, event: Json) -> None:
     trace.replies.add(event["message"]["id"])
 
 
-def _take_result(trace: Trace, event: Json) -> None:
+def _read_result(trace: Trace, event: Json) -> None:
     """A failed run can still have the subtype "success"."""
     text = text_of(event.get("result"))
     failed = event.get("is_error") or event.get("subtype") != "success"
@@ -131,7 +139,7 @@ def _usage(used: Json) -> Usage:
     return Usage(whole_input, used.get("outputTokens", 0), read, written, for_an_hour)
 
 
-def _hook(event: Json) -> HookRun:
+def _hook_run(event: Json) -> HookRun:
     return HookRun(
         name=text_of(event["hook_name"]),
         event=text_of(event.get("hook_event")),
@@ -142,9 +150,9 @@ def _hook(event: Json) -> HookRun:
     )
 
 
-def _hear(payload: Json) -> HookEvent | None:
+def _parse_hook(payload: Json) -> HookEvent | None:
     result = payload.get("tool_response", payload.get("error"))
-    return hear_as_claude(payload, STAGES, _result_text(result))
+    return parse_claude_payload(payload, STAGES, _result_text(result))
 
 
 def _result_text(result: object) -> str:
@@ -162,10 +170,10 @@ def _result_text(result: object) -> str:
 
 
 HOOKS = HookProtocol(
-    hear=_hear,
-    spawners=("Agent", "Task", "Skill"),
-    turned_down=lambda call: not call.succeeded and call.result.startswith("<tool_use_error>"),
-    displaced_by=("--settings", "--bare"),
+    parse=_parse_hook,
+    subagent_tools=("Agent", "Task", "Skill"),
+    is_malformed=lambda call: not call.succeeded and call.result.startswith("<tool_use_error>"),
+    disabling_flags=("--settings", "--bare"),
 )
 
 PRODUCT = Product(
@@ -175,8 +183,8 @@ PRODUCT = Product(
         "--dangerously-skip-permissions",
     ),
     install="npm install -g @anthropic-ai/claude-code",
-    launch=_launch,
-    parse=from_events(_take),
+    launch=_recipe,
+    parse=from_events(_read_event),
     memory_mb=400,
     api=_api,
     login=Login((_LOGIN,), ("api.anthropic.com", "claude.ai", "platform.claude.com")),
@@ -190,7 +198,7 @@ PRODUCT = Product(
     load_tool=("Skill", "skill"),
     subagent=lambda headers, body: headers.get("x-claude-code-agent-id", ""),
     mock_name=f"mcp__{SERVER_NAME}__{{tool}}",
-    kind_of=kinds(
+    kind_of=kinds_by_name(
         read=("Read", "Glob", "Grep"),
         write=("Write", "Edit", "MultiEdit", "NotebookEdit"),
         shell=("Bash", "PowerShell", "Monitor"),

@@ -3,7 +3,7 @@
 from functools import partial
 
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import Launch, Product
+from skill_lens_products.product import LaunchRecipe, Product
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Trace
 
@@ -15,7 +15,7 @@ def _parse(stdout: bytes) -> Trace:
 
 PRODUCT = Product(
     name="cli",
-    launch=lambda job: Launch([]),
+    launch=lambda context: LaunchRecipe([]),
     parse=_parse,
     memory_mb=400,
     api=lambda model, environment: None,

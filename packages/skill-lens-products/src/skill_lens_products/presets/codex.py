@@ -12,10 +12,23 @@ from functools import partial
 from skill_lens_core.plugin import ToolKind
 from skill_lens_core.provisional import PATCHED
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import Hook, HookEvent, HookProtocol, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import (
+    HookConfig,
+    HookEvent,
+    HookProtocol,
+    Stage,
+    parse_claude_payload,
+)
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.presets.codex_login import read_login
-from skill_lens_products.product import OPENAI, Job, Launch, Login, Product, only_reads
+from skill_lens_products.product import (
+    OPENAI,
+    LaunchContext,
+    LaunchRecipe,
+    Login,
+    Product,
+    only_reads,
+)
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
@@ -45,25 +58,27 @@ _STAGES: dict[str, Stage] = {
 _MALFORMED = ("unsupported call", "failed to parse function arguments", "apply_patch verification")
 
 
-def _launch(job: Job) -> Launch:
-    config, env = _CONFIG | (_WITHOUT_TOOLS if job.judging else {}), {}
-    config |= {"model": job.model} if job.model else {}
-    if job.mocks:
-        server: Json = {"command": job.mocks[0], "args": job.mocks[1:], "required": True}
+def _recipe(context: LaunchContext) -> LaunchRecipe:
+    config, env = _CONFIG | (_WITHOUT_TOOLS if context.judging else {}), {}
+    config |= {"model": context.model} if context.model else {}
+    if context.mocks:
+        server: Json = {"command": context.mocks[0], "args": context.mocks[1:], "required": True}
         # Or the model is told only that the server exists, and has to search for its tools.
         server["omit_tools_from"] = ["deferred"]
         config |= {f"mcp_servers.{SERVER_NAME}.{key}": value for key, value in server.items()}
-    if relay := job.relay:
+    if relay := context.relay:
         provider = {"name": "relay", "base_url": relay.url, "env_key": "RELAY_KEY"}
         config |= {f"model_providers.relay.{key}": value for key, value in provider.items()}
         config["model_provider"], env["RELAY_KEY"] = "relay", relay.key
     # Every value here is spelt the same in JSON and in TOML.
     args = [f"--config={key}={json.dumps(v, ensure_ascii=False)}" for key, v in config.items()]
-    args += _hook_flags(job.hook) if job.hook else []
-    return Launch(args, env, last_args=["resume", job.resume, "-"] if job.resume else [])
+    args += _hook_flags(context.hook) if context.hook else []
+    return LaunchRecipe(
+        args, env, last_args=["resume", context.resume, "-"] if context.resume else []
+    )
 
 
-def _hook_flags(hook: Hook) -> list[str]:
+def _hook_flags(hook: HookConfig) -> list[str]:
     """Flags outrank any file that the agent can write. Untrusted hooks are skipped in silence."""
     command = json.dumps(hook.command, ensure_ascii=False)
     entry = f'[{{hooks=[{{type="command",command={command},timeout={hook.seconds}}}]}}]'
@@ -71,22 +86,24 @@ def _hook_flags(hook: Hook) -> list[str]:
     return [*flags, *(f"--config=hooks.{event}={entry}" for event in _STAGES)]
 
 
-def _hear(payload: Json) -> HookEvent | None:
-    heard = hear_as_claude(payload, _STAGES, text_of(payload.get("tool_response")))
-    if heard is None:
+def _parse_hook(payload: Json) -> HookEvent | None:
+    event = parse_claude_payload(payload, _STAGES, text_of(payload.get("tool_response")))
+    if event is None:
         return None
-    if (call := heard.call) and call.name == "Bash":
+    if (call := event.call) and call.name == "Bash":
         call.name, call.arguments = "exec_command", {"cmd": call.arguments.get("command")}
     elif call and call.name == "apply_patch":
-        call.arguments = {"command": _anchored(text_of(call.arguments.get("command")), payload)}
+        call.arguments = {
+            "command": _with_absolute_paths(text_of(call.arguments.get("command")), payload)
+        }
     elif call:
         call.name = re.sub("^wait_agent$", "wait", call.name.removeprefix("multi_agent_v1"))
     # A patch that is typed into the shell is asked about twice, as a command and as a patch.
-    part_of = text_of(payload.get("parent_tool_use_id"))
-    return replace(heard, agent_type="", part_of=part_of)
+    wrapper_id = text_of(payload.get("parent_tool_use_id"))
+    return replace(event, agent_type="", wrapper_id=wrapper_id)
 
 
-def _anchored(patch: str, payload: Json) -> str:
+def _with_absolute_paths(patch: str, payload: Json) -> str:
     """After a `cd`, a patch's paths no longer start from the workspace."""
     cwd = payload.get("cwd", "")
     if payload.get("workspace_cwd", cwd) == cwd:
@@ -108,12 +125,12 @@ def _types_into_a_command(call: Call) -> bool:
     return call.name == "write_stdin" and bool(call.arguments.get("chars"))
 
 
-def _take(trace: Trace, event: Json) -> None:
+def _read_event(trace: Trace, event: Json) -> None:
     match event["type"]:
         case "thread.started":
             trace.session = event["thread_id"]
         case "item.started" | "item.completed":
-            _take_item(trace, event["item"])
+            _read_item(trace, event["item"])
         case "turn.completed":
             trace.finished = True
             trace.tokens = event["usage"]["input_tokens"] + event["usage"]["output_tokens"]
@@ -123,7 +140,7 @@ def _take(trace: Trace, event: Json) -> None:
                 trace.refused_with = int(status[1])
 
 
-def _take_item(trace: Trace, item: Json) -> None:
+def _read_item(trace: Trace, item: Json) -> None:
     arguments: Json
     match item["type"]:
         case "agent_message":
@@ -181,8 +198,8 @@ PRODUCT = Product(
         "--dangerously-bypass-approvals-and-sandbox",
     ),
     install="npm install -g @openai/codex",
-    launch=_launch,
-    parse=from_events(_take),
+    launch=_recipe,
+    parse=from_events(_read_event),
     memory_mb=400,
     api=lambda model, environment: _API,
     login=Login(("CODEX_ACCESS_TOKEN",), ("chatgpt.com", "auth.openai.com"), read_login),
@@ -201,12 +218,12 @@ PRODUCT = Product(
     delegates=("spawn_agent",),
     subagent=_subagent,
     hooks=HookProtocol(
-        hear=_hear,
-        spawners=("spawn_agent",),
-        turned_down=lambda call: bool(call.agent) and call.result.startswith(_MALFORMED),
-        unhooked=_is_unhooked,
-        untraced=_types_into_a_command,
-        wrappers=("exec",),
+        parse=_parse_hook,
+        subagent_tools=("spawn_agent",),
+        is_malformed=lambda call: bool(call.agent) and call.result.startswith(_MALFORMED),
+        is_unhooked=_is_unhooked,
+        is_untraced=_types_into_a_command,
+        wrapper_tools=("exec",),
     ),
 )
 runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

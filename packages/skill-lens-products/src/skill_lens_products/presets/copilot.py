@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import Hook, HookEvent, HookProtocol, Stage
+from skill_lens_products.hooks.protocol import HookConfig, HookEvent, HookProtocol, Stage
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.product import (
     Api,
-    Job,
-    Launch,
+    LaunchContext,
+    LaunchRecipe,
     Login,
     ModelNeeded,
     Product,
-    kinds,
+    kinds_by_name,
     needs_responses,
 )
 from skill_lens_products.runner import ProductRunner
@@ -23,12 +23,12 @@ from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_even
 _USAGE_FILE = "usage.json"
 _BASE_URL = "COPILOT_PROVIDER_BASE_URL"
 _KEYS = ("COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
-_CHOICES = (
+_MODEL_VARIABLES = (
     "COPILOT_MODEL",
     *(f"COPILOT_PROVIDER_{name}" for name in ("TYPE", "WIRE_API", "AZURE_API_VERSION", "MODEL_ID")),
 )
 _SETTINGS = {"disabledSkills": ["customize-cloud-agent", "github-pr-media"]}
-_HOOKED = (
+_HOOK_EVENTS = (
     "preToolUse",
     "postToolUse",
     "postToolUseFailure",
@@ -44,36 +44,45 @@ def _api(model: str, environment: Mapping[str, str]) -> Api:
     return Api(environment.get("COPILOT_PROVIDER_TYPE") or "openai", _KEYS, _BASE_URL)
 
 
-def _launch(job: Job) -> Launch:
+def _recipe(context: LaunchContext) -> LaunchRecipe:
     args = ["--no-auto-update", "--no-custom-instructions", "--disable-builtin-mcps"]
-    args += ["--no-ask-user", f"--usage-output-file={job.home}/{_USAGE_FILE}"]
-    args += [f"--session-id={job.resume}"] if job.resume else []
-    args += ["--available-tools=none"] if job.judging else []
-    if job.mocks:
-        server = {"type": "local", "command": job.mocks[0], "args": job.mocks[1:], "tools": ["*"]}
+    args += ["--no-ask-user", f"--usage-output-file={context.home}/{_USAGE_FILE}"]
+    args += [f"--session-id={context.resume}"] if context.resume else []
+    args += ["--available-tools=none"] if context.judging else []
+    if context.mocks:
+        server = {
+            "type": "local",
+            "command": context.mocks[0],
+            "args": context.mocks[1:],
+            "tools": ["*"],
+        }
         server["deferTools"] = "never"  # Or, given many, it hides them behind a search tool.
         args += [f"--additional-mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}"]
-    env = {name: job.environment[name] for name in _CHOICES if name in job.environment}
-    env |= {"COPILOT_MODEL": job.model} if job.model else {}
-    if relay := job.relay:
+    env = {
+        name: context.environment[name] for name in _MODEL_VARIABLES if name in context.environment
+    }
+    env |= {"COPILOT_MODEL": context.model} if context.model else {}
+    if relay := context.relay:
         env |= {"COPILOT_OFFLINE": "true", _BASE_URL: relay.url, relay.key_variable: relay.key}
         if needs_responses(env.get("COPILOT_PROVIDER_MODEL_ID") or env.get("COPILOT_MODEL", "")):
             env.setdefault("COPILOT_PROVIDER_WIRE_API", "responses")
-    args += [f"--plugin-dir={job.hook.directory}"] if job.hook else []
+    args += [f"--plugin-dir={context.hook.directory}"] if context.hook else []
     files = {".copilot/settings.json": json.dumps(_SETTINGS)}
-    return Launch(args, env, files, sealed=_plugin(job.hook) if job.hook else {})
+    return LaunchRecipe(args, env, files, sealed=_plugin(context.hook) if context.hook else {})
 
 
-def _plugin(hook: Hook) -> dict[str, str]:
+def _plugin(hook: HookConfig) -> dict[str, str]:
     """Hooks in the home would be the agent's to delete."""
     entry = {"type": "command", "bash": hook.command, "timeoutSec": hook.seconds}
     return {
         "plugin.json": json.dumps({"name": "skill-lens", "hooks": "hooks.json"}),
-        "hooks.json": json.dumps({"version": 1, "hooks": {event: [entry] for event in _HOOKED}}),
+        "hooks.json": json.dumps(
+            {"version": 1, "hooks": {event: [entry] for event in _HOOK_EVENTS}}
+        ),
     }
 
 
-def _hear(payload: Json) -> HookEvent | None:
+def _parse_hook(payload: Json) -> HookEvent | None:
     """No payload names its event. A subagent's `agentStop` comes again as `subagentStop`."""
     stage: Stage
     call, agent = None, text_of(payload.get("agentId"))
@@ -102,13 +111,13 @@ def _hear(payload: Json) -> HookEvent | None:
     )
 
 
-def _objection(stage: Stage, reason: str) -> Json:
+def _denial_response(stage: Stage, reason: str) -> Json:
     if stage == "stop":
         return {"decision": "block", "reason": reason}
     return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
 
-def _take(trace: Trace, event: Json) -> None:
+def _read_event(trace: Trace, event: Json) -> None:
     data = event.get("data", {})
     is_own = not event.get("agentId") and not data.get("parentToolCallId")
     match event.get("type"):
@@ -137,7 +146,7 @@ def _take(trace: Trace, event: Json) -> None:
         case "result":
             trace.finished, trace.session = True, event["sessionId"]
             # It can merge commentary and answer into one message, which it calls commentary.
-            trace.output = trace.output or trace.unanswered
+            trace.output = trace.output or trace.pending_text
         case None:
             usages = [model["usage"] for model in event["modelMetrics"].values()]
             trace.tokens = sum(usage["inputTokens"] + usage["outputTokens"] for usage in usages)
@@ -156,8 +165,8 @@ PRODUCT = Product(
     name="copilot",
     command=("copilot", "--output-format", "json", "--allow-all"),
     install="npm install -g @github/copilot",
-    launch=_launch,
-    parse=from_events(_take),
+    launch=_recipe,
+    parse=from_events(_read_event),
     memory_mb=600,
     api=_api,
     login=Login(
@@ -178,11 +187,11 @@ PRODUCT = Product(
     load_tool=("skill", "skill"),
     subagent=_subagent,
     mock_name=f"{SERVER_NAME}-{{tool}}",
-    kind_of=kinds(
+    kind_of=kinds_by_name(
         read=("view", "grep", "rg", "glob"),
         write=("create", "edit", "apply_patch", "str_replace_editor"),
         shell=("bash", "powershell", "write_bash"),
     ),
-    hooks=HookProtocol(hear=_hear, objection=_objection),
+    hooks=HookProtocol(parse=_parse_hook, denial_response=_denial_response),
 )
 runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -6,9 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from skill_lens_mcp_bridge import SERVER_NAME
-from skill_lens_products.hooks.protocol import HookEvent, HookProtocol, Stage, hear_as_claude
+from skill_lens_products.hooks.protocol import HookEvent, HookProtocol, Stage, parse_claude_payload
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import GOOGLE, Job, Launch, Login, Product, kinds
+from skill_lens_products.product import (
+    GOOGLE,
+    LaunchContext,
+    LaunchRecipe,
+    Login,
+    Product,
+    kinds_by_name,
+)
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
@@ -26,39 +33,43 @@ _STAGES: dict[str, Stage] = {
 }
 
 
-def _launch(job: Job) -> Launch:
-    args = [f"--model={job.model}"] if job.model else []
-    args += [f"--resume={job.resume}"] if job.resume else []
-    env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_HOME": job.home}
-    settings: Json = _SETTINGS | ({"tools": {"core": []}} if job.judging else {})
-    if job.mocks:
-        settings["mcpServers"] = {SERVER_NAME: {"command": job.mocks[0], "args": job.mocks[1:]}}
-    if relay := job.relay:
+def _recipe(context: LaunchContext) -> LaunchRecipe:
+    args = [f"--model={context.model}"] if context.model else []
+    args += [f"--resume={context.resume}"] if context.resume else []
+    env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_HOME": context.home}
+    settings: Json = _SETTINGS | ({"tools": {"core": []}} if context.judging else {})
+    if context.mocks:
+        settings["mcpServers"] = {
+            SERVER_NAME: {"command": context.mocks[0], "args": context.mocks[1:]}
+        }
+    if relay := context.relay:
         env |= {"GEMINI_API_KEY": relay.key, "GOOGLE_GEMINI_BASE_URL": relay.url}
         settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
-    elif job.logged_in:
+    elif context.logged_in:
         env["GOOGLE_GENAI_USE_GCA"] = "true"
-        env |= {name: job.environment[name] for name in _PROJECT if name in job.environment}
+        env |= {name: context.environment[name] for name in _PROJECT if name in context.environment}
     sealed = {}
-    if hook := job.hook:
+    if hook := context.hook:
         # The system's settings outrank those that the agent can write.
         env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = f"{hook.directory}/settings.json"
         system = {"hooksConfig": {"enabled": True}, "hooks": hook.table(_STAGES, 1000)}
         sealed["settings.json"] = json.dumps(system)
-    return Launch(args, env, {".gemini/settings.json": json.dumps(settings)}, sealed=sealed)
+    return LaunchRecipe(args, env, {".gemini/settings.json": json.dumps(settings)}, sealed=sealed)
 
 
-def _hear(payload: Json) -> HookEvent | None:
+def _parse_hook(payload: Json) -> HookEvent | None:
     response = payload.get("tool_response") or {}
     text = text_of(response.get("llmContent"))
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    heard = hear_as_claude(payload, _STAGES, text)
-    if heard and heard.call and response.get("error"):
-        heard.call.succeeded = False
-    return heard and replace(heard, reply=None, said=text_of(payload.get("prompt_response")))
+    event = parse_claude_payload(payload, _STAGES, text)
+    if event and event.call and response.get("error"):
+        event.call.succeeded = False
+    return event and replace(
+        event, reply=None, reply_context=text_of(payload.get("prompt_response"))
+    )
 
 
-def _take(trace: Trace, event: Json) -> None:
+def _read_event(trace: Trace, event: Json) -> None:
     match event["type"]:
         case "init":
             trace.session, trace.model = text_of(event["session_id"]), text_of(event["model"])
@@ -92,8 +103,8 @@ PRODUCT = Product(
     name="gemini",
     command=("gemini", "--output-format", "stream-json", "--yolo", "--skip-trust"),
     install="npm install -g @google/gemini-cli",
-    launch=_launch,
-    parse=from_events(_take),
+    launch=_recipe,
+    parse=from_events(_read_event),
     memory_mb=500,
     api=lambda model, environment: GOOGLE,
     login=Login(
@@ -111,7 +122,7 @@ PRODUCT = Product(
     load_tool=("activate_skill", "name"),
     silent_reader="read_file",
     mock_name=f"mcp_{SERVER_NAME}_{{tool}}",
-    kind_of=kinds(
+    kind_of=kinds_by_name(
         read=("read_file", "read_many_files", "list_directory", "glob", "grep_search"),
         write=("write_file", "replace"),
         shell=("run_shell_command",),
@@ -119,10 +130,10 @@ PRODUCT = Product(
     delegates=("invoke_agent",),
     subagent=_subagent,
     hooks=HookProtocol(
-        hear=_hear,
-        objection=lambda stage, reason: {"decision": "deny", "reason": reason},
+        parse=_parse_hook,
+        denial_response=lambda stage, reason: {"decision": "deny", "reason": reason},
         names_subagents=False,
-        turned_down=lambda call: not call.succeeded and bool(call.result),
+        is_malformed=lambda call: not call.succeeded and bool(call.result),
     ),
 )
 runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -15,12 +15,12 @@ from skill_lens_products.product import (
     GOOGLE,
     OPENAI,
     Api,
-    Job,
-    Launch,
+    LaunchContext,
+    LaunchRecipe,
     ModelNeeded,
     Product,
-    StandIn,
-    kinds,
+    RelayEndpoint,
+    kinds_by_name,
     needs_responses,
 )
 from skill_lens_products.runner import ProductRunner
@@ -49,26 +49,26 @@ def _api(model: str, environment: Mapping[str, str]) -> Api:
     return _APIS[provider]
 
 
-def _launch(job: Job) -> Launch:
-    permission = {"*": "deny"} if job.judging else {"skill": {"customize-opencode": "deny"}}
+def _recipe(context: LaunchContext) -> LaunchRecipe:
+    permission = {"*": "deny"} if context.judging else {"skill": {"customize-opencode": "deny"}}
     config: Json = {"autoupdate": False, "share": "disabled", "permission": permission}
-    config |= {"model": job.model} if job.model else {}
-    if job.mocks:
-        config["mcp"] = {SERVER_NAME: {"type": "local", "command": job.mocks}}
-    if job.relay:
-        config |= _through(job.relay, job.model)
+    config |= {"model": context.model} if context.model else {}
+    if context.mocks:
+        config["mcp"] = {SERVER_NAME: {"type": "local", "command": context.mocks}}
+    if context.relay:
+        config |= _relay_config(context.relay, context.model)
     args = ["--title=eval"]  # Or it spends a model request on one.
-    args += [f"--session={job.resume}"] if job.resume else []
+    args += [f"--session={context.resume}"] if context.resume else []
     env, sealed = dict(_ENVIRONMENT), {}
-    if hook := job.hook:
+    if hook := context.hook:
         sealed[_PLUGIN] = (files("skill_lens_products.hooks") / _PLUGIN).read_text("utf-8")
         config["plugin"] = [Path(hook.directory, _PLUGIN).as_uri()]
         env["SKILL_LENS_HOOK"] = hook.command
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
-    return Launch(args, env, _FILES, sealed=sealed)
+    return LaunchRecipe(args, env, _FILES, sealed=sealed)
 
 
-def _hear(payload: Json) -> HookEvent:
+def _parse_hook(payload: Json) -> HookEvent:
     result = text_of(payload.get("output") or payload.get("error"))
     call = Call(
         str(payload["tool"]),
@@ -85,7 +85,7 @@ def _hear(payload: Json) -> HookEvent:
     )
 
 
-def _through(relay: StandIn, model: str) -> Json:
+def _relay_config(relay: RelayEndpoint, model: str) -> Json:
     provider, _, name = model.partition("/")
     options = {"baseURL": relay.url + _VERSION_PATHS[provider], "apiKey": relay.key}
     entry: Json = {"options": options, "models": {name: {}}}
@@ -95,7 +95,7 @@ def _through(relay: StandIn, model: str) -> Json:
     return {"model": f"{provider}/{name}", "provider": {provider: entry}}
 
 
-def _take(trace: Trace, event: Json) -> None:
+def _read_event(trace: Trace, event: Json) -> None:
     trace.session, part = event["sessionID"], event.get("part", {})
     match event["type"]:
         case "step_start":
@@ -132,8 +132,8 @@ PRODUCT = Product(
     name="opencode",
     command=("opencode", "run", "--format", "json", "--auto"),
     install="npm install -g opencode-ai",
-    launch=_launch,
-    parse=from_events(_take),
+    launch=_recipe,
+    parse=from_events(_read_event),
     memory_mb=900,
     api=_api,
     model_names_provider=True,
@@ -141,7 +141,7 @@ PRODUCT = Product(
     needs=("rg",),
     load_tool=("skill", "name"),
     mock_name=f"{SERVER_NAME}_{{tool}}",
-    kind_of=kinds(
+    kind_of=kinds_by_name(
         read=("read", "glob", "grep", "list"),
         write=("write", "edit", "multiedit", "apply_patch"),
         shell=("bash",),
@@ -149,10 +149,10 @@ PRODUCT = Product(
     delegates=("task",),
     subagent=_subagent,
     hooks=HookProtocol(
-        hear=_hear,
-        objection=lambda stage, reason: {"reason": reason},
+        parse=_parse_hook,
+        denial_response=lambda stage, reason: {"reason": reason},
         events=("pre_tool", "post_tool"),
-        displaced_by=("--pure",),
+        disabling_flags=("--pure",),
     ),
 )
 runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

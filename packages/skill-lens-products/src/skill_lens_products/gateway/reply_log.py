@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from skill_lens_products.gateway.sent import Sent
+from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.trace import Message, answer_in
 
 
-class Final(NamedTuple):
+class FinalAnswer(NamedTuple):
     text: str
     fault: str
     """Why the answer is not complete, if it is not."""
@@ -31,40 +31,44 @@ class _Reply:
         return self.earlier + self.messages
 
 
-class Replies:
+class ReplyLog:
     """The replies of one launch, but for those to its subagents."""
 
     def __init__(self) -> None:
         self._replies: list[_Reply] = []
 
-    def add(self, sent: Sent, messages: Sequence[Message], fault: str) -> None:
+    def add(self, model_request: ModelRequest, messages: Sequence[Message], fault: str) -> None:
         said = list(messages)
         if said and fault:
             said[-1] = replace(said[-1], is_cut=True)
-        self._replies.append(_Reply(self._continued_by(sent), said, fault, bool(sent.tools)))
+        self._replies.append(
+            _Reply(self._continued_by(model_request), said, fault, bool(model_request.tools))
+        )
 
-    def final(self, shown: str) -> Final:
+    def final(self, shown: str) -> FinalAnswer:
         """`shown` is the answer in the product's trace."""
         # Titles and summaries are asked for with no tools, but so is all that a judge says.
         own = [reply for reply in self._replies if reply.had_tools] or self._replies
         if not own:
-            return Final(shown, "")
+            return FinalAnswer(shown, "")
         last, wanted = own[-1], _unspaced(shown)
         if last.had_tools and last.fault:
-            return Final(shown, last.fault)
+            return FinalAnswer(shown, last.fault)
         if source := next((reply for reply in own[::-1] if wanted in _text(reply.whole)), None):
-            return Final(answer_in(source.whole), source.fault)
+            return FinalAnswer(answer_in(source.whole), source.fault)
         left_out = "" if _text(last.earlier) in wanted else answer_in(last.earlier)
-        return Final(left_out + shown, last.fault)
+        return FinalAnswer(left_out + shown, last.fault)
 
-    def _continued_by(self, sent: Sent) -> list[Message]:
+    def _continued_by(self, model_request: ModelRequest) -> list[Message]:
         """A product that asks again from the start leaves the incomplete reply out."""
         for reply in reversed(self._replies):
-            if reply.had_tools != bool(sent.tools):
+            if reply.had_tools != bool(model_request.tools):
                 continue
             if not reply.fault:
                 break
-            if (text := _text(reply.whole)) and _unspaced(sent.said_by_the_model).endswith(text):
+            if (text := _text(reply.whole)) and _unspaced(model_request.said_by_the_model).endswith(
+                text
+            ):
                 return reply.whole
         return []
 

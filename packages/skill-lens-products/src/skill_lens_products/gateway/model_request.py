@@ -17,7 +17,7 @@ _BILLING_BLOCK = "x-anthropic-billing-header:"
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class ModelRequest:
     wire: Wire
     headers: dict[str, str]
     body: Json

@@ -37,7 +37,7 @@ def skills_of(suites: Iterable[Suite]) -> list[Skill]:
     return [skill for skill in skills.values() if not skill.absent]
 
 
-def undeliverable(skill: Skill) -> Iterator[str]:
+def delivery_problems(skill: Skill) -> Iterator[str]:
     if not _is_one_segment(skill.name):
         yield f"the name {skill.name!r} cannot be a directory's, which a product needs; rename it"
     if skill.bundle.over_cap:
@@ -54,7 +54,7 @@ def _is_one_segment(name: str) -> bool:
 @contextmanager
 def delivered(skill: Skill, workspace: str, skills_dir: str) -> Iterator[None]:
     """The copy leaves again, so that it is never graded as the agent's work."""
-    for reason in undeliverable(skill):
+    for reason in delivery_problems(skill):
         raise ValueError(reason)  # Preflight saw the skill as it is now, but not a baseline's.
     target = Path(workspace, skills_dir, skill.name)
     made = [parent for parent in target.parents if not parent.exists()]

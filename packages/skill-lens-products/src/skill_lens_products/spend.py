@@ -4,7 +4,7 @@ from skill_lens_core import UserError
 from skill_lens_core.model_adapter import ModelChoice, Rejected, Usage
 from skill_lens_core.provisional import PriceList
 from skill_lens_products.product import Product
-from skill_lens_products.trace import Spent, Trace
+from skill_lens_products.trace import LaunchSpend, Trace
 
 _SAMPLE = 1_000
 _READ = Usage(_SAMPLE, 0, cache_read_tokens=_SAMPLE)
@@ -28,7 +28,7 @@ class LoginCheck:
             raise UserError(f"{product}'s login was refused: {trace.error}")
 
 
-def reported_spend(product: Product, trace: Trace, last: Trace | None) -> Spent:
+def reported_spend(product: Product, trace: Trace, last: Trace | None) -> LaunchSpend:
     """`last` is the trace of the conversation's previous launch."""
     before = last if last and product.totals_are_cumulative else Trace()
     usage_note = ""
@@ -36,13 +36,15 @@ def reported_spend(product: Product, trace: Trace, last: Trace | None) -> Spent:
         usage_note = f"{product.name} reported no token usage"
     elif any(call.name in product.delegates for call in trace.calls.values()):
         usage_note = f"{product.name} may leave out its subagents' tokens"
-    spent = Spent(tokens=max(0, (trace.tokens or 0) - (before.tokens or 0)), usage_note=usage_note)
+    spend = LaunchSpend(
+        tokens=max(0, (trace.tokens or 0) - (before.tokens or 0)), usage_note=usage_note
+    )
     if trace.cost_usd is None:
-        spent.cost_note = f"{product.name} reported no cost"
+        spend.cost_note = f"{product.name} reported no cost"
     else:
-        spent.cost_usd = max(0.0, trace.cost_usd - (before.cost_usd or 0.0))
-        spent.cache_savings_usd = _cache_savings(trace) - _cache_savings(before)
-    return spent
+        spend.cost_usd = max(0.0, trace.cost_usd - (before.cost_usd or 0.0))
+        spend.cache_savings_usd = _cache_savings(trace) - _cache_savings(before)
+    return spend
 
 
 def _cache_savings(trace: Trace) -> float:

@@ -25,15 +25,15 @@ class ReplyReader:
         self.web_searches = 0
         """Those that the reply's content shows, on a wire whose usage leaves them out."""
         self._read, self._count = _READERS[wire]
-        self._figures: Json = {}
+        self._usage_fields: Json = {}
         self._line = bytearray()
 
     @property
     def usage(self) -> Usage | None:
         with suppress(LookupError, TypeError, ValueError, AttributeError):
-            stated = (self._figures.get("server_tool_use") or {}).get("web_search_requests")
+            stated = (self._usage_fields.get("server_tool_use") or {}).get("web_search_requests")
             searches = int(stated or self.web_searches)
-            return replace(self._count(self._figures), web_searches=searches)
+            return replace(self._count(self._usage_fields), web_searches=searches)
         return None
 
     def feed(self, chunk: bytes) -> None:
@@ -42,10 +42,10 @@ class ReplyReader:
         for piece in ended:
             line, self._line = self._line + piece, bytearray()
             if line.startswith(b"data:"):
-                self.take(bytes(line[5:]))
+                self.read_document(bytes(line[5:]))
         self._line += rest
 
-    def take(self, document: bytes) -> None:
+    def read_document(self, document: bytes) -> None:
         """One event, or a whole reply."""
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             parsed = json.loads(document)
@@ -53,9 +53,11 @@ class ReplyReader:
                 self.error = self.error or _error_in(event)
                 self._read(self, event)
 
-    def note(self, figures: Json | None, model: object, ending: object) -> None:
+    def update(self, usage_fields: Json | None, model: object, ending: object) -> None:
         """Later events add to what earlier ones said, or replace it."""
-        self._figures |= {key: value for key, value in (figures or {}).items() if value is not None}
+        self._usage_fields |= {
+            key: value for key, value in (usage_fields or {}).items() if value is not None
+        }
         self.model = str(model or self.model)
         self.ending = str(ending or self.ending)
 
@@ -77,14 +79,14 @@ def _error_in(event: Json) -> str:
     return ""
 
 
-def _read_messages(tally: ReplyReader, event: Json) -> None:
+def _read_messages(reader: ReplyReader, event: Json) -> None:
     message, delta = event.get("message") or event, event.get("delta") or {}
-    tally.note(message.get("usage"), message.get("model"), (delta or event).get("stop_reason"))
+    reader.update(message.get("usage"), message.get("model"), (delta or event).get("stop_reason"))
     blocks = [event["content_block"]] if "content_block" in event else message.get("content") or []
-    tally.has_output |= bool(blocks)
+    reader.has_output |= bool(blocks)
     for block in [*blocks, delta]:
         if block.get("type") in ("text", "text_delta"):
-            tally.add_text(block["text"])
+            reader.add_text(block["text"])
 
 
 def _count_messages(usage: Json) -> Usage:
@@ -95,62 +97,62 @@ def _count_messages(usage: Json) -> Usage:
     return Usage(fresh + read + written, output, read, written, for_an_hour)
 
 
-def _read_chat(tally: ReplyReader, event: Json) -> None:
+def _read_chat(reader: ReplyReader, event: Json) -> None:
     choice = (event.get("choices") or [{}])[0]
-    tally.note(event.get("usage"), event.get("model"), choice.get("finish_reason"))
+    reader.update(event.get("usage"), event.get("model"), choice.get("finish_reason"))
     message = choice.get("delta") or choice.get("message") or {}
-    tally.has_output |= any(value for key, value in message.items() if key != "role")
+    reader.has_output |= any(value for key, value in message.items() if key != "role")
     if text := text_of(message.get("content")):
-        tally.add_text(text)
+        reader.add_text(text)
 
 
-def _read_responses(tally: ReplyReader, event: Json) -> None:
+def _read_responses(reader: ReplyReader, event: Json) -> None:
     kind, response = event.get("type", ""), event.get("response") or event
     ending = None
     if kind in _RESPONSES_ENDINGS or not kind:
         reason = (response.get("incomplete_details") or {}).get("reason")
         ending = reason or kind.removeprefix("response.") or response.get("status")
-    tally.note(response.get("usage"), response.get("model"), ending)
-    tally.has_output |= "item" in event or "delta" in event
+    reader.update(response.get("usage"), response.get("model"), ending)
+    reader.has_output |= "item" in event or "delta" in event
     if kind == "response.output_item.done":
-        _read_item(tally, event["item"])
+        _read_item(reader, event["item"])
     elif items := response.get("output"):
         # The last event repeats every item, except on servers that leave its list empty.
-        tally.has_output, tally.messages, tally.web_searches = True, [], 0
+        reader.has_output, reader.messages, reader.web_searches = True, [], 0
         for item in items:
-            _read_item(tally, item)
+            _read_item(reader, item)
 
 
-def _read_item(tally: ReplyReader, item: Json) -> None:
+def _read_item(reader: ReplyReader, item: Json) -> None:
     if item["type"] == "message":
         text = "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
-        tally.messages.append(Message(text, item.get("phase") == "commentary"))
+        reader.messages.append(Message(text, item.get("phase") == "commentary"))
     elif item["type"] == "web_search_call":
         # Opening a page, or searching in one, is free.
-        tally.web_searches += (item.get("action") or {}).get("type", "search") == "search"
+        reader.web_searches += (item.get("action") or {}).get("type", "search") == "search"
 
 
-def _count_openai(given: str, made: str) -> Callable[[Json], Usage]:
+def _count_openai(input_key: str, output_key: str) -> Callable[[Json], Usage]:
     def count(usage: Json) -> Usage:
-        cache = usage.get(f"{given}_details") or {}
+        cache = usage.get(f"{input_key}_details") or {}
         read, written = (
             int(cache.get(key) or 0) for key in ("cached_tokens", "cache_write_tokens")
         )
-        return Usage(int(usage[given]), int(usage[made]), read, written)
+        return Usage(int(usage[input_key]), int(usage[output_key]), read, written)
 
     return count
 
 
-def _read_gemini(tally: ReplyReader, event: Json) -> None:
+def _read_gemini(reader: ReplyReader, event: Json) -> None:
     candidate = (event.get("candidates") or [{}])[0]
     ending = candidate.get("finishReason") or (event.get("promptFeedback") or {}).get("blockReason")
-    tally.note(event.get("usageMetadata"), event.get("modelVersion"), ending)
+    reader.update(event.get("usageMetadata"), event.get("modelVersion"), ending)
     queries = (candidate.get("groundingMetadata") or {}).get("webSearchQueries") or ()
-    tally.web_searches = max(tally.web_searches, len(queries))
+    reader.web_searches = max(reader.web_searches, len(queries))
     for part in (candidate.get("content") or {}).get("parts") or ():
-        tally.has_output = True
+        reader.has_output = True
         if "text" in part and not part.get("thought"):
-            tally.add_text(part["text"])
+            reader.add_text(part["text"])
 
 
 def _count_gemini(usage: Json) -> Usage:

@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 
 from skill_lens_core import EvalCase, Problem, Skill, Suite
 from skill_lens_core.provisional import BUILTIN_TOOLS, SKILL_FILE, glob_matches
-from skill_lens_products.delivery import skills_of, undeliverable
 from skill_lens_products.installation import Installation
+from skill_lens_products.skill_delivery import delivery_problems, skills_of
 
 
-def refusals(
+def unsupported_cases(
     installation: Installation, suites: Sequence[Suite], skills_dir: str
 ) -> Iterator[Problem]:
     for skill in skills_of(suite for suite in suites if suite.cases):
-        yield from (Problem(why, skill.path) for why in undeliverable(skill))
+        yield from (Problem(why, skill.path) for why in delivery_problems(skill))
     for suite in suites:
         for case in suite.cases:
-            yield from map(case.problem, _beyond(installation, case))
-            yield from _unguardable(installation, suite, case)
+            yield from map(case.problem, _unsupported_features(installation, case))
+            yield from _unsupported_guards(installation, suite, case)
             for skill in (suite.skill, *suite.offered_beside(case)) if case.workspace else ():
                 yield from map(
-                    case.problem, () if skill.absent else _clashes(case, skill, skills_dir)
+                    case.problem, () if skill.absent else _path_clashes(case, skill, skills_dir)
                 )
 
 
@@ -28,7 +28,7 @@ def flags_among(installation: Installation, flags: Sequence[str]) -> list[str]:
     return [flag for flag in flags if any(arg.partition("=")[0] == flag for arg in given)]
 
 
-def _beyond(installation: Installation, case: EvalCase) -> Iterator[str]:
+def _unsupported_features(installation: Installation, case: EvalCase) -> Iterator[str]:
     product = installation.product
     if case.tools and not installation.is_preset:
         yield f"has mock tools, which {product.name} cannot attach to this `command`"
@@ -47,14 +47,16 @@ def _beyond(installation: Installation, case: EvalCase) -> Iterator[str]:
             yield f"trajectory names {name}, which {product.name} lacks; use read, write or shell"
 
 
-def _unguardable(installation: Installation, suite: Suite, case: EvalCase) -> Iterator[Problem]:
+def _unsupported_guards(
+    installation: Installation, suite: Suite, case: EvalCase
+) -> Iterator[Problem]:
     """The engine refuses an event that the product lacks. These are its other limits."""
     name, hooks = installation.product.name, installation.product.hooks
     offered = [skill for skill in (suite.skill, *suite.offered_beside(case)) if not skill.absent]
     live = [guard for guard in case.guards if guard.acts_during_the_run]
     if hooks is None or not live:
         return
-    for flag in flags_among(installation, hooks.displaced_by):
+    for flag in flags_among(installation, hooks.disabling_flags):
         yield case.problem(
             f"has shipped checks, which {flag} would turn off; take it out of `args`"
         )
@@ -66,10 +68,10 @@ def _unguardable(installation: Installation, suite: Suite, case: EvalCase) -> It
         )
 
 
-def _clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:
+def _path_clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:
     directory = f"{skills_dir}/{skill.name}"
     copy = [f"{directory}/{path}" for path in (SKILL_FILE, *skill.bundle.files)]
-    for patterns in _file_checks(case):
+    for patterns in _checked_file_patterns(case):
         if hit := next((p for p in copy if p in patterns or glob_matches(patterns, p)), None):
             yield f"checks {hit}, which is the skill's own copy and not the agent's work"
     given = (*(case.workspace.files if case.workspace else ()), *(f.target for f in case.inputs))
@@ -78,7 +80,7 @@ def _clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:
             yield f"puts {path} in the workspace, where the skill itself goes"
 
 
-def _file_checks(case: EvalCase) -> Iterator[list[str]]:
+def _checked_file_patterns(case: EvalCase) -> Iterator[list[str]]:
     for assertion in case.assertions:
         if assertion.reads_file:
             yield assertion.file_glob or [assertion.file or ""]
