@@ -7,7 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core.model_adapter import Endpoint
 from skill_lens_core.provisional import is_secret_name
-from skill_lens_products.product import Api, Product, SavedLogin
+from skill_lens_products.model_apis import Api
+from skill_lens_products.product import Product, SavedLogin
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,11 +36,13 @@ from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.protocol import HookConfig
 from skill_lens_products.hooks.service import HookService, hook_command
 from skill_lens_products.installation import Installation
+from skill_lens_products.login_check import LoginCheck
 from skill_lens_products.options import PROMPT
+from skill_lens_products.process_output import output_tail
 from skill_lens_products.product import LaunchContext, LaunchRecipe, RelayEndpoint
-from skill_lens_products.sandbox_layout import PIPE_SCRIPT, output_tail
-from skill_lens_products.spend import LoginCheck, reported_spend
-from skill_lens_products.trace import LaunchSpend, Trace
+from skill_lens_products.sandbox_layout import PIPE_SCRIPT
+from skill_lens_products.spend import LaunchSpend, reported_spend
+from skill_lens_products.trace import Trace
 
 # Loopback inside is private, so one port serves every run. It is below the ephemeral range.
 _INSIDE_PORT = 29170

@@ -12,7 +12,8 @@ from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.product import Product
 from skill_lens_products.recording import CallRecorder
 from skill_lens_products.skill_loads import SkillLoadDetector
-from skill_lens_products.trace import Call, LaunchSpend, Trace
+from skill_lens_products.spend import LaunchSpend
+from skill_lens_products.trace import Call, Trace
 
 NORMAL_STOP = Stop("", "")
 """A normal end: the case is scored on what was done so far."""

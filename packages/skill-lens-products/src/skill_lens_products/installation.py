@@ -37,9 +37,11 @@ from skill_lens_products.access import (
 from skill_lens_products.gateway.egress import EgressProxy
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
+from skill_lens_products.model_apis import ModelNeeded
 from skill_lens_products.options import CliOptions, Options, PresetOptions, SavedLoginOptions
-from skill_lens_products.product import ModelNeeded, Product, SavedLogin
-from skill_lens_products.sandbox_layout import SandboxLayout, output_tail
+from skill_lens_products.process_output import output_tail
+from skill_lens_products.product import Product, SavedLogin
+from skill_lens_products.sandbox_layout import SandboxLayout
 from skill_lens_products.skill_delivery import skills_of
 
 _VERSION_SECONDS = 30.0

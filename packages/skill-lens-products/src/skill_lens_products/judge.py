@@ -7,10 +7,11 @@ from skill_lens_core import JudgeRequest, JudgeVerdict, Problems, Settings
 from skill_lens_core.plugin import Preflight
 from skill_lens_core.provisional import INSTRUCTIONS, MalformedVerdict, Stop, grade, verdict_of
 from skill_lens_products.conversation import Conversation
+from skill_lens_products.login_check import LoginCheck
 from skill_lens_products.plugin import ProductPlugin
 from skill_lens_products.product import Product
-from skill_lens_products.spend import LoginCheck
-from skill_lens_products.trace import LaunchSpend, Trace
+from skill_lens_products.spend import LaunchSpend
+from skill_lens_products.trace import Trace
 from skill_lens_products.unsupported_cases import flags_among
 
 # A verdict takes one, but a product may make a few of its own on the side.

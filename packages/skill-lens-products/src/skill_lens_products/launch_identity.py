@@ -11,7 +11,7 @@ from skill_lens_products.hooks.protocol import HookConfig
 from skill_lens_products.installation import Installation, PreparedProduct
 from skill_lens_products.product import LaunchContext, LaunchRecipe, Product, RelayEndpoint
 from skill_lens_products.sandbox_layout import PASSED_ON, Directories, SandboxLayout
-from skill_lens_products.skill_delivery import INLINE_PROMPT
+from skill_lens_products.skill_prompt import INLINE_PROMPT
 
 BEHAVIOUR = "b4f66030e9c8"
 """The digest of a fixed exchange, for what is code and not data, such as the replies to mock calls

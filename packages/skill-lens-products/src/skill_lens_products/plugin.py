@@ -14,7 +14,8 @@ from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.identity import fingerprint
 from skill_lens_products.installation import Installation, PreparedProduct
 from skill_lens_products.memory import how_many_fit
-from skill_lens_products.product import Api, ModelNeeded, Product
+from skill_lens_products.model_apis import Api, ModelNeeded
+from skill_lens_products.product import Product
 from skill_lens_products.sandbox_layout import USERS_PROXIES
 
 

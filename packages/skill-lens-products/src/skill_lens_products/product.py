@@ -1,44 +1,12 @@
 """What skill-lens must know of a product. One runner and one judge do the rest."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skill_lens_core.plugin import ToolKind
 from skill_lens_products.hooks.protocol import HookConfig, HookProtocol
+from skill_lens_products.model_apis import Api
 from skill_lens_products.trace import Json, Trace
-
-_PLAIN_READ = re.compile(r"(cat|head|tail|nl|ls|sed -n '?[\d,$]+p'?) [^|;&<>`$\n]*")
-_OPENAI_REASONING_MODEL = re.compile(r"gpt-[5-9]|o\d\b")
-
-
-class ModelNeeded(ValueError):
-    """The API cannot be chosen or used until the config names a model."""
-
-
-@dataclass(frozen=True, slots=True)
-class Api:
-    """A model API that is reached with a key, and so through the relay."""
-
-    provider: str
-    key_variables: tuple[str, ...]
-    base_url_variable: str
-    default_base_url: str = ""
-
-
-ANTHROPIC = Api(
-    "anthropic",
-    ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-    "ANTHROPIC_BASE_URL",
-    "https://api.anthropic.com",
-)
-OPENAI = Api("openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "https://api.openai.com/v1")
-GOOGLE = Api(
-    "google",
-    ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    "GOOGLE_GEMINI_BASE_URL",
-    "https://generativelanguage.googleapis.com",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,20 +139,3 @@ class Product:
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
     """Which subagent a model request is for, if any, by its headers and body."""
     hooks: HookProtocol | None = None
-
-
-def needs_responses(model: str) -> bool:
-    """Whether it is one of OpenAI's models that refuse what products send to Chat Completions."""
-    return bool(_OPENAI_REASONING_MODEL.match(model.rpartition("/")[2]))
-
-
-def only_reads(arguments: Json) -> bool:
-    """Whether a shell call does no more than print files."""
-    return bool(_PLAIN_READ.fullmatch(str(arguments.get("command") or arguments.get("cmd"))))
-
-
-def kinds_by_name(**tools: tuple[str, ...]) -> Callable[[str, Json], ToolKind | None]:
-    """`kind_of` for a product whose tool names say it all."""
-    every: tuple[ToolKind, ...] = ("read", "write", "shell")
-    table = {name: kind for kind in every for name in tools[kind]}
-    return lambda name, arguments: table.get(name)

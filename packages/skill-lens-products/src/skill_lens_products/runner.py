@@ -20,15 +20,17 @@ from skill_lens_products.conversation import Conversation, LaunchResult
 from skill_lens_products.early_stop import EarlyStop
 from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.reconcile import reconcile
+from skill_lens_products.login_check import LoginCheck
 from skill_lens_products.mock_delivery import unshown_mocks
 from skill_lens_products.plugin import ProductPlugin
 from skill_lens_products.product import Product
 from skill_lens_products.recording import CallRecorder
-from skill_lens_products.skill_delivery import delivered, forcing_prompt
+from skill_lens_products.skill_delivery import delivered
 from skill_lens_products.skill_listing import delivery_error, listing_notes
 from skill_lens_products.skill_loads import SkillLoadDetector
-from skill_lens_products.spend import LoginCheck
-from skill_lens_products.trace import LaunchSpend, Trace
+from skill_lens_products.skill_prompt import forcing_prompt
+from skill_lens_products.spend import LaunchSpend
+from skill_lens_products.trace import Trace
 from skill_lens_products.unsupported_cases import unsupported_cases
 
 

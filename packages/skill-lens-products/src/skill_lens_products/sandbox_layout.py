@@ -10,7 +10,6 @@ from pathlib import Path
 from skill_lens_core.provisional import (
     SUPERVISOR_PATHS,
     Policy,
-    ProcessResult,
     Sandbox,
     base_variables,
     installation_of,
@@ -26,7 +25,6 @@ PASSED_ON = (
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 USERS_PROXIES = (*_PROXIES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
-_TAIL_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,8 +141,3 @@ class SandboxLayout:
         """The user's own tools may be under /workspace, and must not be mounted in the agent's."""
         names = (f"{path}-{number}" if number else path for number in count())
         return next(n for n in names if not any(f"{p}/".startswith(f"{n}/") for p in self.readable))
-
-
-def output_tail(finished: ProcessResult) -> str:
-    text = str(finished.stderr).strip() or str(finished.stdout).strip() or "it printed nothing"
-    return text if len(text) <= _TAIL_CHARACTERS else f"…{text[-_TAIL_CHARACTERS:]}"

@@ -1,31 +1,18 @@
 """Put a skill where a product looks for it, and word the prompt that forces it in."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from skill_lens_core import Skill, Suite
 from skill_lens_core.provisional import (
     SKILL_FILE,
     copy_bundle,
     copy_file,
-    read_text,
     remove_tree,
     safe_path,
-    split_frontmatter,
 )
-
-INLINE_PROMPT = """\
-Use the skill "{name}" for the task that follows it. Its files are in {directory}.
-
-<skill name="{name}">
-{instructions}
-</skill>
-
-{task}"""
 
 
 def skills_of(suites: Iterable[Suite]) -> list[Skill]:
@@ -70,23 +57,3 @@ def delivered(skill: Skill, workspace: str, skills_dir: str) -> Iterator[None]:
             with suppress(OSError):
                 for directory in made:
                     directory.rmdir()
-
-
-def forcing_prompt(skill: Skill, task: str, force: str, directory: str) -> str:
-    """`force` is the product's own way, where it has one and the skill can be named in it."""
-    can_be_named = force and re.fullmatch(r"[\w-]+", skill.name, re.A)
-    if can_be_named and not _is_held_back(skill, "user-invocable", "false"):
-        return force.format(name=skill.name, task=task)
-    return INLINE_PROMPT.format(
-        name=skill.name, directory=directory, instructions=skill.instructions, task=task
-    )
-
-
-def asks_to_be_offered(skill: Skill) -> bool:
-    return not _is_held_back(skill, "disable-model-invocation", "true")
-
-
-def _is_held_back(skill: Skill, key: str, value: str) -> bool:
-    """By that key, or by `paths`, which hides a skill until the agent touches a matching file."""
-    keys: dict[str, Any] = split_frontmatter(read_text(skill.path), skill.path)[0]
-    return bool(keys.get("paths")) or str(keys.get(key)).lower() == value

@@ -2,8 +2,9 @@
 
 from skill_lens_core import Skill
 from skill_lens_core.provisional import count
-from skill_lens_products.skill_delivery import asks_to_be_offered
-from skill_lens_products.skill_loads import SkillExposure, SkillLoadDetector
+from skill_lens_products.skill_exposure import SkillExposure
+from skill_lens_products.skill_loads import SkillLoadDetector
+from skill_lens_products.skill_prompt import asks_to_be_offered
 
 _MOST_NAMES = 3
 

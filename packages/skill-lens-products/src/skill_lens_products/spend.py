@@ -1,10 +1,11 @@
 """What a product's own trace says of spend and of its login, where no relay saw the requests."""
 
-from skill_lens_core import UserError
-from skill_lens_core.model_adapter import ModelChoice, Rejected, Usage
+from dataclasses import dataclass
+
+from skill_lens_core.model_adapter import ModelChoice, Usage
 from skill_lens_core.provisional import PriceList
 from skill_lens_products.product import Product
-from skill_lens_products.trace import LaunchSpend, Trace
+from skill_lens_products.trace import Trace
 
 _SAMPLE = 1_000
 _READ = Usage(_SAMPLE, 0, cache_read_tokens=_SAMPLE)
@@ -12,20 +13,17 @@ _WRITE = Usage(_SAMPLE, 0, cache_write_tokens=_SAMPLE)
 _WRITE_1H = Usage(_SAMPLE, 0, cache_write_tokens=_SAMPLE, cache_write_1h_tokens=_SAMPLE)
 
 
-class LoginCheck:
-    """Tells a refused login from one refused prompt, over the launches of a runner or a judge."""
-
-    def __init__(self) -> None:
-        self._has_worked = False
-
-    def check(self, product: str, trace: Trace) -> None:
-        """Raises UserError if the login is at fault."""
-        self._has_worked |= bool(trace.calls) or (trace.finished and not trace.error)
-        if not trace.error or trace.refused_with is None:
-            return
-        refusal = Rejected(product, trace.refused_with, {}, trace.error)
-        if refusal.ends_run or (refusal.may_be_the_key and not self._has_worked):
-            raise UserError(f"{product}'s login was refused: {trace.error}")
+@dataclass(slots=True)
+class LaunchSpend:
+    requests: int = 0
+    tokens: int = 0
+    """Input, with cache reads and writes, plus output, with reasoning."""
+    cost_usd: float = 0.0
+    cache_savings_usd: float = 0.0
+    model: str = ""
+    requested_model: str = ""
+    usage_note: str = ""
+    cost_note: str = ""
 
 
 def reported_spend(product: Product, trace: Trace, last: Trace | None) -> LaunchSpend:

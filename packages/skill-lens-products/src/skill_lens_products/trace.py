@@ -37,19 +37,6 @@ class Message:
 
 
 @dataclass(slots=True)
-class LaunchSpend:
-    requests: int = 0
-    tokens: int = 0
-    """Input, with cache reads and writes, plus output, with reasoning."""
-    cost_usd: float = 0.0
-    cache_savings_usd: float = 0.0
-    model: str = ""
-    requested_model: str = ""
-    usage_note: str = ""
-    cost_note: str = ""
-
-
-@dataclass(slots=True)
 class Trace:
     output: str = ""
     finished: bool = False

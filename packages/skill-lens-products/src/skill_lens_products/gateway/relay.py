@@ -16,7 +16,8 @@ from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.gateway.provider import KEY_HEADERS, Provider
 from skill_lens_products.gateway.reply_log import ReplyLog
 from skill_lens_products.gateway.wires import Json, Route, route_of
-from skill_lens_products.trace import LaunchSpend, Message
+from skill_lens_products.spend import LaunchSpend
+from skill_lens_products.trace import Message
 
 # Failures that the product sees and may retry itself. Left alone, some go on for minutes.
 _MOST_FAILURES_IN_A_ROW = 4

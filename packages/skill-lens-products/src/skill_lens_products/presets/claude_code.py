@@ -16,16 +16,10 @@ from skill_lens_products.hooks.protocol import (
     parse_claude_payload,
 )
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import (
-    ANTHROPIC,
-    Api,
-    LaunchContext,
-    LaunchRecipe,
-    Login,
-    Product,
-    kinds_by_name,
-)
+from skill_lens_products.model_apis import ANTHROPIC, Api
+from skill_lens_products.product import LaunchContext, LaunchRecipe, Login, Product
 from skill_lens_products.runner import ProductRunner
+from skill_lens_products.tool_kinds import kinds_by_name
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
 _LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"

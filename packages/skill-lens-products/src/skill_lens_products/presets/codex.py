@@ -20,16 +20,11 @@ from skill_lens_products.hooks.protocol import (
     parse_claude_payload,
 )
 from skill_lens_products.judge import ProductJudge
+from skill_lens_products.model_apis import OPENAI
 from skill_lens_products.presets.codex_login import read_login
-from skill_lens_products.product import (
-    OPENAI,
-    LaunchContext,
-    LaunchRecipe,
-    Login,
-    Product,
-    only_reads,
-)
+from skill_lens_products.product import LaunchContext, LaunchRecipe, Login, Product
 from skill_lens_products.runner import ProductRunner
+from skill_lens_products.tool_kinds import only_reads
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _API = replace(OPENAI, key_variables=("CODEX_API_KEY", *OPENAI.key_variables))

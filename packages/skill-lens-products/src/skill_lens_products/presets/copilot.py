@@ -7,17 +7,19 @@ from functools import partial
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import HookConfig, HookEvent, HookProtocol, Stage
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import (
+from skill_lens_products.model_apis import (
     Api,
+    ModelNeeded,
+    needs_responses,
+)
+from skill_lens_products.product import (
     LaunchContext,
     LaunchRecipe,
     Login,
-    ModelNeeded,
     Product,
-    kinds_by_name,
-    needs_responses,
 )
 from skill_lens_products.runner import ProductRunner
+from skill_lens_products.tool_kinds import kinds_by_name
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _USAGE_FILE = "usage.json"

@@ -8,15 +8,10 @@ from functools import partial
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import HookEvent, HookProtocol, Stage, parse_claude_payload
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import (
-    GOOGLE,
-    LaunchContext,
-    LaunchRecipe,
-    Login,
-    Product,
-    kinds_by_name,
-)
+from skill_lens_products.model_apis import GOOGLE
+from skill_lens_products.product import LaunchContext, LaunchRecipe, Login, Product
 from skill_lens_products.runner import ProductRunner
+from skill_lens_products.tool_kinds import kinds_by_name
 from skill_lens_products.trace import Json, Trace, from_events, text_of
 
 _SETTINGS: Json = {

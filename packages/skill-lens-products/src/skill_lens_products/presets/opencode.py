@@ -10,20 +10,22 @@ from skill_lens_core.provisional import cut_by
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import HookEvent, HookProtocol
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.product import (
+from skill_lens_products.model_apis import (
     ANTHROPIC,
     GOOGLE,
     OPENAI,
     Api,
-    LaunchContext,
-    LaunchRecipe,
     ModelNeeded,
-    Product,
-    RelayEndpoint,
-    kinds_by_name,
     needs_responses,
 )
+from skill_lens_products.product import (
+    LaunchContext,
+    LaunchRecipe,
+    Product,
+    RelayEndpoint,
+)
 from skill_lens_products.runner import ProductRunner
+from skill_lens_products.tool_kinds import kinds_by_name
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _APIS = {api.provider: api for api in (ANTHROPIC, GOOGLE, OPENAI)}
