@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from skill_lens_cli.display import PlainDisplay, plain
-from skill_lens_cli.display.tally import ProgressCounts
+from skill_lens_cli.display.counts import ProgressCounts
 from skill_lens_core import Outcome, Settings
 from skill_lens_core.execution.progress import Progress, RunCounts
 from skill_lens_core.metering.spend import Spend

@@ -8,7 +8,7 @@ import pytest
 from skill_lens_core.errors import UserError
 from skill_lens_core.llm.chat import ModelChoice
 from skill_lens_frameworks import LANGCHAIN, PYDANTIC_AI
-from skill_lens_frameworks.target import Target
+from skill_lens_frameworks.endpoint import ModelEndpoint
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_a_base_url_means_chat_completions_unless_told(connect, server, prefix, 
 def test_hosted_openai_uses_responses_unless_told(connect, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key")
     monkeypatch.setenv("OPENAI_BASE_URL", "")
-    monkeypatch.setattr("skill_lens_frameworks.target._HOSTED", {"openai": server.base_url})
+    monkeypatch.setattr("skill_lens_frameworks.endpoint._HOSTED_URLS", {"openai": server.base_url})
     connect("openai:gpt-5.4-mini", base_url="")()
     connect("openai-chat:gpt-5.4-mini", base_url="")()
     assert [request.api for request in server.requests] == ["responses", "chat"]
@@ -52,7 +52,7 @@ def test_an_sdks_url_variable_counts(connect, server, monkeypatch, variable, mod
 
 def test_a_base_url_beats_the_variable(choose, server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/other")
-    assert Target.of(choose()).base_url == server.base_url
+    assert ModelEndpoint.of(choose()).base_url == server.base_url
 
 
 @pytest.mark.invariant(17)
@@ -157,9 +157,9 @@ assert heavy() == {{{framework.module!r}, "openai"}}, heavy()
 def test_an_endpoint_that_only_the_sdk_reads_is_part_of_the_models_identity(monkeypatch):
     def served(model, variable, url):
         monkeypatch.setenv(variable, url)
-        return Target.of(ModelChoice(model, "", None, None, 1.0)).served_model()
+        return ModelEndpoint.of(ModelChoice(model, "", None, None, 1.0)).served_model()
 
-    monkeypatch.setattr("skill_lens_frameworks.target.listed_identity", lambda *_: "listed")
+    monkeypatch.setattr("skill_lens_frameworks.endpoint.listed_identity", lambda *_: "listed")
     one, two = (served("azure:m", "AZURE_OPENAI_ENDPOINT", f"http://127.0.0.1:{n}") for n in "12")
     assert one != two
     assert served("ollama:m", "OLLAMA_HOST", "127.0.0.1:1") is None

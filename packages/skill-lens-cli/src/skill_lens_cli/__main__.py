@@ -23,7 +23,7 @@ def main() -> None:
 
 def _exit_code(arguments: list[str]) -> int:
     """Never 1 unless a gate failed, since CI reads 1 as a verdict on the skill."""
-    interrupt = _Interrupt()
+    interrupt = _SignalHandler()
     try:
         code = _dispatch(arguments)
         sys.stdout.flush()
@@ -57,7 +57,7 @@ def _explain(error: BaseException) -> None:
     messages.explain(error)
 
 
-class _Interrupt:
+class _SignalHandler:
     """Makes SIGTERM and SIGHUP clean up as Ctrl-C does, and remembers which it was."""
 
     def __init__(self) -> None:

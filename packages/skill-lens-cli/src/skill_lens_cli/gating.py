@@ -33,7 +33,7 @@ def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
     """`flags` holds only what the command line gave."""
     problems = Problems()
     files = prepare_report_files(flags, problems)
-    return _report(partial(run_evals, flags["paths"]), flags, files, rerun, problems)
+    return _run_with_reports(partial(run_evals, flags["paths"]), flags, files, rerun, problems)
 
 
 def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:
@@ -49,10 +49,10 @@ def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:
     original = typer.Context(root.command.commands[name], info_name=name)  # type: ignore[attr-defined]
     rerun = Rerun(original, {k: v for k, v in (shard.flags | flags).items() if v not in ("", None)})
     merge = partial(merge_shards, parts, paths=flags["paths"])
-    return _report(merge, flags, files, rerun, problems)
+    return _run_with_reports(merge, flags, files, rerun, problems)
 
 
-def _report(
+def _run_with_reports(
     run: Callable[..., RunReport],
     flags: dict[str, Any],
     files: list[ReportFile],

@@ -15,7 +15,7 @@ from skill_lens_core.model_adapter import without_secrets
 from skill_lens_core.provisional import case_id, one_line
 
 # A rerun of one case must not overwrite the reports of the whole run.
-_DROPPED = re.compile(r"(?!full_)\w+_output|report|markdown_max_chars|only|shard")
+_FLAGS_NOT_REPEATED = re.compile(r"(?!full_)\w+_output|report|markdown_max_chars|only|shard")
 
 
 class Rerun:
@@ -23,9 +23,11 @@ class Rerun:
 
     def __init__(self, context: typer.Context, flags: Mapping[str, Any]) -> None:
         self._words = {
-            name: list(_spelt(parameter, flags[name]))
+            name: list(_as_arguments(parameter, flags[name]))
             for parameter in context.command.params
-            if (name := parameter.name) and name in flags and not _DROPPED.fullmatch(name)
+            if (name := parameter.name)
+            and name in flags
+            and not _FLAGS_NOT_REPEATED.fullmatch(name)
         }
         given = (word for words in self._words.values() for word in words)
         self._same = command(context.info_name or "run", *given)
@@ -55,7 +57,7 @@ def _program() -> list[str]:
     return ["skill-lens" if is_ours else started]
 
 
-def _spelt(parameter: Any, value: Any) -> Iterator[str]:
+def _as_arguments(parameter: Any, value: Any) -> Iterator[str]:
     for one in value if isinstance(value, list | tuple) else [value]:
         if parameter.param_type_name == "argument":
             yield path_argument(one)

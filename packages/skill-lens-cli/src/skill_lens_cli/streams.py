@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 
-class _Outlet(io.FileIO):
+class _ForgivingFile(io.FileIO):
     """After one failed write the rest is discarded, so that Python's last flush succeeds."""
 
     tolerated: type[OSError]
@@ -33,10 +33,10 @@ def prepare() -> None:
 
 def _reopened(descriptor: int, tolerated: type[OSError]) -> io.TextIOWrapper:
     try:
-        outlet = _Outlet(descriptor, "w", closefd=False)
+        file = _ForgivingFile(descriptor, "w", closefd=False)
     except OSError:
-        outlet = _Outlet(os.devnull, "w")
-    outlet.tolerated = tolerated
+        file = _ForgivingFile(os.devnull, "w")
+    file.tolerated = tolerated
     return io.TextIOWrapper(
-        io.BufferedWriter(outlet), "utf-8", "backslashreplace", line_buffering=True
+        io.BufferedWriter(file), "utf-8", "backslashreplace", line_buffering=True
     )

@@ -1,7 +1,7 @@
 """Run and judge skill evals on any model, through pydantic-ai or LangChain."""
 
+from skill_lens_frameworks.endpoint import KEY_VARIABLES
 from skill_lens_frameworks.framework import ModelFramework
-from skill_lens_frameworks.target import KEY_VARIABLES
 
 __all__ = ["KEY_VARIABLES", "LANGCHAIN", "PYDANTIC_AI"]
 

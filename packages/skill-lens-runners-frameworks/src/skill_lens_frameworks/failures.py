@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skill_lens_core.model_adapter import NO_RESPONSES_API, ProviderError, Rejected, safe_message
-from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
+from skill_lens_frameworks.endpoint import ModelEndpoint, OpenAIApi
 
 # What httpx, aiohttp and botocore raise before a request has gone out. None need be installed.
 _NOTHING_SENT = frozenset(
@@ -20,7 +20,7 @@ _NAMES_SOMETHING_ELSE = re.compile(r"model|deployment|item", re.I)
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _ErrorResponse:
     """An HTTP response that was not a success."""
 
     status: int
@@ -37,7 +37,7 @@ def provider_error(
     if ours := next((cause for cause in causes if isinstance(cause, ProviderError)), None):
         return ours
     # The innermost exception is the SDK's, which holds the response as it came.
-    if answer := next(filter(None, map(_answer_in, reversed(causes))), None):
+    if answer := next(filter(None, map(_error_response_in, reversed(causes))), None):
         rejected = Rejected(endpoint.source, answer.status, answer.headers, answer.body)
         if api == "responses" and not endpoint.names_its_api and _lacks_the_route(answer):
             return ProviderError(f"{NO_RESPONSES_API}: {rejected}", status=answer.status)
@@ -48,7 +48,7 @@ def provider_error(
     return ProviderError(safe_message(message), transient=True, may_be_billed=was_sent)
 
 
-def _lacks_the_route(answer: _Answer) -> bool:
+def _lacks_the_route(answer: _ErrorResponse) -> bool:
     return answer.status in (404, 405) and not _NAMES_SOMETHING_ELSE.search(answer.body)
 
 
@@ -63,7 +63,7 @@ def _describe(causes: list[BaseException]) -> str:
     return f"{type(telling).__name__}: {telling}"
 
 
-def _answer_in(error: BaseException) -> _Answer | None:
+def _error_response_in(error: BaseException) -> _ErrorResponse | None:
     """SDKs share no base class, but each keeps the status and headers in one of a few places."""
     response = getattr(error, "response", None)
     if isinstance(response, dict):  # botocore
@@ -76,7 +76,9 @@ def _answer_in(error: BaseException) -> _Answer | None:
         return None
     body = _first((error, "body"), (error, "details")) or str(error)
     text = body if isinstance(body, str) else json.dumps(body, default=str)
-    return _Answer(status, {name.lower(): value for name, value in (headers or {}).items()}, text)
+    return _ErrorResponse(
+        status, {name.lower(): value for name, value in (headers or {}).items()}, text
+    )
 
 
 def _first(*places: tuple[object, str]) -> Any:

@@ -16,7 +16,7 @@ _DEEPSEEK_API = re.compile(r"deepseek-(v[\d.]+-)?(flash|pro)")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Family:
+class ModelFamily:
     name: str
     """The vendor's own name for the model."""
     is_openai: bool
@@ -30,13 +30,13 @@ class Family:
 
 
 @cache
-def family_of(model_name: str) -> Family:
+def family_of(model_name: str) -> ModelFamily:
     found = _VENDOR_NAME.search(model_name.lower())
     name = found[1] if found else model_name
     numbered = _GPT_VERSION.match(name)
     gpt = (int(numbered[1]), int(numbered[2] or 0)) if numbered else (0, 0)
     reasons = gpt >= (5, 5) or bool(found and _GPT_ALWAYS_REASONING.match(name))
-    return Family(
+    return ModelFamily(
         name=name,
         is_openai=bool(numbered) or reasons,
         is_claude=name.startswith("claude-"),

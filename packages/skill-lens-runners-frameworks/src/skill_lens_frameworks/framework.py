@@ -19,9 +19,9 @@ from skill_lens_core.model_adapter import (
     Reply,
     without_secrets,
 )
+from skill_lens_frameworks.endpoint import ModelEndpoint
 from skill_lens_frameworks.failures import provider_error
 from skill_lens_frameworks.options import openai_api
-from skill_lens_frameworks.target import ModelEndpoint
 
 # These warn about calls that we make and that a user cannot change.
 _NOISY_MODULES = r"(pydantic_ai|langchain\w*|openai|anthropic|skill_lens_frameworks)(\.|$)"
@@ -65,8 +65,8 @@ class ModelFramework:
         endpoint = self._endpoint(choice)
         try:
             open_model = pkgutil.resolve_name(self.opener)
-            _quieten()
-            return _Guarded(open_model(endpoint), endpoint)
+            _silence_framework_warnings()
+            return _ErrorTranslatingModel(open_model(endpoint), endpoint)
         except UserError:
             raise
         except ModuleNotFoundError as error:
@@ -88,7 +88,7 @@ class ModelFramework:
         )
 
 
-def _quieten() -> None:
+def _silence_framework_warnings() -> None:
     warnings.filterwarnings("ignore", module=_NOISY_MODULES)
     for name in _NOISY_LOGGERS:
         # Keeps them off stderr, and leaves them to a program that has set up logging.
@@ -96,7 +96,7 @@ def _quieten() -> None:
 
 
 @dataclass(frozen=True)
-class _Guarded:
+class _ErrorTranslatingModel:
     """Lets only `ProviderError`s out of a framework's model."""
 
     model: ChatModel

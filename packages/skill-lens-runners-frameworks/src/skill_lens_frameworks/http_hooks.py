@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from skill_lens_core.model_adapter import Rejected, status_of_stream_error
-from skill_lens_frameworks.target import ModelEndpoint
+from skill_lens_frameworks.endpoint import ModelEndpoint
 
 # Core's own deadline cannot tell whether a request went out, so these must end before it.
 _SHARE_OF_TIMEOUT_TO_CONNECT = 0.8

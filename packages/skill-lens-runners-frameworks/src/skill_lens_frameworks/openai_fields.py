@@ -7,8 +7,8 @@ from typing import Any
 from openai import omit
 
 from skill_lens_core.model_adapter import ChatRequest, Default, well_formed_json
-from skill_lens_frameworks.options import Options
-from skill_lens_frameworks.target import ModelEndpoint
+from skill_lens_frameworks.endpoint import ModelEndpoint
+from skill_lens_frameworks.options import RequestOptions
 
 # Not OpenAI's. DeepSeek, Gemini, OpenRouter, LiteLLM and Copilot want theirs back as they came.
 _ECHOED = (
@@ -25,7 +25,9 @@ ECHO = "skill_lens_echo"
 """The key under which a framework's message keeps what `fields_to_echo` found."""
 
 
-def extra_body(endpoint: ModelEndpoint, request: ChatRequest, options: Options) -> dict[str, Any]:
+def extra_body(
+    endpoint: ModelEndpoint, request: ChatRequest, options: RequestOptions
+) -> dict[str, Any]:
     """Fields that replace the framework's own. The SDK leaves out those set to `omit`."""
     without = request.without
     # `auto` is every server's default.
@@ -56,8 +58,8 @@ def _name_of_limit(endpoint: ModelEndpoint, without: frozenset[Default]) -> str:
 
 def fields_to_echo(message: Any) -> Any:
     """The reasoning and signatures of a Chat Completions message, and of each of its calls."""
-    calls = [_present(call, _ECHOED_ON_A_CALL) for call in message.tool_calls or ()]
-    return well_formed_json({"message": _present(message, _ECHOED), "calls": calls})
+    calls = [_extra_fields(call, _ECHOED_ON_A_CALL) for call in message.tool_calls or ()]
+    return well_formed_json({"message": _extra_fields(message, _ECHOED), "calls": calls})
 
 
 def echo(kept: Mapping[str, Any], sent: Any) -> None:
@@ -68,6 +70,6 @@ def echo(kept: Mapping[str, Any], sent: Any) -> None:
             call.update(extra)
 
 
-def _present(owner: Any, names: Sequence[str]) -> dict[str, Any]:
+def _extra_fields(owner: Any, names: Sequence[str]) -> dict[str, Any]:
     extra = owner.model_extra or {}
     return {name: extra[name] for name in names if extra.get(name) is not None}

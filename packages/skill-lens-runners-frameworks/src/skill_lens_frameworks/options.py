@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from skill_lens_core.model_adapter import ChatRequest, Default
-from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
+from skill_lens_frameworks.endpoint import ModelEndpoint, OpenAIApi
 
 # Anthropic's API requires a limit. Every current Claude model takes the first.
 _CLAUDE_LIMIT, _UNKNOWN_MODEL_LIMIT, _LIMIT_AFTER_REFUSAL = 64_000, 16_384, 4_096
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
+class RequestOptions:
     api: OpenAIApi | None
     temperature: float | None
     max_tokens: int | None

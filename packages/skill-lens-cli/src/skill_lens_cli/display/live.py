@@ -68,11 +68,11 @@ class LiveDisplay(PlainDisplay):
         self._running.enter_context(live).refresh()
 
     def _progress_line(self) -> Text:
-        tally, words = self._tally, str(self._tally)
+        counts, words = self._counts, str(self._counts)
         line = Text(no_wrap=True, overflow="ellipsis")
         cells = min(_BAR_CELLS, self._console.width - len(words) - 2)
         if cells >= _BAR_CELLS // 4:
-            filled = cells * tally.done // max(tally.total, 1)
+            filled = cells * counts.done // max(counts.total, 1)
             line.append("━" * filled, "cyan").append("─" * (cells - filled) + " ", "dim")
         line.append(words)
         for status, style in (("passed", "green"), ("failed", "red"), ("errored", "yellow")):
@@ -82,7 +82,7 @@ class LiveDisplay(PlainDisplay):
     def _stream_failure(self, outcome: Outcome) -> None:
         """Once for a case, however often it is repeated."""
         case = (outcome.skill_name, outcome.case_name, outcome.runner)
-        if case in self._streamed or self._tally.past_the_plan:
+        if case in self._streamed or self._counts.past_the_plan:
             return
         self._streamed.add(case)
         text = describe_failure(outcome, self._options)

@@ -5,7 +5,7 @@ import threading
 from contextlib import ExitStack
 from typing import TextIO
 
-from skill_lens_cli.display.tally import ProgressCounts
+from skill_lens_cli.display.counts import ProgressCounts
 from skill_lens_cli.rerun import Rerun
 from skill_lens_core import Outcome, Progress, RunReport, Settings
 from skill_lens_core.plugin import ReportOptions
@@ -16,7 +16,7 @@ LINE_SECONDS = 30.0
 
 
 class PlainDisplay:
-    _tally: ProgressCounts
+    _counts: ProgressCounts
 
     def __init__(self, stream: TextIO, settings: Settings, rerun: Rerun) -> None:
         self._stream, self._settings, self._rerun = stream, settings, rerun
@@ -27,11 +27,11 @@ class PlainDisplay:
         print(terminal_safe(text), file=self._stream, flush=True)
 
     def start(self, progress: Progress) -> None:
-        self._tally = ProgressCounts(progress)
+        self._counts = ProgressCounts(progress)
         self._show_progress()
 
     def add(self, outcome: Outcome) -> None:
-        self._tally.add(outcome)
+        self._counts.add(outcome)
 
     def close(self) -> None:
         self._running.close()
@@ -45,7 +45,7 @@ class PlainDisplay:
         def beat() -> None:
             seconds = FIRST_LINE_SECONDS
             while not over.wait(seconds):
-                print(f"progress: {self._tally}", file=sys.stderr)
+                print(f"progress: {self._counts}", file=sys.stderr)
                 seconds = LINE_SECONDS
 
         thread = threading.Thread(target=beat, daemon=True)

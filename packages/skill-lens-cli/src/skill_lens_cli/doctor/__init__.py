@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skill_lens_cli.doctor import findings
 from skill_lens_cli.doctor.findings import Finding
-from skill_lens_cli.doctor.runners import RunnerCheck, try_runners
+from skill_lens_cli.doctor.runners import RunnerCheck, check_runners
 from skill_lens_cli.rerun import command, path_argument
 from skill_lens_core import Loaded, Settings, UserError, load_settings, load_suites
 from skill_lens_core.model_adapter import without_secrets
@@ -29,16 +29,18 @@ def examine(path: Path | None, config: Path | None, overrides: dict[str, str]) -
         settings, configured = Settings(), Finding("fix", "config", str(error))
     path = path or _usual_place()
     loaded = load_suites([path] if path else [])
-    trials = asyncio.run(try_runners(settings, loaded.private_places))
-    variables = chain(*KEY_VARIABLES.values(), *(trial.key_variables for trial in trials))
+    checks = asyncio.run(check_runners(settings, loaded.private_places))
+    variables = chain(*KEY_VARIABLES.values(), *(check.key_variables for check in checks))
     setup = [configured, *findings.retiring_models(settings)]
     setup += [findings.skills(path, loaded), findings.store(settings)]
     setup += [findings.git(), findings.sandbox(), *findings.keys(variables)]
-    runners = [trial.finding(settings) for trial in trials]
-    runner_flags, has_cases = _runner_flags(trials, settings), any(s.cases for s in loaded.suites)
+    runners = [check.finding(settings) for check in checks]
+    runner_flags, has_cases = _runner_flags(checks, settings), any(s.cases for s in loaded.suites)
     if runner_flags is not None and has_cases and not _need_fixing(*setup, *runners):
         setup.append(findings.dry_run(loaded, settings, runner_flags))
-    print("Setup", *map(_shown, setup), "\nRunners", *map(_shown, runners), sep="\n")
+    print(
+        "Setup", *map(_format_finding, setup), "\nRunners", *map(_format_finding, runners), sep="\n"
+    )
 
     given = {"config": config, **overrides}
     flags = [word for k, v in given.items() if v for word in (f"--{k.replace('_', '-')}", str(v))]
@@ -63,13 +65,13 @@ def _usual_place() -> Path | None:
     return next((Path(place) for place in _USUAL_PLACES if os.path.isdir(place)), None)
 
 
-def _runner_flags(trials: list[RunnerCheck], settings: Settings) -> list[str] | None:
+def _runner_flags(checks: list[RunnerCheck], settings: Settings) -> list[str] | None:
     """None if no real runner works. One that was configured needs no `--runner`."""
-    real = [trial for trial in trials if trial.works and not trial.scripted]
-    if configured := [trial for trial in real if trial.name in (settings.default_runner or ())]:
-        return max((trial.flags for trial in configured), key=len)
+    real = [check for check in checks if check.works and not check.scripted]
+    if configured := [check for check in real if check.name in (settings.default_runner or ())]:
+        return max((check.flags for check in configured), key=len)
     # A model runner is the cheapest start, and the only kind that reads --model and --base-url.
-    best = max(real, key=lambda trial: (trial.uses_model, trial.name), default=None)
+    best = max(real, key=lambda check: (check.uses_model, check.name), default=None)
     return ["--runner", best.name, *best.flags] if best else None
 
 
@@ -81,7 +83,7 @@ def _next_command(path: Path | None, loaded: Loaded, flags: list[str]) -> str:
     return command("run", path_argument(path), *flags)
 
 
-def _shown(finding: Finding) -> str:
+def _format_finding(finding: Finding) -> str:
     width = max(shutil.get_terminal_size((100, 0)).columns - _MARGIN, 40)
     lines = [
         wrapped

@@ -99,9 +99,9 @@ def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Finding:
     chosen = dict(zip(flags[::2], flags[1::2], strict=True))
     # The baseline that `min_delta` needs usually comes from a flag of `run`.
     changes = {"dry_run": True, "store": "", "min_delta": None}
-    trial = settings.model_copy(update=changes | {"model": chosen.get("--model", settings.model)})
+    check = settings.model_copy(update=changes | {"model": chosen.get("--model", settings.model)})
     try:
-        run_evals(loaded.roots, trial, runner=chosen.get("--runner", ()))
+        run_evals(loaded.roots, check, runner=chosen.get("--runner", ()))
     except UserError as error:
         return _mistakes("the run", error.problems)
     except (Exception, SystemExit) as error:

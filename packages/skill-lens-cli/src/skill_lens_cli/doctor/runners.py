@@ -36,51 +36,51 @@ class RunnerCheck:
         return Finding("fix" if wanted else "no", self.name, self.detail)
 
 
-async def try_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:
+async def check_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:
     """Those that work come first."""
     names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
     names |= dict.fromkeys(installed_names("runner"))
-    nothing = Preflight(suites=[], private_places=private_places)
-    trials = await asyncio.gather(*(_try(name, settings, nothing) for name in names))
-    return sorted(trials, key=lambda trial: (not trial.works, trial.scripted))
+    empty_run = Preflight(suites=[], private_places=private_places)
+    checks = await asyncio.gather(*(_check_runner(name, settings, empty_run) for name in names))
+    return sorted(checks, key=lambda check: (not check.works, check.scripted))
 
 
-async def _try(name: str, settings: Settings, nothing: Preflight) -> RunnerCheck:
-    trial = RunnerCheck(name)
+async def _check_runner(name: str, settings: Settings, empty_run: Preflight) -> RunnerCheck:
+    check = RunnerCheck(name)
     try:
         runner = register("runner", name, settings)
         try:
-            await _examine(runner, trial, settings, nothing)
+            await _examine(runner, check, settings, empty_run)
         finally:
             await runner.aclose()
     except UserError as error:
-        trial.detail = "\n".join(str(p).removeprefix(f"{name}: ") for p in error.problems)
+        check.detail = "\n".join(str(p).removeprefix(f"{name}: ") for p in error.problems)
     except (Exception, SystemExit) as error:
-        trial.detail = shorten(f"crashed with {error!r}; upgrade or remove its package", 300)
-    return trial
+        check.detail = shorten(f"crashed with {error!r}; upgrade or remove its package", 300)
+    return check
 
 
 async def _examine(
-    runner: Plugin, trial: RunnerCheck, settings: Settings, nothing: Preflight
+    runner: Plugin, check: RunnerCheck, settings: Settings, empty_run: Preflight
 ) -> None:
-    trial.scripted = runner.capabilities.scripted
-    trial.key_variables = list(runner.key_variables())
-    trial.uses_model, model = runner.capabilities.uses_model, settings.model
+    check.scripted = runner.capabilities.scripted
+    check.key_variables = list(runner.key_variables())
+    check.uses_model, model = runner.capabilities.uses_model, settings.model
     if lack := await runner.missing():
-        if not (trial.uses_model and (model := await _another_model(trial.name, settings))):
+        if not (check.uses_model and (model := await _another_model(check.name, settings))):
             raise UserError(lack)
-        trial.flags = ["--model", model]
+        check.flags = ["--model", model]
     elif runner.is_a_product:
-        await runner.preflight(nothing)
-    trial.works, trial.detail = True, "ready"
-    if trial.scripted:
-        trial.detail = "plays a script; no model runs"
-    elif trial.uses_model:
-        trial.detail = f"ready for {'--model ' * bool(trial.flags)}{model}"
+        await runner.preflight(empty_run)
+    check.works, check.detail = True, "ready"
+    if check.scripted:
+        check.detail = "plays a script; no model runs"
+    elif check.uses_model:
+        check.detail = f"ready for {'--model ' * bool(check.flags)}{model}"
     elif product := await runner.product_info():
-        trial.detail = f"ready: {product.executable} {product.version}".rstrip()
-        if trial.key_variables and not any(map(is_set, trial.key_variables)):
-            trial.detail += ", if its own login or server lets it in; it has no key"
+        check.detail = f"ready: {product.executable} {product.version}".rstrip()
+        if check.key_variables and not any(map(is_set, check.key_variables)):
+            check.detail += ", if its own login or server lets it in; it has no key"
 
 
 async def _another_model(name: str, settings: Settings) -> str:

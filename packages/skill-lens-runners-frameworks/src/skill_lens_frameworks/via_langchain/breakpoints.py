@@ -4,13 +4,15 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from skill_lens_frameworks.options import Options
+from skill_lens_frameworks.options import RequestOptions
 
 _ANTHROPIC = {"cache_control": {"type": "ephemeral"}}
 _OPENAI = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
-def set_breakpoints(messages: list[BaseMessage], provider: str, options: Options) -> dict[str, Any]:
+def set_breakpoints(
+    messages: list[BaseMessage], provider: str, options: RequestOptions
+) -> dict[str, Any]:
     """Marks the system text and the last message. Returns what the call itself must be given."""
     if not options.caches_prefix:
         return {}

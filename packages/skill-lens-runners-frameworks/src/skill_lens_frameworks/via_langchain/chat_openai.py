@@ -16,16 +16,16 @@ from skill_lens_frameworks.openai_fields import ECHO, echo, fields_to_echo
 from skill_lens_frameworks.via_langchain.replies import RAW_ARGUMENTS
 
 # In `extra_body` these go out as they are, without the SDK's slow walk over every field.
-_BULKY = ("messages", "input", "tools")
+_LARGE_FIELDS = ("messages", "input", "tools")
 
 
-class _Compatible(BaseChatOpenAI):
+class _CompatibleChat(BaseChatOpenAI):
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         """LangChain's own hands each reply to a thread, and raises on one cut off in a schema."""
         payload = self._get_request_payload(messages, stop=stop, **kwargs)
-        bulk = {name: payload.pop(name) for name in _BULKY if name in payload}
+        bulk = {name: payload.pop(name) for name in _LARGE_FIELDS if name in payload}
         payload["extra_body"] = bulk | payload["extra_body"]
         if "input" in bulk:
             return _read_response(await self.root_async_client.responses.create(**payload))
@@ -45,11 +45,11 @@ class _Compatible(BaseChatOpenAI):
         return result
 
 
-class CompatibleChatOpenAI(_Compatible, ChatOpenAI):
+class CompatibleChatOpenAI(_CompatibleChat, ChatOpenAI):
     pass
 
 
-class CompatibleAzureChatOpenAI(_Compatible, AzureChatOpenAI):
+class CompatibleAzureChatOpenAI(_CompatibleChat, AzureChatOpenAI):
     pass
 
 

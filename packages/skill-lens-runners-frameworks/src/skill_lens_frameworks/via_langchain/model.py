@@ -11,9 +11,9 @@ from langchain_core.runnables import RunnableBinding
 
 from skill_lens_core.model_adapter import ChatRequest, Prompt, Reply, ToolResults, ToolSpec
 from skill_lens_core.plugin import Attachment
+from skill_lens_frameworks.endpoint import ModelEndpoint, OpenAIApi
 from skill_lens_frameworks.history import sendable_messages
-from skill_lens_frameworks.options import Options
-from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
+from skill_lens_frameworks.options import RequestOptions
 from skill_lens_frameworks.via_langchain.breakpoints import set_breakpoints
 from skill_lens_frameworks.via_langchain.replies import reply_of
 
@@ -22,10 +22,10 @@ class LangChainModel:
     def __init__(self, model: BaseChatModel, endpoint: ModelEndpoint) -> None:
         self._model = model
         self._endpoint = endpoint
-        self._variant = cache(self._copy_of_model)
+        self._model_for = cache(self._copy_of_model)
 
     async def request(self, request: ChatRequest) -> Reply:
-        options = Options.of(self._endpoint, request)
+        options = RequestOptions.of(self._endpoint, request)
         # LangChain's profile knows of models that our own table does not.
         takes_temperature = (self._model.profile or {}).get("temperature", True)
         temperature = options.temperature if takes_temperature else None
@@ -46,7 +46,7 @@ class LangChainModel:
         elif self._endpoint.provider == "cohere":
             # Cohere takes with each request what the others take once.
             arguments |= {"request_options": {"max_retries": 0}, "max_tokens": options.max_tokens}
-        model = self._variant(options.api, temperature)
+        model = self._model_for(options.api, temperature)
         return reply_of(await model.ainvoke(messages, **arguments))
 
     def _copy_of_model(self, api: OpenAIApi | None, temperature: float | None) -> BaseChatModel:
@@ -61,8 +61,10 @@ class LangChainModel:
             return {}
         # `bind_tools` drops some of Anthropic's tools, rewrites Cohere's and is slow for OpenAI's.
         if self._endpoint.provider == "anthropic":
-            return {"tools": [_described(tool, "input_schema") for tool in tools]}
-        functions = [{"type": "function", "function": _described(t, "parameters")} for t in tools]
+            return {"tools": [_tool_definition(tool, "input_schema") for tool in tools]}
+        functions = [
+            {"type": "function", "function": _tool_definition(t, "parameters")} for t in tools
+        ]
         if self._endpoint.openai_api or self._endpoint.provider == "cohere":
             return {"tools": functions}
         return dict(cast("RunnableBinding[Any, Any]", self._model.bind_tools(functions)).kwargs)
@@ -79,7 +81,7 @@ def _response_format(schema: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _described(tool: ToolSpec, schema_key: str) -> dict[str, Any]:
+def _tool_definition(tool: ToolSpec, schema_key: str) -> dict[str, Any]:
     return {"name": tool.name, "description": tool.description, schema_key: tool.schema}
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from skill_lens_core import UserError
+from skill_lens_frameworks.endpoint import ModelEndpoint
 from skill_lens_frameworks.http_hooks import add_hooks
-from skill_lens_frameworks.target import ModelEndpoint
 from skill_lens_frameworks.via_langchain.model import LangChainModel
 
-_SPELLINGS = {
+_LANGCHAIN_PROVIDER_NAMES = {
     "bedrock": "bedrock_converse",
     "google": "google_genai",
     "google-cloud": "google_vertexai",
@@ -43,7 +43,9 @@ def _options(endpoint: ModelEndpoint) -> dict[str, Any]:
         # A cache set by the calling program would make every repetition the same.
         "cache": False,
     }
-    return {name: value for name, value in options.items() if value is not None} | endpoint.access()
+    return {
+        name: value for name, value in options.items() if value is not None
+    } | endpoint.client_arguments()
 
 
 # The three below bring their own HTTP client, since LangChain's outlives the event loop.
@@ -86,7 +88,7 @@ def _anthropic(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatMode
 def _other(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     from langchain.chat_models import init_chat_model
 
-    provider = _SPELLINGS.get(endpoint.provider, endpoint.provider)
+    provider = _LANGCHAIN_PROVIDER_NAMES.get(endpoint.provider, endpoint.provider)
     if endpoint.provider == "mistral" and endpoint.base_url:
         options["base_url"] += "/v1"
     names = _OPTION_NAMES.get(provider, {})
@@ -94,5 +96,5 @@ def _other(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     model: BaseChatModel = init_chat_model(model_provider=provider, **renamed)
     # A class with no such option may ignore it, and would then call its hosted API.
     if endpoint.base_url and options["base_url"] not in vars(model).values():
-        raise endpoint.refuse_base_url()
+        raise endpoint.base_url_error()
     return model

@@ -12,7 +12,7 @@ from skill_lens_frameworks.reply_text import TextBlock, reply_text
 
 RAW_ARGUMENTS = "INVALID_JSON"
 """Wraps argument text that is not an object, since servers refuse a history that holds any."""
-_REASONS = (
+_STOP_REASON_KEYS = (
     "native_finish_reason",
     "finish_reason",
     "stop_reason",
@@ -68,7 +68,7 @@ def _is_blank(block: dict[str, Any]) -> bool:
 def _stop_reason(metadata: dict[str, Any]) -> str:
     reasons = [
         (metadata.get("incomplete_details") or {}).get("reason"),
-        *map(metadata.get, _REASONS),
+        *map(metadata.get, _STOP_REASON_KEYS),
     ]
     return str(next(filter(None, reasons), ""))
 

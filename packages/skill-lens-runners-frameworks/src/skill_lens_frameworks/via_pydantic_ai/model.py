@@ -38,10 +38,10 @@ from skill_lens_core.model_adapter import (
     well_formed,
     well_formed_json,
 )
+from skill_lens_frameworks.endpoint import ModelEndpoint, OpenAIApi
 from skill_lens_frameworks.history import sendable_messages
-from skill_lens_frameworks.options import Options
+from skill_lens_frameworks.options import RequestOptions
 from skill_lens_frameworks.reply_text import TextBlock, reply_text
-from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 
 MakeModel = Callable[[OpenAIApi | None, bool], Model]
 """Takes the API, and whether the model is for a request with a reply schema."""
@@ -58,7 +58,7 @@ class PydanticAIModel:
         self._first_model = self._model(endpoint.openai_api, False)
 
     async def request(self, request: ChatRequest) -> Reply:
-        options = Options.of(self._endpoint, request)
+        options = RequestOptions.of(self._endpoint, request)
         model = self._model(options.api, bool(options.reply_schema))
         parameters = ModelRequestParameters(function_tools=list(map(_tool, request.tools)))
         if options.reply_schema and model.profile.get("supports_json_schema_output"):
@@ -75,7 +75,7 @@ class PydanticAIModel:
             # Refused before it was sent, so no retry can help.
             raise ProviderError(safe_message(str(error))) from None
 
-    def _settings_for(self, request: ChatRequest, options: Options) -> ModelSettings:
+    def _settings_for(self, request: ChatRequest, options: RequestOptions) -> ModelSettings:
         settings: dict[str, Any] = dict(self._settings)
         if options.temperature is not None:
             settings["temperature"] = options.temperature

@@ -13,9 +13,9 @@ from pydantic_ai.settings import ModelSettings
 
 from skill_lens_core import UserError
 from skill_lens_core.model_adapter import did_you_mean
+from skill_lens_frameworks.endpoint import ModelEndpoint, OpenAIApi
 from skill_lens_frameworks.http_hooks import add_hooks
 from skill_lens_frameworks.options import required_limit
-from skill_lens_frameworks.target import ModelEndpoint, OpenAIApi
 from skill_lens_frameworks.via_pydantic_ai.model import PydanticAIModel
 
 _URL_PARAMETERS = ("base_url", "api_base", "azure_endpoint")
@@ -81,7 +81,7 @@ def _profile_changes(endpoint: ModelEndpoint, api: OpenAIApi | None) -> dict[str
             # Whatever its name, a model that sent these two wants them back.
             "openai_supports_phase": True,
             "openai_supports_encrypted_reasoning_content": True,
-            # `Options` decides on caching, and reasoning keeps the provider's defaults.
+            # `RequestOptions` decides on caching, and reasoning keeps the provider's defaults.
             "openai_supports_prompt_cache_breakpoints": True,
             "openai_responses_supports_prompt_cache_diagnostics": False,
             "openai_responses_supports_reasoning_context": False,
@@ -101,16 +101,16 @@ def _provider(endpoint: ModelEndpoint) -> Provider[Any]:
         known = {name.partition(":")[0] for name in known_model_names() if ":" in name}
         hint = did_you_mean(endpoint.provider, known)
         raise UserError(f"pydantic-ai knows no provider {endpoint.provider!r}; {hint}") from None
-    if not (access := endpoint.access()):
+    if not (client_arguments := endpoint.client_arguments()):
         return infer_provider(endpoint.provider)
-    if url := access.pop("base_url", ""):
+    if url := client_arguments.pop("base_url", ""):
         # On Python 3.11, a deprecated class hides the signature of its `__init__`.
         parameters = inspect.signature(provider_class.__init__).parameters
         name = next((name for name in _URL_PARAMETERS if name in parameters), None)
         if name is None or endpoint.provider.startswith("gateway/"):
-            raise endpoint.refuse_base_url()
-        access[name] = url
-    return provider_class(**access)
+            raise endpoint.base_url_error()
+        client_arguments[name] = url
+    return provider_class(**client_arguments)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core import UserError
 from skill_lens_core.model_adapter import DEFAULT_MODEL, Endpoint, ModelChoice, listed_identity
-from skill_lens_frameworks.families import Family, family_of
+from skill_lens_frameworks.families import ModelFamily, family_of
 
 OpenAIApi = Literal["chat", "responses"]
 
@@ -33,7 +33,7 @@ _VARIABLES = {
 }
 KEY_VARIABLES = {provider: variables.keys for provider, variables in _VARIABLES.items()}
 # CI sets an unused variable to "", which these SDKs would take for the URL.
-_HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_HOSTED_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 # People write a server's URL with `/v1`, and these SDKs add their own.
 _ADDS_VERSION = ("anthropic", "mistral")
 _NAMED_APIS: dict[str, tuple[str, OpenAIApi]] = {
@@ -64,22 +64,22 @@ class ModelEndpoint:
 
     @classmethod
     def of(cls, choice: ModelChoice) -> Self:
-        _check_spelling(choice)
+        _check_model_name(choice)
         provider, api = _NAMED_APIS.get(choice.provider, (choice.provider, None))
         variables = _VARIABLES.get(provider, _Variables())
         url = choice.base_url or _url_from(variables.urls)
         if api is None and provider in _WITH_BOTH_APIS:
-            is_openai = provider == "openai" and url.rstrip("/") in ("", _HOSTED["openai"])
+            is_openai = provider == "openai" and url.rstrip("/") in ("", _HOSTED_URLS["openai"])
             # Most compatible servers have Chat Completions alone.
             api = "responses" if is_openai or family_of(choice.name).needs_responses else "chat"
         key = _key_from(variables.keys, choice, required=not url) if variables.keys else ""
         if provider in _ADDS_VERSION:
             url = url.rstrip("/").removesuffix("/v1")
-        url = url or _HOSTED.get(provider, "")
+        url = url or _HOSTED_URLS.get(provider, "")
         return cls(choice=choice, provider=provider, openai_api=api, base_url=url, api_key=key)
 
     @property
-    def family(self) -> Family:
+    def family(self) -> ModelFamily:
         return family_of(self.choice.name)
 
     @property
@@ -89,14 +89,14 @@ class ModelEndpoint:
 
     @property
     def is_hosted_openai(self) -> bool:
-        return self.base_url.rstrip("/") == _HOSTED["openai"]
+        return self.base_url.rstrip("/") == _HOSTED_URLS["openai"]
 
     @property
     def source(self) -> str:
         """How an error message names the endpoint."""
         return urlsplit(self.base_url).netloc or self.provider
 
-    def access(self) -> dict[str, str]:
+    def client_arguments(self) -> dict[str, str]:
         """The URL and key that are known, under the names that most constructors take."""
         known = {"base_url": self.base_url, "api_key": self.api_key}
         return {name: value for name, value in known.items() if value}
@@ -105,9 +105,9 @@ class ModelEndpoint:
         """A vendor's name for a model stands for it. Any other server is asked what it serves."""
         variable, default = _SELF_HOSTED.get(self.provider, ("", ""))
         url = self.base_url or os.environ.get(variable, default)
-        if url == _HOSTED.get(self.provider, "") and not variable:
-            return [self.choice.name, self._whereabouts()]
-        if not self.base_url and variable not in os.environ and self._whereabouts():
+        if url == _HOSTED_URLS.get(self.provider, "") and not variable:
+            return [self.choice.name, self._endpoint_variables()]
+        if not self.base_url and variable not in os.environ and self._endpoint_variables():
             # Its SDK may follow a variable such as OLLAMA_HOST to a server that we would not ask.
             return None
         url = url.rstrip("/")
@@ -117,20 +117,20 @@ class ModelEndpoint:
             headers = {"x-api-key": self.api_key, "anthropic-version": "2023-06-01"}
         return listed_identity(url, headers, self.choice.name)
 
-    def _whereabouts(self) -> dict[str, str]:
+    def _endpoint_variables(self) -> dict[str, str]:
         """The variables by which a provider's SDK may find its endpoint, as Azure's does."""
         vendor = re.split("[-_]", self.provider)[0].upper()
         names = re.compile(rf"{re.escape(vendor)}_(\w+_)?(ENDPOINT|URL|BASE|HOST)")
         return {k: v for k, v in sorted(os.environ.items()) if v and names.fullmatch(k)}
 
-    def refuse_base_url(self) -> UserError:
+    def base_url_error(self) -> UserError:
         return UserError(
             f"provider {self.provider!r} cannot use a base_url; remove it, or reach an "
             f"OpenAI-compatible server with model 'openai:{self.choice.name}'"
         )
 
 
-def _check_spelling(choice: ModelChoice) -> None:
+def _check_model_name(choice: ModelChoice) -> None:
     if not choice.provider or not choice.name or choice.name != choice.name.strip():
         is_bare_name = choice.model and ":" not in choice.model
         example = f"openai:{choice.model}" if is_bare_name else DEFAULT_MODEL

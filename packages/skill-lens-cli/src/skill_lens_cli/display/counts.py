@@ -12,8 +12,8 @@ class ProgressCounts:
         self.statuses = {"passed": 0, "failed": 0, "errored": 0}
         """Of the candidate's planned runs, as in the report."""
         self._progress, self._clock = progress, clock
-        self._outcomes = self._played = 0
-        self._started = self._last_played = clock()
+        self._outcomes = self._executed = 0
+        self._started = self._last_executed = clock()
 
     @property
     def done(self) -> int:
@@ -32,8 +32,8 @@ class ProgressCounts:
         if outcome.arm == CANDIDATE and not self.past_the_plan:
             self.statuses[outcome.status] += 1
         if outcome.age_seconds is None and not (outcome.error or "").startswith("blocked: "):
-            self._played += 1
-            self._last_played = self._clock()
+            self._executed += 1
+            self._last_executed = self._clock()
 
     def __str__(self) -> str:
         money = self._progress.spend
@@ -44,10 +44,10 @@ class ProgressCounts:
 
     def _time(self) -> str:
         """Results from the store take no time, so they say nothing about the pace."""
-        now, waiting = self._clock(), self._progress.to_run - self._played
-        if self._played and waiting > 0:
-            pace = (self._last_played - self._started) / self._played
-            if (left := pace * waiting - (now - self._last_played)) >= 1:
+        now, waiting = self._clock(), self._progress.to_run - self._executed
+        if self._executed and waiting > 0:
+            pace = (self._last_executed - self._started) / self._executed
+            if (left := pace * waiting - (now - self._last_executed)) >= 1:
                 return f"about {_clock_time(left)} left"
         return f"{_clock_time(now - self._started)} so far"
 
