@@ -22,14 +22,14 @@ def main() -> None:
 
 
 def _exit_code(arguments: list[str]) -> int:
-    """Never 1 unless a gate failed, since CI reads 1 as a verdict on the skill."""
-    interrupt = _SignalHandler()
+    """Run the command. The code is 1 only if a gate failed, since CI reads 1 as a verdict."""
+    signals = _SignalHandler()
     try:
         code = _dispatch(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
-        return 128 + interrupt.signal
+        return 128 + signals.received
     except BaseException as error:  # SystemExit too: a plugin's exit(0) must not pass the gate.
         _explain(error)
         return USER_ERROR
@@ -61,14 +61,14 @@ class _SignalHandler:
     """Makes SIGTERM and SIGHUP clean up as Ctrl-C does, and remembers which it was."""
 
     def __init__(self) -> None:
-        self.signal: int = signal.SIGINT
+        self.received: int = signal.SIGINT
         signal.signal(signal.SIGTERM, self._terminate)
         # nohup asks for SIGHUP to be ignored.
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(signal.SIGHUP, self._terminate)
 
     def _terminate(self, number: int, frame: FrameType | None) -> None:
-        self.signal = number
+        self.received = number
         if not callable(signal.getsignal(signal.SIGINT)):
             raise KeyboardInterrupt  # A background job ignores SIGINT.
         signal.raise_signal(signal.SIGINT)

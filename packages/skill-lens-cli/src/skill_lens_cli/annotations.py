@@ -1,4 +1,4 @@
-"""Under GitHub Actions, point at the line that failed. Elsewhere, say nothing."""
+"""Write GitHub Actions annotations, which point at the line that failed."""
 
 import os
 import sys
@@ -32,9 +32,11 @@ def annotate_failures(report: "RunReport") -> None:
 
 
 def annotate_mistakes(problems: Sequence[Problem]) -> None:
-    if _under_github():
-        for problem in [problem for problem in problems if problem.file][:_MAX_ANNOTATIONS]:
-            _annotate("error", "skill-lens", problem)
+    if not _under_github():
+        return
+    located = [problem for problem in problems if problem.file]
+    for problem in located[:_MAX_ANNOTATIONS]:
+        _annotate("error", "skill-lens", problem)
 
 
 def _under_github() -> bool:
@@ -42,21 +44,28 @@ def _under_github() -> bool:
 
 
 def _annotate(level: str, title: str, problem: Problem) -> None:
-    """On stderr, which the runner also reads, so that a report on stdout stays whole."""
-    properties, message = {"title": title}, problem.message
+    """Print one annotation. It goes to stderr, so that a report on stdout stays whole."""
+    properties = {"title": title}
+    message = problem.message
     if file := _path_in_workspace(problem.file):
         properties = {"file": file, "line": str(problem.line or 1), **properties}
     elif problem.file and problem.file.name:
-        message = str(problem)
-    listed = ",".join(
-        f"{k}={one_line(v).translate(_PROPERTY_ESCAPES)}" for k, v in properties.items()
-    )
+        message = str(problem)  # GitHub cannot link this file, so the message names it.
+    listed = ",".join(_property(name, value) for name, value in properties.items())
     message = terminal_safe(shorten(message, _MESSAGE_CHARS)).translate(_MESSAGE_ESCAPES)
     print(f"::{level} {listed}::{message}", file=sys.stderr)
 
 
-def _path_in_workspace(file: Path | None) -> str:
+def _property(name: str, value: str) -> str:
+    return f"{name}={one_line(value).translate(_PROPERTY_ESCAPES)}"
+
+
+def _path_in_workspace(file: Path | None) -> str | None:
+    """The file's path from the root of the checkout, if it is in there."""
     if file is None or not os.path.isfile(file):
-        return ""
-    real, workspace = file.resolve(), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
-    return real.relative_to(workspace).as_posix() if real.is_relative_to(workspace) else ""
+        return None
+    real = file.resolve()
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    if not real.is_relative_to(workspace):
+        return None
+    return real.relative_to(workspace).as_posix()

@@ -50,6 +50,7 @@ def _root(
 
 
 def invoke(arguments: list[str]) -> int:
+    """Run the command that `arguments` name, and return its exit code."""
     # Typer's own handling would exit 1 for some errors, which here means a failed gate.
     command = typer.main.get_command(app)
     try:

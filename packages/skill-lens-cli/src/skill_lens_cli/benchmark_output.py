@@ -1,4 +1,4 @@
-"""`--benchmark-output`. Each run gets a new iteration, so nothing is ever replaced or removed."""
+"""Write `--benchmark-output`. Each run gets a new iteration, so no file is ever replaced."""
 
 import os
 import re
@@ -11,21 +11,25 @@ from skill_lens_core import Problem, Problems, RunReport
 
 
 def benchmark_directory(flags: dict[str, Any], problems: Problems) -> Path | None:
-    if (name := flags.get("benchmark_output")) is None:
+    """The directory that was asked for, if any. Mistakes join `problems`."""
+    name = flags.get("benchmark_output")
+    if name is None:
         return None
     directory = Path(os.path.realpath(name))
-    places = [place for place in (directory, *directory.parents) if os.path.lexists(place)]
+    existing = [path for path in (directory, *directory.parents) if os.path.lexists(path)]
+    skills = [path for path in existing if os.path.isfile(path / "SKILL.md")]
     if name in ("", "-"):
         problems.append(Problem("--benchmark-output needs a directory name"))
-    elif not os.path.isdir(places[0]):
-        problems.append(Problem("is not a directory, which --benchmark-output needs", places[0]))
-    elif skill := next((place for place in places if os.path.isfile(place / "SKILL.md")), None):
+    elif not os.path.isdir(existing[0]):
+        problems.append(Problem("is not a directory, which --benchmark-output needs", existing[0]))
+    elif skills:
         advice = "is a skill, whose agent would see the results; put --benchmark-output outside it"
-        problems.append(Problem(advice, skill))
+        problems.append(Problem(advice, skills[0]))
     return Path(name)
 
 
 def write_benchmark(report: RunReport, directory: Path) -> bool:
+    """Add an iteration to each skill's workspace, and return whether that worked."""
     from skill_lens_core.provisional import workspaces
 
     try:
@@ -43,11 +47,14 @@ def write_benchmark(report: RunReport, directory: Path) -> bool:
 
 def _new_iteration(workspace: Path) -> Path:
     workspace.mkdir(parents=True, exist_ok=True)
-    taken = (re.fullmatch("iteration-([0-9]+)", name) for name in os.listdir(workspace))
-    number = max((int(found[1]) for found in taken if found), default=0)
+    number = 0
+    for name in os.listdir(workspace):
+        if found := re.fullmatch("iteration-([0-9]+)", name):
+            number = max(number, int(found[1]))
     while True:
         number += 1
+        iteration = workspace / f"iteration-{number}"
         # Another run may take the number first.
         with suppress(FileExistsError):
-            (iteration := workspace / f"iteration-{number}").mkdir()
+            iteration.mkdir()
             return iteration

@@ -30,13 +30,14 @@ from skill_lens_core.provisional import is_builtin_reporter, load_installed, rea
 
 
 def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
-    """`flags` holds only what the command line gave."""
+    """Run the evals and return the exit code. `flags` holds only what the command line gave."""
     problems = Problems()
     files = prepare_report_files(flags, problems)
     return _run_with_reports(partial(run_evals, flags["paths"]), flags, files, rerun, problems)
 
 
 def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:
+    """Merge the shards, and return the exit code of the whole run."""
     problems = Problems()
     files = prepare_report_files(flags, problems)
     with problems.collect():
@@ -44,12 +45,19 @@ def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:
     problems.raise_any()
     shard = parts[0].shard
     flags = {"paths": list(map(Path, shard.paths)), **flags}
-    name, root = "route" if shard.flags.get("route") else "run", context.find_root()
-    flags |= {"route": True} if name == "route" else {}
-    original = typer.Context(root.command.commands[name], info_name=name)  # type: ignore[attr-defined]
-    rerun = Rerun(original, {k: v for k, v in (shard.flags | flags).items() if v not in ("", None)})
+    if shard.flags.get("route"):
+        flags["route"] = True
+    rerun = _rerun_of_the_whole_run(shard.flags | flags, context)
     merge = partial(merge_shards, parts, paths=flags["paths"])
     return _run_with_reports(merge, flags, files, rerun, problems)
+
+
+def _rerun_of_the_whole_run(flags: dict[str, Any], context: typer.Context) -> Rerun:
+    """Rerun commands that name `run` or `route`, as the shards did, and not `merge`."""
+    name = "route" if flags.get("route") else "run"
+    commands = context.find_root().command.commands  # type: ignore[attr-defined]
+    given = {flag: value for flag, value in flags.items() if value not in ("", None)}
+    return Rerun(typer.Context(commands[name], info_name=name), given)
 
 
 def _run_with_reports(
@@ -67,11 +75,16 @@ def _run_with_reports(
     everywhere = [*files, ReportFile("console", Path("-"), console, render=display.ending)]
 
     def finish(report: RunReport) -> bool:
+        """Write every report, and return whether all were written."""
         display.close()
         annotate_failures(report)
         written = write_all(report, everywhere, settings.full_output)
-        return (benchmark is None or write_benchmark(report, benchmark)) and written
+        if benchmark is not None and not write_benchmark(report, benchmark):
+            return False
+        return written
 
+    # Another package's reporter is promised plain data, so it gets no shelved outcomes.
+    can_shelve = all(is_builtin_reporter(file.format) for file in files)
     with closing(display):
         report = run(
             settings,
@@ -79,13 +92,14 @@ def _run_with_reports(
             on_start=display.start,
             on_outcome=display.add,
             on_interrupt=finish,
-            # Another package's reporter is promised plain data.
-            shelf=Shelf() if all(is_builtin_reporter(file.format) for file in files) else None,
+            shelf=Shelf() if can_shelve else None,
         )
     if settings.dry_run:
         return 0
     written = finish(report)
-    return report.gate.exit_code or (0 if written else 2)
+    if report.gate.exit_code:
+        return report.gate.exit_code
+    return 0 if written else 2
 
 
 def _settings(flags: dict[str, Any], files: list[ReportFile], problems: Problems) -> Settings:
@@ -103,13 +117,15 @@ def _settings(flags: dict[str, Any], files: list[ReportFile], problems: Problems
 
 
 def _tasks_in(file: Path) -> list[str]:
-    if tasks := [line.strip() for line in read_text(file).split("\n") if line.strip()]:
-        return tasks
-    raise UserError(Problem("holds no task; write one on each line", file))
+    lines = [line.strip() for line in read_text(file).split("\n")]
+    tasks = [line for line in lines if line]
+    if not tasks:
+        raise UserError(Problem("holds no task; write one on each line", file))
+    return tasks
 
 
 def _add_other_mistakes(flags: dict[str, Any], problems: Problems) -> None:
-    """Those that can be found without valid settings, so that all of them show at once."""
+    """Add the mistakes that can be found without valid settings, so that all show at once."""
     for runner in flags.get("default_runner", ()):
         with problems.collect():
             load_installed("runner", runner)

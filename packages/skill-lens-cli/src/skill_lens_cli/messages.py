@@ -1,4 +1,4 @@
-"""Errors and notes, on stderr and safe for a terminal."""
+"""Print errors and notes on stderr, made safe for a terminal."""
 
 import os
 import sys
@@ -15,11 +15,13 @@ DEBUG_VARIABLE = "SKILL_LENS_DEBUG"
 
 
 def tell(label: str, entries: Iterable[Problem | str]) -> None:
+    """Print each entry as `label: entry`."""
     for entry in entries:
         print(terminal_safe(f"{label}: {entry}").replace("\n", "\n  "), file=sys.stderr)
 
 
 def explain(error: BaseException) -> None:
+    """Print the error that ended a command, with a traceback only if one was asked for."""
     if isinstance(error, UserError):
         tell("error", error.problems)
         annotate_mistakes(error.problems)

@@ -1,4 +1,4 @@
-"""Where reports go. An old report is removed before the run, and an input never is."""
+"""Prepare and write report files. An old report is removed before the run; an input never is."""
 
 import os
 import re
@@ -22,6 +22,8 @@ _INPUT_NAME = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class ReportFile:
+    """One report that was asked for, and where it goes."""
+
     format: str
     path: Path
     stream: TextIO | None = None
@@ -59,8 +61,10 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
         file = ReportFile(format, path, _stream(path), max_chars if format == "markdown" else None)
         with problems.collect():
             load_installed("reporter", format)
-            if files.setdefault(file.stream or os.path.realpath(path), file) is not file:
+            destination = file.stream or os.path.realpath(path)
+            if destination in files:
                 raise UserError(Problem("is named for two reports; give each its own file", path))
+            files[destination] = file
             if file.stream is None:
                 _refuse_user_data(file, inputs)
                 if not flags.get("dry_run"):
@@ -92,11 +96,16 @@ def _max_chars(flags: dict[str, Any], formats: set[str], problems: Problems) -> 
 
 
 def _stream(path: Path) -> TextIO | None:
+    """The standard stream that `path` names, or that is already writing to that file."""
     if str(path) in ("-", "/dev/stdout"):
         return sys.stdout
-    for stream in (sys.stderr, sys.stdout) if "stderr" in path.name else (sys.stdout, sys.stderr):
+    if str(path) == os.devnull:
+        return None
+    # Both streams may be the same terminal, and then the name decides.
+    streams = (sys.stderr, sys.stdout) if "stderr" in path.name else (sys.stdout, sys.stderr)
+    for stream in streams:
         with suppress(OSError):
-            if str(path) != os.devnull and os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+            if os.path.samestat(path.stat(), os.fstat(stream.fileno())):
                 return stream
     return None
 
@@ -110,7 +119,7 @@ def _refuse_user_data(file: ReportFile, inputs: list[Path]) -> None:
 
 
 def _remove(path: Path) -> None:
-    """A path that resists is reported when its report is written."""
+    """Remove or empty an old report. A failure shows later, when the new one is written."""
     if os.path.isfile(path) and not os.path.islink(path):
         with suppress(OSError):
             path.unlink()
@@ -121,7 +130,7 @@ def _remove(path: Path) -> None:
 
 
 def write_all(report: RunReport, files: list[ReportFile], full_output: bool) -> bool:
-    """The run is paid for, so one report's failure costs neither the others nor the verdict."""
+    """Write each report, even after another has failed, and return whether all were written."""
     failures = []
     for file in files:
         try:

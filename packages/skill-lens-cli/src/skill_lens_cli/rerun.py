@@ -10,40 +10,45 @@ from typing import Any
 
 import typer
 
+from skill_lens_cli.commands import is_report_flag
 from skill_lens_core import ItemId
 from skill_lens_core.model_adapter import without_secrets
 from skill_lens_core.provisional import case_id, one_line
 
-# A rerun of one case must not overwrite the reports of the whole run.
-_FLAGS_NOT_REPEATED = re.compile(r"(?!full_)\w+_output|report|markdown_max_chars|only|shard")
-
 
 class Rerun:
-    """The command that is running, and others made from its flags."""
+    """Makes commands from the flags of the one that is running."""
 
     def __init__(self, context: typer.Context, flags: Mapping[str, Any]) -> None:
-        self._words = {
-            name: list(_as_arguments(parameter, flags[name]))
-            for parameter in context.command.params
-            if (name := parameter.name)
-            and name in flags
-            and not _FLAGS_NOT_REPEATED.fullmatch(name)
-        }
-        given = (word for words in self._words.values() for word in words)
-        self._same = command(context.info_name or "run", *given)
+        self._words: dict[str, list[str]] = {}
+        arguments = []
+        for parameter in context.command.params:
+            name = parameter.name
+            if name is None or name not in flags:
+                continue
+            # A rerun chooses its own case, and must not overwrite the reports of the whole run.
+            if name in ("only", "shard") or is_report_flag(name):
+                continue
+            self._words[name] = list(_as_arguments(parameter, flags[name]))
+            arguments += self._words[name]
+        self._same_run = command(context.info_name or "run", *arguments)
 
     def case(self, item: ItemId) -> str:
-        return f"{self._same} --only {_quoted(case_id(item.skill_name, item.case_name))}"
+        """The command that runs this one case again."""
+        return f"{self._same_run} --only {_quoted(case_id(item.skill_name, item.case_name))}"
 
     def report(self) -> str:
+        """The command that shows this run's stored report."""
         return command("report", *self._words.get("config", ()), *self._words.get("store", ()))
 
 
 def command(*arguments: str) -> str:
+    """A shell command that starts skill-lens as it was started this time."""
     return " ".join(map(_quoted, [*_program(), *arguments]))
 
 
 def path_argument(path: str | os.PathLike[str]) -> str:
+    """The path, written so that it cannot be taken for a flag."""
     text = os.fspath(path)
     return os.path.join(os.curdir, text) if text.startswith("-") else text
 
@@ -58,18 +63,22 @@ def _program() -> list[str]:
 
 
 def _as_arguments(parameter: Any, value: Any) -> Iterator[str]:
-    for one in value if isinstance(value, list | tuple) else [value]:
+    """The words on a command line that give the parameter this value."""
+    items = value if isinstance(value, list | tuple) else [value]
+    for item in items:
         if parameter.param_type_name == "argument":
-            yield path_argument(one)
-        elif isinstance(one, bool):
-            yield (parameter.opts if one else parameter.secondary_opts)[0]
+            yield path_argument(item)
+        elif item is True:
+            yield parameter.opts[0]
+        elif item is False:
+            yield parameter.secondary_opts[0]
         else:
             yield parameter.opts[0]
-            yield without_secrets(one) if parameter.name == "base_url" else str(one)
+            yield without_secrets(item) if parameter.name == "base_url" else str(item)
 
 
 def _quoted(word: str) -> str:
-    """A word that could steer a terminal or a CI log is spelt in the shell's own escapes."""
+    """Quote a word for the shell, with escapes if it could steer a terminal or a CI log."""
     if one_line(word) == word:
         return shlex.quote(word)
     escaped = re.sub(rb"[^\w ./-]", lambda found: b"\\%03o" % found[0][0], os.fsencode(word))

@@ -10,22 +10,24 @@ if TYPE_CHECKING:
 
 
 class _ForgivingFile(io.FileIO):
-    """After one failed write the rest is discarded, so that Python's last flush succeeds."""
+    """Discards all that follows a failed write, so that Python's last flush succeeds."""
 
     tolerated: type[OSError]
     _lost = False
 
     def write(self, data: "ReadableBuffer", /) -> int:
-        try:
-            return memoryview(data).nbytes if self._lost else super().write(data)
-        except OSError as error:
-            self._lost = True
-            if not isinstance(error, self.tolerated):
-                raise
-            return memoryview(data).nbytes
+        if not self._lost:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self._lost = True
+                if not isinstance(error, self.tolerated):
+                    raise
+        return memoryview(data).nbytes
 
 
 def prepare() -> None:
+    """Replace `sys.stdout` and `sys.stderr`."""
     # A reader that leaves, as `head` does, has what it wanted; a full disk is a lost report.
     sys.stdout = _reopened(1, tolerated=BrokenPipeError)
     sys.stderr = _reopened(2, tolerated=OSError)

@@ -1,4 +1,4 @@
-"""Where a model is and which key opens it, decided alike for both frameworks."""
+"""Work out a model's URL, API and key, in the same way for both frameworks."""
 
 import os
 import re
@@ -16,7 +16,7 @@ OpenAIApi = Literal["chat", "responses"]
 
 
 class _Variables(NamedTuple):
-    """The first that is set wins. Each SDK or framework knows only some of them."""
+    """A provider's environment variables. The first that is set wins."""
 
     keys: tuple[str, ...] = ()
     urls: tuple[str, ...] = ()
@@ -53,6 +53,8 @@ _NO_KEY = "no-key"
 
 @dataclass(frozen=True, kw_only=True)
 class ModelEndpoint:
+    """Where a model is served, and how to reach it."""
+
     choice: ModelChoice
     provider: str
     """`openai` for each of its three prefixes."""
@@ -72,7 +74,9 @@ class ModelEndpoint:
             is_openai = provider == "openai" and url.rstrip("/") in ("", _HOSTED_URLS["openai"])
             # Most compatible servers have Chat Completions alone.
             api = "responses" if is_openai or family_of(choice.name).needs_responses else "chat"
-        key = _key_from(variables.keys, choice, required=not url) if variables.keys else ""
+        key = ""
+        if variables.keys:
+            key = _key_from(variables.keys, choice, required=not url)
         if provider in _ADDS_VERSION:
             url = url.rstrip("/").removesuffix("/v1")
         url = url or _HOSTED_URLS.get(provider, "")
@@ -102,7 +106,10 @@ class ModelEndpoint:
         return {name: value for name, value in known.items() if value}
 
     def served_model(self) -> Any:
-        """A vendor's name for a model stands for it. Any other server is asked what it serves."""
+        """JSON that identifies the model, or None if that cannot be known.
+
+        At a vendor, the name is enough. Any other server is asked what it serves.
+        """
         variable, default = _SELF_HOSTED.get(self.provider, ("", ""))
         url = self.base_url or os.environ.get(variable, default)
         if url == _HOSTED_URLS.get(self.provider, "") and not variable:
@@ -121,7 +128,8 @@ class ModelEndpoint:
         """The variables by which a provider's SDK may find its endpoint, as Azure's does."""
         vendor = re.split("[-_]", self.provider)[0].upper()
         names = re.compile(rf"{re.escape(vendor)}_(\w+_)?(ENDPOINT|URL|BASE|HOST)")
-        return {k: v for k, v in sorted(os.environ.items()) if v and names.fullmatch(k)}
+        variables = sorted(os.environ.items())
+        return {name: value for name, value in variables if value and names.fullmatch(name)}
 
     def base_url_error(self) -> UserError:
         return UserError(
@@ -140,14 +148,19 @@ def _check_model_name(choice: ModelChoice) -> None:
 
 
 def _first_set(variables: tuple[str, ...]) -> tuple[str, str]:
-    values = ((name, os.environ.get(name, "").strip()) for name in variables)
-    return next(((name, value) for name, value in values if value), ("", ""))
+    """The name and value of the first variable that is set, or two empty strings."""
+    for name in variables:
+        if value := os.environ.get(name, "").strip():
+            return name, value
+    return "", ""
 
 
 def _url_from(variables: tuple[str, ...]) -> str:
     name, url = _first_set(variables)
+    if not url:
+        return ""
     try:
-        return url and TypeAdapter(Endpoint).validate_python(url)
+        return TypeAdapter(Endpoint).validate_python(url)
     except ValidationError as error:
         raise UserError(f"{name} {error.errors()[0]['ctx']['error']}") from None
 

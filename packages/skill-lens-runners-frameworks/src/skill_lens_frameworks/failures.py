@@ -31,21 +31,30 @@ class _ErrorResponse:
 def provider_error(
     error: BaseException, endpoint: ModelEndpoint, api: OpenAIApi | None
 ) -> ProviderError:
-    """With no HTTP status to go by, the connection or the body broke, which is worth a retry."""
+    """Describe the error for core, which decides whether to retry."""
     causes = list(_causes(error))
-    # An SDK wraps what our own hook raised.
-    if ours := next((cause for cause in causes if isinstance(cause, ProviderError)), None):
-        return ours
+    for cause in causes:
+        if isinstance(cause, ProviderError):  # An SDK wraps what our own hook raised.
+            return cause
     # The innermost exception is the SDK's, which holds the response as it came.
-    if answer := next(filter(None, map(_error_response_in, reversed(causes))), None):
+    for cause in reversed(causes):
+        answer = _error_response_in(cause)
+        if answer is None:
+            continue
         rejected = Rejected(endpoint.source, answer.status, answer.headers, answer.body)
         if api == "responses" and not endpoint.names_its_api and _lacks_the_route(answer):
             return ProviderError(f"{NO_RESPONSES_API}: {rejected}", status=answer.status)
         return rejected
+    # With no HTTP status, the connection or the body broke, which is worth a retry.
     message = f"no usable reply from {endpoint.source}: {_describe(causes)}"
-    classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
-    was_sent = classes.isdisjoint(_NOTHING_SENT)
-    return ProviderError(safe_message(message), transient=True, may_be_billed=was_sent)
+    return ProviderError(safe_message(message), transient=True, may_be_billed=_was_sent(causes))
+
+
+def _was_sent(causes: list[BaseException]) -> bool:
+    for cause in causes:
+        if any(kind.__name__ in _NOTHING_SENT for kind in type(cause).__mro__):
+            return False
+    return True
 
 
 def _lacks_the_route(answer: _ErrorResponse) -> bool:
@@ -64,22 +73,27 @@ def _describe(causes: list[BaseException]) -> str:
 
 
 def _error_response_in(error: BaseException) -> _ErrorResponse | None:
-    """SDKs share no base class, but each keeps the status and headers in one of a few places."""
+    """The response that an SDK's exception holds. SDKs share no base class for this."""
     response = getattr(error, "response", None)
     if isinstance(response, dict):  # botocore
         meta = response.get("ResponseMetadata", {})
         status, headers = meta.get("HTTPStatusCode"), meta.get("HTTPHeaders")
     else:
-        status = _first((error, "status_code"), (response, "status_code"), (error, "code"))
-        headers = _first((response, "headers"), (error, "headers"))
+        status = _first_attribute(
+            (error, "status_code"), (response, "status_code"), (error, "code")
+        )
+        headers = _first_attribute((response, "headers"), (error, "headers"))
     if not isinstance(status, int) or not 300 <= status < 600:
         return None
-    body = _first((error, "body"), (error, "details")) or str(error)
+    body = _first_attribute((error, "body"), (error, "details")) or str(error)
     text = body if isinstance(body, str) else json.dumps(body, default=str)
-    return _ErrorResponse(
-        status, {name.lower(): value for name, value in (headers or {}).items()}, text
-    )
+    lowercase_headers = {name.lower(): value for name, value in (headers or {}).items()}
+    return _ErrorResponse(status, lowercase_headers, text)
 
 
-def _first(*places: tuple[object, str]) -> Any:
-    return next(filter(None, (getattr(owner, name, None) for owner, name in places)), None)
+def _first_attribute(*places: tuple[object, str]) -> Any:
+    """The first of these attributes that exists and is not empty."""
+    for owner, name in places:
+        if value := getattr(owner, name, None):
+            return value
+    return None

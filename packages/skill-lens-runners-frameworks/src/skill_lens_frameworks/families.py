@@ -17,6 +17,8 @@ _DEEPSEEK_API = re.compile(r"deepseek-(v[\d.]+-)?(flash|pro)")
 
 @dataclass(frozen=True, kw_only=True)
 class ModelFamily:
+    """What a model accepts, as far as its name tells."""
+
     name: str
     """The vendor's own name for the model."""
     is_openai: bool
@@ -35,14 +37,15 @@ def family_of(model_name: str) -> ModelFamily:
     name = found[1] if found else model_name
     numbered = _GPT_VERSION.match(name)
     gpt = (int(numbered[1]), int(numbered[2] or 0)) if numbered else (0, 0)
-    reasons = gpt >= (5, 5) or bool(found and _GPT_ALWAYS_REASONING.match(name))
+    always_reasons = gpt >= (5, 5) or bool(found and _GPT_ALWAYS_REASONING.match(name))
+    not_for_chat = gpt >= (5, 0) and bool(_GPT_NOT_FOR_CHAT.search(name))
     return ModelFamily(
         name=name,
-        is_openai=bool(numbered) or reasons,
+        is_openai=bool(numbered) or always_reasons,
         is_claude=name.startswith("claude-"),
-        needs_responses=gpt >= (5, 6) or (gpt >= (5, 0) and bool(_GPT_NOT_FOR_CHAT.search(name))),
+        needs_responses=gpt >= (5, 6) or not_for_chat,
         has_openai_breakpoints=gpt >= (5, 6),
-        reasons_encrypted=reasons,
-        refuses_temperature=reasons or bool(_CLAUDE_WITHOUT_SAMPLING.match(name)),
+        reasons_encrypted=always_reasons,
+        refuses_temperature=always_reasons or bool(_CLAUDE_WITHOUT_SAMPLING.match(name)),
         refuses_reply_schema=bool(_DEEPSEEK_API.fullmatch(name)),
     )

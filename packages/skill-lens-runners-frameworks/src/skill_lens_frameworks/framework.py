@@ -1,4 +1,4 @@
-"""What the two frameworks share: setup errors, and one kind of failure."""
+"""Make a runner and a judge from either framework, and give both the same errors."""
 
 import logging
 import pkgutil
@@ -56,10 +56,13 @@ class ModelFramework:
         return ""
 
     def identity(self, choice: ModelChoice) -> Any:
+        """JSON that changes when the requests or the model do. None if the model is unknown."""
         endpoint = self._endpoint(choice)
         served = endpoint.served_model()
+        if not served:
+            return None
         sender = [self.name, version(self.distribution), self.requests_digest]
-        return served and [*sender, endpoint.base_url, served]
+        return [*sender, endpoint.base_url, served]
 
     def connect(self, choice: ModelChoice) -> ChatModel:
         endpoint = self._endpoint(choice)

@@ -1,11 +1,12 @@
-"""A conversation in the form that every provider accepts."""
+"""Put a conversation in the form that every provider accepts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from skill_lens_core.model_adapter import ChatRequest, Message, Prompt, Reply
 
-_NO_TEXT, _NO_REPLY = "(no text)", "(no reply)"
+_NO_TEXT = "(no text)"
+_NO_REPLY = "(no reply)"
 
 
 def sendable_messages(request: ChatRequest) -> Iterator[Message]:

@@ -15,7 +15,7 @@ _EVENT_DATA = re.compile(rb"^data:(.*)", re.M)
 
 
 def add_hooks(client: Any, endpoint: ModelEndpoint) -> None:
-    """`client` is an asynchronous httpx client, of either major version."""
+    """Add the hooks to an asynchronous httpx client, of either major version."""
     seconds = endpoint.choice.timeout_seconds * _SHARE_OF_TIMEOUT_TO_CONNECT
 
     async def limit_time_to_connect(request: Any) -> None:
@@ -23,8 +23,10 @@ def add_hooks(client: Any, endpoint: ModelEndpoint) -> None:
         request.extensions["timeout"] = limits | {"connect": seconds, "pool": seconds}
 
     async def raise_error_in_a_200(response: Any) -> None:
+        if response.status_code != 200:
+            return
         # No reply is used before it is whole, so a stream may as well be read here.
-        if response.status_code != 200 or not _MAY_HOLD_AN_ERROR.search(await response.aread()):
+        if not _MAY_HOLD_AN_ERROR.search(await response.aread()):
             return
         is_stream = "event-stream" in response.headers.get("content-type", "")
         error, had_output = _error_and_output(response.content, is_stream=is_stream)
@@ -42,7 +44,8 @@ def add_hooks(client: Any, endpoint: ModelEndpoint) -> None:
 def _error_and_output(content: bytes, *, is_stream: bool) -> tuple[Any, bool]:
     """The first error in a body or a stream, and whether the model had begun to write by then."""
     had_output = False
-    for part in _EVENT_DATA.findall(content) if is_stream else [content]:
+    parts = _EVENT_DATA.findall(content) if is_stream else [content]
+    for part in parts:
         # What is malformed in another way is the framework's to report.
         with suppress(ValueError, RecursionError, AttributeError, TypeError, LookupError):
             data = json.loads(part)

@@ -49,7 +49,10 @@ def extra_body(
 
 
 def _name_of_limit(endpoint: ModelEndpoint, without: frozenset[Default]) -> str:
-    """OpenAI refuses the older name, while Ollama and DeepSeek silently ignore the newer one."""
+    """The name of the field that limits the output.
+
+    OpenAI refuses the older name, while Ollama and DeepSeek silently ignore the newer one.
+    """
     if "max_completion_tokens" in without:
         return "max_tokens"
     needs_newer = endpoint.is_hosted_openai or endpoint.family.is_openai or "max_tokens" in without

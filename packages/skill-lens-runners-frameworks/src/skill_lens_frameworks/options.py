@@ -1,4 +1,4 @@
-"""How one request is sent, decided alike for both frameworks."""
+"""Decide how one request is sent, in the same way for both frameworks."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,7 +7,9 @@ from skill_lens_core.model_adapter import ChatRequest, Default
 from skill_lens_frameworks.endpoint import ModelEndpoint, OpenAIApi
 
 # Anthropic's API requires a limit. Every current Claude model takes the first.
-_CLAUDE_LIMIT, _UNKNOWN_MODEL_LIMIT, _LIMIT_AFTER_REFUSAL = 64_000, 16_384, 4_096
+_CLAUDE_LIMIT = 64_000
+_UNKNOWN_MODEL_LIMIT = 16_384
+_LIMIT_AFTER_REFUSAL = 4_096
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +41,7 @@ class RequestOptions:
 
 
 def openai_api(endpoint: ModelEndpoint, without: frozenset[Default]) -> OpenAIApi | None:
+    """Which of OpenAI's two APIs to use, given what the endpoint has refused so far."""
     if endpoint.openai_api is None or endpoint.names_its_api:
         return endpoint.openai_api
     if "responses" in without:

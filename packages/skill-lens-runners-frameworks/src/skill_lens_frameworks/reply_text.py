@@ -1,4 +1,4 @@
-"""The text of a reply that came in several blocks."""
+"""Join the text of a reply that came in several blocks."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -13,7 +13,12 @@ class TextBlock(NamedTuple):
 
 
 def reply_text(blocks: Iterable[TextBlock], *, has_calls: bool) -> str:
-    """Commentary counts only beside tool calls, where it is not taken for the answer."""
-    said = [block for block in blocks if block.text and (has_calls or block.phase != "commentary")]
-    messages = groupby(said, lambda block: block.message_id)
-    return "\n\n".join("".join(block.text for block in message) for _, message in messages)
+    """The blocks' text, with a blank line between messages.
+
+    Commentary is kept only beside tool calls, where it cannot be taken for the answer.
+    """
+    kept = [block for block in blocks if block.text and (has_calls or block.phase != "commentary")]
+    messages = []
+    for _, blocks_of_message in groupby(kept, lambda block: block.message_id):
+        messages.append("".join(block.text for block in blocks_of_message))
+    return "\n\n".join(messages)

@@ -19,3 +19,10 @@ Evals = Annotated[
         help="An eval file or directory to use in place of each skill's own.",
     ),
 ]
+
+
+def is_report_flag(name: str) -> bool:
+    """Whether this parameter of `run` asks for a report file, or shapes one."""
+    if name == "full_output":
+        return False
+    return name.endswith("_output") or name in ("report", "markdown_max_chars")

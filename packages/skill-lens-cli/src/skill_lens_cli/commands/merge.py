@@ -1,17 +1,25 @@
 """`skill-lens merge`. Its flags are those of `run` that the shards do not settle."""
 
 import inspect
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from skill_lens_cli.commands import is_report_flag
 from skill_lens_cli.commands.run import given_flags, run
 
-_FROM_RUN = re.compile(
-    r"\w+_output|report|markdown_max_chars|config|store|max_age|fresh|concurrency|cluster"
-    r"|base_url|allow_scripts|product_sandbox"
+_FLAGS_FROM_RUN = (
+    "allow_scripts",
+    "base_url",
+    "cluster",
+    "concurrency",
+    "config",
+    "fresh",
+    "full_output",
+    "max_age",
+    "product_sandbox",
+    "store",
 )
 
 
@@ -35,10 +43,15 @@ def merge(
     return merge_and_report(given_flags(context), context)
 
 
-merge.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [
-        *(p for p in inspect.signature(merge).parameters.values() if p.kind is not p.VAR_KEYWORD),
-        *(p for p in inspect.signature(run).parameters.values() if _FROM_RUN.fullmatch(p.name)),
-    ]
-)
+def _signature_with_flags_from_run() -> inspect.Signature:
+    own = inspect.signature(merge).parameters
+    parameters = [parameter for name, parameter in own.items() if name != "flags"]
+    for name, parameter in inspect.signature(run).parameters.items():
+        if name in _FLAGS_FROM_RUN or is_report_flag(name):
+            parameters.append(parameter)
+    return inspect.Signature(parameters)
+
+
+# Typer makes a command's flags from these two.
+merge.__signature__ = _signature_with_flags_from_run()  # type: ignore[attr-defined]
 merge.__annotations__ = run.__annotations__ | merge.__annotations__

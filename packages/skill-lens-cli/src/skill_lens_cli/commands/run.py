@@ -10,7 +10,7 @@ from skill_lens_cli.commands import Evals, Paths
 
 
 def _number(text: str) -> Any:
-    """Other text passes through, for core to refuse along with every other mistake."""
+    """Parse a number. Other text passes through, for core to refuse with the other mistakes."""
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
@@ -18,6 +18,7 @@ def _number(text: str) -> Any:
 
 
 def _flag(spelling: str, help: str) -> Any:
+    """An option, from its name and placeholder as the help shows them: `--repeat N`."""
     name, _, metavar = spelling.partition(" ")
     parser = _number if metavar in ("N", "RATE", "USD", "N|auto") else None
     return typer.Option(name, metavar=metavar or None, help=help, parser=parser, readable=False)
@@ -29,6 +30,7 @@ _Switch = bool | None
 
 
 def given_flags(context: typer.Context) -> dict[str, Any]:
+    """The parameters that the command line set, by name."""
     return {name: value for name, value in context.params.items() if value not in (None, (), [])}
 
 
@@ -132,5 +134,6 @@ def run(
     from skill_lens_cli.rerun import Rerun
 
     given = given_flags(context)
-    given |= {"route": True} if context.info_name == "route" else {}
+    if context.info_name == "route":
+        given["route"] = True
     return run_and_report(given, Rerun(context, given))

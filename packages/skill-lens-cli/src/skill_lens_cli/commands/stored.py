@@ -30,7 +30,9 @@ def report(
     from skill_lens_cli.report_files import prepare_report_files, write_all
     from skill_lens_core import Problems, stored_report
 
-    stored, problems = stored_report(run, _directory(_settings(config, store=store))), Problems()
+    settings = _settings(config, store=store)
+    stored = stored_report(run, _directory(settings))
+    problems = Problems()
     files = prepare_report_files({"paths": [], "report": [f"{format}={output}"]}, problems)
     problems.raise_any()
     return 0 if write_all(stored, files, full_output) else 2
@@ -68,9 +70,8 @@ def store(
 def _settings(config: Path | None, **flags: str | None) -> "Settings":
     from skill_lens_core import load_settings
 
-    return load_settings(
-        config, **{key: value for key, value in flags.items() if value is not None}
-    )
+    given = {key: value for key, value in flags.items() if value is not None}
+    return load_settings(config, **given)
 
 
 def _directory(settings: "Settings") -> Path:

@@ -9,6 +9,7 @@ from skill_lens_core import Settings
 
 
 def display_on(stream: TextIO, settings: Settings, rerun: Rerun) -> PlainDisplay:
+    """The live display on a terminal, and the plain one anywhere else."""
     if not stream.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         return PlainDisplay(stream, settings, rerun)
     from skill_lens_cli.display.live import LiveDisplay

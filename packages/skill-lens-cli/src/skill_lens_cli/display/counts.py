@@ -1,4 +1,4 @@
-"""Counts, spend and time left. Counting is cheap; words are made only when they are shown."""
+"""Count outcomes as they arrive, and describe the counts, the spend and the time left."""
 
 import time
 from collections.abc import Callable
@@ -10,10 +10,13 @@ from skill_lens_core.provisional import CANDIDATE, spend
 class ProgressCounts:
     def __init__(self, progress: Progress, clock: Callable[[], float] = time.monotonic) -> None:
         self.statuses = {"passed": 0, "failed": 0, "errored": 0}
-        """Of the candidate's planned runs, as in the report."""
-        self._progress, self._clock = progress, clock
-        self._outcomes = self._executed = 0
-        self._started = self._last_executed = clock()
+        """The candidate's planned runs by status, as the report counts them."""
+        self._progress = progress
+        self._clock = clock
+        self._outcomes = 0
+        self._executed = 0
+        self._started = clock()
+        self._last_executed = self._started
 
     @property
     def done(self) -> int:
@@ -25,13 +28,15 @@ class ProgressCounts:
 
     @property
     def past_the_plan(self) -> bool:
+        """Whether the latest outcome is of an added run, such as a confirmation run."""
         return self._outcomes > self._progress.planned
 
     def add(self, outcome: Outcome) -> None:
         self._outcomes += 1
         if outcome.arm == CANDIDATE and not self.past_the_plan:
             self.statuses[outcome.status] += 1
-        if outcome.age_seconds is None and not (outcome.error or "").startswith("blocked: "):
+        from_store = outcome.age_seconds is not None
+        if not from_store and not outcome.was_blocked:
             self._executed += 1
             self._last_executed = self._clock()
 
@@ -43,11 +48,13 @@ class ProgressCounts:
         return "; ".join(filter(None, parts))
 
     def _time(self) -> str:
-        """Results from the store take no time, so they say nothing about the pace."""
-        now, waiting = self._clock(), self._progress.to_run - self._executed
+        """The time left, by the pace of the runs that were executed, or else the time so far."""
+        now = self._clock()
+        waiting = self._progress.to_run - self._executed
         if self._executed and waiting > 0:
-            pace = (self._last_executed - self._started) / self._executed
-            if (left := pace * waiting - (now - self._last_executed)) >= 1:
+            seconds_each = (self._last_executed - self._started) / self._executed
+            left = seconds_each * waiting - (now - self._last_executed)
+            if left >= 1:
                 return f"about {_clock_time(left)} left"
         return f"{_clock_time(now - self._started)} so far"
 

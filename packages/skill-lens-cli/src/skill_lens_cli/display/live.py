@@ -1,4 +1,4 @@
-"""For a terminal: a line of progress, failures as they happen, and a short ending."""
+"""The display for a terminal: a line of progress, failures as they happen, and a short ending."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,7 +24,7 @@ from skill_lens_core.provisional import (
 FAILURES_STREAMED = 20
 FAILURES_AT_THE_END = 5
 _BAR_CELLS = 20
-# Each is tied to the start of a line, where no text from a user or a model stands.
+# Each pattern is tied to the start of a line, where no text from a user or a model stands.
 _STYLES = {
     r"(?m)^(\[FAIL\]|Gate FAILED:)": "bold red",
     r"(?m)^(\[ERROR\]|\*\*\* .*)": "bold yellow",
@@ -68,7 +68,8 @@ class LiveDisplay(PlainDisplay):
         self._running.enter_context(live).refresh()
 
     def _progress_line(self) -> Text:
-        counts, words = self._counts, str(self._counts)
+        counts = self._counts
+        words = str(counts)
         line = Text(no_wrap=True, overflow="ellipsis")
         cells = min(_BAR_CELLS, self._console.width - len(words) - 2)
         if cells >= _BAR_CELLS // 4:
@@ -80,7 +81,7 @@ class LiveDisplay(PlainDisplay):
         return line
 
     def _stream_failure(self, outcome: Outcome) -> None:
-        """Once for a case, however often it is repeated."""
+        """Show a failure as it happens, once for a case however often it is repeated."""
         case = (outcome.skill_name, outcome.case_name, outcome.runner)
         if case in self._streamed or self._counts.past_the_plan:
             return
@@ -92,11 +93,15 @@ class LiveDisplay(PlainDisplay):
             self._print(text)
 
     def _to_fix(self, report: RunReport) -> Iterator[str]:
-        if self._settings.route or not (rows := failing_rows(report)):
+        if self._settings.route:
+            return
+        rows = failing_rows(report)
+        if not rows:
             return
         yield f"\nTo fix ({len(rows):,}):"
         yield from brief(rows[:FAILURES_AT_THE_END], self._options)
-        if hidden := len(rows[FAILURES_AT_THE_END:]):
+        hidden = len(rows) - FAILURES_AT_THE_END
+        if hidden > 0:
             stored = self._settings.store_directory
             how = self._rerun.report() if stored else "pipe this command into a pager"
             yield f"… and {count(hidden, 'more case')}. To see them all: {how}"

@@ -1,4 +1,4 @@
-"""For a pipe or a CI log: the whole console report, and signs of life on stderr."""
+"""The display for a pipe or a CI log: progress lines on stderr, then the whole console report."""
 
 import sys
 import threading
@@ -19,7 +19,9 @@ class PlainDisplay:
     _counts: ProgressCounts
 
     def __init__(self, stream: TextIO, settings: Settings, rerun: Rerun) -> None:
-        self._stream, self._settings, self._rerun = stream, settings, rerun
+        self._stream = stream
+        self._settings = settings
+        self._rerun = rerun
         self._options = ReportOptions(full_output=settings.full_output, rerun=rerun.case)
         self._running = ExitStack()
 
@@ -40,15 +42,15 @@ class PlainDisplay:
         return "".join(render_in_pieces(report, "console", self._options))
 
     def _show_progress(self) -> None:
-        over = threading.Event()
+        finished = threading.Event()
 
-        def beat() -> None:
+        def print_progress() -> None:
             seconds = FIRST_LINE_SECONDS
-            while not over.wait(seconds):
+            while not finished.wait(seconds):
                 print(f"progress: {self._counts}", file=sys.stderr)
                 seconds = LINE_SECONDS
 
-        thread = threading.Thread(target=beat, daemon=True)
+        thread = threading.Thread(target=print_progress, daemon=True)
         thread.start()
         self._running.callback(thread.join)
-        self._running.callback(over.set)
+        self._running.callback(finished.set)

@@ -1,10 +1,9 @@
-"""What `doctor` prints."""
+"""Check this machine for `doctor`, and advise on the next command."""
 
 import asyncio
 import os
 import shutil
 import textwrap
-from itertools import chain
 from pathlib import Path
 
 from skill_lens_cli.doctor import findings
@@ -22,37 +21,65 @@ _MARGIN = 22
 
 
 def examine(path: Path | None, config: Path | None, overrides: dict[str, str]) -> int:
+    """Print the findings and the next step, and return the exit code."""
     try:
         settings = load_settings(config, **overrides)
-        configured = findings.config(settings)
+        config_finding = findings.config(settings)
     except UserError as error:
-        settings, configured = Settings(), Finding("fix", "config", str(error))
+        settings = Settings()
+        config_finding = Finding("fix", "config", str(error))
     path = path or _usual_place()
     loaded = load_suites([path] if path else [])
     checks = asyncio.run(check_runners(settings, loaded.private_places))
-    variables = chain(*KEY_VARIABLES.values(), *(check.key_variables for check in checks))
-    setup = [configured, *findings.retiring_models(settings)]
-    setup += [findings.skills(path, loaded), findings.store(settings)]
-    setup += [findings.git(), findings.sandbox(), *findings.keys(variables)]
+    setup = [
+        config_finding,
+        *findings.retiring_models(settings),
+        findings.skills(path, loaded),
+        findings.store(settings),
+        findings.git(),
+        findings.sandbox(),
+        *findings.keys(_key_variables(checks)),
+    ]
     runners = [check.finding(settings) for check in checks]
-    runner_flags, has_cases = _runner_flags(checks, settings), any(s.cases for s in loaded.suites)
+    runner_flags = _runner_flags(checks, settings)
+    has_cases = any(suite.cases for suite in loaded.suites)
     if runner_flags is not None and has_cases and not _need_fixing(*setup, *runners):
         setup.append(findings.dry_run(loaded, settings, runner_flags))
-    print(
-        "Setup", *map(_format_finding, setup), "\nRunners", *map(_format_finding, runners), sep="\n"
-    )
+    print("Setup", *map(_format_finding, setup), sep="\n")
+    print("\nRunners", *map(_format_finding, runners), sep="\n")
 
-    given = {"config": config, **overrides}
-    flags = [word for k, v in given.items() if v for word in (f"--{k.replace('_', '-')}", str(v))]
-    again = command("doctor", *([path_argument(path)] if path else []), *flags)
+    flags = _as_flags({"config": config, **overrides})
+    paths = [path_argument(path)] if path else []
+    again = command("doctor", *paths, *flags)
     if _need_fixing(*setup, *runners):
-        step, code = f"mend each line marked `fix`, then: {again}", 2
-    elif runner_flags is None:
-        step, code = f"set up one runner as its line says, then: {again}", 2
-    else:
-        step, code = _next_command(path, loaded, [*runner_flags, *flags]), 0
+        _print_next_step(f"mend each line marked `fix`, then: {again}")
+        return 2
+    if runner_flags is None:
+        _print_next_step(f"set up one runner as its line says, then: {again}")
+        return 2
+    _print_next_step(_next_command(path, loaded, [*runner_flags, *flags]))
+    return 0
+
+
+def _print_next_step(step: str) -> None:
     print(f"\nNext: {without_secrets(step)}")
-    return code
+
+
+def _key_variables(checks: list[RunnerCheck]) -> set[str]:
+    variables: set[str] = set()
+    for names in KEY_VARIABLES.values():
+        variables.update(names)
+    for check in checks:
+        variables.update(check.key_variables)
+    return variables
+
+
+def _as_flags(values: dict[str, object]) -> list[str]:
+    flags = []
+    for name, value in values.items():
+        if value:
+            flags += [f"--{name.replace('_', '-')}", str(value)]
+    return flags
 
 
 def _need_fixing(*found: Finding) -> bool:
@@ -66,9 +93,10 @@ def _usual_place() -> Path | None:
 
 
 def _runner_flags(checks: list[RunnerCheck], settings: Settings) -> list[str] | None:
-    """None if no real runner works. One that was configured needs no `--runner`."""
+    """The flags that make `run` use a real runner that works, or None if there is none."""
     real = [check for check in checks if check.works and not check.scripted]
-    if configured := [check for check in real if check.name in (settings.default_runner or ())]:
+    configured = [check for check in real if check.name in (settings.default_runner or ())]
+    if configured:  # These need no `--runner`.
         return max((check.flags for check in configured), key=len)
     # A model runner is the cheapest start, and the only kind that reads --model and --base-url.
     best = max(real, key=lambda check: (check.uses_model, check.name), default=None)
@@ -85,10 +113,9 @@ def _next_command(path: Path | None, loaded: Loaded, flags: list[str]) -> str:
 
 def _format_finding(finding: Finding) -> str:
     width = max(shutil.get_terminal_size((100, 0)).columns - _MARGIN, 40)
-    lines = [
-        wrapped
-        for line in without_secrets(finding.detail).split("\n")
-        for wrapped in textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
-    ]
+    lines = []
+    for line in without_secrets(finding.detail).split("\n"):
+        lines += textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
     label = f"  {finding.state:4} {finding.subject} ".ljust(_MARGIN)
-    return terminal_safe(label + f"\n{' ' * _MARGIN}".join(lines))
+    line_break = "\n" + " " * _MARGIN
+    return terminal_safe(label + line_break.join(lines))

@@ -20,6 +20,8 @@ _MISTAKES_SHOWN = 3
 
 
 class Finding(NamedTuple):
+    """One line of what `doctor` prints."""
+
     state: Literal["ok", "no", "note", "fix"]
     """`no` rules out only what needs it; `note` rules out nothing; `fix` stops the next run."""
     subject: str
@@ -37,7 +39,8 @@ def retiring_models(settings: Settings) -> Iterator[Finding]:
 
 
 def store(settings: Settings) -> Finding:
-    if (directory := settings.store_directory) is None:
+    directory = settings.store_directory
+    if directory is None:
         return Finding("no", "store", "turned off, so each run pays in full; remove `store`")
     location = check_store_location(directory)
     if location.unwritable:
@@ -88,20 +91,23 @@ def skills(path: Path | None, loaded: Loaded) -> Finding:
     if loaded.problems:
         return _mistakes("skills", loaded.problems)
     if not loaded.suites:
-        return Finding("no", "skills", f"no SKILL.md {f'in {path}' if path else 'here'}")
+        where = f"in {path}" if path else "here"
+        return Finding("no", "skills", f"no SKILL.md {where}")
     cases = sum(len(suite.cases) for suite in loaded.suites)
     found = f"{count(len(loaded.suites), 'skill')} with {count(cases, 'case')} in {path}"
     return Finding("ok" if cases else "no", "skills", found)
 
 
 def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Finding:
-    """The run that is about to be advised, which also needs its judge and its provider."""
+    """Try the run that is about to be advised, since it also needs its judge and its provider."""
     chosen = dict(zip(flags[::2], flags[1::2], strict=True))
+    model = chosen.get("--model", settings.model)
     # The baseline that `min_delta` needs usually comes from a flag of `run`.
-    changes = {"dry_run": True, "store": "", "min_delta": None}
-    check = settings.model_copy(update=changes | {"model": chosen.get("--model", settings.model)})
+    changes = {"dry_run": True, "store": "", "min_delta": None, "model": model}
     try:
-        run_evals(loaded.roots, check, runner=chosen.get("--runner", ()))
+        run_evals(
+            loaded.roots, settings.model_copy(update=changes), runner=chosen.get("--runner", ())
+        )
     except UserError as error:
         return _mistakes("the run", error.problems)
     except (Exception, SystemExit) as error:
@@ -110,6 +116,8 @@ def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Finding:
 
 
 def _mistakes(subject: str, problems: Sequence[Problem]) -> Finding:
-    hidden = len(problems[_MISTAKES_SHOWN:])
-    more = [f"… and {count(hidden, 'more mistake')}"] if hidden else []
-    return Finding("fix", subject, "\n".join([*map(str, problems[:_MISTAKES_SHOWN]), *more]))
+    lines = [str(problem) for problem in problems[:_MISTAKES_SHOWN]]
+    hidden = len(problems) - len(lines)
+    if hidden:
+        lines.append(f"… and {count(hidden, 'more mistake')}")
+    return Finding("fix", subject, "\n".join(lines))

@@ -1,4 +1,4 @@
-"""Which runners could start a run here."""
+"""Check which runners could start a run on this machine."""
 
 import asyncio
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _SMALL_MODELS = {
 
 @dataclass(slots=True)
 class RunnerCheck:
+    """What was found out about one runner."""
+
     name: str
     works: bool = False
     detail: str = ""
@@ -37,7 +39,7 @@ class RunnerCheck:
 
 
 async def check_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:
-    """Those that work come first."""
+    """Check each runner that is configured or installed. Those that work come first."""
     names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
     names |= dict.fromkeys(installed_names("runner"))
     empty_run = Preflight(suites=[], private_places=private_places)
@@ -65,31 +67,42 @@ async def _examine(
 ) -> None:
     check.scripted = runner.capabilities.scripted
     check.key_variables = list(runner.key_variables())
-    check.uses_model, model = runner.capabilities.uses_model, settings.model
-    if lack := await runner.missing():
-        if not (check.uses_model and (model := await _another_model(check.name, settings))):
-            raise UserError(lack)
-        check.flags = ["--model", model]
+    check.uses_model = runner.capabilities.uses_model
+    if why_missing := await runner.missing():
+        other_model = await _another_model(check.name, settings) if check.uses_model else None
+        if other_model is None:
+            raise UserError(why_missing)
+        check.flags = ["--model", other_model]
     elif runner.is_a_product:
         await runner.preflight(empty_run)
-    check.works, check.detail = True, "ready"
+    check.works = True
+    check.detail = await _describe_working(runner, check, settings)
+
+
+async def _describe_working(runner: Plugin, check: RunnerCheck, settings: Settings) -> str:
     if check.scripted:
-        check.detail = "plays a script; no model runs"
-    elif check.uses_model:
-        check.detail = f"ready for {'--model ' * bool(check.flags)}{model}"
-    elif product := await runner.product_info():
-        check.detail = f"ready: {product.executable} {product.version}".rstrip()
-        if check.key_variables and not any(map(is_set, check.key_variables)):
-            check.detail += ", if its own login or server lets it in; it has no key"
+        return "plays a script; no model runs"
+    if check.uses_model:
+        model = " ".join(check.flags) or settings.model
+        return f"ready for {model}"
+    product = await runner.product_info()
+    if product is None:
+        return "ready"
+    detail = f"ready: {product.executable} {product.version}".rstrip()
+    if check.key_variables and not any(map(is_set, check.key_variables)):
+        detail += ", if its own login or server lets it in; it has no key"
+    return detail
 
 
-async def _another_model(name: str, settings: Settings) -> str:
-    """Someone who has not chosen a model may hold a key for another than the default."""
-    for model in () if "model" in settings.model_fields_set else _models_with_a_key():
+async def _another_model(name: str, settings: Settings) -> str | None:
+    """A model that the runner can use with a key that is set, unless the user chose a model."""
+    if "model" in settings.model_fields_set:
+        return None
+    for model in _models_with_a_key():
         other = register("runner", name, settings.model_copy(update={"model": model}))
         if not await other.missing():
             return model
-    return ""
+    return None
 
 
 def _models_with_a_key() -> Iterator[str]:

@@ -19,7 +19,8 @@ def set_breakpoints(
     is_bedrock = provider.startswith("bedrock")
     if is_bedrock and options.caches_conversation:
         return dict(_ANTHROPIC)
-    if isinstance(system := messages[0], SystemMessage):
+    system = messages[0]
+    if isinstance(system, SystemMessage):
         if is_bedrock:
             system.content = [*_blocks(system), {"cachePoint": {"type": "default"}}]
         else:

@@ -23,7 +23,11 @@ class _CompatibleChat(BaseChatOpenAI):
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        """LangChain's own hands each reply to a thread, and raises on one cut off in a schema."""
+        """Send one request.
+
+        LangChain's own method hands each reply to a thread, and raises if a reply that follows
+        a schema is cut off.
+        """
         payload = self._get_request_payload(messages, stop=stop, **kwargs)
         bulk = {name: payload.pop(name) for name in _LARGE_FIELDS if name in payload}
         payload["extra_body"] = bulk | payload["extra_body"]
@@ -61,8 +65,12 @@ def _read_response(response: Any) -> ChatResult:
 
 
 def _object_text(arguments: str | None) -> str:
-    """ChatOpenAI raises on JSON that is not an object, and moves a call with bad JSON last."""
+    """A call's arguments as the text of a JSON object, wrapping them if they are anything else.
+
+    ChatOpenAI raises on JSON that is not an object, and moves a call with bad JSON last.
+    """
+    text = arguments or "{}"
     with suppress(ValueError, RecursionError):
-        if isinstance(json.loads(text := arguments or "{}"), dict):
+        if isinstance(json.loads(text), dict):
             return text
     return json.dumps({RAW_ARGUMENTS: arguments})

@@ -19,6 +19,8 @@ from skill_lens_frameworks.via_langchain.replies import reply_of
 
 
 class LangChainModel:
+    """A `ChatModel` that sends each request through a LangChain chat model."""
+
     def __init__(self, model: BaseChatModel, endpoint: ModelEndpoint) -> None:
         self._model = model
         self._endpoint = endpoint
@@ -67,7 +69,8 @@ class LangChainModel:
         ]
         if self._endpoint.openai_api or self._endpoint.provider == "cohere":
             return {"tools": functions}
-        return dict(cast("RunnableBinding[Any, Any]", self._model.bind_tools(functions)).kwargs)
+        bound = cast("RunnableBinding[Any, Any]", self._model.bind_tools(functions))
+        return dict(bound.kwargs)
 
     async def aclose(self) -> None:
         if client := getattr(self._model, "http_async_client", None):
@@ -94,7 +97,8 @@ def _messages(request: ChatRequest) -> Iterator[BaseMessage]:
                 blocks = [*map(_block, attachments), {"type": "text", "text": text}]
                 yield HumanMessage([*blocks] if attachments else text)
             case ToolResults(results):
-                yield from (ToolMessage(text, tool_call_id=c.id) for c, text in results)
+                for call, text in results:
+                    yield ToolMessage(text, tool_call_id=call.id)
             case Reply():
                 yield message.native or AIMessage(message.text)
 

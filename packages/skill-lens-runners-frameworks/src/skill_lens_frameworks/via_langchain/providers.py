@@ -26,7 +26,8 @@ _OPTION_NAMES = {
 
 def open_model(endpoint: ModelEndpoint) -> LangChainModel:
     openers = {"openai": _openai, "azure": _azure, "azure_openai": _azure, "anthropic": _anthropic}
-    model = openers.get(endpoint.provider, _other)(endpoint, _options(endpoint))
+    open_chat_model = openers.get(endpoint.provider, _other)
+    model = open_chat_model(endpoint, _options(endpoint))
     if client := getattr(model, "http_async_client", None):
         add_hooks(client, endpoint)
     return LangChainModel(model, endpoint)
@@ -43,9 +44,8 @@ def _options(endpoint: ModelEndpoint) -> dict[str, Any]:
         # A cache set by the calling program would make every repetition the same.
         "cache": False,
     }
-    return {
-        name: value for name, value in options.items() if value is not None
-    } | endpoint.client_arguments()
+    given = {name: value for name, value in options.items() if value is not None}
+    return given | endpoint.client_arguments()
 
 
 # The three below bring their own HTTP client, since LangChain's outlives the event loop.

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage
-from langchain_core.messages.tool import tool_call
+from langchain_core.messages.tool import ToolCall, tool_call
 
 from skill_lens_core.model_adapter import Reply, RequestedCall, Usage, well_formed_json
 from skill_lens_frameworks.reply_text import TextBlock, reply_text
@@ -30,15 +30,17 @@ def reply_of(message: AIMessage) -> Reply:
     _drop_blank_text(message)
     return Reply(
         text=text,
-        calls=[
-            RequestedCall(str(c["id"]), c["name"], c["args"].get(RAW_ARGUMENTS, c["args"]))
-            for c in message.tool_calls
-        ],
+        calls=[_requested_call(call) for call in message.tool_calls],
         usage=_usage(message),
         model=message.response_metadata.get("model_name") or "",
         stop_reason=_stop_reason(message.response_metadata),
         native=message,
     )
+
+
+def _requested_call(call: ToolCall) -> RequestedCall:
+    arguments = call["args"].get(RAW_ARGUMENTS, call["args"])
+    return RequestedCall(str(call["id"]), call["name"], arguments)
 
 
 def _blocks(message: AIMessage) -> list[dict[str, Any]]:
@@ -48,7 +50,8 @@ def _blocks(message: AIMessage) -> list[dict[str, Any]]:
 
 def _text_blocks(message: AIMessage) -> Iterator[TextBlock]:
     for block in _blocks(message):
-        if (kind := block.get("type")) in ("text", "refusal"):
+        kind = block.get("type")
+        if kind in ("text", "refusal"):
             yield TextBlock(block.get(kind) or "", block.get("id"), block.get("phase"))
 
 
@@ -60,9 +63,11 @@ def _drop_blank_text(message: AIMessage) -> None:
 
 
 def _is_blank(block: dict[str, Any]) -> bool:
-    """Gemini can put its signature on an empty text block, which must then go back."""
-    is_signed = "signature" in block.get("extras", {})
-    return block.get("type") == "text" and not (block.get("text") or "").strip() and not is_signed
+    """Whether this is a text block with nothing in it."""
+    # Gemini can put its signature on an empty text block, which must then go back.
+    if block.get("type") != "text" or "signature" in block.get("extras", {}):
+        return False
+    return not (block.get("text") or "").strip()
 
 
 def _stop_reason(metadata: dict[str, Any]) -> str:
@@ -74,8 +79,13 @@ def _stop_reason(metadata: dict[str, Any]) -> str:
 
 
 def _make_sendable(message: AIMessage) -> None:
-    """As history, each call needs an id and an object, and no text may hold a lone surrogate."""
-    broken = [{**c, "args": {RAW_ARGUMENTS: c["args"] or ""}} for c in message.invalid_tool_calls]
+    """Make the message fit to go back as history.
+
+    Each call needs an id and an object for its arguments, and no text may hold a lone surrogate.
+    """
+    broken = []
+    for invalid in message.invalid_tool_calls:
+        broken.append({**invalid, "args": {RAW_ARGUMENTS: invalid["args"] or ""}})
     message.tool_calls = [
         tool_call(
             id=call["id"] or f"call_{uuid4().hex}", name=call["name"] or "", args=call["args"]
@@ -99,17 +109,18 @@ def _usage(message: AIMessage) -> Usage | None:
         return sum(count or 0 for name, count in details.items() if name.endswith(endings))
 
     return Usage(
-        usage["input_tokens"],
-        usage["output_tokens"],
-        total("cache_read"),
-        total("cache_creation", "_5m_input_tokens", "_1h_input_tokens"),
-        total("_1h_input_tokens"),
-        _web_searches(message),
+        input_tokens=usage["input_tokens"],
+        output_tokens=usage["output_tokens"],
+        cache_read_tokens=total("cache_read"),
+        cache_write_tokens=total("cache_creation", "_5m_input_tokens", "_1h_input_tokens"),
+        cache_write_1h_tokens=total("_1h_input_tokens"),
+        web_searches=_web_searches(message),
     )
 
 
 def _web_searches(message: AIMessage) -> int:
-    """Anthropic counts them in its usage. OpenAI lists them, and bills only those that search."""
+    """The number of billed searches."""
+    # Anthropic counts them in its usage. OpenAI lists its calls, and bills those that search.
     counted = (message.response_metadata.get("usage") or {}).get("server_tool_use") or {}
     listed = [block for block in _blocks(message) if block.get("type") == "web_search_call"]
     searches = [block for block in listed if block.get("action", {}).get("type") == "search"]

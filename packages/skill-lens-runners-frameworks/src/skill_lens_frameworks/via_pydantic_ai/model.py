@@ -48,6 +48,8 @@ MakeModel = Callable[[OpenAIApi | None, bool], Model]
 
 
 class PydanticAIModel:
+    """A `ChatModel` that sends each request through a pydantic-ai model."""
+
     def __init__(
         self, endpoint: ModelEndpoint, make_model: MakeModel, settings: ModelSettings
     ) -> None:
@@ -80,10 +82,8 @@ class PydanticAIModel:
         if options.temperature is not None:
             settings["temperature"] = options.temperature
         # Our own limit is in the model's profile, until it is refused.
-        is_ours = (
-            not self._endpoint.choice.max_output_tokens and "output_limit" not in request.without
-        )
-        if options.max_tokens and not is_ours:
+        users_limit = self._endpoint.choice.max_output_tokens
+        if options.max_tokens and (users_limit or "output_limit" in request.without):
             settings["max_tokens"] = options.max_tokens
         if options.api:
             from skill_lens_frameworks.openai_fields import extra_body
@@ -125,7 +125,8 @@ def _messages(request: ChatRequest) -> Iterator[ModelMessage]:
                 yield ModelRequest([*opening, UserPromptPart([*files, text] if files else text)])
                 opening = []
             case ToolResults(results):
-                yield ModelRequest([ToolReturnPart(c.name, text, c.id) for c, text in results])
+                parts = [ToolReturnPart(call.name, text, call.id) for call, text in results]
+                yield ModelRequest(parts)
             case Reply():
                 yield message.native or ModelResponse([TextPart(message.text)])
 
@@ -159,14 +160,15 @@ def _reply(response: ModelResponse) -> Reply:
 
 
 def _is_blank(part: ModelResponsePart) -> bool:
-    """Gemini can put its signature on an empty text part, which must then go back."""
+    """Whether this is a text part with nothing in it."""
     if not isinstance(part, TextPart):
         return False
+    # Gemini can put its signature on an empty text part, which must then go back.
     return not part.content.strip() and "thought_signature" not in (part.provider_details or {})
 
 
 def _make_sendable(response: ModelResponse) -> None:
-    """A lone surrogate could not be encoded when the response goes back as history."""
+    """Replace lone surrogates, which could not be encoded when this goes back as history."""
     for part in response.parts:
         if isinstance(part, TextPart | ThinkingPart):
             part.content = well_formed(part.content)
@@ -184,5 +186,5 @@ def _usage(usage: RequestUsage) -> Usage | None:
         usage.cache_read_tokens,
         usage.cache_write_tokens,
         usage.cache_write_1h_tokens,
-        getattr(usage, "web_searches", 0),
+        web_searches=getattr(usage, "web_searches", 0),
     )

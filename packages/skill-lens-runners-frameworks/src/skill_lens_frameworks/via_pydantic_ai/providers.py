@@ -28,7 +28,8 @@ _UNUSED_TAGS = ("<earlier_reasoning>", "</earlier_reasoning>")
 def open_model(endpoint: ModelEndpoint) -> PydanticAIModel:
     with _one_aws_attempt():
         provider = _provider(endpoint)
-    if hasattr(http_client := getattr(provider.client, "_client", None), "event_hooks"):
+    http_client = getattr(provider.client, "_client", None)
+    if hasattr(http_client, "event_hooks"):
         add_hooks(http_client, endpoint)
     settings = ModelSettings(timeout=endpoint.choice.timeout_seconds)
     if endpoint.provider == "anthropic":
@@ -50,12 +51,12 @@ def _model(
     plain = infer_model(f"{prefix}:{endpoint.choice.name}", lambda _: provider)
     profile = _profile_changes(endpoint, api)
     # Anthropic refuses a reply schema with bounds in it; local servers need them to stop.
-    translates = plain.system.startswith(_OWN_DIALECT) or (
-        for_schema and plain.system == "anthropic"
-    )
+    is_anthropic_schema = for_schema and plain.system == "anthropic"
+    translates = is_anthropic_schema or plain.system.startswith(_OWN_DIALECT)
     if not translates:
         profile["json_schema_transformer"] = None
-    return _class_for(plain)(plain.model_name, provider=provider, profile=profile)
+    model_class = _class_for(plain)
+    return model_class(plain.model_name, provider=provider, profile=profile)
 
 
 def _class_for(plain: Model) -> Callable[..., Model]:
@@ -71,9 +72,9 @@ def _profile_changes(endpoint: ModelEndpoint, api: OpenAIApi | None) -> dict[str
     if endpoint.provider == "anthropic":
         # As a setting, our limit would stop pydantic-ai from streaming a long reply.
         # It lowers a setting to the profile's limit, so the user's goes here too.
+        limit = endpoint.choice.max_output_tokens or required_limit(endpoint)
         return {
-            "anthropic_max_output_tokens": endpoint.choice.max_output_tokens
-            or required_limit(endpoint),
+            "anthropic_max_output_tokens": limit,
             "anthropic_rejects_max_tokens_beyond_context_window": False,
         }
     if api == "responses":
@@ -101,7 +102,8 @@ def _provider(endpoint: ModelEndpoint) -> Provider[Any]:
         known = {name.partition(":")[0] for name in known_model_names() if ":" in name}
         hint = did_you_mean(endpoint.provider, known)
         raise UserError(f"pydantic-ai knows no provider {endpoint.provider!r}; {hint}") from None
-    if not (client_arguments := endpoint.client_arguments()):
+    client_arguments = endpoint.client_arguments()
+    if not client_arguments:
         return infer_provider(endpoint.provider)
     if url := client_arguments.pop("base_url", ""):
         # On Python 3.11, a deprecated class hides the signature of its `__init__`.
@@ -115,7 +117,7 @@ def _provider(endpoint: ModelEndpoint) -> Provider[Any]:
 
 @contextmanager
 def _one_aws_attempt() -> Iterator[None]:
-    """The Bedrock provider has no retry option; its client reads this variable when made."""
+    """Turn off the retries of a Bedrock client that is made inside. Its provider cannot."""
     before = os.environ.get("AWS_MAX_ATTEMPTS")
     os.environ["AWS_MAX_ATTEMPTS"] = "1"
     try:
