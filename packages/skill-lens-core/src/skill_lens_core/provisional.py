@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from skill_lens_core.loading.parsing.text import read_stream as read_stream
     from skill_lens_core.loading.parsing.text import read_text as read_text
     from skill_lens_core.loading.skills import SKILL_FILE as SKILL_FILE
-    from skill_lens_core.matching.paths import glob_matches as glob_matches
+    from skill_lens_core.matching.globs import glob_matches as glob_matches
     from skill_lens_core.matching.paths import safe_path as safe_path
     from skill_lens_core.metering.meter import current_meter as current_meter
     from skill_lens_core.metering.pacing import now as now

@@ -3,10 +3,10 @@
 import os
 import stat
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from skill_lens_core.matching.paths import glob_label, safe_path
+from skill_lens_core.matching.globs import glob_label, glob_matches
+from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.text import shorten
 
 
@@ -92,7 +92,7 @@ class FileTree:
 
     def _glob(self, prefix: str, segments: list[str]) -> Iterator[str]:
         for entry in self._entries(prefix):
-            if not fnmatchcase(entry.name, segments[0]):
+            if not glob_matches(segments[:1], entry.name):
                 continue
             if len(segments) == 1:
                 if not os.path.isdir(entry):

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
 from skill_lens_core.guards.context import GuardContext, GuardVerdict
+from skill_lens_core.matching.globs import is_under
 from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
@@ -66,16 +66,4 @@ def resolve(path: str, context: GuardContext) -> str | None:
 
 def allows(guard: Guard, path: str) -> bool:
     """Whether the path, which is relative to the workspace, is at or under an allowed one."""
-    return any(_is_under(path.split("/"), entry.split("/")) for entry in guard.spec.allow or ())
-
-
-def _is_under(segments: list[str], allowed: list[str]) -> bool:
-    for depth, part in enumerate(allowed):
-        if part == "**":
-            rest = allowed[depth + 1 :]
-            return any(_is_under(segments[n:], rest) for n in range(depth, len(segments)))
-        if depth == len(segments):
-            return False
-        if segments[depth] != part and not fnmatchcase(segments[depth], part):
-            return False
-    return True
+    return any(is_under(entry, path) for entry in guard.spec.allow or ())

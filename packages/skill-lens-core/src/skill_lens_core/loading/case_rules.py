@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skill_lens_core.loading.parsing.located import Location
-from skill_lens_core.matching.paths import glob_matches
+from skill_lens_core.matching.globs import glob_matches
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PlainValidator, Tag, model_validator
 
-from skill_lens_core.matching.paths import glob_label, safe_globs
+from skill_lens_core.matching.globs import glob_label, safe_globs
 from skill_lens_core.matching.regex import reject_match_all
 from skill_lens_core.models.fields import (
     Amount,

@@ -1,6 +1,5 @@
 """Run a case's graders on one result. The judge runs the `llm` ones."""
 
-import re
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -8,6 +7,7 @@ from msgspec.structs import replace
 from skill_lens_core.environment.files import FileTree, Refused
 from skill_lens_core.grading.graders.transcript import Use, compact, trace_of, uses_of
 from skill_lens_core.loading.formats.plugin_eval.js_regex import translate
+from skill_lens_core.matching.globs import deep_glob_matches
 from skill_lens_core.matching.regex import BOM, REGEX_SECONDS, find_all, search
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.graders import (
@@ -23,8 +23,6 @@ from skill_lens_core.models.graders import (
 )
 from skill_lens_core.models.results import Check, EvalScore, RunResult
 from skill_lens_core.text import count, shorten
-
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "."}
 
 Verdict = tuple[bool, str]
 
@@ -153,10 +151,9 @@ class _Run:
         return [use.position for use in uses if await _input_matches(call.input_match, use)]
 
     async def _file_exists(self, grader: FileExistsGrader) -> Verdict:
-        parts = re.split(r"(\*\*/?|[*?])", grader.path)
-        glob = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
-        if path := await search(f"(?m)^{glob}$", "\n".join(self._created)):
-            return grader.exists, f"{path!r} was created"
+        for path in self._created:
+            if deep_glob_matches(grader.path, path):
+                return grader.exists, f"{path!r} was created"
         created = shorten(", ".join(self._created), 300) or "none"
         return not grader.exists, f"no created file matches {grader.path!r}; created: {created}"
 
