@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import msgspec
 
+from skill_lens_core.checks import formatting
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import FileTree, Missing, Refused
-from skill_lens_core.grading import wrapping
 from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.context import GuardContext, NoVerdict
 from skill_lens_core.matching.regex import BOM, REGEX_SECONDS, search
@@ -118,13 +118,13 @@ async def _check_equal(value: str, text: str) -> tuple[bool, str]:
     if plain == value:
         return True, f"equals {_quote(value)}"
 
-    async def matches(tidy: wrapping.Tidy) -> bool:
+    async def matches(tidy: formatting.Tidy) -> bool:
         return tidy(plain).strip() == tidy(value).strip() != ""
 
     if value != value.strip():
         why = "the value's outer whitespace can never match"
     else:
-        why = await wrapping.difference(wrapping.AROUND_TEXT, matches)
+        why = await formatting.difference(formatting.AROUND_TEXT, matches)
     if not why and value and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", plain):
         why = "the value is there, among other text"
     return False, f"is {_quote(text.strip())}, not {_quote(value)}{_hint(bool(why), why)}"
@@ -135,10 +135,10 @@ async def _find_text(value: str, text: str) -> tuple[bool, str]:
     if value in plain:
         return True, f"contains {_quote(value)}"
 
-    async def matches(tidy: wrapping.Tidy) -> bool:
+    async def matches(tidy: formatting.Tidy) -> bool:
         return tidy(value).strip() != "" and tidy(value) in tidy(plain)
 
-    why = await wrapping.difference(wrapping.IN_TEXT, matches)
+    why = await formatting.difference(formatting.IN_TEXT, matches)
     return False, f"does not contain {_quote(value)}{_hint(bool(why), why)}"
 
 
@@ -146,7 +146,7 @@ async def _find_pattern(pattern: str, text: str) -> tuple[bool, str]:
     if (found := await search(pattern, text)) is not None:
         return True, f"has the match {_quote(found)}"
 
-    async def matches(tidy: wrapping.Tidy) -> bool:
+    async def matches(tidy: formatting.Tidy) -> bool:
         return await search(pattern, tidy(text)) is not None
 
     why = ""
@@ -154,7 +154,7 @@ async def _find_pattern(pattern: str, text: str) -> tuple[bool, str]:
         if await search(f"(?i){pattern}", text) is not None:
             why = "only letter case differs"
         else:
-            why = await wrapping.difference(wrapping.MARKUP, matches)
+            why = await formatting.difference(formatting.MARKUP, matches)
     return False, f"has no match for {_quote(pattern)}{_hint(bool(why), why)}"
 
 
@@ -162,7 +162,7 @@ def _check_json(assertion: Assertion, text: str) -> tuple[bool, str]:
     if not (fault := _schema_fault(assertion, text)):
         return True, "satisfies the schema"
     if fault.startswith(_NOT_JSON):
-        inner = [(at, _schema_fault(assertion, part)) for at, part in wrapping.wrapped_json(text)]
+        inner = [(at, _schema_fault(assertion, part)) for at, part in formatting.wrapped_json(text)]
         if inner:
             place, inner_fault = min(inner, key=lambda pair: bool(pair[1]))
             fault += f" (the JSON {place} {inner_fault or 'satisfies the schema'})"

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from skill_lens_core.checks.transcript import Use, compact, trace_of, uses_of
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.grading.graders.transcript import Use, compact, trace_of, uses_of
 from skill_lens_core.loading.formats.plugin_eval.js_regex import translate
 from skill_lens_core.matching.globs import deep_glob_matches
 from skill_lens_core.matching.regex import BOM, REGEX_SECONDS, find_all, search

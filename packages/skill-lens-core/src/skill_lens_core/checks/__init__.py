@@ -1,0 +1,1 @@
+"""The kinds of check. Each says what it needs, and grades a finished run."""
