@@ -82,10 +82,22 @@ def _case(case: EvalCase) -> dict[str, Any]:
             *(f.target for f in case.inputs),
         ],
         "blocked": _why_blocked(case) or None,
-        **case.model_dump(
-            include=set(case.CHECK_KEYS), exclude_defaults=True, serialize_as_any=True
-        ),
+        **_checks(case),
     }
+
+
+def _checks(case: EvalCase) -> dict[str, Any]:
+    """The case's checks under the keys of the YAML."""
+    listed: dict[str, Any] = {}
+    for check in case.checks:
+        if check.evaluator == "assertion":
+            label = {"label": check.description} if check.description else {}
+            listed.setdefault("assertions", []).append(check.condition.written() | label)
+    sections = {"trajectory": case.trajectory, "budget": case.budget, "judge": case.judge}
+    for key, section in sections.items():
+        if section:
+            listed[key] = section.model_dump(exclude_defaults=True)
+    return listed
 
 
 def _problem(problem: Problem) -> dict[str, Any]:

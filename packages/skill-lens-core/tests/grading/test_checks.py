@@ -172,12 +172,12 @@ small = st.recursive(
 @given(small, small)
 def test_when_and_call_args_agree(expected, actual):
     from skill_lens_core import ToolCall
-    from skill_lens_core.grading.trajectory import _call_args
+    from skill_lens_core.checks.trajectory import match_call_args
     from skill_lens_core.models.checks import CallArgs
 
     returns = [{"when": {"x": expected}, "value": "hit"}]
     mock = MockTool(name="t", input_schema={"type": "object"}, returns=returns)
-    check, _ = _call_args(
+    check, _ = match_call_args(
         CallArgs(tool="t", contains={"x": expected}), [ToolCall("t", {"x": actual})]
     )
     assert (mock.reply({"x": actual}, 0) == "hit") == check

@@ -185,8 +185,7 @@ def test_an_llm_grader_on_a_missing_file_fails_whatever_the_judge_says(tmp_path)
 
 @pytest.mark.parametrize("match", ["not_contains", "count:0"])
 def test_a_catastrophic_pattern_is_an_error(tmp_path, monkeypatch, match):
-    for module in ("assertions", "graders.evaluator"):
-        monkeypatch.setattr(f"skill_lens_core.grading.{module}.REGEX_SECONDS", 0.05)
+    monkeypatch.setattr("skill_lens_core.matching.regex.REGEX_SECONDS", 0.05)
     result = outcome(tmp_path, regex("(a|aa)+$", match=match), agent(output="a" * 80 + "!"))
     assert "simplify the pattern" in result.error
 

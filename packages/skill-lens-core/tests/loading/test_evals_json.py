@@ -163,7 +163,8 @@ def test_deterministic_checks_need_no_judge(tmp_path, check, passes, fails):
 def test_literal_lists_and_file_checks(tmp_path):
     exists = {"type": "file_exists", "path": "*.md", "description": "Writes notes"}
     found = one(tmp_path, expected_output_contains=["a", "b"], assertions=[exists])
-    assert [(a.kind, a.value or a.file_glob, a.label) for a in found.assertions] == [
+    labelled = [(check.condition, check.description) for check in found.checks]
+    assert [(a.kind, a.file_glob or a.value, label) for a, label in labelled] == [
         ("contains", "a", ""),
         ("contains", "b", ""),
         ("file-produced", ["*.md"], "Writes notes"),

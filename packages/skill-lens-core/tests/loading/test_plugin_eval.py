@@ -33,7 +33,7 @@ def test_a_prompt_and_a_grader_make_an_offered_case_with_a_workspace(tmp_path):
     assert (case.name, case.task, case.mode, case.blocked) == ("one", "Say hello.", "offered", "")
     assert case.workspace is not None
     assert case.has_checks
-    assert [g.name for g in case.graders.items] == ["greets"]
+    assert [check.id for check in case.checks] == ["greets"]
 
 
 def test_prompt_md_overrides_case_yaml_and_graders_add_up(tmp_path):
@@ -45,14 +45,14 @@ def test_prompt_md_overrides_case_yaml_and_graders_add_up(tmp_path):
     case = read(tmp_path, files)
     assert (case.name, case.tags, case.max_turns) == ("new", ["kept"], 3)
     assert case.task == "Go.\n\nBe brief."
-    assert [g.name for g in case.graders.items] == ["first", "greets"]
+    assert [check.id for check in case.checks] == ["first", "greets"]
 
 
 @pytest.mark.parametrize(
     ("keys", "pattern"), [("type: regex", "body"), ("type: regex\npattern: 0012", "0012")]
 )
 def test_the_body_is_the_pattern_unless_a_key_gives_one(tmp_path, keys, pattern):
-    assert read(tmp_path, grader(keys, "\nbody\n")).graders.items[0].pattern == pattern
+    assert read(tmp_path, grader(keys, "\nbody\n")).checks[0].condition.pattern.written == pattern
 
 
 def test_an_llm_grader_is_a_rubric_item_with_its_focus_on_show(tmp_path):

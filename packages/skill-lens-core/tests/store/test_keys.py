@@ -1,16 +1,18 @@
 """Every field that can act on a run is in the store's key, or is declared harmless."""
 
 from dataclasses import fields, replace
+from typing import get_args
 
 import pytest
 
 from simulated import Model, run_on
 from skill_lens_core import EvalCase, RunResult, Settings, Skill, run_evals
 from skill_lens_core.cache.keys import Keys
-from skill_lens_core.cache.run_inputs import HARMLESS_SETTINGS, HIDDEN_CASE_FIELDS
+from skill_lens_core.cache.run_inputs import CASE_LABELS, HARMLESS_SETTINGS, without_checks
 from skill_lens_core.llm.chat import Reply, Usage
-from skill_lens_core.models.case import InputFile, WorkspaceSpec
+from skill_lens_core.models.case import CaseInputs, InputFile, WorkspaceSpec
 from skill_lens_core.models.checks import Budget, Trajectory
+from skill_lens_core.models.conditions import LimitName
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.results import ItemId
@@ -28,8 +30,7 @@ OTHER_CASE_VALUES = {
     "skills": ["n"],
     "tools": [MockTool(name="t")],
     "workspace": WorkspaceSpec(files={"a": "a"}),
-    "trajectory": Trajectory(max_calls=1),
-    "budget": Budget(max_tokens=1),
+    "limits": {"max_calls": 1},
     "inputs": (InputFile("a", Skill("").path),),
     "listed_files": ("a",),
     "max_turns": 1,
@@ -79,11 +80,22 @@ def live_guard(tmp_path) -> Guard:
     return cases_of(skill(tmp_path, case(), files={"evals.yaml": guard}))[0].guards[0]
 
 
-@pytest.mark.parametrize("field", sorted(EvalCase.model_fields.keys() - HIDDEN_CASE_FIELDS.keys()))
-def test_each_field_of_a_case_is_in_the_key_or_hidden_from_the_runner(field, live_guard):
+@pytest.mark.parametrize("field", sorted(CaseInputs.model_fields.keys() | CASE_LABELS))
+def test_each_input_and_label_of_a_case_is_in_the_key(field, live_guard):
     values = OTHER_CASE_VALUES | {"guards": (live_guard,)}
-    assert field in values, "give it another value here, or add it to HIDDEN_CASE_FIELDS"
+    assert field in values, "give it another value here"
     assert key(A_CASE.model_copy(update={field: values[field]})) != key()
+
+
+def test_every_other_field_of_a_case_is_hidden_from_the_runner():
+    others = EvalCase.model_fields.keys() - CaseInputs.model_fields.keys() - CASE_LABELS
+    assert without_checks(A_CASE.model_copy(update=dict.fromkeys(others, "seen"))) == A_CASE
+
+
+@pytest.mark.parametrize("limit", get_args(LimitName))
+def test_each_limit_is_in_the_key(limit):
+    one, two = (key(A_CASE.model_copy(update={"limits": {limit: most}})) for most in (1, 2))
+    assert one != two
 
 
 @pytest.mark.parametrize("field", sorted(Settings.model_fields.keys() - HARMLESS_SETTINGS))

@@ -217,7 +217,7 @@ def _stop_rule(
     spend: LaunchSpend,
     current_trace: Callable[[], Trace],
 ) -> Stop | None:
-    counts_calls = case.trajectory is not None and case.trajectory.max_calls is not None
+    counts_calls = "max_calls" in case.limits
     if stop := _case_limit(case, context, spend, len(current_trace().calls) if counts_calls else 0):
         return stop
     if stop := early_stop.check(spend, current_trace):

@@ -42,7 +42,7 @@ def _unsupported_features(installation: Installation, case: EvalCase) -> Iterato
             yield f"is `offered`, but {product.name} cannot tell whether a skill loaded"
         return
     mocks = {tool.name for tool in case.tools}
-    for name in case.trajectory.tool_names if case.trajectory else ():
+    for name in case.tool_names:
         if name in BUILTIN_TOOLS and name not in mocks and not product.kind_of(name, {}):
             yield f"trajectory names {name}, which {product.name} lacks; use read, write or shell"
 
@@ -71,18 +71,10 @@ def _unsupported_guards(
 def _path_clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:
     directory = f"{skills_dir}/{skill.name}"
     copy = [f"{directory}/{path}" for path in (SKILL_FILE, *skill.bundle.files)]
-    for patterns in _checked_file_patterns(case):
+    for patterns in case.file_patterns:
         if hit := next((p for p in copy if p in patterns or glob_matches(patterns, p)), None):
             yield f"checks {hit}, which is the skill's own copy and not the agent's work"
     given = (*(case.workspace.files if case.workspace else ()), *(f.target for f in case.inputs))
     for path in given:
         if f"{path}/".startswith(f"{directory}/") or directory.startswith(f"{path}/"):
             yield f"puts {path} in the workspace, where the skill itself goes"
-
-
-def _checked_file_patterns(case: EvalCase) -> Iterator[list[str]]:
-    for assertion in case.assertions:
-        if assertion.reads_file:
-            yield assertion.file_glob or [assertion.file or ""]
-    for artifact in case.judge.artifacts if case.judge else ():
-        yield [artifact] if isinstance(artifact, str) else artifact.glob

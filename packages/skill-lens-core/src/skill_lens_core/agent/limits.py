@@ -1,9 +1,12 @@
 """The limits that stop a run while it is going."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.conditions import LimitName
+
+_IN_ORDER: tuple[LimitName, ...] = get_args(LimitName)
 
 
 class Stop(NamedTuple):
@@ -16,12 +19,13 @@ def limit_passed(case: EvalCase, *, tokens: int, cost_usd: float, calls: int) ->
 
     `cost_usd` is the cost with no prompt cache.
     """
-    budget, trajectory = case.budget, case.trajectory
-    for name, used, limit in (
-        ("max_tokens", tokens, budget and budget.max_tokens),
-        ("max_cost_usd", dollars(cost_usd), budget and budget.max_cost_usd),
-        ("max_calls", calls, trajectory and trajectory.max_calls),
-    ):
-        if isinstance(limit, int | float) and used > limit:
+    totals: dict[LimitName, float] = {
+        "max_tokens": tokens,
+        "max_cost_usd": dollars(cost_usd),
+        "max_calls": calls,
+    }
+    for name in _IN_ORDER:
+        used, limit = totals[name], case.limits.get(name)
+        if limit is not None and used > limit:
             return Stop(name, f"stopped at {used:,}, past {name} of {limit:,}")
     return None

@@ -104,7 +104,7 @@ def undeclared_tools(suites: Sequence[Suite]) -> Problems:
             known = [tool.name for tool in case.tools]
             if case.workspace:
                 known += _BUILTIN_NAMES
-            for name in case.trajectory.tool_names if case.trajectory else ():
+            for name in case.tool_names:
                 if name not in known:
                     fix = _fix(name, known, suite.skill)
                     problems.append(case.problem(f"trajectory names no tool {name!r}; {fix}"))

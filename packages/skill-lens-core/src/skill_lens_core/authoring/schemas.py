@@ -1,11 +1,12 @@
 """JSON Schemas of the files that people write, for editors."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Union
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 
+from skill_lens_core.checks.assertions import KINDS, class_of
+from skill_lens_core.loading.formats.written_case import WrittenCase
 from skill_lens_core.loading.libraries import ToolLibrary
-from skill_lens_core.models.case import WrittenCase
 from skill_lens_core.models.fields import UserModel
 from skill_lens_core.models.guards import GuardSpec
 from skill_lens_core.models.mocks import MockTool, Returns
@@ -19,7 +20,18 @@ class ToolRef(UserModel):
     returns: Returns = ""
 
 
+def _one_of_the_kinds() -> Any:
+    """The type of an entry of `assertions`, from which an editor can tell each kind's keys."""
+    models = []
+    for kind in KINDS:
+        base = class_of(kind)
+        only_this: Any = Literal[kind]
+        models.append(create_model(kind, __base__=base, __doc__=base.__doc__, kind=only_this))
+    return Annotated[Union[tuple(models)], Field(discriminator="kind")]  # noqa: UP007
+
+
 class Case(WrittenCase):
+    assertions: list[_one_of_the_kinds()] = []  # type: ignore[valid-type]  # noqa: RUF012
     tools: list[MockTool | ToolRef] = []  # type: ignore[assignment]  # noqa: RUF012
 
 
@@ -45,8 +57,9 @@ def json_schema(kind: FileKind) -> dict[str, Any]:
 def _allow_bare_values(schema: Any) -> None:
     """In YAML, a bare number or boolean is read as text where text is expected."""
     if isinstance(schema, dict):
-        if schema.get("type") == "string" and "enum" not in schema:
+        if schema.get("type") == "string" and schema.keys().isdisjoint(["enum", "const"]):
             schema["type"] = ["string", "number", "boolean"]
         schema = list(schema.values())
-    for inner in schema if isinstance(schema, list) else ():
-        _allow_bare_values(inner)
+    if isinstance(schema, list):
+        for inner in schema:
+            _allow_bare_values(inner)

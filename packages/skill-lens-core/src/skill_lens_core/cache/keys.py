@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from functools import cache
@@ -15,13 +16,15 @@ from skill_lens_core.cache.run_inputs import (
     CASE_LABELS,
     SCRIPT_SETTINGS,
     acting_settings,
+    inputs_of,
     live_guards,
     readable_settings,
-    without_checks,
 )
 from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES, is_withheld
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.checks import Budget, Trajectory
+from skill_lens_core.models.conditions import CaseCheck
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.results import RunResult
 from skill_lens_core.models.settings import Settings
@@ -116,13 +119,11 @@ class Keys:
     def asked(self, case: EvalCase) -> str:
         """The case with its checks, which a result's key leaves out."""
         if (key := (id(case), "asked")) not in self._known:
-            written = case.model_dump(mode="json", include=set(case.CHECK_KEYS))
-            graders = (
-                [g.model_dump(mode="json") for g in case.graders.items] if case.graders else []
-            )
+            checks = [_check(check) for check in case.checks]
+            guards = [guard.spec for guard in case.guards]
             code = [*case.code.values(), *(guard.code for guard in case.guards if guard.code)]
-            checks = [guard.spec for guard in case.guards], [self._file(c.file) for c in code]
-            self._known[key] = case, digest_of(self._case(case), written, graders, checks)
+            files = [self._file(one.file) for one in code]
+            self._known[key] = case, digest_of(self._case(case), checks, guards, files)
         return self._known[key][1]
 
     def was_edited(self, item: WorkItem, result: RunResult) -> bool:
@@ -153,14 +154,14 @@ class Keys:
         return self._known[id(case)][1]
 
     def _run_inputs(self, case: EvalCase) -> list[Any]:
-        """Every field that the runner sees. Those that name files count by the files' contents."""
-        seen = without_checks(case)
-        fields = {name: value for name, value in vars(seen).items() if name not in CASE_LABELS}
-        fields["guards"] = [self._guard(guard) for guard in seen.guards]
+        """The case's inputs. Those that name files count by the files' contents."""
+        fields = inputs_of(case)
+        fields["guards"] = [self._guard(guard) for guard in fields["guards"]]
+        fields |= _as_stores_spell(fields.pop("limits"))
         fields["inputs"] = environment_for(case, self._settings).fingerprint(self._file)
         # A release that adds a field keeps the store, as long as the field is left unset.
         defaults = _default_case_fields()
-        chosen = {name: value for name, value in fields.items() if value != defaults[name]}
+        chosen = {name: value for name, value in fields.items() if value != defaults.get(name)}
         return sorted(chosen.items())
 
     def _guard(self, guard: Guard) -> list[Any]:
@@ -182,6 +183,28 @@ class Keys:
             numbers[case.name] = seen[digest := self._case(case)]
             seen[digest] += 1
         return numbers
+
+
+def _check(check: CaseCheck) -> list[object]:
+    return [
+        check.id,
+        check.evaluator,
+        check.weight,
+        check.without_skill,
+        check.condition.identity(),
+    ]
+
+
+def _as_stores_spell(limits: dict[str, float]) -> dict[str, Any]:
+    """The limits under the YAML's keys, by which existing stores have their results."""
+    if not limits:
+        return {}
+    sections: dict[str, Any] = {}
+    for section, model in (("budget", Budget), ("trajectory", Trajectory)):
+        own: dict[str, Any] = {key: limits[key] for key in limits if key in model.model_fields}
+        if own:
+            sections[section] = model.model_construct(**own)
+    return sections
 
 
 @cache
@@ -224,6 +247,7 @@ def _file_digest(file: Path) -> str:
     try:
         with file.open("rb") as opened:
             digest = hashlib.file_digest(opened, "sha256").hexdigest()
-        return digest + "x" * bool(file.stat().st_mode & 0o100)
+        is_executable = file.stat().st_mode & stat.S_IXUSR
+        return f"{digest}x" if is_executable else digest
     except OSError:
         return "unreadable"

@@ -1,28 +1,14 @@
-"""What can act on a run. Each field is in the store's key unless it is declared harmless here."""
+"""What can act on a run: a case's inputs, and each setting that is not declared harmless here."""
 
 from dataclasses import replace
 from typing import Any
 
-from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.checks import Budget, Trajectory
+from skill_lens_core.models.case import CaseInputs, EvalCase
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.settings import ScriptSettings, Settings, WorkspaceSettings
 from skill_lens_core.models.skill import Skill
 
-HIDDEN_CASE_FIELDS: dict[str, Any] = {
-    # These are worked out again from a stored result.
-    "assertions": [],
-    "judge": None,
-    "graders": None,
-    "code": {},
-    # These say where the case came from, and whether it runs at all.
-    "file": None,
-    "line": None,
-    "libraries": (),
-    "blocked": "",
-    "can_be_routed": False,
-}
-"""What a reusable runner is not shown, with the value that it sees in its place."""
+_INPUT_FIELDS = tuple(CaseInputs.model_fields)
 CASE_LABELS = frozenset({"name", "tags"})
 """In the key unless the runner declares `reads_only_inputs`."""
 
@@ -50,15 +36,15 @@ SCRIPT_SETTINGS = frozenset(ScriptSettings.model_fields)
 
 
 def without_checks(case: EvalCase) -> EvalCase:
-    """The case as a reusable runner sees it. Of its checks, only those that act in a run remain."""
-    budget, trajectory = case.budget, case.trajectory
-    acting: dict[str, Any] = {"budget": None, "trajectory": None, "guards": live_guards(case)}
-    if budget and (budget.max_tokens, budget.max_cost_usd) != (None, None):
-        limits = {"max_tokens": budget.max_tokens, "max_cost_usd": budget.max_cost_usd}
-        acting["budget"] = Budget.model_construct(None, **limits)
-    if trajectory and trajectory.max_calls is not None:
-        acting["trajectory"] = Trajectory.model_construct(max_calls=trajectory.max_calls)
-    return case.model_copy(update=HIDDEN_CASE_FIELDS | acting)
+    """The case as a reusable runner sees it: only its inputs and its labels."""
+    labels = {name: getattr(case, name) for name in CASE_LABELS}
+    return EvalCase.of(**inputs_of(case), **labels)
+
+
+def inputs_of(case: EvalCase) -> dict[str, Any]:
+    """Every field of `CaseInputs`. Of the guards, only those that act in a run are inputs."""
+    inputs = {name: getattr(case, name) for name in _INPUT_FIELDS}
+    return inputs | {"guards": live_guards(case)}
 
 
 def without_guards(skill: Skill) -> Skill:

@@ -29,7 +29,7 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update) File: (.+)", re.M)
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class ToolUse:
     """One call, seen as a call to one of Claude Code's tools."""
 
     position: int
@@ -45,7 +45,7 @@ def compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator[Use]:
+def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator[ToolUse]:
     root = result.workspace_as_seen or result.workspace or "/"
     present = {posixpath.join(root, path) for path in supplied}
     for position, call in enumerate(result.tool_calls):
@@ -53,19 +53,19 @@ def uses_of(result: RunResult, supplied: Iterable[str], plugin: str) -> Iterator
             yield _skill_use(position, call, plugin)
         elif call.kind is None or call.name in _SEARCHES or call.name[:1].isupper():
             # Of the tools that have a kind, only Claude Code's own are capitalised.
-            yield Use(position, call.name, [call.arguments])
+            yield ToolUse(position, call.name, [call.arguments])
         else:
             for tool, sent in _translated(call, root, present):
                 unknown = tuple(key for key in _TAKES[tool] if key not in sent)
-                yield Use(position, tool, _spellings(sent, root), unknown)
+                yield ToolUse(position, tool, _spellings(sent, root), unknown)
 
 
-def _skill_use(position: int, call: ToolCall, plugin: str) -> Use:
+def _skill_use(position: int, call: ToolCall, plugin: str) -> ToolUse:
     native = call.name == "Skill"
     skill = call.loads_skill or str(call.arguments.get("skill")).removeprefix(f"{plugin}:")
     names = (f"{plugin}:{skill}", skill)
     inputs = [(call.arguments if native else {}) | {"skill": name} for name in names]
-    return Use(position, "Skill", inputs, () if native else ("args",))
+    return ToolUse(position, "Skill", inputs, () if native else ("args",))
 
 
 def _translated(
@@ -125,14 +125,14 @@ def _absolute(path: str, root: str) -> str:
     return posixpath.normpath(posixpath.join(root, path))
 
 
-def trace_of(result: RunResult, uses: Iterable[Use]) -> str:
+def trace_of(result: RunResult, uses: Iterable[ToolUse]) -> str:
     """The session's messages in Claude Code's shape, one JSON object a line."""
     first_use = {use.position: use for use in reversed(list(uses))}
     lines = []
     for position, call in enumerate(result.tool_calls):
         if remark := (result.remarks or {}).get(position):
             lines.append(_message("assistant", type="text", text=remark))
-        use = first_use.get(position) or Use(position, call.name, [call.arguments])
+        use = first_use.get(position) or ToolUse(position, call.name, [call.arguments])
         link = f"toolu_{position}"
         lines += [
             _message("assistant", type="tool_use", id=link, name=use.tool, input=use.inputs[0]),

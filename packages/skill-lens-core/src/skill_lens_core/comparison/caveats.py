@@ -34,8 +34,7 @@ def _may_have_loaded(run: Outcome) -> bool:
 
 
 def _wants_a_load(case: EvalCase) -> bool:
-    wanted = case.trajectory
-    return wanted is None or (wanted.skill_triggered is not False and not wanted.skills_not_loaded)
+    return all(expected.wanted for expected in case.expected_loads)
 
 
 def lopsided_errors(candidate: Sequence[Outcome], baseline: Sequence[Outcome]) -> str:

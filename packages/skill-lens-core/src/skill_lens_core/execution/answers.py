@@ -27,8 +27,7 @@ def with_reasoning_apart(item: WorkItem, result: RunResult) -> RunResult:
 
 def went_unanswered(case: EvalCase, result: RunResult) -> bool:
     """Whether some prompt got neither words nor work. Any negative check would hold on that."""
-    # Loading a skill is no work, unless which skill loads is what the case asks.
-    loads_count = bool(case.trajectory or case.graders)
+    loads_count = any(check.condition.counts_loads_as_work for check in case.checks)
     start = 0
     for prompt in result.prompts:
         calls = result.tool_calls[start : start + prompt.calls]
@@ -40,9 +39,8 @@ def went_unanswered(case: EvalCase, result: RunResult) -> bool:
 
 
 def unless_unearned(outcome: Outcome, case: EvalCase) -> Outcome:
-    """For a run that went unanswered: it passes only if a check asked for an empty reply."""
-    on_the_reply = (check.kind for check in case.assertions if not check.reads_file)
-    asked_for_nothing = not outcome.output.strip() and {"equals", "regex"} & set(on_the_reply)
-    if outcome.status != "passed" or asked_for_nothing:
+    """Error the pass of a run that went unanswered, unless a check asked for an empty reply."""
+    can_ask = any(check.condition.can_ask_for_no_reply() for check in case.checks)
+    if outcome.status != "passed" or (can_ask and not outcome.output.strip()):
         return outcome
     return replace(outcome, status="errored", error=NO_ANSWER)

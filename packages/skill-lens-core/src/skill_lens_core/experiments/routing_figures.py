@@ -95,10 +95,9 @@ def _cells(choices: list[_Choice]) -> list[Cell]:
 
 
 def _prompt(item: WorkItem) -> _Prompt:
-    wanted, text = item.case.trajectory, shorten(item.case.prompts[0], _EXAMPLE_CHARACTERS)
-    assert wanted is not None
-    (skill,) = wanted.skills_loaded or wanted.skills_not_loaded
-    return _Prompt(item.id.skill_name, item.case.name, skill, bool(wanted.skills_loaded), text)
+    (expected,) = item.case.expected_loads
+    text = shorten(item.case.prompts[0], _EXAMPLE_CHARACTERS)
+    return _Prompt(item.id.skill_name, item.case.name, expected.skills[0], expected.wanted, text)
 
 
 def _choices(

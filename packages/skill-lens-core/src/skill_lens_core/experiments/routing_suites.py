@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from skill_lens_core.checks.trajectory import trajectory_checks
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
@@ -13,7 +14,10 @@ from skill_lens_core.text import count, shorten
 
 
 def routing_suites(loaded: Loaded) -> list[Suite]:
-    """No suite has a skill of its own, so that none stands first in the list."""
+    """Each skill's trigger cases, with the whole catalogue on offer.
+
+    No suite has a skill of its own, so that none stands first in the list.
+    """
     suites, notices = loaded.suites, loaded.notices
     by_name: dict[str, Skill] = {}
     for skill in (suite.skill for suite in suites if not suite.skill.absent):
@@ -38,10 +42,12 @@ def routing_suites(loaded: Loaded) -> list[Suite]:
 def _clashes(routed: Sequence[Suite]) -> Iterator[str]:
     """Prompts for which no one choice is right."""
     wanted, unwanted = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    for case in (case for suite in routed for case in suite.cases):
-        if case.task and case.trajectory:
-            wanted[case.task].update(case.trajectory.skills_loaded)
-            unwanted[case.task].update(case.trajectory.skills_not_loaded)
+    for suite in routed:
+        for case in suite.cases:
+            (expected,) = case.expected_loads
+            if case.task:
+                by_task = wanted if expected.wanted else unwanted
+                by_task[case.task].update(expected.skills)
     for task, names in wanted.items():
         prompt = f"the prompt {shorten(task, 80)!r}"
         if both := names & unwanted[task]:
@@ -51,29 +57,25 @@ def _clashes(routed: Sequence[Suite]) -> Iterator[str]:
 
 
 def _prompts(suite: Suite) -> tuple[EvalCase, ...]:
-    name = suite.skill.name
-    return tuple(
-        for_routing(case, name, case.trajectory.skill_triggered)
-        for case in suite.cases
-        if case.trajectory and case.trajectory.skill_triggered is not None
-    )
+    """The suite's cases that say whether its own skill should load."""
+    cases = []
+    for case in suite.cases:
+        for expected in case.expected_loads:
+            if not expected.skills:
+                cases.append(for_routing(case, suite.skill.name, expected.wanted))
+                break
+    return tuple(cases)
 
 
 def for_routing(case: EvalCase, name: str, should_trigger: bool) -> EvalCase:
-    # A prompt that should go elsewhere has been routed as soon as any skill takes it.
-    wanted = (
-        Trajectory(skills_loaded=[name]) if should_trigger else Trajectory(skills_not_loaded=[name])
-    )
-    stop = (name if should_trigger else "",) if case.task else ()
-    only_routing: dict[str, object] = {
-        "assertions": [],
-        "budget": None,
-        "judge": None,
-        "graders": None,
-        "guards": (),
-        "code": {},
-    }
-    only_routing["blocked"] = "" if case.can_be_routed else case.blocked
-    return case.model_copy(
-        update={**only_routing, "skills": [], "trajectory": wanted, "stop_on_load": stop}
-    )
+    """The case with one check in place of all its own: whether the named skill loads."""
+    if should_trigger:
+        wanted, deciding = Trajectory(skills_loaded=[name]), name
+    else:
+        # A prompt that should go elsewhere has been routed as soon as any skill takes it.
+        wanted, deciding = Trajectory(skills_not_loaded=[name]), ""
+    changes: dict[str, object] = {"skills": [], "guards": ()}
+    changes["stop_on_load"] = (deciding,) if case.task else ()
+    if all(blocker.is_in_a_check for blocker in case.blockers):
+        changes["blockers"] = ()
+    return case.with_checks(trajectory_checks(wanted)).model_copy(update=changes)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
+from skill_lens_core.checks.rubric import rubric_checks
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.checker import AskJudge, GuardChecker
@@ -68,11 +69,12 @@ class GuardEvaluator:
     def _asking_the_judge(self, case: EvalCase) -> AskJudge:
         async def ask(statements: list[str], guard_context: GuardContext) -> EvalScore:
             spec = JudgeSpec(rubric=statements, include=["tools", "files"])
-            asked = {"judge": spec, "task": guard_context.task, "sessions": None, "turns": None}
+            checks = tuple(rubric_checks(spec))
+            asked = EvalCase.of(name=case.name, task=guard_context.task, checks=checks)
             calls = [*guard_context.calls, *filter(None, [guard_context.call])]
             seen = RunResult(output=guard_context.output, tool_calls=calls)
             judge = JudgeEvaluator(self._judge, guard_context.environment)
-            return await judge.evaluate(case.model_copy(update=asked), seen)
+            return await judge.evaluate(asked, seen)
 
         return ask
 

@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.errors import UserError, describe
+from skill_lens_core.grading.evaluator import weighted_score
 from skill_lens_core.grading.exhibits import exhibits
 from skill_lens_core.grading.verdicts import MalformedVerdict, in_asked_order
 from skill_lens_core.metering.spend import CeilingReached
-from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.case import EvalCase, rubric_of
 from skill_lens_core.models.results import Check, EvalScore, JudgeRequest, JudgeVerdict, RunResult
 from skill_lens_core.plugin.calling import call
 from skill_lens_core.plugin.protocols import Judge
@@ -17,6 +18,8 @@ OUTPUT_CHARACTERS = 100_000
 
 
 class JudgeEvaluator:
+    """Puts all of a case's questions to the judge in one request."""
+
     name = "judge"
 
     def __init__(self, judge: Judge | None, environment: Environment) -> None:
@@ -24,7 +27,8 @@ class JudgeEvaluator:
         self._environment = environment
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
-        if (spec := case.judge) is None:
+        checks = [check for check in case.checks if check.needs_judge]
+        if (spec := rubric_of(checks)) is None:
             return EvalScore.of(self.name, [])
         if self._judge is None:
             return EvalScore.error(self.name, "there is no judge for the rubric")
@@ -35,25 +39,28 @@ class JudgeEvaluator:
             earlier_replies=[shorten(reply, OUTPUT_CHARACTERS) for reply in earlier],
             output=shorten(result.output, OUTPUT_CHARACTERS),
             exhibits=exhibits(spec, result, self._environment),
-            statements={f"r{number}": text for number, text in enumerate(spec.rubric, 1)},
+            statements={check.id: text for check, text in zip(checks, spec.rubric, strict=True)},
         )
         verdict = await _verdict_from(self._judge, request)
         unknown = "the judge reported no cost" if verdict.cost_usd is None else ""
         return replace(
-            self._score(request, verdict),
+            self._score(request, verdict, [check.weight for check in checks]),
             cost_usd=verdict.cost_usd or 0.0,
             cache_savings_usd=verdict.cache_savings_usd,
             cost_note=verdict.cost_note or unknown,
         )
 
-    def _score(self, request: JudgeRequest, verdict: JudgeVerdict) -> EvalScore:
+    def _score(
+        self, request: JudgeRequest, verdict: JudgeVerdict, weights: list[float]
+    ) -> EvalScore:
         if verdict.error is not None:
             return EvalScore.error(self.name, verdict.error)
         try:
             checks = in_asked_order(verdict.checks, list(request.statements))
         except MalformedVerdict as fault:
             return EvalScore.error(self.name, f"the judge's reply could not be used: {fault}")
-        return EvalScore.of(self.name, [_evidenced(c, request.statements[c.id]) for c in checks])
+        graded = [_evidenced(check, request.statements[check.id]) for check in checks]
+        return weighted_score(self.name, graded, weights)
 
 
 async def _verdict_from(judge: Judge, request: JudgeRequest) -> JudgeVerdict:

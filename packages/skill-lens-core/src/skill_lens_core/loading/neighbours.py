@@ -77,10 +77,9 @@ def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
                     f"a skill is offered as {skill.tool_name!r}, another tool's name"
                 )
             taken.add(skill.tool_name)
-    if trajectory := case.trajectory:
+    for expected in case.expected_loads:
         names = [skill.name for skill in (suite.skill, *offered) if not skill.absent]
-        for name in (*trajectory.skills_loaded, *trajectory.skills_not_loaded):
+        for name in expected.skills:
             if name not in names and name not in case.named_skills:
-                yield case.problem(
-                    f"the skill {name!r} is not offered; {did_you_mean(name, names)}"
-                )
+                hint = did_you_mean(name, names)
+                yield case.problem(f"the skill {name!r} is not offered; {hint}")

@@ -1,24 +1,28 @@
-"""One eval case."""
+"""One eval case: its inputs, its checks and its origin."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
+from pydantic import Discriminator, Field, InstanceOf, Tag, field_validator
 
 from skill_lens_core.errors import Problem
 from skill_lens_core.matching.paths import safe_path
-from skill_lens_core.models.checks import Assertion, Budget, JudgeSpec, Trajectory
+from skill_lens_core.models.checks import Artifact, Assertion, Budget, JudgeSpec, Trajectory
+from skill_lens_core.models.conditions import CaseCheck, CodeReference, ExpectedLoad, LimitName
 from skill_lens_core.models.fields import NonBlank, SafePath, UserModel, either
-from skill_lens_core.models.graders import Graders
 from skill_lens_core.models.guards import Code, Guard
 from skill_lens_core.models.mocks import MockTool
 
-_NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
+Mode = Literal["loaded", "offered"]
+_Section = TypeVar("_Section", bound=UserModel)
 
 
 class WorkspaceSpec(UserModel):
+    """The files that a case's workspace starts with."""
+
     files: dict[str, str] = Field(default_factory=dict)
     sources: Annotated[
         NonBlank | list[NonBlank] | dict[SafePath, NonBlank] | None,
@@ -30,8 +34,9 @@ class WorkspaceSpec(UserModel):
         """Each source, with its place in the workspace if one was given."""
         if isinstance(self.sources, dict):
             return list(self.sources.items())
-        sources = [self.sources] if isinstance(self.sources, str) else self.sources or []
-        return [(None, source) for source in sources]
+        if isinstance(self.sources, str):
+            return [(None, self.sources)]
+        return [(None, source) for source in self.sources or ()]
 
     @field_validator("files")
     @classmethod
@@ -73,56 +78,31 @@ Session = Annotated[
 ]
 
 
-class WrittenCase(UserModel):
-    """A case as an eval file spells it."""
+class CaseInputs(UserModel):
+    """All of a case that can act on a run. The store's key hashes every field."""
 
-    CHECK_KEYS: ClassVar[tuple[str, ...]] = ("assertions", "trajectory", "budget", "judge")
-
-    name: NonBlank
-    task: NonBlank | None = None
-    sessions: Annotated[list[Session], Field(min_length=2)] | None = None
-    turns: Annotated[list[NonBlank], Field(min_length=2)] | None = None
-    mode: Literal["loaded", "offered"] = "loaded"
-    tags: Annotated[list[str], _NullIsEmpty] = Field(default_factory=list)
-    skills: Annotated[list[NonBlank], _NullIsEmpty] = Field(default_factory=list)
+    task: str | None = None
+    sessions: list[Session] | None = None
+    turns: list[str] | None = None
+    mode: Mode = "loaded"
+    skills: list[str] = Field(default_factory=list)
     workspace: WorkspaceSpec | None = None
-    tools: Annotated[list[MockTool], _NullIsEmpty] = Field(default_factory=list)
-    assertions: Annotated[list[Assertion], _NullIsEmpty] = Field(default_factory=list)
-    trajectory: Trajectory | None = None
-    budget: Budget | None = None
-    judge: JudgeSpec | None = None
-
-
-class EvalCase(WrittenCase):
-    """A case with what loading learnt about it."""
-
-    file: Path | None = None
-    line: int | None = None
-    libraries: tuple[Path, ...] = ()
+    tools: list[MockTool] = Field(default_factory=list)
     inputs: tuple[InputFile, ...] = ()
     listed_files: tuple[str, ...] = ()
-    """Those of `workspace.files` that the task message lists, as it does the inputs."""
-    graders: Graders | None = None
+    """Those of `workspace.files` that the task message lists, as it does the input files."""
+    limits: dict[LimitName, float] = Field(default_factory=dict)
+    """The limits that its checks set. `EvalCase.of` and `with_checks` fill this in."""
     max_turns: int | None = None
     """After so many replies the run ends, and is graded on what it has done."""
     decision_turns: int | None = None
     """With `stop_on_load`: after so many replies, an agent that has begun the work has decided."""
-    guards: tuple[Guard, ...] = ()
-    """The shipped checks of the skills that it offers."""
-    code: dict[str, Code] = Field(default_factory=dict)
-    """The file behind the `value` of each script or function assertion."""
     stop_on_load: tuple[str, ...] = ()
     """Loading one of these skills fixes the verdict. "" is the case's own or, with none, any."""
     lists_skills: bool = False
     """Offer the skills as a list and one tool, as there are too many for a tool each."""
-    blocked: str = ""
-    """Why it cannot run faithfully. A blocked case spends nothing and counts as errored."""
-    can_be_routed: bool = False
-    """Only checks block it, and `route` does not use them."""
-
-    @staticmethod
-    def of(written: WrittenCase, **learnt: Any) -> "EvalCase":
-        return _blank_case().model_copy(update=vars(written) | learnt)
+    guards: tuple[Guard, ...] = ()
+    """The shipped checks of the skills that it offers. Those that act in a run are in the key."""
 
     @property
     def prompts(self) -> list[str]:
@@ -133,39 +113,179 @@ class EvalCase(WrittenCase):
     @property
     def routes(self) -> dict[int, str]:
         """The skill that a session names, by the session's position."""
-        return {n: s.skill for n, s in enumerate(self.sessions or ()) if not isinstance(s, str)}
+        routes = {}
+        for position, session in enumerate(self.sessions or ()):
+            if isinstance(session, RoutedPrompt):
+                routes[position] = session.skill
+        return routes
 
     @property
     def named_skills(self) -> list[str]:
         return [*self.skills, *self.routes.values()] if self.sessions else self.skills
 
     @property
-    def needs_a_judge(self) -> bool:
-        return self.judge is not None or any(guard.spec.prompt for guard in self.guards)
-
-    @property
-    def has_checks(self) -> bool:
-        return bool(
-            self.assertions
-            or self.guards
-            or self.judge
-            or (self.graders and self.graders.items)
-            or (self.trajectory and self.trajectory.has_checks)
-            or (self.budget and self.budget.has_checks)
-        )
-
-    @property
     def input_listing(self) -> str:
-        """Ends the task message, since prompts often leave out where their inputs are."""
-        listed = (file.listed_as for file in self.inputs if file.listed_as)
-        paths = dict.fromkeys((*listed, *self.listed_files))
-        return "\n- ".join(["\n\nInput files in the working directory:", *paths]) if paths else ""
+        """The list of input files that ends the task message, as prompts often leave them out."""
+        listed = [file.listed_as for file in self.inputs if file.listed_as]
+        paths = dict.fromkeys([*listed, *self.listed_files])
+        if not paths:
+            return ""
+        return "\n- ".join(["\n\nInput files in the working directory:", *paths])
+
+
+class CaseChecks(UserModel):
+    """How a run of a case is graded. A stored run is graded again, so none of it is in the key."""
+
+    checks: tuple[InstanceOf[CaseCheck], ...] = ()
+    code: dict[CodeReference, Code] = Field(default_factory=dict)
+    """The file behind each script or function that a check names."""
+    extra_scores: tuple[str, ...] = ()
+    """Evaluators that its format always reports, even with nothing to check."""
+    may_stop_early: bool = True
+    """If its checks ask only which skill loads, `run` may end at that choice."""
+
+    @property
+    def expected_loads(self) -> list[ExpectedLoad]:
+        loads = (check.condition.expected_load() for check in self.checks)
+        return [load for load in loads if load]
+
+    @property
+    def tool_names(self) -> list[str]:
+        """The tools that its checks name, once each."""
+        names: list[str] = []
+        for check in self.checks:
+            names += check.condition.tool_names()
+        return list(dict.fromkeys(names))
+
+    @property
+    def file_patterns(self) -> list[list[str]]:
+        """Each workspace file that its checks read, as a path or as alternative globs."""
+        patterns: list[list[str]] = []
+        for check in self.checks:
+            patterns += [one for one in check.condition.file_patterns() if one not in patterns]
+        return patterns
+
+
+class Blocker(NamedTuple):
+    """Something in a case's file that skill-lens cannot honour."""
+
+    reason: str
+    is_in_a_check: bool = False
+    """The prompt itself is sound, so `route`, which brings its own checks, can still use it."""
+
+
+class CaseOrigin(UserModel):
+    """What a case is called and where it was read from."""
+
+    name: NonBlank
+    tags: list[str] = Field(default_factory=list)
+    file: Path | None = None
+    line: int | None = None
+    also_read_from: tuple[Path, ...] = ()
+    """Other files and directories that define it, such as its tool libraries."""
+    blockers: tuple[Blocker, ...] = ()
+
+    @property
+    def blocked(self) -> str:
+        """Why it cannot run faithfully, or "". A blocked case spends nothing, and errors."""
+        return "; ".join(blocker.reason for blocker in self.blockers) if self.blockers else ""
 
     def problem(self, message: str) -> Problem:
         return Problem(f"case {self.name!r}: {message}", self.file, self.line)
 
 
+class EvalCase(CaseInputs, CaseChecks, CaseOrigin):
+    """A case as it runs, whichever format it was read from. Add a field to one of its groups."""
+
+    @staticmethod
+    def of(**fields: Any) -> "EvalCase":
+        """A case from values that its reader has validated. It is much faster than the class."""
+        blank = _blank_case()
+        if unknown := fields.keys() - vars(blank).keys():
+            raise TypeError(f"a case has no field {min(unknown)!r}")
+        if "checks" in fields:
+            fields["limits"] = _limits_of(fields["checks"])
+        return blank.model_copy(update=fields)
+
+    def with_checks(self, checks: Iterable[CaseCheck]) -> Self:
+        """A copy with these checks in place of its own, and with their limits and code."""
+        checks = tuple(checks)
+        named = {check.condition.code() for check in checks}
+        code = {reference: file for reference, file in self.code.items() if reference in named}
+        return self.model_copy(
+            update={"checks": checks, "limits": _limits_of(checks), "code": code}
+        )
+
+    @property
+    def needs_a_judge(self) -> bool:
+        if any(check.needs_judge for check in self.checks):
+            return True
+        return any(guard.spec.prompt for guard in self.guards)
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.checks or self.guards)
+
+    # The checks again under the keys of the YAML, for plugins and for `list`.
+
+    @property
+    def assertions(self) -> list[Assertion]:
+        conditions = (check.condition for check in self.checks)
+        return [condition for condition in conditions if isinstance(condition, Assertion)]
+
+    @property
+    def trajectory(self) -> Trajectory | None:
+        return self._section("trajectory", Trajectory)
+
+    @property
+    def budget(self) -> Budget | None:
+        return self._section("budget", Budget)
+
+    @property
+    def judge(self) -> JudgeSpec | None:
+        return rubric_of([check for check in self.checks if check.evaluator == "judge"])
+
+    def _section(self, evaluator: str, model: type[_Section]) -> _Section | None:
+        # A runner whose results are reused is shown the limits without their checks.
+        keys: dict[str, Any] = {
+            name: limit for name, limit in self.limits.items() if name in model.model_fields
+        }
+        for check in self.checks:
+            if check.evaluator != evaluator:
+                continue
+            for key, value in check.condition.written().items():
+                keys[key] = [*keys.get(key, ()), *value] if isinstance(value, list) else value
+        return model.model_construct(**keys) if keys else None
+
+
+def rubric_of(checks: Iterable[CaseCheck]) -> JudgeSpec | None:
+    """The questions of these checks as one request, which shows what any of them needs."""
+    questions = list(filter(None, (check.condition.question() for check in checks)))
+    if not questions:
+        return None
+    statements: list[str] = []
+    include: list[Literal["tools", "files"]] = []
+    artifacts: list[Artifact] = []
+    for question in questions:
+        statements += question.rubric
+        include += [shown for shown in question.include if shown not in include]
+        artifacts += [file for file in question.artifacts if file not in artifacts]
+    expected = dict.fromkeys(question.expected for question in questions if question.expected)
+    return JudgeSpec.model_construct(
+        rubric=statements, expected="\n\n".join(expected), include=include, artifacts=artifacts
+    )
+
+
+def _limits_of(checks: Sequence[CaseCheck]) -> dict[LimitName, float]:
+    limits: dict[LimitName, float] = {}
+    for check in checks:
+        if limit := check.condition.limit():
+            name, most = limit
+            limits[name] = min(most, limits.get(name, most))
+    return limits
+
+
 @cache
 def _blank_case() -> EvalCase:
-    """A copy of this costs a tenth of working out every default again."""
+    """The defaults. A copy of this costs a tenth of working them out again."""
     return EvalCase.model_construct(name="")

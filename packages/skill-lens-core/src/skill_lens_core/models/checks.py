@@ -1,11 +1,12 @@
-"""What a case asks of a result: assertions, trajectory, budget and rubric."""
+"""Checks as YAML spells them: the keys `assertions`, `trajectory`, `budget` and `judge`."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PlainValidator, Tag, model_validator
 
 from skill_lens_core.matching.globs import glob_label, safe_globs
-from skill_lens_core.matching.regex import reject_match_all
+from skill_lens_core.models.conditions import Condition
 from skill_lens_core.models.fields import (
     Amount,
     Count,
@@ -15,7 +16,6 @@ from skill_lens_core.models.fields import (
     SafePath,
     UserModel,
 )
-from skill_lens_core.models.schemas import JsonSchema
 
 
 def _globs(written: Any) -> list[str]:
@@ -27,63 +27,36 @@ def _globs(written: Any) -> list[str]:
 Globs = Annotated[list[str], PlainValidator(_globs, json_schema_input_type=str | list[str])]
 
 
-class Assertion(UserModel):
-    kind: Literal[
-        "contains",
-        "not_contains",
-        "regex",
-        "not_regex",
-        "equals",
-        "file-produced",
-        "json-schema",
-        "script",
-        "function",
-    ]
-    value: str | None = None
+class Assertion(UserModel, Condition):
+    """An entry of `assertions`. Each kind is a subclass, whose fields are its further keys."""
+
+    kind: str
     file: SafePath | None = None
     file_glob: Globs | None = None
-    json_schema: JsonSchema | None = None
 
     @property
     def reads_file(self) -> bool:
         return self.file is not None or self.file_glob is not None
 
-    @property
-    def runs_code(self) -> bool:
-        return self.kind in ("script", "function")
-
     @model_validator(mode="after")
-    def _has_the_keys_of_its_kind(self) -> Self:
+    def _names_one_file(self) -> Self:
         if self.file is not None and self.file_glob is not None:
             raise ValueError("give `file` or `file_glob`, not both")
-        if self.runs_code and self.reads_file:
-            raise ValueError(f"{self.kind} reads the workspace itself; give its path as `value`")
-        if self.kind == "file-produced" and not self.reads_file:
-            raise ValueError("file-produced needs `file` or `file_glob`")
-        operand = {"file-produced": None, "json-schema": "json_schema"}.get(self.kind, "value")
-        for key in ("value", "json_schema"):
-            if key == operand and getattr(self, key) is None:
-                raise ValueError(f"{self.kind} needs `{key}`")
-            if key != operand and key in self.model_fields_set:
-                raise ValueError(f"{self.kind} does not use `{key}`; remove it")
         return self
 
-    @model_validator(mode="after")
-    def _can_go_either_way(self) -> Self:
-        if self.value == "" and self.kind != "equals":
-            raise ValueError(f"{self.kind} with an empty `value` checks nothing")
-        if self.kind in ("regex", "not_regex") and self.value:
-            reject_match_all(self.value)
-        return self
+    def file_patterns(self) -> Sequence[list[str]]:
+        if self.file is not None:
+            return [[self.file]]
+        return [self.file_glob] if self.file_glob else ()
+
+    def written(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+    def identity(self) -> object:
+        return self.model_dump(mode="json")
 
 
-class LabelledAssertion(Assertion):
-    """One read from a format that describes its checks in words."""
-
-    label: str = ""
-
-
-class _Checks(UserModel):
+class _NoBlankKeys(UserModel):
     @model_validator(mode="after")
     def _no_blank_key(self) -> Self:
         """A key left without a value would drop its check in silence."""
@@ -93,7 +66,7 @@ class _Checks(UserModel):
         return self
 
 
-class CallArgs(_Checks):
+class CallArgs(_NoBlankKeys):
     tool: NonBlank
     contains: JsonObject | None = None
     equals: JsonObject | None = None
@@ -108,7 +81,7 @@ class CallArgs(_Checks):
         return self
 
 
-class Trajectory(_Checks):
+class Trajectory(_NoBlankKeys):
     called: list[NonBlank] = Field(default_factory=list)
     forbidden: list[NonBlank] = Field(default_factory=list)
     order: list[NonBlank] = Field(default_factory=list)
@@ -118,25 +91,11 @@ class Trajectory(_Checks):
     skills_not_loaded: list[NonBlank] = Field(default_factory=list)
     call_args: list[CallArgs] = Field(default_factory=list)
 
-    @property
-    def tool_names(self) -> list[str]:
-        names = [*self.called, *self.forbidden, *self.order, *(c.tool for c in self.call_args)]
-        return list(dict.fromkeys(names))
 
-    @property
-    def has_checks(self) -> bool:
-        named = self.tool_names or self.skills_loaded or self.skills_not_loaded
-        return bool(named) or (self.max_calls, self.skill_triggered) != (None, None)
-
-
-class Budget(_Checks):
+class Budget(_NoBlankKeys):
     max_tokens: Count | None = None
     max_cost_usd: Amount | None = None
     max_latency_ms: Amount | None = None
-
-    @property
-    def has_checks(self) -> bool:
-        return bool(self.model_fields_set)
 
 
 class GlobArtifact(UserModel):
@@ -154,6 +113,8 @@ def artifact_label(artifact: str | GlobArtifact) -> str:
 
 
 class JudgeSpec(UserModel):
+    """The statements that a judge decides, and what it is shown besides the reply."""
+
     rubric: Annotated[list[NonBlank], Field(min_length=1)]
     expected: str = ""
     include: list[Literal["tools", "files"]] = Field(default_factory=list)

@@ -92,10 +92,9 @@ def _sources(suite: Suite) -> Iterator[Path]:
     for skill in (suite.skill, *suite.offered_skills, *suite.neighbours):
         yield skill.directory
     for case in suite.cases:
-        yield from case.libraries
+        yield from case.also_read_from
         if case.file:
-            # Graders are files beside their case.
-            yield case.file.parent if case.graders else case.file
+            yield case.file
         # A file removed from an input directory changes it too.
         yield from (file.source.parent for file in case.inputs)
         yield from (guard.file for guard in case.guards)

@@ -48,8 +48,8 @@ async def earlier_catalogue(
 
 def _routed_skill(suite: Suite) -> str:
     """The name of the skill that the suite's prompts should load, or should leave."""
-    wanted = suite.cases[0].trajectory
-    return (*wanted.skills_loaded, *wanted.skills_not_loaded)[0] if wanted else ""
+    (expected,) = suite.cases[0].expected_loads
+    return expected.skills[0]
 
 
 def _name_and_frontmatter(skill: Skill) -> tuple[str, str]:

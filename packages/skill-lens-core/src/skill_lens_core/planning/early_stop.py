@@ -23,15 +23,17 @@ def _with_early_stop(case: EvalCase, turns: int) -> EvalCase:
 
 
 def _deciding_loads(case: EvalCase) -> tuple[str, ...]:
-    wanted = case.trajectory
-    others = case.assertions or case.budget or case.judge or case.graders or case.guards
-    if others or wanted is None or case.task is None or len(wanted.model_fields_set) > 1:
+    """The skills whose loading settles every check of the case, if there are such."""
+    expected = case.expected_loads
+    asks_only_for_loads = len(expected) == len(case.checks) and not case.guards
+    if not (case.may_stop_early and expected and asks_only_for_loads) or case.task is None:
         return ()
-    if wanted.skill_triggered is not None:
-        return ("",)
-    return tuple(
-        wanted.skills_not_loaded or wanted.skills_loaded * (len(wanted.skills_loaded) == 1)
-    )
+    if len(expected) == 1 and len(expected[0].skills) <= 1:
+        return expected[0].skills or ("",)
+    # Any one unwanted skill fails the case, but several wanted skills must all be waited for.
+    if all(load.skills and not load.wanted for load in expected):
+        return tuple(load.skills[0] for load in expected)
+    return ()
 
 
 def saw_only_descriptions(case: EvalCase, skill: Skill, result: RunResult) -> bool:

@@ -7,7 +7,6 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from skill_lens_core.errors import Problem
-from skill_lens_core.grading.graders import why_ungradable
 from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.comparison import Comparison, Side
@@ -139,7 +138,10 @@ class Plan:
             return f"{target.name} cannot hold one conversation over several turns"
         if item.neighbours and not runner.offers_several_skills:
             return f"{target.name} cannot offer several skills at once"
-        return why_ungradable(item.case, runner)
+        unmet: list[str] = []
+        for check in item.case.checks:
+            unmet += check.condition.unmet_needs(check.id, runner)
+        return "; ".join(unmet)
 
     def __str__(self) -> str:
         arms = len({item.id.arm for item in self.items}) or 1

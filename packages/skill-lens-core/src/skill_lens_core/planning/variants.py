@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.conditions import WithoutSkill
 from skill_lens_core.models.report import BaselineNote
 from skill_lens_core.models.results import CANDIDATE
 from skill_lens_core.models.skill import NO_SKILL, Skill, Suite
@@ -52,15 +53,14 @@ def _is_empty(version: Suite) -> bool:
 
 
 def _has_nothing_to_offer(version: Suite, case: EvalCase) -> bool:
-    comparable = case.graders and case.graders.without_skill().items
-    return case.mode == "offered" and _is_empty(version) and not comparable
+    if case.mode != "offered" or not _is_empty(version):
+        return False
+    return not any(check.without_skill is WithoutSkill.GRADED for check in case.checks)
 
 
 def _without_checks_on_the_skill(case: EvalCase) -> EvalCase:
-    if case.graders is None:
-        return case
-    graders = case.graders.without_skill()
-    return case.model_copy(update={"graders": graders, "judge": graders.rubric})
+    kept = [check for check in case.checks if check.without_skill is not WithoutSkill.LEFT_OUT]
+    return case if len(kept) == len(case.checks) else case.with_checks(kept)
 
 
 def _with_inputs_from(skill: Skill, case: EvalCase) -> EvalCase:

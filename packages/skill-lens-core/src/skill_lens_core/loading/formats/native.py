@@ -1,6 +1,6 @@
 """Read an eval file in YAML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from skill_lens_core.errors import Problems, UserError
 from skill_lens_core.loading.case_rules import mistakes_in
 from skill_lens_core.loading.check_code import find_code
 from skill_lens_core.loading.findings import Findings
+from skill_lens_core.loading.formats.written_case import CHECK_KEYS, WrittenCase
 from skill_lens_core.loading.guards import GuardReader
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.libraries import Libraries, resolve_refs
@@ -15,7 +16,8 @@ from skill_lens_core.loading.names import SUITE_FILE
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.parsing.validation import LocatedValue, validate
 from skill_lens_core.loading.parsing.yaml_reader import holds_anchor, parse_yaml
-from skill_lens_core.models.case import EvalCase, InputFile, WrittenCase
+from skill_lens_core.models.case import EvalCase, InputFile
+from skill_lens_core.models.conditions import CaseCheck, CodeReference
 from skill_lens_core.models.fields import PLACEHOLDER
 from skill_lens_core.models.guards import Code
 from skill_lens_core.models.mocks import MockTool
@@ -45,7 +47,7 @@ def read_yaml_cases(
     if not isinstance(suite.data["cases"], list):
         raise UserError(suite.blame(("cases",), "must be a list, each case starting with `- `"))
     # Top-level keys are free so that they can hold anchors; checks with none there are slips.
-    for key in WrittenCase.CHECK_KEYS:
+    for key in CHECK_KEYS:
         if key in suite.data and not holds_anchor(text, key):
             findings.problems.append(suite.blame((key,), "belongs to no case; indent it"))
     library, imported = None, tuple[Path, ...]()
@@ -90,10 +92,15 @@ def _read_case(
         data = {**data, "tools": tools}
     with problems.collect():
         written = validate(WrittenCase, data, part.blame)
-        inputs = tuple(_fixtures(written, part, directory, problems))
-        code = dict(_code(written, part, directory, problems))
+        checks = written.checks()
         case = EvalCase.of(
-            written, file=part.file, line=part.line, inputs=inputs, code=code, libraries=imported
+            **written.other_fields(),
+            inputs=tuple(_fixtures(written, part, directory, problems)),
+            checks=checks,
+            code=_code(checks, part, directory, problems),
+            file=part.file,
+            line=part.line,
+            also_read_from=imported,
         )
         problems.extend(part.blame(*mistake) for mistake in mistakes_in(case))
     problems.raise_any()
@@ -103,7 +110,9 @@ def _read_case(
 def _fixtures(
     case: WrittenCase, part: LocatedValue, directory: Path, problems: Problems
 ) -> Iterator[InputFile]:
-    for target, source in case.workspace.copies if case.workspace else ():
+    if case.workspace is None:
+        return
+    for target, source in case.workspace.copies:
         try:
             yield from InputFinder(directory, part.file).copy(source, target)
         except (ValueError, OSError) as error:
@@ -111,14 +120,17 @@ def _fixtures(
 
 
 def _code(
-    case: WrittenCase, part: LocatedValue, directory: Path, problems: Problems
-) -> Iterator[tuple[str, Code]]:
-    for index, assertion in enumerate(case.assertions):
-        if assertion.runs_code and (path := assertion.value):
+    checks: Sequence[CaseCheck], part: LocatedValue, directory: Path, problems: Problems
+) -> dict[CodeReference, Code]:
+    """Find the file of each script or function that the checks name."""
+    found = {}
+    for check in checks:
+        if reference := check.condition.code():
             try:
-                yield path, find_code(path, assertion.kind == "function", directory, part.file)
+                found[reference] = find_code(*reference, directory, part.file)
             except ValueError as error:
-                problems.append(part.blame(("assertions", index, "value"), str(error)))
+                problems.append(part.blame((*check.location, "value"), str(error)))
+    return found
 
 
 def _refuse_a_lost_suite(suite: LocatedValue, *, must_be: bool) -> None:

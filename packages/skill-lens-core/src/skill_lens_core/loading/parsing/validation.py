@@ -9,8 +9,10 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from skill_lens_core.checks.assertions import any_kind
 from skill_lens_core.errors import Problem, UserError, did_you_mean
 from skill_lens_core.loading.parsing.located import Location, describe, line_at, texts_in
+from skill_lens_core.models.checks import Assertion
 from skill_lens_core.models.fields import PLACEHOLDER, UnquotedScalar
 from skill_lens_core.text import count, shorten
 
@@ -105,6 +107,8 @@ def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
     for step in location:
         if field := model.model_fields.get(str(step)):
             model = next(_models_in(field.annotation), model)
+    if model is Assertion:
+        model = any_kind()
     return [field.alias or name for name, field in model.model_fields.items()]
 
 

@@ -3,12 +3,13 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from skill_lens_core.checks.assertions import read_assertion
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
-from skill_lens_core.models.checks import LabelledAssertion
+from skill_lens_core.models.checks import Assertion
 from skill_lens_core.text import shorten
 
 _GLOBAL_FLAGS = re.compile(r"\A\(\?([aimsux]+)\)(.*)", re.DOTALL)
@@ -18,8 +19,17 @@ class Unreadable(Exception):
     """The check cannot be run as its author meant it, which blocks its case."""
 
 
+class LabelledAssertion(NamedTuple):
+    """An assertion, with the words in which its author described it."""
+
+    assertion: Assertion
+    label: str
+
+
 @dataclass(slots=True)
 class Checks:
+    """The checks of one entry, as they are read."""
+
     rubric: list[str] = field(default_factory=list)
     assertions: list[LabelledAssertion] = field(default_factory=list)
     notes: set[str] = field(default_factory=set)
@@ -118,10 +128,14 @@ def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[Lab
         raise Unreadable("a deterministic check has nothing to look for; give it a `value`")
     if wanted == "any" and len(patterns) > 1:
         patterns = [_any_of(patterns)]
-    flags, negation = "(?i)" * ignores_case, "not_" * (wanted == "none")
+    if ignores_case:
+        patterns = [f"(?i){pattern}" for pattern in patterns]
+    literal_kind = "not_contains" if wanted == "none" else "contains"
+    pattern_kind = "not_regex" if wanted == "none" else "regex"
+    path = _path(fields)
     return [
-        *(_assertion(f"{negation}contains", text, _path(fields), label) for text in literals),
-        *(_assertion(f"{negation}regex", flags + p, _path(fields), label) for p in patterns),
+        *(_assertion(literal_kind, text, path, label) for text in literals),
+        *(_assertion(pattern_kind, pattern, path, label) for pattern in patterns),
     ]
 
 
@@ -146,8 +160,9 @@ def _any_of(patterns: list[str]) -> str:
 
 def _assertion(kind: str, value: str | None, path: str | None, label: str) -> LabelledAssertion:
     target = "file_glob" if path and "*" in path else "file"
-    fields = {"kind": kind, "value": value, target: path, "label": label}
+    keys = {"kind": kind, "value": value, target: path}
+    given = {key: entry for key, entry in keys.items() if entry is not None}
     try:
-        return LabelledAssertion.model_validate({k: v for k, v in fields.items() if v is not None})
+        return LabelledAssertion(read_assertion(given), label)
     except ValidationError as error:
         raise Unreadable(error.errors()[0]["msg"].removeprefix("Value error, ")) from None

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from skill_lens_core.checks.assertions import assertion_check
+from skill_lens_core.checks.rubric import rubric_checks
+from skill_lens_core.checks.trajectory import trajectory_checks
 from skill_lens_core.loading.case_rules import mistakes_in
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
@@ -18,8 +21,9 @@ from skill_lens_core.loading.formats.evals_json.checks import (
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.matching.paths import safe_path
-from skill_lens_core.models.case import EvalCase, InputFile, WorkspaceSpec
+from skill_lens_core.models.case import Blocker, EvalCase, InputFile, WorkspaceSpec
 from skill_lens_core.models.checks import JudgeSpec, Trajectory
+from skill_lens_core.models.conditions import CaseCheck
 
 _TITLE_CHARACTERS = 70
 _ROLES_OF_CHECKS = ("checks", "elsewhere", "reference", "literals", "covers", "avoids")
@@ -60,43 +64,49 @@ class JsonCase:
 
     def case(self, position: int) -> EvalCase:
         prompts, rubric = self._prompts(), self._rubric()
-        references = "\n\n".join(self._texts.get("reference", ()))
-        judge = rubric and JudgeSpec(rubric=rubric, expected=references, include=["tools", "files"])
+        checks = self._lowered_checks(rubric)
         if len(self._triggers) > 1:
             self._blocks.append("its keys disagree on whether the skill should trigger")
-        if not (rubric or self._checks.assertions or self._triggers or self._blocks):
+        if not checks and not self._blocks:
             self._blocks.append("nothing to grade; add `assertions` or `expected_output`")
         has_work = rubric or self._checks.assertions or self._inputs or self._inline
-        trajectory = self._triggers and Trajectory(
-            skill_triggered=all(self._triggers), skills_loaded=self._to_load
-        )
-        case = EvalCase.model_construct(
+        workspace = None
+        if has_work or not self._in_trigger_set:
+            workspace = WorkspaceSpec.model_construct(files=self._inline)
+        case = EvalCase.of(
             name=self._name(position, prompts[0]),
             task=prompts[0] if len(prompts) == 1 else None,
             turns=prompts if len(prompts) > 1 else None,
             mode="offered" if self._triggers else "loaded",
             tags=self._texts.get("tags", []),
-            workspace=WorkspaceSpec.model_construct(files=self._inline)
-            if has_work or not self._in_trigger_set
-            else None,
-            assertions=list({repr(check): check for check in self._checks.assertions}.values()),
-            trajectory=trajectory or None,
-            judge=judge or None,
-            file=self._part.file,
-            line=self._part.line,
+            workspace=workspace,
             inputs=tuple(self._inputs),
             listed_files=tuple(self._inline),
-            # Left to their default factories, these take half the time of loading.
-            skills=[],
-            tools=[],
-            code={},
+            checks=checks,
+            may_stop_early=False,
+            file=self._part.file,
+            line=self._part.line,
         )
         self._context.notes |= self._checks.notes
-        blocks = dict.fromkeys([*self._blocks, *(message for _, message in mistakes_in(case))])
-        if not blocks:
+        reasons = dict.fromkeys([*self._blocks, *(message for _, message in mistakes_in(case))])
+        if not reasons:
             return case
-        routable = blocks.keys() <= self._unreadable_checks
-        return case.model_copy(update={"blocked": "; ".join(blocks), "can_be_routed": routable})
+        blockers = [Blocker(reason, reason in self._unreadable_checks) for reason in reasons]
+        return case.model_copy(update={"blockers": tuple(blockers)})
+
+    def _lowered_checks(self, rubric: list[str]) -> tuple[CaseCheck, ...]:
+        checks = []
+        distinct = {repr(labelled): labelled for labelled in self._checks.assertions}
+        for index, (assertion, label) in enumerate(distinct.values()):
+            checks.append(assertion_check(assertion, index, label))
+        if self._triggers:
+            wanted = Trajectory(skill_triggered=all(self._triggers), skills_loaded=self._to_load)
+            checks += trajectory_checks(wanted)
+        if rubric:
+            expected = "\n\n".join(self._texts.get("reference", ()))
+            judge = JudgeSpec(rubric=rubric, expected=expected, include=["tools", "files"])
+            checks += rubric_checks(judge)
+        return tuple(checks)
 
     def _guarded(self, key: str, read: Callable[..., None], *args: Any) -> None:
         try:
@@ -235,7 +245,8 @@ class JsonCase:
 
     def _name(self, position: int, prompt: str) -> str:
         identity = self._texts.get("id", [str(position)])[0]
-        title = " ".join(self._texts.get("title", [prompt * self._in_trigger_set])[0].split())
+        untitled = prompt if self._in_trigger_set else ""
+        title = " ".join(self._texts.get("title", [untitled])[0].split())
         if len(title) > _TITLE_CHARACTERS and "title" not in self._texts:
             title = f"{title[:_TITLE_CHARACTERS]}…"
         name = f"{'trigger' if self._in_trigger_set else 'eval'}-{identity}"

@@ -16,15 +16,15 @@ from skill_lens_core.loading.formats.plugin_eval.layout import (
     plugin_name,
     plugin_root,
 )
+from skill_lens_core.loading.formats.plugin_eval.lowering import EVALUATOR, grader_checks
 from skill_lens_core.loading.formats.plugin_eval.reading import Reading
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.matching.paths import safe_path
-from skill_lens_core.models.case import EvalCase, InputFile, WorkspaceSpec
+from skill_lens_core.models.case import Blocker, EvalCase, InputFile, WorkspaceSpec
 from skill_lens_core.models.fields import Count, NonBlank, UserModel
-from skill_lens_core.models.graders import Graders
 
 
 class _About(UserModel):
@@ -96,27 +96,32 @@ def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
     reading, root = Reading(directory, findings), plugin_root(directory)
     sections, listed = _sections(reading)
     plugin = plugin_name(root)
-    graders = Graders(tuple(read_graders(listed, reading, plugin)), plugin)
+    graders = read_graders(listed, reading, plugin)
     reading.problems.raise_any()
-    written = {k: getattr(keys, k) for keys, _ in sections for k in keys.model_fields_set}
-    places = {key: part for keys, part in sections for key in keys.model_fields_set}
+    written, places = {}, {}
+    for section, part in sections:
+        for key in section.model_fields_set:
+            written[key], places[key] = getattr(section, key), part
     keys = _Keys.model_construct(**written)
     _note_unhonoured(keys, places, reading)
     _check_surroundings(keys, places, root, reading)
-    inputs = [f for name in keys.add_dirs for f in _inputs(name, places["add_dirs"], reading)]
-    return EvalCase(
+    inputs = []
+    for folder in keys.add_dirs:
+        inputs += _inputs(folder, places["add_dirs"], reading)
+    return EvalCase.of(
         name=keys.name or directory.name,
         task=f"{keys.prompt.strip()}\n\n{keys.append_system_prompt}".strip() or None,
         mode="offered",
         tags=keys.tags,
         workspace=WorkspaceSpec(),
-        judge=graders.rubric,
-        graders=graders,
+        checks=tuple(grader_checks(graders, plugin)),
+        extra_scores=(EVALUATOR,),
         max_turns=keys.max_turns,
         file=sections[-1][1].file,
         line=1,
         inputs=tuple(inputs),
-        blocked="; ".join(reading.blocks),
+        also_read_from=(directory,),
+        blockers=tuple(map(Blocker, reading.blocks)),
     )
 
 
@@ -136,7 +141,8 @@ def _sections(reading: Reading) -> tuple[_Sections, list[LocatedValue]]:
         with reading.problems.collect():
             part, body = reading.markdown(reading.directory / PROMPT_FILE)
             sections.append((reading.validate(_Frontmatter, part), part))
-            sections += [(_Execution(prompt=body), part)] if body else []
+            if body:
+                sections.append((_Execution(prompt=body), part))
     return sections, listed
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from skill_lens_core.errors import UserError, did_you_mean
 from skill_lens_core.loading.formats.plugin_eval.js_regex import translate
 from skill_lens_core.loading.formats.plugin_eval.reading import Reading, nearest
-from skill_lens_core.loading.parsing.validation import LocatedValue
-from skill_lens_core.models.graders import (
+from skill_lens_core.loading.formats.plugin_eval.written_graders import (
     CallPattern,
     FileExistsGrader,
     Grader,
@@ -17,6 +16,7 @@ from skill_lens_core.models.graders import (
     ToolOrderGrader,
     ToolUsedGrader,
 )
+from skill_lens_core.loading.parsing.validation import LocatedValue
 
 CLAUDE_CODE_TOOLS = frozenset(
     {"Read", "Write", "Edit", "Bash", "Skill", "Glob", "Grep", "Agent", "Task", "ToolSearch"}

@@ -1,13 +1,10 @@
-"""The graders of a `claude plugin eval` case."""
+"""The graders of a `claude plugin eval` case, as its files spell them."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
-from skill_lens_core.models.checks import Artifact, JudgeSpec
 from skill_lens_core.models.fields import Amount, Count, Flag, NonBlank, SafePath, UserModel
 
 
@@ -46,7 +43,7 @@ class Grader(UserModel):
 
     @property
     def needs_skill(self) -> bool:
-        """Scoring it in a run without the skill would only flatter the skill."""
+        """Whether it is about the skill itself, and so is left out of a run without it."""
         return self.arm == "with-only"
 
     @property
@@ -91,46 +88,3 @@ class FileExistsGrader(Grader):
 class LlmGrader(Grader):
     criteria: NonBlank
     focus: Target = "last_message"
-
-    @property
-    def statement(self) -> str:
-        if isinstance(self.focus, FileTarget):
-            subject = f"the file {self.focus.path}"
-        else:
-            subject = _SUBJECTS[self.focus]
-        return f"{self.name} (judged on {subject}): {self.criteria.strip()}"
-
-
-_SUBJECTS = {
-    "last_message": "the final reply alone",
-    "trace": "the tool calls and the final reply",
-    "files": "the names of the files written",
-    "mock_calls": "the calls to mocked tools",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Graders:
-    """All the graders of one case."""
-
-    items: tuple[Grader, ...]
-    plugin: str
-    """Claude Code lists the skills under test as `plugin:skill`."""
-
-    def without_skill(self) -> "Graders":
-        return replace(self, items=tuple(g for g in self.items if not g.needs_skill))
-
-    @property
-    def rubric(self) -> JudgeSpec | None:
-        judged = [grader for grader in self.items if isinstance(grader, LlmGrader)]
-        # Those that a baseline leaves out come last, so that an id means the same in both arms.
-        return _rubric(sorted(judged, key=lambda grader: grader.needs_skill)) if judged else None
-
-
-def _rubric(graders: Iterable[LlmGrader]) -> JudgeSpec:
-    statements = {grader.statement: grader.focus for grader in graders}
-    foci = list(dict.fromkeys(statements.values()))
-    shown: dict[str, Literal["tools", "files"]] = {"trace": "tools", "files": "files"}
-    artifacts: list[Artifact] = [focus.path for focus in foci if isinstance(focus, FileTarget)]
-    include = [exhibit for focus, exhibit in shown.items() if focus in foci]
-    return JudgeSpec(rubric=list(statements), include=include, artifacts=artifacts)

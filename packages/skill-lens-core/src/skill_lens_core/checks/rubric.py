@@ -1,0 +1,37 @@
+"""Checks that the judge decides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from skill_lens_core.models.checks import JudgeSpec
+from skill_lens_core.models.conditions import (
+    CannotGrade,
+    CaseCheck,
+    Condition,
+    FinishedRun,
+    Verdict,
+)
+
+
+def rubric_checks(written: JudgeSpec) -> Iterator[CaseCheck]:
+    """One check for each statement of the rubric."""
+    location = ("judge", "artifacts") if written.artifacts else ("judge",)
+    for number, statement in enumerate(written.rubric, 1):
+        item = RubricItem(written.model_copy(update={"rubric": [statement]}))
+        yield CaseCheck(f"r{number}", item, "judge", location, statement)
+
+
+@dataclass(frozen=True)
+class RubricItem(Condition):
+    """The judge finds one statement true. All of a case's statements go in one request."""
+
+    spec: JudgeSpec
+
+    def question(self) -> JudgeSpec:
+        return self.spec
+
+    def file_patterns(self) -> list[list[str]]:
+        return [[file] if isinstance(file, str) else file.glob for file in self.spec.artifacts]
+
+    async def grade(self, run: FinishedRun) -> Verdict:
+        raise CannotGrade("only a judge can grade a rubric")

@@ -1,0 +1,72 @@
+"""Give checks their view of a run: its result, its files and its sandbox."""
+
+from skill_lens_core.environment.base import Environment
+from skill_lens_core.environment.files import FileTree, Missing, Refused
+from skill_lens_core.guards.code import CodeCheckRunner
+from skill_lens_core.guards.context import GuardContext
+from skill_lens_core.guards.scope import episodes
+from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.conditions import CannotGrade, CodeReference, Verdict
+from skill_lens_core.models.results import RunResult
+
+_FILES_LISTED = 20
+
+
+class RunInEnvironment:
+    """The `FinishedRun` of one work item. It raises Refused for a file that cannot be read."""
+
+    def __init__(
+        self, case: EvalCase, result: RunResult, environment: Environment, code: CodeCheckRunner
+    ) -> None:
+        self.case, self.result = case, result
+        self._environment, self._code = environment, code
+
+    def find_file(self, path: str | None, globs: list[str] | None) -> str:
+        try:
+            found = path or self._files.only_match(globs or [])
+            self.require_file(found)
+        except Missing as refusal:
+            raise Missing(f"{refusal}; the workspace holds {self._listing()}") from None
+        return found
+
+    def require_file(self, path: str) -> None:
+        self._files.regular_file(path)
+
+    def read_text(self, path: str) -> str:
+        return self._files.read_text(path, self._environment.settings.max_file_bytes, "utf-8")
+
+    def read_bytes(self, path: str) -> bytes:
+        return self._files.read_bytes(path, self._environment.settings.max_file_bytes)
+
+    def created_files(self) -> list[str]:
+        supplied = {file.target for file in self.case.inputs}
+        return [path for path in self._files.sizes() if path not in supplied]
+
+    def loaded_skills(self) -> list[str]:
+        if any(prompt.triggered is None for prompt in self.result.prompts):
+            raise CannotGrade("this runner cannot tell which skills loaded")
+        loaded: list[str] = []
+        for episode in episodes(self.case, self.result):
+            loaded += episode.loads
+        return loaded
+
+    async def run_code(self, reference: CodeReference) -> Verdict:
+        task, result = "\n\n".join(self.case.prompts), self.result
+        context = GuardContext(
+            "post_run", task, self._environment, result.output, result.tool_calls
+        )
+        skill = result.prompts[-1].forced
+        return Verdict(*await self._code.run(self.case.code[reference], context, skill))
+
+    @property
+    def _files(self) -> FileTree:
+        if self._environment.workspace is None:
+            raise Refused("there is no workspace")
+        return self._environment.workspace
+
+    def _listing(self) -> str:
+        paths = list(self._files.sizes())
+        listing = ", ".join(paths[:_FILES_LISTED]) or "no file"
+        if len(paths) > _FILES_LISTED:
+            listing += f" and {len(paths) - _FILES_LISTED} more"
+        return listing

@@ -1,0 +1,50 @@
+"""A case as a YAML eval file spells it."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from skill_lens_core.checks.assertions import WrittenAssertion, assertion_check
+from skill_lens_core.checks.budget import budget_checks
+from skill_lens_core.checks.rubric import rubric_checks
+from skill_lens_core.checks.trajectory import trajectory_checks
+from skill_lens_core.models.case import Mode, Session, WorkspaceSpec
+from skill_lens_core.models.checks import Budget, JudgeSpec, Trajectory
+from skill_lens_core.models.conditions import CaseCheck
+from skill_lens_core.models.fields import NonBlank, UserModel
+from skill_lens_core.models.mocks import MockTool
+
+CHECK_KEYS = ("assertions", "trajectory", "budget", "judge")
+
+_NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
+
+
+class WrittenCase(UserModel):
+    """One entry of `cases`. A key that is not in `CHECK_KEYS` is a field of `EvalCase` too."""
+
+    name: NonBlank
+    task: NonBlank | None = None
+    sessions: Annotated[list[Session], Field(min_length=2)] | None = None
+    turns: Annotated[list[NonBlank], Field(min_length=2)] | None = None
+    mode: Mode = "loaded"
+    tags: Annotated[list[str], _NullIsEmpty] = Field(default_factory=list)
+    skills: Annotated[list[NonBlank], _NullIsEmpty] = Field(default_factory=list)
+    workspace: WorkspaceSpec | None = None
+    tools: Annotated[list[MockTool], _NullIsEmpty] = Field(default_factory=list)
+    assertions: Annotated[list[WrittenAssertion], _NullIsEmpty] = Field(default_factory=list)
+    trajectory: Trajectory | None = None
+    budget: Budget | None = None
+    judge: JudgeSpec | None = None
+
+    def checks(self) -> tuple[CaseCheck, ...]:
+        checks = [assertion_check(entry, index) for index, entry in enumerate(self.assertions)]
+        if self.trajectory:
+            checks += trajectory_checks(self.trajectory)
+        if self.budget:
+            checks += budget_checks(self.budget)
+        if self.judge:
+            checks += rubric_checks(self.judge)
+        return tuple(checks)
+
+    def other_fields(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key not in CHECK_KEYS}

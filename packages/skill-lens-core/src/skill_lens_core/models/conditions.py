@@ -1,0 +1,176 @@
+"""The one form of a check, to which every file format is lowered.
+
+A `CaseCheck` gives a `Condition` its id, description and weight. Each kind of check is a subclass
+of `Condition`, in `skill_lens_core.checks`. Other code asks a condition what it needs, and never
+which kind it is.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
+
+from skill_lens_core.models.results import RunResult
+
+if TYPE_CHECKING:
+    from skill_lens_core.models.case import EvalCase
+    from skill_lens_core.models.checks import JudgeSpec
+
+LimitName = Literal["max_tokens", "max_cost_usd", "max_calls"]
+"""The limits that stop a run while it is going."""
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    evidence: str
+
+
+class CannotGrade(Exception):
+    """The run does not allow a verdict, so its outcome errors with this message."""
+
+
+class NotRecorded(CannotGrade):
+    """The runner does not record the thing that the message names."""
+
+
+class NotMeasured(Exception):
+    """A figure is unknown. The check fails, but does not lower the score."""
+
+
+class CodeReference(NamedTuple):
+    """A script or a function, as an eval file names it."""
+
+    path: str
+    is_function: bool
+
+
+class ExpectedLoad(NamedTuple):
+    """Skills that the agent should load, in this order, or should not load."""
+
+    skills: tuple[str, ...]
+    """Empty for the case's own skill."""
+    wanted: bool
+
+
+class RunnerTools(Protocol):
+    """Which tools a runner's agent has."""
+
+    tool_kinds: Collection[str]
+    has_claude_code_tools: bool
+
+
+class FinishedRun(Protocol):
+    """What a condition grades. A file that is missing or unreadable fails the check that asks."""
+
+    case: "EvalCase"
+    result: RunResult
+
+    def find_file(self, path: str | None, globs: list[str] | None) -> str:
+        """The path, or else the globs' one match. If it is missing, the evidence lists the rest."""
+
+    def require_file(self, path: str) -> None:
+        """Fail the check unless this is a regular file in the workspace."""
+
+    def read_text(self, path: str) -> str:
+        """A workspace file as UTF-8, with any byte order mark left in."""
+
+    def read_bytes(self, path: str) -> bytes: ...
+
+    def created_files(self) -> list[str]:
+        """The sorted paths in the workspace, but for the case's input files."""
+
+    def loaded_skills(self) -> list[str]:
+        """The names of the skills that the agent loaded, in order."""
+
+    async def run_code(self, reference: CodeReference) -> Verdict:
+        """Run the script or the function that `Condition.code` named, in the sandbox."""
+
+
+class Condition(ABC):
+    """What must be true of a run. Only `grade` is required: by default it needs nothing."""
+
+    counts_loads_as_work: ClassVar[bool] = False
+    """An agent that loads a skill and then says nothing has still given it something to grade."""
+
+    @abstractmethod
+    async def grade(self, run: FinishedRun) -> Verdict:
+        """May raise CannotGrade or NotMeasured."""
+
+    def question(self) -> "JudgeSpec | None":
+        """The one statement that the judge decides, in place of `grade`, with what to show it."""
+        return None
+
+    def code(self) -> CodeReference | None:
+        """The author's code that it runs. Loading finds the file, and a sandbox is set up."""
+        return None
+
+    def file_patterns(self) -> Sequence[list[str]]:
+        """Each workspace file that it reads, as a path or as alternative globs."""
+        return ()
+
+    def needs_workspace(self) -> bool:
+        return bool(self.file_patterns())
+
+    def tool_names(self) -> Sequence[str]:
+        """The tools of the case that it names, which must exist."""
+        return ()
+
+    def expected_load(self) -> ExpectedLoad | None:
+        """Set if all that it asks is which skill loads, so that the run may end at that choice."""
+        return None
+
+    def limit(self) -> tuple[LimitName, float] | None:
+        """The limit past which it has failed, so that the run is stopped there."""
+        return None
+
+    def can_ask_for_no_reply(self) -> bool:
+        """Whether passing on an empty reply shows that the author wanted one."""
+        return False
+
+    def mistakes(self, case: "EvalCase") -> Iterable[str]:
+        """What is wrong with it in this case. Loading reports each at the check's line."""
+        return ()
+
+    def unmet_needs(self, check_id: str, runner: RunnerTools) -> Iterable[str]:
+        """Why it cannot be graded fairly under this runner. A reason blocks the case."""
+        return ()
+
+    def written(self) -> dict[str, Any]:
+        """Its keys as YAML spells them, for `list`."""
+        return {}
+
+    def identity(self) -> object:
+        """JSON that changes whenever its verdicts could, and holds no path of this machine."""
+        return [type(self).__name__, vars(self)]
+
+
+class WithoutSkill(StrEnum):
+    """What becomes of a check in a variant that has no skill at all."""
+
+    UNSTATED = "unstated"
+    """It is graded if the case is `loaded`. An `offered` case may be about the skill itself."""
+    GRADED = "graded"
+    """It is about the work alone, so even an `offered` case is run for it."""
+    LEFT_OUT = "left out"
+    """It is about the skill itself, so grading it there would only flatter the skill."""
+
+
+@dataclass(frozen=True, slots=True)
+class CaseCheck:
+    """One check of a case. Grading it gives a `Check`, with the same id."""
+
+    id: str
+    condition: Condition
+    evaluator: str
+    """The name of the score that reports show it under."""
+    location: tuple[str | int, ...] = ()
+    """The keys in its case at which a mistake in it is reported."""
+    description: str = ""
+    weight: float = 1.0
+    """Its share of the score. A case passes only if every check holds, whatever the weights."""
+    without_skill: WithoutSkill = WithoutSkill.UNSTATED
+
+    @property
+    def needs_judge(self) -> bool:
+        return self.condition.question() is not None
