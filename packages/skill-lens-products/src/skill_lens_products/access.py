@@ -13,6 +13,8 @@ from skill_lens_products.product import Product, SavedLogin
 
 @dataclass(frozen=True, slots=True)
 class RelayAccess:
+    """Access by an API key, which the relay holds outside the sandbox."""
+
     api: Api
     base_url: str
     key_variable: str
@@ -26,6 +28,8 @@ class RelayAccess:
 
 @dataclass(frozen=True, slots=True)
 class LoginAccess:
+    """Access by a subscription login, which has to be passed into the sandbox."""
+
     source: str
     """The variable or file that the credential comes from."""
     hosts: tuple[str, ...]
@@ -39,20 +43,27 @@ ModelAccess = RelayAccess | LoginAccess | None
 
 
 def find_access(product: Product, model: str, environment: Mapping[str, str]) -> ModelAccess:
-    """A key comes before a login, since a key stays outside the sandbox. Raises ValueError."""
-    api, login = product.api(model, environment), product.login
-    key = _first_set(api.key_variables, environment) if api else ""
-    own_url = environment.get(api.base_url_variable, "").strip() if api else ""
-    # A named server beats a login too: Copilot's may be a GITHUB_TOKEN that is set for other uses.
-    if api and (own_url or (key and api.default_base_url)):
-        return _relay_access(api, own_url, key or api.key_variables[-1], environment)
+    """Return the access that the environment gives, if any. Raises ValueError.
+
+    A key comes before a login, since a key stays outside the sandbox.
+    """
+    if api := product.api(model, environment):
+        key_variable = _first_set(api.key_variables, environment)
+        own_url = environment.get(api.base_url_variable, "").strip()
+        # A named server beats a login too, as Copilot's may be a GITHUB_TOKEN set for other uses.
+        if own_url or (key_variable and api.default_base_url):
+            return _relay_access(api, own_url, key_variable or api.key_variables[-1], environment)
+    login = product.login
     if login and (variable := _first_set(login.variables, environment)):
         return LoginAccess(variable, login.hosts, {variable: environment[variable]})
     return None
 
 
 def access_by_saved_login(product: Product, model: str, saved: SavedLogin) -> ModelAccess:
-    """A saved API key is relayed like any other. Raises ValueError."""
+    """Return the access that a saved login gives.
+
+    A saved API key is relayed like any other. Raises ValueError.
+    """
     if saved.key and (api := product.api(model, {})):
         return _relay_access(api, "", saved.name, {saved.name: saved.key})
     if saved.has_expired:
@@ -62,6 +73,7 @@ def access_by_saved_login(product: Product, model: str, saved: SavedLogin) -> Mo
 
 
 def how_to_get_access(product: Product, model: str, environment: Mapping[str, str]) -> str:
+    """Return the advice for a user who has no credential for this product."""
     ways = []
     if api := product.api(model, environment):
         server = "" if api.default_base_url else f"{api.base_url_variable} and "
@@ -72,11 +84,12 @@ def how_to_get_access(product: Product, model: str, environment: Mapping[str, st
 
 
 def secrets_among(names: Iterable[str], environment: Mapping[str, str]) -> list[str]:
+    """Return the names that look like a secret's and are set in the environment."""
     return [name for name in names if is_secret_name(name) and environment.get(name)]
 
 
-def _first_set(names: Iterable[str], environment: Mapping[str, str]) -> str:
-    return next((name for name in names if environment.get(name, "").strip()), "")
+def _first_set(names: Iterable[str], environment: Mapping[str, str]) -> str | None:
+    return next((name for name in names if environment.get(name, "").strip()), None)
 
 
 def _relay_access(

@@ -24,7 +24,10 @@ _COMMAND = re.compile(r"/(?:\S+:)?(\S+)")
 
 
 class SkillHooks:
-    """For one conversation. `judge` grades the checks that have a `prompt`. Raises UserError."""
+    """Enforces the shipped checks in one conversation of the Claude Agent SDK.
+
+    `judge` grades the checks that have a `prompt`. Raises UserError.
+    """
 
     def __init__(
         self,
@@ -50,16 +53,17 @@ class SkillHooks:
 
     @property
     def hooks(self) -> dict[HookEvent, list[HookMatcher]]:
-        """For `ClaudeAgentOptions(hooks=...)`."""
+        """The value to pass as `ClaudeAgentOptions(hooks=...)`."""
         matcher = HookMatcher(hooks=[self._hook], timeout=_HOOK_SECONDS, on_failure="block")
         return {cast(HookEvent, event): [matcher] for event in (_PROMPT_EVENT, *STAGES)}
 
     @property
     def denials(self) -> list[Denial]:
+        """The calls that the checks have denied so far."""
         return self._monitor.record.denials
 
     async def score(self) -> EvalScore:
-        """Once the agent has answered: every check, as the evaluator `guard` reports them."""
+        """Score every check as the evaluator `guard` would, once the agent has answered."""
         await self._end_prompt()
         if self._fault or not self._tasks:
             return self._guards.error(self._fault or "the hooks were never called")
@@ -96,8 +100,9 @@ class SkillHooks:
 
     async def _begin_prompt(self, task: str) -> None:
         await self._end_prompt()
-        named = _COMMAND.match(task)
-        self._monitor.begin(task, named[1] if named and named[1] in self._names else None)
+        command = _COMMAND.match(task)
+        named_skill = command[1] if command and command[1] in self._names else None
+        self._monitor.begin(task, named_skill)
         self._hook_handler.begin()
         self._tasks.append(task)
         self._reply = ""
@@ -105,11 +110,11 @@ class SkillHooks:
     async def _end_prompt(self) -> None:
         if len(self._prompts) == len(self._tasks):
             return
-        # A call that never ended was refused by the application's own permissions.
-        asked = (
-            replace(e.call, ran=False) if e.is_open else e.call for e in self._hook_handler.entries
-        )
-        calls = [one for call in asked for one in self._record(call)]
+        calls: list[ToolCall] = []
+        for entry in self._hook_handler.entries:
+            # A call that never ended was refused by the application's own permissions.
+            call = replace(entry.call, ran=False) if entry.is_open else entry.call
+            calls += self._record(call)
         self._monitor.mark_checked(calls)
         await self._monitor.end(self._reply, calls)
         self._calls += calls
@@ -119,7 +124,7 @@ class SkillHooks:
         )
 
     def _record(self, call: Call) -> list[ToolCall]:
-        """A plugin's skill is asked for as PLUGIN:NAME."""
+        """Record a call, with the PLUGIN: prefix taken off a skill's name."""
         if call.name == "Skill":
             name = str(call.arguments.get("skill")).rpartition(":")[2]
             call = replace(call, arguments=call.arguments | {"skill": name})

@@ -9,12 +9,15 @@ from skill_lens_mcp_bridge import Lookup, Spec, ToolSpec
 
 
 def bridge_spec(tools: Iterable[MockTool], record: PurePath | str = "") -> Spec:
-    """`record` is the file for list and call events, by the path that the bridge will see."""
+    """Build the bridge's spec for these mock tools.
+
+    `record` is the file for list and call events, by the path that the bridge will see.
+    """
     return Spec(version="1", record=str(record), no_match=NO_MATCH, tools=list(map(_tool, tools)))
 
 
 def bridge_spec_text(tools: Iterable[MockTool]) -> str:
-    """The spec as a file. It is ASCII, so that no shell or locale can garble it."""
+    """Return the spec as JSON text, in ASCII so that no shell or locale can garble it."""
     return json.dumps(bridge_spec(tools), indent=2) + "\n"
 
 

@@ -1,18 +1,16 @@
-"""One conversation with a product: its home, its way out, and one launch for each prompt."""
+"""One conversation with a product: its directories, its gateway and a launch for each prompt."""
 
 import asyncio
 import os
 import secrets
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skill_lens_core import UserError
 from skill_lens_core.provisional import (
     BARE_PYTHON,
-    CeilingReached,
     FileTree,
     MockTool,
     ProcessResult,
@@ -21,7 +19,6 @@ from skill_lens_core.provisional import (
     Stop,
     StopSignal,
     current_meter,
-    now,
     run_supervised,
     why_incomplete,
 )
@@ -29,13 +26,12 @@ from skill_lens_products.access import LoginAccess, RelayAccess
 from skill_lens_products.gateway.egress import EgressProxy
 from skill_lens_products.gateway.hosts import LOOPBACK
 from skill_lens_products.gateway.mocks import MockServer
-from skill_lens_products.gateway.model_request import ModelRequest
-from skill_lens_products.gateway.relay import Relay
-from skill_lens_products.gateway.server import Gateway
+from skill_lens_products.gateway.server import Gateway, Service
 from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.protocol import HookConfig
-from skill_lens_products.hooks.service import HookService, hook_command
+from skill_lens_products.hooks.service import hook_command
 from skill_lens_products.installation import Installation
+from skill_lens_products.launch_monitor import LaunchMonitor, RequestObserver, StopRule
 from skill_lens_products.login_check import LoginCheck
 from skill_lens_products.options import PROMPT
 from skill_lens_products.process_output import output_tail
@@ -46,18 +42,14 @@ from skill_lens_products.trace import Trace
 
 # Loopback inside is private, so one port serves every run. It is below the ephemeral range.
 _INSIDE_PORT = 29170
-_POLL_SECONDS = 0.5
 # JavaScript fires a longer timer at once.
 _LONGEST_HOOK_SECONDS = 2**31 // 1000
-
-StopRule = Callable[[LaunchSpend, Callable[[], Trace]], Stop | None]
-"""Asked before each model request whether the launch should end, given what it has done."""
-RequestObserver = Callable[[ModelRequest, Callable[[], Trace]], Awaitable[None]]
-"""Shown each model request before the referee is asked."""
 
 
 @dataclass(frozen=True, slots=True)
 class LaunchResult:
+    """What came of one launch of a product."""
+
     trace: Trace
     """Its `output` is the whole answer, as far as the relay or the product tells."""
     spend: LaunchSpend
@@ -67,6 +59,8 @@ class LaunchResult:
 
 
 class Conversation:
+    """Launches a product once for each prompt, in the same home and session."""
+
     def __init__(
         self,
         installation: Installation,
@@ -79,13 +73,13 @@ class Conversation:
     ) -> None:
         if installation.prepared is None:
             raise RuntimeError("call preflight before using a product")
-        self._installation, self._prepared = installation, installation.prepared
-        self._product, self._layout = installation.product, installation.prepared.layout
+        self._installation = installation
+        self._prepared = installation.prepared
+        self._product = installation.product
+        self._layout = installation.prepared.layout
         scratch = cleanup.enter_context(ScratchDirectory())
-        self.directories, self._sealed_directory = (
-            self._layout.directories(scratch, workspace),
-            scratch / "hooks",
-        )
+        self.directories = self._layout.directories(scratch, workspace)
+        self._sealed_directory = scratch / "hooks"
         self.hook_handler: HookHandler | None = None
         """Set before the first prompt, to give the product hooks."""
         self.mocks = MockServer(tools) if tools else None
@@ -102,117 +96,95 @@ class Conversation:
     async def ask(
         self, prompt: str, stop_rule: StopRule, observe: RequestObserver | None = None
     ) -> LaunchResult:
-        """Raises UserError if the credential is refused, and CeilingReached."""
+        """Launch the product with a prompt, and wait until it ends or `stop_rule` stops it.
+
+        Raises UserError if the credential is refused, and CeilingReached.
+        """
         current_meter().keep_slot()
-        stop_signal, stop, started, seconds = StopSignal(), None, now(), 0.0
-
-        def consult(spend: LaunchSpend) -> None:
-            nonlocal stop
-            if not stop_signal.reason and (
-                stop := stop_rule(spend, lambda: self._current_trace(stop_signal))
-            ):
-                stop_signal.stop(stop.note or "had done enough")
-
-        async def admit(model_request: ModelRequest) -> None:
-            assert relay is not None
-            if observe:
-                await observe(model_request, lambda: self._current_trace(stop_signal))
-            if hooks:
-                await hooks.check_untraced(model_request, self._product)
-            consult(relay.spend)
-
-        async def wind_up() -> None:
-            nonlocal seconds
-            seconds = now() - started
-            if relay and (stop or not stop_signal.reason):
-                await relay.drain()
-
-        provider, subagent = self._prepared.provider, self._product.subagent
-        overlay = self._product.judge_request if self._judging else {}
-        relay = (
-            Relay(provider, self._token, stop_signal, admit, overlay, subagent)
-            if provider
-            else None
-        )
-        hooks = (
-            HookService(self.hook_handler, stop_signal, lambda: self._current_trace(stop_signal))
-            if self.hook_handler
-            else None
-        )
-        sent_back = self._times_sent_back()
+        monitor = LaunchMonitor(self._product, stop_rule, observe, self.hook_handler)
+        if provider := self._prepared.provider:
+            overlay = self._product.judge_request if self._judging else {}
+            monitor.attach_relay(provider, self._token, overlay)
+        sent_back_before = self._times_sent_back()
         try:
-            finished = await self._launch(prompt, relay, hooks, stop_signal, consult, wind_up)
+            process = await self._launch(prompt, monitor)
         except (OSError, ValueError, Refused) as fault:
-            return LaunchResult(
-                Trace(), LaunchSpend(), f"{self._name} could not be started: {fault}", None, 0
-            )
-        trace = self._product.parse(bytes(finished.stdout.data) + self._usage_line())
-        if relay and relay.fatal_error:
-            raise relay.fatal_error
-        if hooks and isinstance(hooks.fault, UserError | CeilingReached):
-            raise hooks.fault
-        if self._times_sent_back() > sent_back:
+            error = f"{self._name} could not be started: {fault}"
+            return LaunchResult(Trace(), LaunchSpend(), error, stop=None, seconds=0)
+        trace = self._product.parse(bytes(process.stdout.data) + self._usage_line())
+        monitor.raise_fatal_error()
+        if self._times_sent_back() > sent_back_before:
             # Codex's trace does not show where a stop check turned a reply down.
             trace.keep_last_message()
-        if relay:
+        return self._result(process, trace, monitor)
+
+    def _result(self, process: ProcessResult, trace: Trace, monitor: LaunchMonitor) -> LaunchResult:
+        """Take the answer and the spend from the relay if there is one, and else from the trace."""
+        error: str | None = None
+        if relay := monitor.relay:
             spend = relay.spend
-            answer, incomplete = relay.replies.final(trace.output)
-            error = relay.failure or ("" if stop_signal.reason else incomplete)
-            if not stop:
-                trace.output = answer
+            answer = relay.replies.final(trace.output)
+            if relay.failure:
+                error = relay.failure
+            elif not monitor.stop_signal.reason:
+                error = answer.fault
+            if not monitor.stop:
+                trace.output = answer.text
         else:
             self._login_check.check(self._name, trace)
             spend = reported_spend(self._product, trace, self._previous_trace)
-            error = "" if trace.error else why_incomplete(trace.stop_reason)
+            if not trace.error:
+                error = why_incomplete(trace.stop_reason)
         self._previous_trace = trace
-        failure = None if stop else error or self._error(finished, stop_signal, trace)
-        return LaunchResult(trace, spend, failure, stop, seconds)
+        if monitor.stop:
+            error = None
+        elif not error:
+            error = self._error(process, monitor.stop_signal, trace)
+        return LaunchResult(trace, spend, error, monitor.stop, monitor.seconds)
 
     @property
     def _name(self) -> str:
         return self._product.name
 
-    async def _launch(
-        self,
-        prompt: str,
-        relay: Relay | None,
-        hooks: HookService | None,
-        stop_signal: StopSignal,
-        consult: Callable[[LaunchSpend], None],
-        wind_up: Callable[[], Awaitable[None]],
-    ) -> ProcessResult:
-        launch, egress = self._recipe(), self.egress
+    async def _launch(self, prompt: str, monitor: LaunchMonitor) -> ProcessResult:
+        recipe = self._recipe()
         if self._previous_trace is None:
-            self._write_files(launch)
-        services = {self._mock_service: self.mocks.serve} if self.mocks else {}
-        services |= {self._hook_service: hooks.serve} if hooks else {}
-        policy = self._layout.policy(self.directories, [self._port, *egress.loopback_ports])
-        if launch.sealed:
+            self._write_files(recipe)
+        services: dict[str, Service] = {}
+        if self.mocks:
+            services[self._mock_service] = self.mocks.serve
+        if monitor.hooks:
+            services[self._hook_service] = monitor.hooks.serve
+        policy = self._layout.policy(self.directories, [self._port, *self.egress.loopback_ports])
+        if recipe.sealed:
             policy = replace(policy, readable=(*policy.readable, str(self._sealed_directory)))
         env = self._layout.environment(self.directories, self._url)
-        env |= self._layout.cache_variable(self._product.unpacks) | launch.env
-        command, options = self._installation.command, self._installation.options
-        argv = [self._prepared.executable, *(prompt if a == PROMPT else a for a in command[1:])]
-        async with aclosing(Gateway(self._port, relay, egress, services)) as gateway:
+        env |= self._layout.cache_variable(self._product.unpacks) | recipe.env
+        async with aclosing(Gateway(self._port, monitor.relay, self.egress, services)) as gateway:
             if self._listener:
                 gateway.listen(self._port, self._listener.dup())
-            poller = None if relay else asyncio.create_task(self._poll(stop_signal, consult))
+            poller = None if monitor.relay else asyncio.create_task(monitor.poll_trace())
             try:
-                finished = await run_supervised(
+                process = await run_supervised(
                     self._layout.sandbox,
-                    [*argv, *launch.args, *options.args, *launch.last_args],
+                    self._argv(prompt, recipe),
                     policy,
                     self._installation.limits,
                     env=env,
-                    stdin=b"" if options.command else prompt.encode(),
-                    stop_signal=stop_signal,
+                    stdin=b"" if self._installation.options.command else prompt.encode(),
+                    stop_signal=monitor.stop_signal,
                     port_forwarder=gateway.port_forwarder,
                 )
             finally:
                 if poller:
                     poller.cancel()
-            await wind_up()
-        return finished
+            await monitor.finish()
+        return process
+
+    def _argv(self, prompt: str, recipe: LaunchRecipe) -> list[str]:
+        args = [prompt if arg == PROMPT else arg for arg in self._installation.command[1:]]
+        args += [*recipe.args, *self._installation.options.args, *recipe.last_args]
+        return [self._prepared.executable, *args]
 
     def _recipe(self) -> LaunchRecipe:
         if not self._installation.is_preset:
@@ -257,27 +229,24 @@ class Conversation:
         )
 
     def _write_files(self, launch: LaunchRecipe) -> None:
-        """Only before the first launch, while no agent can have left a link in the home."""
+        """Write the recipe's files.
+
+        This is safe only before the first launch, while no agent can have left a link in the home.
+        """
         home = Path(self.directories.sources[self.directories.home])
         for directory, files in ((home, launch.files), (self._sealed_directory, launch.sealed)):
             for name, text in files.items():
                 (directory / name).parent.mkdir(parents=True, exist_ok=True)
                 (directory / name).write_text(text, encoding="utf-8")
 
-    async def _poll(self, stop_signal: StopSignal, consult: Callable[[LaunchSpend], None]) -> None:
-        """With no relay to count requests, the trace has to tell. Its last reply is under way."""
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            consult(LaunchSpend(requests=len(self._current_trace(stop_signal).replies) - 1))
-
     def _times_sent_back(self) -> int:
-        tallies = self.hook_handler.monitor.record.tallies.values() if self.hook_handler else ()
-        return sum(tally.sent_back for tally in tallies)
-
-    def _current_trace(self, stop_signal: StopSignal) -> Trace:
-        return self._product.parse(bytes(stop_signal.stdout))
+        """Count the replies that a stop check has turned down in this conversation."""
+        if self.hook_handler is None:
+            return 0
+        return sum(tally.sent_back for tally in self.hook_handler.monitor.record.tallies.values())
 
     def _usage_line(self) -> bytes:
+        """Return the product's usage file as a last line for its trace, if one is needed."""
         if self._product.usage_file and not self.relayed:
             with suppress(Refused):
                 home = FileTree(self.directories.sources[self.directories.home])

@@ -23,30 +23,37 @@ _CATCH_UP_STEP = 0.01
 
 
 class EarlyStop:
+    """Decides when a launch has chosen its skill or taken its last turn."""
+
     def __init__(
         self, product: Product, skill: Skill, case: EvalCase, load_detector: SkillLoadDetector
     ) -> None:
-        self._product, self._skill, self._case, self._load_detector = (
-            product,
-            skill,
-            case,
-            load_detector,
-        )
+        self._product = product
+        self._skill = skill
+        self._case = case
+        self._load_detector = load_detector
         self.limit = TurnLimit()
         """What to report of the turn limit that ended the launch, if one did."""
         self._recorder = CallRecorder(product, load_detector, case.tools)
         self._first_limit = min(case.max_turns or inf, case.decision_turns or inf)
         self._applies = bool(case.stop_on_load) or self._first_limit < inf
         self._unprinted = 0
+        """How many calls the trace never showed, which are not waited for again."""
         self._history_lengths: set[int] = set()
         """How many calls the agent had made at each of its requests. A retry adds nothing."""
 
     async def observe(
         self, model_request: ModelRequest, current_trace: Callable[[], Trace]
     ) -> None:
-        """A request can arrive before the product has printed the calls that it answers."""
+        """Count a model request and, if it may end the launch, wait for the trace to catch up.
+
+        A request can arrive before the product has printed the calls that it answers.
+        """
         self._load_detector.observe(model_request)
-        if not self._applies or (calls := self._main_agent_history(model_request)) is None:
+        if not self._applies:
+            return
+        calls = self._main_agent_history(model_request)
+        if calls is None:
             return
         self._history_lengths.add(len(calls))
         is_decided = self._is_decided(calls)
@@ -55,6 +62,7 @@ class EarlyStop:
             await self._catch_up(current_trace, made, is_decided=is_decided)
 
     def check(self, spend: LaunchSpend, current_trace: Callable[[], Trace]) -> Stop | None:
+        """Return a normal stop if the case needs no more of this launch."""
         if not self._applies:
             return None
         calls = list(current_trace().calls.values())
@@ -66,14 +74,17 @@ class EarlyStop:
             return NORMAL_STOP
         if turns < self._first_limit:
             return None
-        recorded = [one for call in calls for one in self._recorder(call)]
-        if (limit := turn_limit(self._case, turns, recorded)) is None:
+        limit = turn_limit(self._case, turns, self._recorder.record_all(calls))
+        if limit is None:
             return None
         self.limit = limit
         return NORMAL_STOP
 
     def _main_agent_history(self, model_request: ModelRequest) -> list[Call] | None:
-        """None for a subagent's request, and for one on the side, which offers no tools."""
+        """Return the calls in the history of a request that the main agent made.
+
+        The result is None for a subagent's request, and for one on the side, which offers no tools.
+        """
         with suppress(LookupError, TypeError, AttributeError):
             if model_request.tools and not self._product.subagent(
                 model_request.headers, model_request.body
@@ -99,7 +110,9 @@ class EarlyStop:
             await asyncio.sleep(_CATCH_UP_STEP)
 
     def _is_decided(self, calls: Iterable[Call]) -> bool:
-        loaded = (name for call in calls for name in self._load_detector.loaded_by(call))
-        loads = [ToolCall("", loads_skill=name) for name in loaded]
+        loads = []
+        for call in calls:
+            for name in self._load_detector.loaded_by(call):
+                loads.append(ToolCall("", loads_skill=name))
         loads += self._load_detector.loads_in_prompt(self._case.task or "")
         return decided(self._case, self._skill, loads)

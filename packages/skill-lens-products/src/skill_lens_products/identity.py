@@ -17,7 +17,10 @@ _MOST_BYTES = 100 * 2**20
 
 
 def fingerprint(installation: Installation) -> Any:
-    """None where something that we cannot see could have changed the agent."""
+    """Return the data that identifies this product's agent in the store's key.
+
+    It is None where something that we cannot see could have changed the agent.
+    """
     prepared, options, settings = installation.prepared, installation.options, installation.settings
     if not (prepared and prepared.version and prepared.layout.isolated) or options.command:
         return None
@@ -41,7 +44,7 @@ def fingerprint(installation: Installation) -> Any:
 
 
 def _variable_digests(installation: Installation) -> dict[str, str]:
-    """A digest of each passed value, since any may change the agent, apart from rotating tokens."""
+    """Digest each passed value, since any may change the agent, apart from rotating tokens."""
     digests = {}
     for name in sorted(installation.options.pass_env or ()):
         if (value := os.environ.get(name)) is not None:
@@ -51,13 +54,14 @@ def _variable_digests(installation: Installation) -> dict[str, str]:
 
 
 def _content_digests(roots: Iterable[str], hidden: Collection[str]) -> list[str] | None:
-    """A digest of what the agent can read under each; None if that is too much to read."""
+    """Digest what the agent can read under each root, or return None if that is too much."""
     digests = []
     try:
         for root in map(os.path.realpath, roots):
-            files, digest = list(islice(_files(root, hidden), _MOST_FILES + 1)), hashlib.sha256()
+            files = list(islice(_files(root, hidden), _MOST_FILES + 1))
             if len(files) > _MOST_FILES or sum(map(os.path.getsize, files)) > _MOST_BYTES:
                 return None
+            digest = hashlib.sha256()
             for file in sorted(files):
                 digest.update(os.fsencode(file.removeprefix(root)) + b"\0")
                 digest.update(hashlib.sha256(Path(file).read_bytes()).digest())

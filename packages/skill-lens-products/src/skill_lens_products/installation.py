@@ -50,6 +50,8 @@ _INSTALLATIONS: "WeakValueDictionary[tuple[str, int], Installation]" = WeakValue
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PreparedProduct:
+    """What preflight found and set up, which every launch of the product uses."""
+
     executable: str
     version: str = ""
     access: ModelAccess
@@ -59,6 +61,8 @@ class PreparedProduct:
 
 
 class Installation:
+    """A product on this machine, with the options that the config gives it."""
+
     def __init__(self, product: Product, settings: Settings) -> None:
         self.product, self.settings = product, settings
         self.options = runner_options(settings, product.name, _options_class(product))
@@ -69,16 +73,20 @@ class Installation:
 
     @classmethod
     def of(cls, product: Product, settings: Settings) -> "Installation":
+        """Return the one installation that a product's runner and judge share."""
         return _INSTALLATIONS.setdefault((product.name, id(settings)), cls(product, settings))
 
     @property
     def is_preset(self) -> bool:
-        """False for `cli`, and where `command` names another program: its flags are unknown."""
+        """Whether the command is the product's own program, whose flags are known.
+
+        It is False for `cli`, and where `command` names another program.
+        """
         return bool(self.product.command) and Path(self.command[0]).stem == self.product.command[0]
 
     @property
     def model_name(self) -> str:
-        """As its provider knows it."""
+        """The model's name as its provider knows it."""
         return self.model.partition("/")[2] if self.product.model_names_provider else self.model
 
     @property
@@ -95,7 +103,7 @@ class Installation:
 
     @property
     def provider_hosts(self) -> list[Host]:
-        """Those of the product's maker and of its model, which an agent must not reach directly."""
+        """The hosts of the product's maker and model, which an agent must not reach directly."""
         names = list(self.product.own_hosts)
         if isinstance(access := self.access, RelayAccess):
             urls = (access.base_url, access.api.default_base_url)
@@ -110,19 +118,24 @@ class Installation:
 
     @property
     def access(self) -> ModelAccess:
-        """Known before preflight too, where a mistake that it will name reads as None."""
+        """How the product reaches its model.
+
+        It is known before preflight too. A mistake that preflight will report reads as None here.
+        """
         with suppress(ValueError):
             return self.prepared.access if self.prepared else self._find_access()
         return None
 
     def problem(self, message: str, *keys: str) -> Problem:
+        """Return a problem that points at this product's table in the config, if it has one."""
         if self.product.name not in self.settings.runners:
             return Problem(f"{self.product.name}: {message}")
         return blame_setting(self.settings, ("runners", self.product.name, *keys), message)
 
     def unmet_requirements(self) -> Iterator[Problem]:
-        """What this machine or the config must have first."""
-        table, isolated = f"[runners.{self.product.name}]", self.settings.product_sandbox != "off"
+        """Yield what this machine or the config lacks for the product to run."""
+        table = f"[runners.{self.product.name}]"
+        isolated = self.settings.product_sandbox != "off"
         if not self.command:
             yield self.problem(f'needs `command = ["program", "{{prompt}}"]` under {table}')
         elif not self._executable():
@@ -144,7 +157,10 @@ class Installation:
             yield self.problem(str(error))
 
     async def prepare(self, run: Preflight) -> PreparedProduct:
-        """Makes no model request. Raises UserError."""
+        """Check the requirements, set up the sandbox and try the program, once for a run.
+
+        It makes no model request. Raises UserError.
+        """
         if self.prepared is None:
             problems = Problems(self.unmet_requirements())
             with problems.collect():
@@ -159,7 +175,7 @@ class Installation:
         await self._cleanup.aclose()
 
     def _find_access(self) -> ModelAccess:
-        """None where the product finds its own way to a model. Raises ValueError."""
+        """Return the access, or None if the product finds its own way. Raises ValueError."""
         if not self.is_preset:
             return None
         passed = secrets_among(self.options.pass_env or (), os.environ)
@@ -180,22 +196,28 @@ class Installation:
 
     @cached_property
     def _saved_login(self) -> SavedLogin | None:
-        """Read once, so that the tokens which are masked are those which went in."""
-        read = self.product.login.read_saved if self.product.login else None
-        return read(os.environ) if read and getattr(self.options, "copy_login", False) else None
+        """The login to copy, read once so that the tokens masked are those that went in."""
+        login = self.product.login
+        if login and login.read_saved and getattr(self.options, "copy_login", False):
+            return login.read_saved(os.environ)
+        return None
 
     def _assemble(self, sandbox: Sandbox, run: Preflight) -> PreparedProduct:
-        access, provider, executable = self._find_access(), None, self._executable()
+        access = self._find_access()
+        executable = self._executable()
+        provider = None
         if isinstance(access, RelayAccess):
             provider = Provider(access, self.settings)
             self._cleanup.push_async_callback(provider.aclose)
         isolated = self.settings.product_sandbox != "off"
         if isolated:
             harden_this_process()
-        shared = isolated and self.product.unpacks
+        cache = ""
+        if isolated and self.product.unpacks:
+            cache = str(self._cleanup.enter_context(ScratchDirectory()))
         login_hosts = access.hosts if isinstance(access, LoginAccess) else ()
         skills = (os.path.realpath(skill.directory) for skill in skills_of(run.suites))
-        layout = SandboxLayout.layout(
+        layout = SandboxLayout.build(
             executable,
             sandbox,
             isolated=isolated,
@@ -203,7 +225,7 @@ class Installation:
             read_paths=self.read_paths,
             passed=[*(self.options.pass_env or ()), *_login_variable(access)],
             withheld=access.api.key_variables if isinstance(access, RelayAccess) else (),
-            cache=str(self._cleanup.enter_context(ScratchDirectory())) if shared else "",
+            cache=cache,
             reads_preferences=self.is_preset and self.product.reads_preferences,
         )
         allowed = [Host.parse(host) for host in (*login_hosts, *self.options.allow_hosts)]
@@ -216,7 +238,7 @@ class Installation:
         )
 
     async def _version(self, prepared: PreparedProduct) -> str:
-        """It runs where the cases will, which shows that it can, and fills the cache."""
+        """Run `--version` in the sandbox, which proves that it starts and fills the cache."""
         if not self.is_preset:
             return ""
         layout, stop_signal = prepared.layout, StopSignal()
@@ -247,6 +269,7 @@ class Installation:
         return os.path.abspath(found) if found else ""
 
     def _from_config(self, path: str) -> str:
+        """Resolve a path against the directory of the config file."""
         config = self.settings.config_path
         return os.path.abspath(Path(config.parent if config else "", os.path.expanduser(path)))
 

@@ -19,10 +19,12 @@ _MOST_REQUESTS = 6
 
 
 class _LaunchFailed(Exception):
-    pass
+    """The product gave no reply to grade by."""
 
 
 class ProductJudge(ProductPlugin):
+    """Grades a request by asking a product, which is launched with no tools."""
+
     def __init__(self, product: Product, settings: Settings) -> None:
         super().__init__(product, settings)
         self._login_check = LoginCheck()
@@ -48,8 +50,10 @@ class ProductJudge(ProductPlugin):
             )
             result = await conversation.ask(f"{INSTRUCTIONS}\n\n{prompt}", _stop_rule)
         spends.append(result.spend)
-        if failure := result.error or (result.stop and result.stop.note):
-            raise _LaunchFailed(failure)
+        if result.error:
+            raise _LaunchFailed(result.error)
+        if result.stop and result.stop.note:
+            raise _LaunchFailed(result.stop.note)
         if result.trace.calls:
             raise MalformedVerdict("it used a tool, where it may only read what it is shown")
         return result.trace.output

@@ -24,12 +24,19 @@ _DIRECTORIES = Directories(
 _MACHINE_SPECIFIC_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR")
 # They change advice, refusals and concurrency, and nothing that an agent is sent or can do.
 _FIELDS_NOT_IN_KEY = (
-    *("install", "how_to_log_in", "own_hosts", "unusable_fetch_tool"),
-    *("needs", "hides_mocks", "judge_flags", "memory_mb"),
+    "install",
+    "how_to_log_in",
+    "own_hosts",
+    "unusable_fetch_tool",
+    "needs",
+    "hides_mocks",
+    "judge_flags",
+    "memory_mb",
 )
 
 
 def launch_identity(installation: Installation, prepared: PreparedProduct) -> dict[str, Any]:
+    """Return the part of the fingerprint that says how the product is launched."""
     return {
         "product": _data_fields(installation.product),
         "recipes": [asdict(launch) for launch in _recipes(installation, prepared)],
@@ -41,17 +48,17 @@ def launch_identity(installation: Installation, prepared: PreparedProduct) -> di
 
 
 def _data_fields(product: Product) -> dict[str, Any]:
-    """Every field that is plain data, so that a new one counts unless it is declared harmless."""
-    values = {
-        f.name: getattr(product, f.name)
-        for f in fields(product)
-        if f.name not in _FIELDS_NOT_IN_KEY
-    }
-    return {name: v for name, v in values.items() if isinstance(v, str | int | tuple | dict)}
+    """Return every field that is plain data, so that a new one counts unless it is exempted."""
+    data = {}
+    for field in fields(product):
+        value = getattr(product, field.name)
+        if field.name not in _FIELDS_NOT_IN_KEY and isinstance(value, str | int | tuple | dict):
+            data[field.name] = value
+    return data
 
 
 def _recipes(installation: Installation, prepared: PreparedProduct) -> Iterator[LaunchRecipe]:
-    """One for each kind of launch."""
+    """Yield a recipe for each kind of launch, with placeholders for this run's values."""
     access, relay = prepared.access, None
     if isinstance(access, RelayAccess):
         relay = RelayEndpoint(_URL, "@key", "@KEY_VARIABLE", access.is_own_server)
@@ -72,8 +79,10 @@ def _recipes(installation: Installation, prepared: PreparedProduct) -> Iterator[
 
 
 class _FixedPolicy(Policy):
+    """A policy whose rules do not depend on which paths this machine has."""
+
     def rules(self) -> list[tuple[str, Access]]:
-        """Without asking which paths this machine has."""
+        """Return the rule for each path, whether or not it exists."""
         rules: dict[str, Access] = dict.fromkeys(self.readable, "read")
         rules |= dict.fromkeys(self.writable, "write")
         rules |= dict.fromkeys(self.hidden, "hide")
@@ -81,6 +90,7 @@ class _FixedPolicy(Policy):
 
 
 def _confinement(actual: SandboxLayout) -> dict[str, Any]:
+    """Describe the sandbox's command and environment, with placeholders for paths."""
     sandbox = Sandbox(actual.sandbox.backend, "")
     layout = replace(
         actual,

@@ -12,6 +12,7 @@ _WHEN_UNKNOWN = 4 * 2**30
 
 
 def how_many_fit(megabytes_each: int, root: Path = Path("/")) -> int:
+    """Return how many processes of this size can run at once, which is at least one."""
     free = min([_free_on_machine(root), *_free_in_cgroups(root)])
     return max(1, int(free * _SHARE) // (megabytes_each * 10**6))
 
@@ -26,7 +27,7 @@ def _free_on_machine(root: Path) -> int:
 
 
 def _free_in_cgroups(root: Path) -> Iterator[int]:
-    """A limit may be set on this process's group or on any group above it."""
+    """Yield the free bytes under the limit of this process's cgroup and of each above it."""
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
@@ -37,7 +38,10 @@ def _free_in_cgroups(root: Path) -> Iterator[int]:
 
 
 def _free_in(group: Path) -> Iterator[int]:
-    """Page cache is given back on demand, so only anonymous and shared memory count as used."""
+    """Yield the free bytes in one cgroup, if it has a limit.
+
+    Page cache is given back on demand, so only anonymous and shared memory count as used.
+    """
     for name in ("memory.max", "memory.limit_in_bytes"):
         with suppress(OSError, ValueError):
             limit, stat = int((group / name).read_text()), (group / "memory.stat").read_text()

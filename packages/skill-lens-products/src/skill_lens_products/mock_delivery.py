@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 
 def unshown_mocks(mocks: Iterable[str], template: str, offered: Iterable[str]) -> list[str]:
-    """The mocks that are not among the offered tools. `template` gives the product's names."""
+    """Return the mocks that are not among the offered tools.
+
+    `template` gives the product's name for a mock.
+    """
     prefix = _normalised(template.partition("{tool}")[0])
     shown = {name for name in map(_normalised, offered) if name.startswith(prefix)}
     wanted = {mock: _normalised(template.format(tool=mock)) for mock in mocks}

@@ -42,7 +42,10 @@ def _check_variable_name(name: str) -> str:
 
 
 def _check_invoke_template(template: str) -> str:
-    fields = {found[1:] for found in Formatter().parse(template) if found[1] is not None}
+    fields = set()
+    for _, field, format_spec, conversion in Formatter().parse(template):
+        if field is not None:
+            fields.add((field, format_spec, conversion))
     task, name = ("task", "", None), ("name", "", None)
     if task not in fields or not fields <= {task, name}:
         raise ValueError("must use {task}, may use {name}, and no other field")
@@ -50,6 +53,8 @@ def _check_invoke_template(template: str) -> str:
 
 
 class Options(UserModel):
+    """The options that every product takes."""
+
     command: Annotated[Argv, AfterValidator(_check_command)] | None = None
     args: Annotated[list[str], AfterValidator(_check_args)] = Field(default_factory=list)
     allow_hosts: list[Annotated[str, AfterValidator(_check_host)]] = Field(default_factory=list)
@@ -61,13 +66,19 @@ class Options(UserModel):
 
 
 class PresetOptions(Options):
+    """The options of a product whose flags are known, so that it can be given a model."""
+
     model: str = ""
 
 
 class SavedLoginOptions(PresetOptions):
+    """The options of a product whose saved login can be copied into the sandbox."""
+
     copy_login: bool = False
 
 
 class CliOptions(Options):
+    """The options of `cli`, where the user says how the command takes a skill."""
+
     skills_dir: SafePath = ".agents/skills"
     invoke: Annotated[str, AfterValidator(_check_invoke_template)] = "{task}"

@@ -20,6 +20,8 @@ from skill_lens_products.sandbox_layout import USERS_PROXIES
 
 
 class ProductPlugin(BasePlugin):
+    """The base of a product's runner and judge, which tells core about the installation."""
+
     reads_only_inputs = True
 
     def __init__(self, product: Product, settings: Settings) -> None:
@@ -29,13 +31,16 @@ class ProductPlugin(BasePlugin):
         self.most_at_once = how_many_fit(product.memory_mb)
 
     def key_variables(self) -> list[str]:
-        """Where it would look for a key or a login."""
+        """Return the variables in which it looks for a key or a login."""
         login = list(self._product.login.variables) if self._product.login else []
         api = self._api()
         return [*(api.key_variables if api else ()), *login]
 
     def exposed_secrets(self) -> dict[str, str]:
-        """All that its agent can read from outside the case, by name. Core picks what is secret."""
+        """Return all that its agent can read from outside the case, by name.
+
+        Core picks which of it is secret.
+        """
         installation, mode = self._installation, self._installation.settings.product_sandbox
         passed = installation.options.pass_env or ()
         exposed = {name: os.environ[name] for name in passed if name in os.environ}
@@ -94,7 +99,7 @@ class ProductPlugin(BasePlugin):
             return None
 
     def _retirement_notice(self) -> str:
-        """It spells each model as this product's `model` takes it."""
+        """Return any notice that the model retires, naming models as this product does."""
         if (api := self._api()) is None:
             return ""
         notice = retirement_notice(f"{api.provider}:{self._installation.model_name}")
@@ -109,6 +114,7 @@ class ProductPlugin(BasePlugin):
         return ""
 
     def _trust(self, prepared: PreparedProduct) -> list[str]:
+        """List what the report says of the agent's permissions and credentials."""
         notes = ["permission prompts off"] if self._installation.is_preset else []
         layout, access = prepared.layout, prepared.access
         if isinstance(access, RelayAccess):
@@ -132,6 +138,7 @@ class ProductPlugin(BasePlugin):
         return "; ".join([detail, *self._blocked(prepared.egress)])
 
     def _blocked(self, egress: EgressProxy) -> list[str]:
+        """Describe the hosts that the agent was refused, and how to allow them."""
         providers = self._installation.provider_hosts
         its_own = sorted(entry for entry in egress.blocked if Host.parse(entry).is_among(providers))
         notes = []

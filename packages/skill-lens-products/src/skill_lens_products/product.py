@@ -49,7 +49,10 @@ class RelayEndpoint:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LaunchContext:
-    """What one launch is for. Paths are as the product will see them."""
+    """What a preset is told in order to build a recipe.
+
+    Paths are as the product will see them.
+    """
 
     model: str
     relay: RelayEndpoint | None
@@ -66,10 +69,16 @@ class LaunchContext:
     """Set if the case has shipped checks that must hear of events."""
     judging: bool = False
     resume: str = ""
+    """The id of the session to continue, if any."""
 
 
 @dataclass(frozen=True, slots=True)
 class LaunchRecipe:
+    """The arguments, variables and files for one launch.
+
+    The store's key holds the names of these fields, so renaming one discards stored results.
+    """
+
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
@@ -77,7 +86,7 @@ class LaunchRecipe:
     last_args: list[str] = field(default_factory=list)
     """They follow the user's `args`."""
     sealed: dict[str, str] = field(default_factory=dict)
-    """By name in `HookConfig.directory`."""
+    """Files that the agent can read and cannot change, by name in `HookConfig.directory`."""
 
 
 def _no_subagent(headers: Mapping[str, str], body: Json) -> str:
@@ -86,12 +95,21 @@ def _no_subagent(headers: Mapping[str, str], body: Json) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Product:
+    """Describes one agent product: how to launch it, and how to read what it does.
+
+    The store's key holds the names and values of the fields that are plain data, apart from those
+    that `launch_identity` exempts. Changing either discards stored results.
+    """
+
     name: str
     command: tuple[str, ...] = ()
     """Empty for `cli`, which has only the user's."""
     install: str = ""
+    """The command that installs it, for the message that it is missing."""
     launch: Callable[[LaunchContext], LaunchRecipe]
+    """Builds the recipe for one launch. It must have no side effects."""
     parse: Callable[[bytes], Trace]
+    """Reads its stdout, which may be cut off anywhere while it still runs."""
     memory_mb: int
     """What one run takes, with its launcher and a shell."""
 
@@ -117,13 +135,16 @@ class Product:
     usage_file: str = ""
     """A JSON file under the home that the parser gets as a last line."""
     totals_are_cumulative: bool = False
+    """The tokens and cost in a resumed launch's trace include those of the earlier launches."""
     judge_flags: tuple[str, ...] = ()
     """The flags that choose its tools, which a judge sets itself."""
     judge_request: Json = field(default_factory=dict)
     """Laid over a judge's model requests, where no flag takes every tool away."""
     hides_mocks: tuple[str, ...] = ()
+    """The flags that would hide the mock tools from the model."""
 
     skills_dir: str = ".agents/skills"
+    """Where it looks for skills, under the workspace."""
     force: str = ""
     """The prompt that makes it load `{name}`. With none, the instructions go in the prompt."""
     summons: str = ""
@@ -133,9 +154,12 @@ class Product:
     silent_reader: str = ""
     """A tool that reads a file, and whose result the trace leaves out."""
     mock_name: str = "{tool}"
+    """The template of its name for a mock tool."""
     kind_of: Callable[[str, Json], ToolKind | None] = lambda name, arguments: None
+    """Gives the kind of a call from the tool's name and the arguments."""
     delegates: tuple[str, ...] = ()
     """Tools that start a subagent whose calls are missing from the trace."""
     subagent: Callable[[Mapping[str, str], Json], str] = _no_subagent
     """Which subagent a model request is for, if any, by its headers and body."""
     hooks: HookProtocol | None = None
+    """How its hooks work. With none, it cannot enforce shipped checks while it runs."""

@@ -35,9 +35,12 @@ from skill_lens_products.unsupported_cases import unsupported_cases
 
 
 class ProductRunner(ProductPlugin):
+    """Runs a case by launching a product on it, with the skills in its workspace."""
+
     def __init__(self, product: Product, settings: Settings) -> None:
         super().__init__(product, settings)
-        options, reports_calls = self._installation.options, bool(product.command)
+        options = self._installation.options
+        reports_calls = bool(product.command)
         self.holds_conversations = self._installation.is_preset and options.command is None
         self.offers_several_skills = reports_calls
         self.tool_kinds = ("read", "write", "shell") if reports_calls else ()
@@ -55,8 +58,9 @@ class ProductRunner(ProductPlugin):
         problems.raise_any()
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
-        skills = [one for one in (skill, *context.neighbours) if not one.absent]
-        prompt, is_first_prompt = case.task or "", not context.conversation
+        skills = [offered for offered in (skill, *context.neighbours) if not offered.absent]
+        prompt = case.task or ""
+        is_first_prompt = not context.conversation
         forced = skill if is_first_prompt and case.mode == "loaded" and not skill.absent else None
         if is_first_prompt:
             context.conversation["product"] = self._start_conversation(skills, case, context)
@@ -75,29 +79,36 @@ class ProductRunner(ProductPlugin):
         result = await conversation.ask(prompt, stop_rule, early_stop.observe)
         charged = context.charged_to_the_runner - charged_before
         calls = load_detector.with_subagents(list(result.trace.calls.values()))
-        fault = ""
+        hook_fault = None
         if conversation.hook_handler:
-            calls, fault = await reconcile(
+            calls, hook_fault = await reconcile(
                 conversation.hook_handler, calls, stopped=bool(result.stop)
             )
-        recorded = [one for call in calls for one in recorder(call)]
+        recorded = recorder.record_all(calls)
         recorded += _untraced_mock_calls(recorded, conversation)
         prompt_loads = [] if forced else load_detector.loads_in_prompt(prompt)
         recorded = prompt_loads + recorded
         limit = TurnLimit() if decided(case, skill, recorded) else early_stop.limit
-        error = result.error or _unmeasured_error(conversation, result)
-        error = error or self._hidden_mocks_error(case, load_detector)
-        error = error or (f"{self.name} {fault}" if fault else None)
-        if is_first_prompt and not error and not prompt_loads:
-            error = delivery_error(self.name, skill, forced, load_detector, prompt)
+
+        error = (
+            result.error
+            or _unmeasured_error(conversation, result)
+            or self._hidden_mocks_error(case, load_detector)
+        )
+        if hook_fault and not error:
+            error = f"{self.name} {hook_fault}"
+        notes = []
+        if is_first_prompt and not prompt_loads:
+            error = error or delivery_error(self.name, skill, forced, load_detector, prompt)
+            notes += listing_notes(self.name, forced, load_detector)
+        if limit.note:
+            notes.append(limit.note)
+
         spend = result.spend
         stop = result.stop or _case_limit(case, context, spend, len(recorded))
-        notes = (
-            listing_notes(self.name, forced, load_detector)
-            if is_first_prompt and not prompt_loads
-            else []
-        )
-        notes += [limit.note] if limit.note else []
+        requested_model = spend.requested_model
+        if not conversation.relayed:
+            requested_model = _model_in_frontmatter(skill)
         return RunResult(
             output=result.trace.last_said if result.stop else result.trace.output,
             error=error or limit.error,
@@ -114,9 +125,7 @@ class ProductRunner(ProductPlugin):
             retry_cost_usd=dollars(max(0.0, charged - spend.cost_usd)),
             latency_ms=result.seconds * 1000,
             model=spend.model or result.trace.model or self._installation.model,
-            requested_model=spend.requested_model
-            if conversation.relayed
-            else _model_in_frontmatter(skill),
+            requested_model=requested_model,
             usage_note=spend.usage_note,
             cost_note=spend.cost_note,
             stopped_by=stop.limit if stop else "",
@@ -139,8 +148,9 @@ class ProductRunner(ProductPlugin):
         )
         root = conversation.directories.sources[conversation.directories.workspace]
         # Later sessions share the first one's workspace, and so its copies of the skills.
-        for skill in skills if workspace is None or context.earlier is None else ():
-            context.cleanup.enter_context(delivered(skill, root, self._skills_dir))
+        if workspace is None or context.earlier is None:
+            for skill in skills:
+                context.cleanup.enter_context(delivered(skill, root, self._skills_dir))
         return conversation
 
     def _forcing_prompt(self, skill: Skill, task: str, conversation: Conversation) -> str:
@@ -152,6 +162,7 @@ class ProductRunner(ProductPlugin):
     def _triggered(
         self, skill: Skill, calls: list[ToolCall], load_detector: SkillLoadDetector
     ) -> bool | None:
+        """Whether the skill loaded, or None if it may have loaded where we cannot see."""
         if triggered(skill, calls):
             return True
         delegated = any(call.name in self._product.delegates for call in calls)
@@ -159,7 +170,10 @@ class ProductRunner(ProductPlugin):
         return None if unseen else False
 
     def _hidden_mocks_error(self, case: EvalCase, load_detector: SkillLoadDetector) -> str | None:
-        """A check such as `forbidden` would hold for a tool that the model never saw."""
+        """Return an error if the model was not shown every mock tool.
+
+        A check such as `forbidden` would hold for a tool that the model never saw.
+        """
         names = [tool.name for tool in case.tools] if load_detector.requests_seen else []
         if hidden := unshown_mocks(names, self._product.mock_name, load_detector.tools_offered):
             return f"{self.name} never showed the model these mock tools: {', '.join(hidden)}"
@@ -179,9 +193,8 @@ class ProductRunner(ProductPlugin):
         monitor.use_directory(
             directories.sources[directories.workspace], directories.workspace, ignored=copies
         )
-        conversation.hook_handler = conversation.hook_handler or HookHandler(
-            monitor, self._hooks, recorder
-        )
+        if conversation.hook_handler is None:
+            conversation.hook_handler = HookHandler(monitor, self._hooks, recorder)
 
 
 def _model_in_frontmatter(skill: Skill) -> str:
@@ -193,9 +206,12 @@ def _model_in_frontmatter(skill: Skill) -> str:
 
 
 def _untraced_mock_calls(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:
-    """The bridge also knows of calls that no trace shows."""
-    shown, missing = Counter(call.name for call in recorded if call.kind is None and call.ran), []
-    for answered in conversation.mocks.take_answered() if conversation.mocks else ():
+    """Return the mock calls that the bridge answered and no trace shows."""
+    if conversation.mocks is None:
+        return []
+    shown = Counter(call.name for call in recorded if call.kind is None and call.ran)
+    missing = []
+    for answered in conversation.mocks.take_answered():
         shown[answered.name] -= 1
         if shown[answered.name] < 0:
             missing.append(answered)
@@ -203,6 +219,7 @@ def _untraced_mock_calls(recorded: list[ToolCall], conversation: Conversation) -
 
 
 def _unmeasured_error(conversation: Conversation, result: LaunchResult) -> str | None:
+    """Return an error if the product never listed the mock tools or never asked a model."""
     if conversation.mocks and not conversation.mocks.listed:
         return "the product never asked the MCP bridge for the case's mock tools"
     if conversation.relayed and not result.spend.requests and not result.stop:
@@ -217,17 +234,20 @@ def _stop_rule(
     spend: LaunchSpend,
     current_trace: Callable[[], Trace],
 ) -> Stop | None:
+    """Stop a launch that passed a limit of its case or has done all that the case needs."""
     counts_calls = "max_calls" in case.limits
     if stop := _case_limit(case, context, spend, len(current_trace().calls) if counts_calls else 0):
         return stop
     if stop := early_stop.check(spend, current_trace):
         return stop
-    if spend.requests >= (most := context.settings.max_requests):
+    most = context.settings.max_requests
+    if spend.requests >= most:
         return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
     return None
 
 
 def _case_limit(case: EvalCase, context: RunContext, spend: LaunchSpend, calls: int) -> Stop | None:
+    """Return the limit of the case that is passed, counting its earlier prompts too."""
     earlier = context.earlier or RunResult()
     return limit_passed(
         case,

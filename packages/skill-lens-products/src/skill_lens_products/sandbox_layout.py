@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from skill_lens_core.provisional import (
@@ -20,8 +19,18 @@ PIPE_SCRIPT = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 PASSED_ON = (
-    *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SHELL", "USER", "LOGNAME"),
-    *("SYSTEMROOT", "COMSPEC", "PATHEXT", *_CERTIFICATES),
+    "PATH",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "TZ",
+    "SHELL",
+    "USER",
+    "LOGNAME",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PATHEXT",
+    *_CERTIFICATES,
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 USERS_PROXIES = (*_PROXIES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
@@ -35,10 +44,13 @@ class Directories:
     home: str
     temporary: str
     sources: dict[str, str]
+    """The real path of each directory, by the path that the product sees."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SandboxLayout:
+    """The paths and variables that every launch of one product is given."""
+
     sandbox: Sandbox
     isolated: bool
     readable: tuple[str, ...]
@@ -48,7 +60,7 @@ class SandboxLayout:
     reads_preferences: bool
 
     @classmethod
-    def layout(
+    def build(
         cls,
         executable: str,
         sandbox: Sandbox,
@@ -61,22 +73,22 @@ class SandboxLayout:
         cache: str,
         reads_preferences: bool,
     ) -> "SandboxLayout":
-        programs = filter(None, (executable, *map(shutil.which, ("node", "python3", "rg"))))
-        readable = (
-            *toolchains_on(os.environ.get("PATH", ""), private),
-            *(path for program in programs for path in installation_of(program, private)),
-            *(os.path.abspath(path) for path in map(os.environ.get, _CERTIFICATES) if path),
-            *read_paths,
-            *SUPERVISOR_PATHS,
-            PIPE_SCRIPT,
-        )
+        """Work out from this machine what the product may read and what is hidden from it."""
+        readable = list(toolchains_on(os.environ.get("PATH", ""), private))
+        for program in (executable, *map(shutil.which, ("node", "python3", "rg"))):
+            if program:
+                readable += installation_of(program, private)
+        for name in _CERTIFICATES:
+            if path := os.environ.get(name):
+                readable.append(os.path.abspath(path))
+        readable += [*read_paths, *SUPERVISOR_PATHS, PIPE_SCRIPT]
         proxies = USERS_PROXIES if sandbox.backend == "none" else ()
         names = (*PASSED_ON, *proxies, *passed) if isolated else os.environ
         # A repository's history holds its eval files too, and the store holds answers.
-        records = (
-            os.path.join(place, name) for place in private for name in (".git", ".skill-lens")
-        )
-        hidden = (*private, *filter(os.path.exists, records))
+        hidden = tuple(private)
+        for directory in private:
+            records = (os.path.join(directory, ".git"), os.path.join(directory, ".skill-lens"))
+            hidden += tuple(filter(os.path.exists, records))
         policy = Policy(
             cwd="/", readable=tuple(dict.fromkeys(readable)), hidden=hidden
         ).simplified()
@@ -95,7 +107,10 @@ class SandboxLayout:
         return self.sandbox.backend != "none"
 
     def directories(self, scratch: Path, workspace: str | None) -> Directories:
-        """Where it can, every run gets the same paths, with no parent that could add a skill."""
+        """Make a conversation's directories under `scratch`.
+
+        Where it can, every run gets the same paths, with no parent that could add a skill.
+        """
         for name in ("work", "home", "tmp", "shm"):
             (scratch / name).mkdir()
         real = [workspace or str(scratch / "work"), str(scratch / "home"), str(scratch / "tmp")]
@@ -108,6 +123,7 @@ class SandboxLayout:
     def policy(
         self, directories: Directories, ports: Sequence[int] = (), *, fills_cache: bool = False
     ) -> Policy:
+        """Return the sandbox's policy. Only a launch that `fills_cache` may write to the cache."""
         cache = (self.cache,) if self.cache else ()
         return Policy(
             cwd=directories.workspace,
@@ -120,10 +136,12 @@ class SandboxLayout:
         )
 
     def environment(self, directories: Directories, gateway_url: str = "") -> dict[str, str]:
+        """Return the variables of a launch, before its recipe adds its own."""
         env = self.variables | {"PWD": directories.workspace}
         if self.isolated:
-            homes = ("HOME", *(("USERPROFILE", "APPDATA", "LOCALAPPDATA") * (os.name == "nt")))
-            env |= dict.fromkeys(homes, directories.home)
+            env["HOME"] = directories.home
+            if os.name == "nt":
+                env |= dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), directories.home)
             env |= base_variables(directories.temporary) | {
                 "CLAUDE_CODE_TMPDIR": directories.temporary
             }
@@ -138,6 +156,12 @@ class SandboxLayout:
         return {name: self.cache} if self.cache else {}
 
     def _unused_path(self, path: str) -> str:
-        """The user's own tools may be under /workspace, and must not be mounted in the agent's."""
-        names = (f"{path}-{number}" if number else path for number in count())
-        return next(n for n in names if not any(f"{p}/".startswith(f"{n}/") for p in self.readable))
+        """Return `path`, with a number added if it holds anything that the product must read.
+
+        The user's own tools may be under /workspace, and must not be mounted in the agent's.
+        """
+        candidate, number = path, 0
+        while any(f"{readable}/".startswith(f"{candidate}/") for readable in self.readable):
+            number += 1
+            candidate = f"{path}-{number}"
+        return candidate

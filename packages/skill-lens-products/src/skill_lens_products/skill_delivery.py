@@ -1,8 +1,9 @@
-"""Put a skill where a product looks for it, and word the prompt that forces it in."""
+"""Copy a skill to where a product looks for it."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from skill_lens_core import Skill, Suite
@@ -16,15 +17,18 @@ from skill_lens_core.provisional import (
 
 
 def skills_of(suites: Iterable[Suite]) -> list[Skill]:
-    """Each once, though every suite of a catalogue holds them all."""
-    groups = {
-        id(group): group for s in suites for group in ((s.skill,), s.offered_skills, s.neighbours)
-    }
-    skills = {id(skill): skill for group in groups.values() for skill in group}
+    """Return each skill of these suites once."""
+    # Every suite of a catalogue holds the same groups, so each group is walked only once.
+    groups = {}
+    for suite in suites:
+        for group in ((suite.skill,), suite.offered_skills, suite.neighbours):
+            groups[id(group)] = group
+    skills = {id(skill): skill for skill in chain.from_iterable(groups.values())}
     return [skill for skill in skills.values() if not skill.absent]
 
 
 def delivery_problems(skill: Skill) -> Iterator[str]:
+    """Yield each reason why the skill cannot be copied into a workspace."""
     if not _is_one_segment(skill.name):
         yield f"the name {skill.name!r} cannot be a directory's, which a product needs; rename it"
     if skill.bundle.over_cap:
@@ -40,9 +44,13 @@ def _is_one_segment(name: str) -> bool:
 
 @contextmanager
 def delivered(skill: Skill, workspace: str, skills_dir: str) -> Iterator[None]:
-    """The copy leaves again, so that it is never graded as the agent's work."""
-    for reason in delivery_problems(skill):
-        raise ValueError(reason)  # Preflight saw the skill as it is now, but not a baseline's.
+    """Keep a copy of the skill in the workspace for the length of the block.
+
+    It is removed afterwards, so that it is never graded as the agent's work.
+    """
+    # Preflight saw the skill as it is now, but not a baseline's version of it.
+    if problem := next(delivery_problems(skill), None):
+        raise ValueError(problem)
     target = Path(workspace, skills_dir, skill.name)
     made = [parent for parent in target.parents if not parent.exists()]
     target.mkdir(parents=True)

@@ -16,7 +16,7 @@ _NAMES_ONLY = re.compile(r"Additional skills available \(invoke by name\): ([^\\
 
 
 def _phrases(text: str) -> list[str]:
-    """The first stretches of a text that no quoting, wrapping or substitution will have changed."""
+    """Return the first stretches of a text that no quoting, wrapping or substitution changes."""
     return _PLAIN_WORDS.findall(_REWRITTEN.sub("\n", text[:4000]).replace("  ", "\n"))[:3]
 
 
@@ -25,7 +25,10 @@ class SearchableRequest:
 
     def __init__(self, body: object) -> None:
         self.text = json.dumps(body, ensure_ascii=False)
-        self.names_only = {n for line in _NAMES_ONLY.findall(self.text) for n in line.split(", ")}
+        self.names_only: set[str] = set()
+        """The skills that it lists with no description."""
+        for line in _NAMES_ONLY.findall(self.text):
+            self.names_only.update(line.split(", "))
 
     @cached_property
     def words(self) -> str:
@@ -33,7 +36,10 @@ class SearchableRequest:
 
 
 class SkillExposure:
-    """How much of one skill the model has been shown. With no phrase to go by, all of it."""
+    """Tracks how much of one skill the model has been shown.
+
+    Instructions that have no phrase to search for count as sent.
+    """
 
     def __init__(self, skill: Skill) -> None:
         self.skill = skill
@@ -44,6 +50,7 @@ class SkillExposure:
         """Whether the first listing of it had its name, and its whole description."""
 
     def update(self, request: SearchableRequest) -> None:
+        """Note what this request shows of the skill."""
         self.was_sent |= any(phrase in request.text for phrase in self._opening_phrases)
         if self.was_listed:
             return
@@ -57,4 +64,5 @@ class SkillExposure:
         )
 
     def is_in(self, text: str) -> bool:
+        """Whether the text holds the opening of the skill's instructions."""
         return all(phrase in text for phrase in self._opening_phrases or [self.skill.name])

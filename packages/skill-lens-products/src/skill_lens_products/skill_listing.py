@@ -12,7 +12,10 @@ _MOST_NAMES = 3
 def delivery_error(
     product: str, skill: Skill, forced: Skill | None, load_detector: SkillLoadDetector, prompt: str
 ) -> str | None:
-    """A product passes over a skill that it cannot read, and would then be measured alone."""
+    """Return an error if the product never showed the model the skill under test.
+
+    A product passes over a skill that it cannot read, and would then be measured alone.
+    """
     exposures = load_detector.exposures if load_detector.requests_seen else []
     if prompt.startswith("/") and not forced and exposures and all(map(_was_left_out, exposures)):
         return f"{product} offers no skill to a prompt that starts with `/`; put a word before it"
@@ -28,20 +31,27 @@ def delivery_error(
 def listing_notes(
     product: str, forced: Skill | None, load_detector: SkillLoadDetector
 ) -> list[str]:
-    """The same text for every run of a catalogue, so that a report can show it once."""
-    offered = [exposure for exposure in load_detector.exposures if exposure.skill is not forced]
-    losses = {
-        "cut or dropped the description of": [
-            exposure.skill.name
-            for exposure in offered
-            if exposure.was_listed and not exposure.was_described
-        ],
-        "left out": [exposure.skill.name for exposure in offered if _was_left_out(exposure)],
-    }
-    found = [f"{loss} {_abbreviated(names)}" for loss, names in losses.items() if names]
-    if not (found and load_detector.requests_seen):
+    """Return a note on the skills that the product's listing shortened or left out.
+
+    The text is the same for every run of a catalogue, so that a report can show it once.
+    """
+    if not load_detector.requests_seen:
         return []
-    return [f"{product}'s listing of {count(len(offered), 'skill')} {' and '.join(found)}"]
+    offered = [exposure for exposure in load_detector.exposures if exposure.skill is not forced]
+    shortened, left_out = [], []
+    for exposure in offered:
+        if _was_left_out(exposure):
+            left_out.append(exposure.skill.name)
+        elif exposure.was_listed and not exposure.was_described:
+            shortened.append(exposure.skill.name)
+    losses = []
+    if shortened:
+        losses.append(f"cut or dropped the description of {_abbreviated(shortened)}")
+    if left_out:
+        losses.append(f"left out {_abbreviated(left_out)}")
+    if not losses:
+        return []
+    return [f"{product}'s listing of {count(len(offered), 'skill')} {' and '.join(losses)}"]
 
 
 def _was_left_out(exposure: SkillExposure) -> bool:
@@ -50,4 +60,4 @@ def _was_left_out(exposure: SkillExposure) -> bool:
 
 def _abbreviated(names: list[str]) -> str:
     shown = ", ".join(sorted(names)[:_MOST_NAMES])
-    return f"{shown} and {len(names) - _MOST_NAMES:,} more" if names[_MOST_NAMES:] else shown
+    return f"{shown} and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else shown

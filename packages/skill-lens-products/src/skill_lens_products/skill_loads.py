@@ -23,7 +23,7 @@ def _as_text(value: object) -> str:
 
 
 class SkillLoadDetector:
-    """Gathered over one launch."""
+    """Works out which skills one launch loaded, from its calls and its model requests."""
 
     def __init__(self, product: Product, skills: Iterable[Skill], skills_dir: str) -> None:
         self.exposures = [SkillExposure(skill) for skill in skills]
@@ -38,13 +38,15 @@ class SkillLoadDetector:
         self._subagent_calls: dict[str, tuple[int, Call]] = {}
 
     def observe(self, model_request: ModelRequest) -> None:
+        """Note the tools, skills and calls that a model request shows."""
         self.requests_seen = True
         self.tools_offered |= model_request.tool_names
-        if unseen := [
+        unseen = [
             exposure
             for exposure in self.exposures
             if not (exposure.was_sent and exposure.was_listed)
-        ]:
+        ]
+        if unseen:
             request = SearchableRequest(model_request.body)
             for exposure in unseen:
                 exposure.update(request)
@@ -53,7 +55,7 @@ class SkillLoadDetector:
                 self._note_calls(model_request)
 
     def with_subagents(self, calls: list[Call]) -> list[Call]:
-        """The trace's calls, with those of its subagents put in where they began."""
+        """Return the trace's calls, with those of its subagents put in where they began."""
         delegated = [
             entry
             for key, entry in self._subagent_calls.items()
@@ -63,7 +65,7 @@ class SkillLoadDetector:
         return [call for _, call in sorted(placed, key=lambda entry: entry[0])]
 
     def loaded_by(self, call: Call) -> list[str]:
-        """The skills that it loaded: by the product's tool, or by reading their SKILL.md."""
+        """Return the skills that a call loaded, by the product's tool or by reading SKILL.md."""
         if named := self._named_by(call):
             return named if call.succeeded else []
         directories = _SKILL_FILE.findall(_as_text(call.arguments))
@@ -74,7 +76,10 @@ class SkillLoadDetector:
         ]
 
     def loads_in_prompt(self, prompt: str) -> list[ToolCall]:
-        """A prompt such as `/name` loads a skill and leaves no event, so a call stands for it."""
+        """Return a made-up call for each skill that the prompt loads by name.
+
+        A prompt such as `/name` loads a skill and leaves no event in the trace.
+        """
         names = re.findall(self._product.summons, prompt) if self._product.summons else []
         sent = (
             exposure.skill.name
@@ -88,7 +93,10 @@ class SkillLoadDetector:
         ]
 
     def reads_skill(self, call: Call) -> bool:
-        """A load, or a read of a skill's files. Running its scripts is work, and is not hidden."""
+        """Whether the call loads a skill or reads its files, and so is hidden from a judge.
+
+        Running a skill's scripts is work, and is not hidden.
+        """
         tool, _ = self._product.load_tool or ("", "")
         kind = self._product.kind_of(call.name, call.arguments)
         reads = kind == "read" or (kind == "shell" and only_reads(call.arguments))
@@ -96,7 +104,7 @@ class SkillLoadDetector:
         return bool(call.name == tool or in_copy or self.loaded_by(call))
 
     def _with_results(self, calls: list[Call]) -> Iterator[Call]:
-        """Some traces leave out what a read returned, but the model was told."""
+        """Fill in the results that the trace left out, from what the model was told."""
         told: dict[str, deque[str]] = defaultdict(deque)
         for call in list(self._main_agent_calls.values())[self._earlier_call_count :]:
             told[_as_text([call.name, call.arguments])].append(call.result)
@@ -106,21 +114,28 @@ class SkillLoadDetector:
             yield replace(call, result=call.result or result)
 
     def _named_by(self, call: Call) -> list[str]:
-        tool, argument = self._product.load_tool or ("", "")
-        named = str(call.arguments.get(argument)).strip().removeprefix("/").lower()
-        names = (exposure.skill.name for exposure in self.exposures if call.name == tool)
-        return [name for name in names if name.lower() == named]
+        """Return the skills that a call to the product's load tool asks for."""
+        if self._product.load_tool is None:
+            return []
+        tool, argument = self._product.load_tool
+        if call.name != tool:
+            return []
+        wanted = str(call.arguments.get(argument)).strip().removeprefix("/").lower()
+        names = (exposure.skill.name for exposure in self.exposures)
+        return [name for name in names if name.lower() == wanted]
 
     def _reads_instructions(
         self, exposure: SkillExposure, call: Call, directories: list[str]
     ) -> bool:
+        """Whether a call that names a SKILL.md in these directories read this skill's."""
         if exposure.skill.name not in directories:
-            unnamed = any(name in ("", ".") or set(name) & set("*{$") for name in directories)
-            return unnamed and exposure.is_in(call.result)
-        silent = call.succeeded and not call.result and call.name == self._product.silent_reader
-        return exposure.is_in(call.result) or bool(
-            silent and self._skills_dir_pattern.search(_as_text(call.arguments))
-        )
+            # A bare file name, a glob or a variable could stand for any skill.
+            is_ambiguous = any(name in ("", ".") or set(name) & set("*{$") for name in directories)
+            return is_ambiguous and exposure.is_in(call.result)
+        if exposure.is_in(call.result):
+            return True
+        is_silent = call.succeeded and not call.result and call.name == self._product.silent_reader
+        return is_silent and bool(self._skills_dir_pattern.search(_as_text(call.arguments)))
 
     def _note_calls(self, model_request: ModelRequest) -> None:
         calls = dict(finished_calls(model_request.wire, model_request.body))

@@ -1,4 +1,4 @@
-"""What a product's own trace says of spend and of its login, where no relay saw the requests."""
+"""The spend of one launch, and how to read it from a trace where no relay measured it."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ _WRITE_1H = Usage(_SAMPLE, 0, cache_write_tokens=_SAMPLE, cache_write_1h_tokens=
 
 @dataclass(slots=True)
 class LaunchSpend:
+    """The requests, tokens and cost of one launch, with notes on any that are uncertain."""
+
     requests: int = 0
     tokens: int = 0
     """Input, with cache reads and writes, plus output, with reasoning."""
@@ -27,7 +29,10 @@ class LaunchSpend:
 
 
 def reported_spend(product: Product, trace: Trace, last: Trace | None) -> LaunchSpend:
-    """`last` is the trace of the conversation's previous launch."""
+    """Return the spend that the product itself reported for a launch.
+
+    `last` is the trace of the conversation's previous launch.
+    """
     before = last if last and product.totals_are_cumulative else Trace()
     usage_note = ""
     if trace.tokens is None:
@@ -46,7 +51,7 @@ def reported_spend(product: Product, trace: Trace, last: Trace | None) -> Launch
 
 
 def _cache_savings(trace: Trace) -> float:
-    """At list prices, as the product's own cost is.
+    """Return what caching saved at list prices, which the product's own cost also uses.
 
     The figures are totals, and pricing them as one request would put them in a dearer tier.
     """

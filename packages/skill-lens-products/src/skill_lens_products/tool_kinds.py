@@ -14,8 +14,11 @@ def only_reads(arguments: Json) -> bool:
     return bool(_PLAIN_READ.fullmatch(str(arguments.get("command") or arguments.get("cmd"))))
 
 
-def kinds_by_name(**tools: tuple[str, ...]) -> Callable[[str, Json], ToolKind | None]:
-    """`kind_of` for a product whose tool names say it all."""
-    every: tuple[ToolKind, ...] = ("read", "write", "shell")
-    table = {name: kind for kind in every for name in tools[kind]}
-    return lambda name, arguments: table.get(name)
+def kinds_by_name(
+    *, read: tuple[str, ...], write: tuple[str, ...], shell: tuple[str, ...]
+) -> Callable[[str, Json], ToolKind | None]:
+    """Build `Product.kind_of` for a product whose tool names alone tell the kind."""
+    kinds: dict[str, ToolKind] = dict.fromkeys(read, "read")
+    kinds |= dict.fromkeys(write, "write")
+    kinds |= dict.fromkeys(shell, "shell")
+    return lambda name, arguments: kinds.get(name)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 from skill_lens_core.model_adapter import Usage
@@ -15,12 +14,16 @@ Json = dict[str, Any]
 
 @dataclass(slots=True)
 class Call:
+    """One tool call, under the product's own name for the tool."""
+
     name: str
     arguments: Json
     result: str = ""
     settled: bool = False
+    """It has ended, whether or not it succeeded."""
     succeeded: bool = False
     agent: str = ""
+    """The subagent that made it. Empty for the main agent."""
     remark: str = ""
     """What the agent said just before it."""
     ran: bool = True
@@ -38,6 +41,8 @@ class Message:
 
 @dataclass(slots=True)
 class Trace:
+    """What a product's output says of one launch. A preset's parser fills it in."""
+
     output: str = ""
     finished: bool = False
     error: str = ""
@@ -63,11 +68,12 @@ class Trace:
 
     @property
     def pending_text(self) -> str:
+        """All that the agent has said since its last call or prompt."""
         return "".join(message.text for message in self.messages.values())
 
     @property
     def last_said(self) -> str:
-        """For a launch that was stopped, and so gave no final reply."""
+        """The agent's latest words, for a launch that was stopped before its final reply."""
         remarks = [call.remark for call in self.calls.values() if call.remark]
         return self.output or "".join(remarks[-1:])
 
@@ -81,29 +87,34 @@ class Trace:
     def keep_last_message(self) -> None:
         """Leave in the answer only its last message, with the pieces that it continues."""
         messages = list(self.messages.values())
-        cut = takewhile(lambda message: message.is_cut, reversed(messages[:-1]))
-        if earlier := messages[: -1 - len(list(cut))]:
-            self.output = answer_in(messages[len(earlier) :])
+        start = len(messages) - 1
+        while start > 0 and messages[start - 1].is_cut:
+            start -= 1
+        if start > 0:
+            self.output = answer_in(messages[start:])
 
     def start_over(self) -> None:
-        """What the agent has said so far is no part of its answer."""
+        """Drop what the agent has said so far from its answer."""
         self.output, self.messages = "", {}
 
     def begin(self, call_id: str, name: str, arguments: object, agent: str = "") -> None:
-        """A call that is announced twice keeps its place and its remark."""
-        known = self.calls.get(call_id)
-        remark = known.remark if known else "" if agent else self.pending_text
-        self.calls[call_id] = Call(str(name), arguments_of(arguments), agent=agent, remark=remark)
-        if not known and not agent:
+        """Record the start of a call. One that is announced twice keeps its place and remark."""
+        call = Call(str(name), arguments_of(arguments), agent=agent)
+        if known := self.calls.get(call_id):
+            call.remark = known.remark
+        elif not agent:
+            call.remark = self.pending_text
             self.start_over()
+        self.calls[call_id] = call
 
     def settle(self, call_id: str, result: object, *, succeeded: bool) -> None:
+        """Record the result of a call that has ended."""
         if call := self.calls.get(call_id):
             call.result, call.settled, call.succeeded = text_of(result), True, succeeded
 
 
 def answer_in(messages: Iterable[Message]) -> str:
-    """All but the commentary, with a blank line between messages, as under the model runners."""
+    """Join all but the commentary, with a blank line between messages as model runners do."""
     answer, gap = "", ""
     for message in messages:
         if message.text and not message.is_commentary:
@@ -113,7 +124,7 @@ def answer_in(messages: Iterable[Message]) -> str:
 
 
 def from_events(read_event: Callable[[Trace, Json], None]) -> Callable[[bytes], Trace]:
-    """A parser of JSON lines. A line that is no event, or not of the known shape, is skipped."""
+    """Build a parser of JSON lines, which skips any line that is not a known event."""
 
     def parse(stdout: bytes) -> Trace:
         trace = Trace()
@@ -126,7 +137,7 @@ def from_events(read_event: Callable[[Trace, Json], None]) -> Callable[[bytes], 
 
 
 def text_of(content: object) -> str:
-    """The text in a result, which is a string, a block with `text`, or a list of those."""
+    """Return the text of a result, which is a string, a block with `text`, or a list of those."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     if isinstance(content, dict):
@@ -135,8 +146,14 @@ def text_of(content: object) -> str:
 
 
 def arguments_of(value: object) -> Json:
+    """Return a call's arguments as an object. Anything else is kept as text under `_raw`."""
+    if value is None:
+        return {}
+    if isinstance(value, dict):
+        return value
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
-            if isinstance(parsed := json.loads(value), dict):
+            parsed = json.loads(value)
+            if isinstance(parsed, dict):
                 return parsed
-    return value if isinstance(value, dict) else {} if value is None else {"_raw": str(value)}
+    return {"_raw": str(value)}

@@ -11,19 +11,24 @@ from skill_lens_products.skill_delivery import delivery_problems, skills_of
 def unsupported_cases(
     installation: Installation, suites: Sequence[Suite], skills_dir: str
 ) -> Iterator[Problem]:
+    """Yield a problem for each skill or case that this product cannot run faithfully."""
     for skill in skills_of(suite for suite in suites if suite.cases):
         yield from (Problem(why, skill.path) for why in delivery_problems(skill))
     for suite in suites:
         for case in suite.cases:
             yield from map(case.problem, _unsupported_features(installation, case))
             yield from _unsupported_guards(installation, suite, case)
-            for skill in (suite.skill, *suite.offered_beside(case)) if case.workspace else ():
-                yield from map(
-                    case.problem, () if skill.absent else _path_clashes(case, skill, skills_dir)
-                )
+            if case.workspace:
+                for skill in _offered_skills(suite, case):
+                    yield from map(case.problem, _path_clashes(case, skill, skills_dir))
+
+
+def _offered_skills(suite: Suite, case: EvalCase) -> list[Skill]:
+    return [skill for skill in (suite.skill, *suite.offered_beside(case)) if not skill.absent]
 
 
 def flags_among(installation: Installation, flags: Sequence[str]) -> list[str]:
+    """Return those of `flags` that the user put in `command` or `args`."""
     given = (*(installation.options.command or ()), *installation.options.args)
     return [flag for flag in flags if any(arg.partition("=")[0] == flag for arg in given)]
 
@@ -50,9 +55,12 @@ def _unsupported_features(installation: Installation, case: EvalCase) -> Iterato
 def _unsupported_guards(
     installation: Installation, suite: Suite, case: EvalCase
 ) -> Iterator[Problem]:
-    """The engine refuses an event that the product lacks. These are its other limits."""
+    """Yield the reasons why the product's hooks cannot enforce the case's checks.
+
+    An event that the product lacks is not among them, since core refuses that itself.
+    """
     name, hooks = installation.product.name, installation.product.hooks
-    offered = [skill for skill in (suite.skill, *suite.offered_beside(case)) if not skill.absent]
+    offered = _offered_skills(suite, case)
     live = [guard for guard in case.guards if guard.acts_during_the_run]
     if hooks is None or not live:
         return
@@ -69,12 +77,16 @@ def _unsupported_guards(
 
 
 def _path_clashes(case: EvalCase, skill: Skill, skills_dir: str) -> Iterator[str]:
+    """Yield the places where the case's files or checks overlap the skill's copy."""
     directory = f"{skills_dir}/{skill.name}"
     copy = [f"{directory}/{path}" for path in (SKILL_FILE, *skill.bundle.files)]
     for patterns in case.file_patterns:
-        if hit := next((p for p in copy if p in patterns or glob_matches(patterns, p)), None):
-            yield f"checks {hit}, which is the skill's own copy and not the agent's work"
-    given = (*(case.workspace.files if case.workspace else ()), *(f.target for f in case.inputs))
+        for path in copy:
+            if path in patterns or glob_matches(patterns, path):
+                yield f"checks {path}, which is the skill's own copy and not the agent's work"
+                break
+    given = list(case.workspace.files) if case.workspace else []
+    given += [file.target for file in case.inputs]
     for path in given:
         if f"{path}/".startswith(f"{directory}/") or directory.startswith(f"{path}/"):
             yield f"puts {path} in the workspace, where the skill itself goes"

@@ -16,7 +16,10 @@ _MOST_BLOCKED = 20
 
 
 class EgressProxy:
-    """`parent` is that of all a product's runs, where this is one conversation's."""
+    """An HTTP proxy that connects only to the allowed hosts.
+
+    Each conversation has its own. Its `parent` collects the blocked hosts of all a product's runs.
+    """
 
     def __init__(self, allowed: Sequence[Host], parent: "EgressProxy | None" = None) -> None:
         self.allowed, self._parent = allowed, parent or self
@@ -40,27 +43,28 @@ class EgressProxy:
         proxy = _users_proxy(host, "https" if tunnel else "http") if allowed else None
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                upstream = await _connect_inside(host, port_forwarder) or (
-                    allowed and await _connect_outside(host, proxy, tunnel)
-                )
+                upstream = await _connect_inside(host, port_forwarder)
+                if upstream is None and allowed:
+                    upstream = await _connect_outside(host, proxy, tunnel)
         except (OSError, ValueError, EOFError) as error:
             return connection.refuse(502, f"{host} could not be reached: {error or 'no answer'}")
-        if not isinstance(upstream, tuple):
+        if upstream is None:
             for blocked in (self.blocked, self._parent.blocked):
                 if len(blocked) < _MOST_BLOCKED:
                     blocked.add(host.entry)
             return connection.refuse(403, f"{host.entry} is not in allow_hosts")
-        with closing(upstream[1]):
+        reader, writer = upstream
+        with closing(writer):
             if tunnel:
-                upstream[1].write(connection.open_tunnel())
+                writer.write(connection.open_tunnel())
                 return await splice((connection.reader, connection.writer), upstream)
             # One request only: a second on this connection could name another host.
-            upstream[1].write(_forwarded_request(request, proxy))
-            return await copy(upstream[0], connection.writer)
+            writer.write(_forwarded_request(request, proxy))
+            return await copy(reader, connection.writer)
 
 
 def wanted_host(request: Request) -> Host | None:
-    """Whom a proxy request is for; None for a request to the gateway itself."""
+    """Return the host that a proxy request is for, or None for a request to the gateway itself."""
     if request.method == "CONNECT":
         return Host.parse(request.target)
     if not request.target.startswith("http://"):
@@ -78,17 +82,17 @@ def _users_proxy(host: Host, scheme: str) -> SplitResult | None:
 
 
 async def _connect_inside(host: Host, port_forwarder: PortForwarder) -> Streams | None:
-    """An agent may start a server of its own, and ask for it through the proxy."""
-    if (
-        host.name == LOOPBACK
-        and host.port
-        and (inside := await port_forwarder.connect_inside(host.port))
-    ):
-        return await asyncio.open_connection(sock=inside)
-    return None
+    """Connect to a server that the agent started in its sandbox, if the host names one."""
+    if host.name != LOOPBACK or not host.port:
+        return None
+    inside = await port_forwarder.connect_inside(host.port)
+    if not inside:
+        return None
+    return await asyncio.open_connection(sock=inside)
 
 
 async def _connect_outside(host: Host, proxy: SplitResult | None, tunnel: bool) -> Streams:
+    """Connect to an allowed host, through the user's own proxy if there is one."""
     if proxy is None:
         return await asyncio.open_connection(host.name, host.port)
     if proxy.scheme not in ("http", "https"):
@@ -110,7 +114,9 @@ async def _connect_outside(host: Host, proxy: SplitResult | None, tunnel: bool) 
 def _forwarded_request(request: Request, proxy: SplitResult | None) -> bytes:
     url = urlsplit(request.target)
     headers = {"host": url.netloc, **request.headers, "connection": "close"}
-    headers |= {"content-length": str(len(request.body)), **(_proxy_login(proxy) if proxy else {})}
+    headers["content-length"] = str(len(request.body))
+    if proxy:
+        headers |= _proxy_login(proxy)
     path = url._replace(scheme="", netloc="").geturl() or "/"
     return _request_head(request.method, url.geturl() if proxy else path, headers) + request.body
 

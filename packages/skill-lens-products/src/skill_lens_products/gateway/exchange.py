@@ -16,9 +16,10 @@ class RequestAbandoned(Exception):
 
 
 class Exchange:
-    """Holds back a stream's start until the model writes, so that an early error can be retried.
+    """One model request and its reply, over as many attempts as it takes.
 
-    The end is held back too, until the reply has been accounted for.
+    The start of a stream is held back until the model writes, so that an early error can be
+    retried. The end is held back until the reply has been accounted for.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class Exchange:
         self._last_failure = "it took too long"
 
     async def send(self) -> Reply:
-        """One attempt. The reply has no stop reason, as it is for the product to act on that."""
+        """Make one attempt. The reply has no stop reason, as the product is to act on that."""
         if self._connection.answering:
             raise ProviderError(f"the provider's reply broke off: {self._last_failure}")
         if self._connection.reader.at_eof() or self._connection.writer.is_closing():
@@ -50,6 +51,7 @@ class Exchange:
         return Reply(usage=self.reply_reader.usage, model=self.reply_reader.model)
 
     def finish(self) -> None:
+        """Send the product what was held back, and end the response."""
         self._flush()
         self._connection.end()
 

@@ -2,21 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 
-from skill_lens_products.gateway.wires import Json, Wire
-from skill_lens_products.trace import Call, Trace, text_of
+from skill_lens_products.gateway.wires import Wire
+from skill_lens_products.trace import Call, Json, Trace, text_of
 
 
 def finished_calls(wire: Wire, body: Json) -> Iterator[tuple[str, Call]]:
-    """Each call with its result, under a key that stays the same as the history grows."""
+    """Yield each call with its result, under a key that stays the same as the history grows."""
     history = Trace()
     _READERS[wire](history, body)
     return iter(history.calls.items())
 
 
 def _read_messages(history: Trace, body: Json) -> None:
-    lists = (m["content"] for m in body["messages"] if isinstance(m["content"], list))
-    for block in (block for blocks in lists for block in blocks):
+    contents = (message["content"] for message in body["messages"])
+    block_lists = (content for content in contents if isinstance(content, list))
+    for block in chain.from_iterable(block_lists):
         if block["type"] == "tool_use":
             history.begin(block["id"], block["name"], block["input"])
         elif block["type"] == "tool_result":
@@ -44,9 +46,9 @@ def _read_responses(history: Trace, body: Json) -> None:
 
 
 def _read_gemini(history: Trace, body: Json) -> None:
-    """Its calls need have no id, so results are paired with them in order."""
+    """Read Gemini's history, pairing results with calls in order since a call may have no id."""
     waiting = []
-    for part in (part for turn in body["contents"] for part in turn["parts"]):
+    for part in chain.from_iterable(turn["parts"] for turn in body["contents"]):
         if call := part.get("functionCall"):
             waiting.append(f"{len(history.calls)} {json.dumps(call, sort_keys=True)}")
             history.begin(waiting[-1], call["name"], call.get("args"))

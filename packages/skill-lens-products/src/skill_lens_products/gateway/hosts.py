@@ -11,6 +11,8 @@ _HOST_PATTERN = re.compile(
 
 
 class Host(NamedTuple):
+    """A host name or a `*.` pattern. With no port, it stands for every port."""
+
     name: str
     port: int | None = None
 
@@ -37,8 +39,11 @@ class Host(NamedTuple):
         return str(Host(self.name) if usual else self)
 
     def is_among(self, allowed: Iterable["Host"]) -> bool:
-        return any(
-            port in (None, self.port)
-            and (self.name.endswith(name[1:]) if name.startswith("*.") else self.name == name)
-            for name, port in allowed
-        )
+        return any(self._matches(pattern) for pattern in allowed)
+
+    def _matches(self, pattern: "Host") -> bool:
+        if pattern.port not in (None, self.port):
+            return False
+        if pattern.name.startswith("*."):
+            return self.name.endswith(pattern.name.removeprefix("*"))
+        return self.name == pattern.name

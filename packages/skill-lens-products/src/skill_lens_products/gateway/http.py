@@ -18,6 +18,8 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """An HTTP request with its whole body."""
+
     method: str
     target: str
     headers: dict[str, str]
@@ -26,6 +28,7 @@ class Request:
 
 
 def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """Return the headers by lower-case name, without those that concern one connection only."""
     pairs = ((name.decode().lower(), value.decode("latin-1")) for name, value in headers)
     return {name: value for name, value in pairs if name not in _HOP_BY_HOP_HEADERS}
 
@@ -35,16 +38,19 @@ def as_bytes(headers: dict[str, str]) -> list[tuple[bytes, bytes]]:
 
 
 class ClientConnection:
+    """Reads requests from one client of the gateway, and writes the responses."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.reader, self.writer = reader, writer
         self._http = h11.Connection(h11.SERVER)
 
     @property
     def answering(self) -> bool:
+        """Whether a response has begun, so that its status can no longer change."""
         return self._http.our_state is not h11.SEND_RESPONSE
 
     async def next_request(self) -> Request | None:
-        """None once the connection is of no more use."""
+        """Read the next request, or return None once the connection is of no more use."""
         if self._http.our_state is h11.DONE:
             self._http.start_next_cycle()
         if self._http.our_state is not h11.IDLE:
@@ -108,6 +114,7 @@ async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> No
 
 
 async def splice(client: Streams, upstream: Streams) -> None:
+    """Copy bytes both ways between two connections until both have ended."""
     async with asyncio.TaskGroup() as both_ways:
         both_ways.create_task(copy(client[0], upstream[1]))
         both_ways.create_task(copy(upstream[0], client[1]))

@@ -33,11 +33,12 @@ class MockServer(Server):
         return result
 
     def take_answered(self) -> list[ToolCall]:
-        """The calls since this was last asked."""
+        """Return the calls that were answered since this was last called."""
         answered, self._answered = self._answered, []
         return answered
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Answer MCP messages on one connection, a line at a time."""
         while self._bytes_served < _MOST_BYTES and (line := await reader.readline()):
             self._bytes_served += len(line)
             response = BytesIO()

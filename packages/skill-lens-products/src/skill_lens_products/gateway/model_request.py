@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from skill_lens_products.gateway.wires import Json, Wire
-from skill_lens_products.trace import text_of
+from skill_lens_products.gateway.wires import Wire
+from skill_lens_products.trace import Json, text_of
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
 # Codex can offer one tool that runs JavaScript, and declare the others in its description.
@@ -18,19 +18,23 @@ _BILLING_BLOCK = "x-anthropic-billing-header:"
 
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
+    """A product's request to its model, in any of the four APIs."""
+
     wire: Wire
     headers: dict[str, str]
     body: Json
 
     @property
     def tools(self) -> list[Json]:
-        """On Responses they can also come in input items, such as `additional_tools`."""
-        holders = [self.body, *self._history]
-        return [tool for holder in holders for tool in _objects(holder.get("tools"))]
+        """The tools that it declares, which on Responses can also be in its input items."""
+        tools = []
+        for holder in (self.body, *self._history):
+            tools += _objects(holder.get("tools"))
+        return tools
 
     @property
     def tool_names(self) -> set[str]:
-        """Of the tools that the model is shown, as NAMESPACE__NAME inside a namespace."""
+        """The names of the tools that the model is shown, as NAMESPACE__NAME in a namespace."""
         return set(_names(self.tools))
 
     @property

@@ -16,7 +16,10 @@ def main(port: str, name: str) -> None:
     gateway.sendall(f"CONNECT {name} HTTP/1.1\r\nHost: {name}\r\n\r\n".encode())
     head = b""
     while not head.endswith(b"\r\n\r\n"):
-        head += gateway.recv(1) or sys.exit("the gateway hung up")
+        byte = gateway.recv(1)
+        if not byte:
+            sys.exit("the gateway hung up")
+        head += byte
     sources = [0, gateway.fileno()]
     while True:
         if 0 in select.select(sources, [], [])[0]:

@@ -54,6 +54,8 @@ class _RelayedRequest(ChatRequest):
 
 
 class _RelayAdapter:
+    """A model adapter that sends a product's request as it is."""
+
     name = "relay"
 
     def missing(self, choice: ModelChoice) -> str:
@@ -74,7 +76,7 @@ class _RelayAdapter:
 
 
 class Provider:
-    """Shared by a product's runs."""
+    """Sends the model requests of all a product's runs, with the real key."""
 
     def __init__(self, access: RelayAccess, settings: Settings) -> None:
         self.settings = settings
@@ -93,7 +95,10 @@ class Provider:
         return self._client(model).unpriced()
 
     def identity(self, model: str) -> Any:
-        """A vendor's name for a model stands for it. Any other server is asked what it serves."""
+        """Return what identifies the model in the store's key.
+
+        A vendor's name for a model stands for it. Any other server is asked what it serves.
+        """
         access, base = self._access, urlsplit(self._access.base_url)
         if not access.is_own_server:
             return access.base_url
@@ -109,6 +114,7 @@ class Provider:
         encoded: bytes,
         send: Callable[[], Awaitable[Reply]],
     ) -> Answer:
+        """Call `send` under the pacing, retries and metering that any model request gets."""
         request = _RelayedRequest(
             "",
             (),
@@ -120,7 +126,7 @@ class Provider:
         return await self._client(model).ask(request)
 
     def stream_error(self, body: str, *, after_output: bool) -> Rejected:
-        """An error that came under a 200, as the status that stands for it."""
+        """Turn an error that came under a 200 into the rejection that it stands for."""
         status, body = status_of_stream_error(body), self._without_key(body)
         return Rejected(self._host, status, {}, body, may_be_billed=after_output)
 
@@ -152,14 +158,16 @@ class Provider:
             ) from None
 
     def _headers(self, request: Request) -> dict[str, str]:
-        """The real key goes where the product put its stand-in, and nowhere else."""
+        """Return the headers to send, with the real key only where the product put its token."""
         dropped = (*KEY_HEADERS, "accept-encoding", "cookie")
         headers = {name: value for name, value in request.headers.items() if name not in dropped}
         return headers | self._key_headers(name for name in KEY_HEADERS if name in request.headers)
 
     def _key_headers(self, names: Iterable[str]) -> dict[str, str]:
         key = self._access.key
-        return {n: f"Bearer {key}" if n == "authorization" else key for n in names if key}
+        if not key:
+            return {}
+        return {name: f"Bearer {key}" if name == "authorization" else key for name in names}
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._access.key, "[redacted]") if self._access.key else text

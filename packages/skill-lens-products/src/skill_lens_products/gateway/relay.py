@@ -15,9 +15,9 @@ from skill_lens_products.gateway.http import ClientConnection, Request
 from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.gateway.provider import KEY_HEADERS, Provider
 from skill_lens_products.gateway.reply_log import ReplyLog
-from skill_lens_products.gateway.wires import Json, Route, route_of
+from skill_lens_products.gateway.wires import Route, route_of
 from skill_lens_products.spend import LaunchSpend
-from skill_lens_products.trace import Message
+from skill_lens_products.trace import Json, Message
 
 # Failures that the product sees and may retry itself. Left alone, some go on for minutes.
 _MOST_FAILURES_IN_A_ROW = 4
@@ -25,7 +25,10 @@ _LONGEST_DRAIN_SECONDS = 60.0
 
 
 class Relay:
-    """`admit` sees each request before it is paid for, and may stop the product instead."""
+    """Forwards one launch's model requests to the provider, and adds up their spend.
+
+    `admit` sees each request before it is paid for, and may refuse it through the stop signal.
+    """
 
     def __init__(
         self,
@@ -42,17 +45,17 @@ class Relay:
         """Why the provider could not serve this launch."""
         self.fatal_error: Exception | None = None
         """To be raised once the product has ended: a refused key, or the spend ceiling."""
-        self._provider, self._token, self._stop_signal, self._admit = (
-            provider,
-            token,
-            stop_signal,
-            admit,
-        )
-        self._overlay, self._subagent = overlay, subagent
+        self._provider = provider
+        self._token = token
+        self._stop_signal = stop_signal
+        self._admit = admit
+        self._overlay = overlay
+        self._subagent = subagent
         self._in_flight: dict[Exchange, asyncio.Event] = {}
         self._failures_in_a_row = self._largest_input = 0
 
     async def serve(self, request: Request, connection: ClientConnection) -> None:
+        """Answer one HTTP request from the product."""
         route = route_of(urlsplit(request.target).path)
         if route is None or request.method != "POST":
             return connection.refuse(404, "only model requests are relayed")
@@ -127,19 +130,23 @@ class Relay:
 
     def _add_spend(self, model: str, answer: Answer) -> None:
         spend, usage = self.spend, answer.reply.usage
-        spend.tokens += usage.input_tokens + usage.output_tokens if usage else 0
+        if usage:
+            spend.tokens += usage.input_tokens + usage.output_tokens
+        elif not spend.usage_note:
+            spend.usage_note = NO_USAGE
         spend.cost_usd += answer.cost_usd
         spend.cache_savings_usd += answer.cache_savings_usd
-        spend.usage_note = spend.usage_note or ("" if usage else NO_USAGE)
         spend.cost_note = spend.cost_note or answer.cost_note
         # Products ask smaller models on the side, and with shorter prompts.
-        if (size := usage.input_tokens if usage else 0) >= self._largest_input:
+        size = usage.input_tokens if usage else 0
+        if size >= self._largest_input:
             spend.model, spend.requested_model = answer.reply.model or model, model
             self._largest_input = size
 
     def _handle_failure(
         self, error: ProviderError, connection: ClientConnection, *, is_metered: bool
     ) -> None:
+        """Pass an error on to the product, and stop the launch if retrying is of no use."""
         if (
             isinstance(error, Rejected)
             and not (is_metered and error.retryable)
@@ -150,6 +157,7 @@ class Relay:
             connection.refuse(502, str(error))
         if is_metered:
             self._failures_in_a_row += 1
+            # An error that can be retried gets here only once our own retries are used up.
             is_hopeless = error.retryable or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW
             if is_hopeless and not self._stop_signal.reason:
                 self.failure = str(error)

@@ -13,6 +13,8 @@ from skill_lens_products.trace import Message, answer_in
 
 
 class FinalAnswer(NamedTuple):
+    """The answer of a launch, as the model wrote it."""
+
     text: str
     fault: str
     """Why the answer is not complete, if it is not."""
@@ -20,6 +22,8 @@ class FinalAnswer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class _Reply:
+    """One reply of the model, with any incomplete replies that it continues."""
+
     earlier: list[Message]
     """What the model had written in the incomplete replies that this one continues."""
     messages: list[Message]
@@ -38,6 +42,7 @@ class ReplyLog:
         self._replies: list[_Reply] = []
 
     def add(self, model_request: ModelRequest, messages: Sequence[Message], fault: str) -> None:
+        """Log a reply. `fault` says why it is incomplete, if it is."""
         said = list(messages)
         if said and fault:
             said[-1] = replace(said[-1], is_cut=True)
@@ -46,7 +51,7 @@ class ReplyLog:
         )
 
     def final(self, shown: str) -> FinalAnswer:
-        """`shown` is the answer in the product's trace."""
+        """Return the whole answer, of which the product's trace has `shown`."""
         # Titles and summaries are asked for with no tools, but so is all that a judge says.
         own = [reply for reply in self._replies if reply.had_tools] or self._replies
         if not own:
@@ -54,21 +59,24 @@ class ReplyLog:
         last, wanted = own[-1], _unspaced(shown)
         if last.had_tools and last.fault:
             return FinalAnswer(shown, last.fault)
-        if source := next((reply for reply in own[::-1] if wanted in _text(reply.whole)), None):
-            return FinalAnswer(answer_in(source.whole), source.fault)
+        for reply in reversed(own):
+            if wanted in _text(reply.whole):
+                return FinalAnswer(answer_in(reply.whole), reply.fault)
         left_out = "" if _text(last.earlier) in wanted else answer_in(last.earlier)
         return FinalAnswer(left_out + shown, last.fault)
 
     def _continued_by(self, model_request: ModelRequest) -> list[Message]:
-        """A product that asks again from the start leaves the incomplete reply out."""
+        """Return the messages of the incomplete reply that this request continues, if any.
+
+        A product that asks again from the start leaves the incomplete reply out.
+        """
         for reply in reversed(self._replies):
             if reply.had_tools != bool(model_request.tools):
                 continue
             if not reply.fault:
                 break
-            if (text := _text(reply.whole)) and _unspaced(model_request.said_by_the_model).endswith(
-                text
-            ):
+            text = _text(reply.whole)
+            if text and _unspaced(model_request.said_by_the_model).endswith(text):
                 return reply.whole
         return []
 
@@ -78,5 +86,5 @@ def _text(messages: list[Message]) -> str:
 
 
 def _unspaced(text: str) -> str:
-    """Products trim a reply's pieces, and put line breaks between them."""
+    """Drop all white space, as products trim a reply's pieces and put line breaks between them."""
     return "".join(text.split())

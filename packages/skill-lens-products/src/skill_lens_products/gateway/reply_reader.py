@@ -6,13 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from skill_lens_core.model_adapter import Usage
-from skill_lens_products.gateway.wires import Json, Wire
-from skill_lens_products.trace import Message, text_of
+from skill_lens_products.gateway.wires import Wire
+from skill_lens_products.trace import Json, Message, text_of
 
 _RESPONSES_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class ReplyReader:
+    """Collects the text, usage and ending of one reply, whether streamed or whole."""
+
     def __init__(self, wire: Wire) -> None:
         self.model = ""
         self.ending = ""
@@ -37,7 +39,7 @@ class ReplyReader:
         return None
 
     def feed(self, chunk: bytes) -> None:
-        """The next piece of an event stream."""
+        """Read the next piece of an event stream."""
         *ended, rest = chunk.split(b"\n")
         for piece in ended:
             line, self._line = self._line + piece, bytearray()
@@ -46,15 +48,16 @@ class ReplyReader:
         self._line += rest
 
     def read_document(self, document: bytes) -> None:
-        """One event, or a whole reply."""
+        """Read the JSON of one event, or of a whole reply."""
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             parsed = json.loads(document)
-            for event in parsed if isinstance(parsed, list) else [parsed]:
+            events = parsed if isinstance(parsed, list) else [parsed]
+            for event in events:
                 self.error = self.error or _error_in(event)
                 self._read(self, event)
 
     def update(self, usage_fields: Json | None, model: object, ending: object) -> None:
-        """Later events add to what earlier ones said, or replace it."""
+        """Add what an event says to what earlier ones said, replacing what it repeats."""
         self._usage_fields |= {
             key: value for key, value in (usage_fields or {}).items() if value is not None
         }
@@ -68,7 +71,7 @@ class ReplyReader:
 
 
 def _error_in(event: Json) -> str:
-    """Only the error itself, as a failed response also repeats the request's text."""
+    """Return the JSON of an event's error alone, as a failed response also repeats the request."""
     response = event.get("response") or event
     if error := response.get("error"):
         return json.dumps({"error": error if isinstance(error, dict) else {"message": str(error)}})
@@ -129,15 +132,16 @@ def _read_item(reader: ReplyReader, item: Json) -> None:
         reader.messages.append(Message(text, item.get("phase") == "commentary"))
     elif item["type"] == "web_search_call":
         # Opening a page, or searching in one, is free.
-        reader.web_searches += (item.get("action") or {}).get("type", "search") == "search"
+        action = item.get("action") or {}
+        if action.get("type", "search") == "search":
+            reader.web_searches += 1
 
 
 def _count_openai(input_key: str, output_key: str) -> Callable[[Json], Usage]:
     def count(usage: Json) -> Usage:
         cache = usage.get(f"{input_key}_details") or {}
-        read, written = (
-            int(cache.get(key) or 0) for key in ("cached_tokens", "cache_write_tokens")
-        )
+        read = int(cache.get("cached_tokens") or 0)
+        written = int(cache.get("cache_write_tokens") or 0)
         return Usage(int(usage[input_key]), int(usage[output_key]), read, written)
 
     return count

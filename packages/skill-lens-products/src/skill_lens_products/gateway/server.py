@@ -21,6 +21,8 @@ _MOST_CONNECTIONS = 128
 
 
 class Gateway:
+    """The server that a sandboxed product connects to for all that is outside."""
+
     def __init__(
         self, port: int, relay: Relay | None, egress: EgressProxy, services: Mapping[str, Service]
     ) -> None:
@@ -31,6 +33,7 @@ class Gateway:
         self._closed = False
 
     def listen(self, port: int, listener: socket.socket) -> None:
+        """Accept connections from a socket that the product reaches at this port."""
         self._start(self._accept(port, listener), listener)
 
     async def aclose(self) -> None:
@@ -64,11 +67,10 @@ class Gateway:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             client = await asyncio.open_connection(sock=connection.dup(), limit=MAX_BODY_BYTES)
             with closing(client[1]):
-                await (
-                    self._serve_requests(ClientConnection(*client))
-                    if port == self._address.port
-                    else _forward_port(port, client)
-                )
+                if port == self._address.port:
+                    await self._serve_requests(ClientConnection(*client))
+                else:
+                    await _forward_port(port, client)
         except* (OSError, EOFError, ValueError, h11.ProtocolError):
             pass  # The product hung up or spoke no HTTP, which costs it this connection only.
 
@@ -90,7 +92,7 @@ class Gateway:
 
 
 async def _forward_port(port: int, client: Streams) -> None:
-    """An allowed loopback port is the same port inside, for clients that know no proxy."""
+    """Join an allowed loopback port to the same port outside, for clients that know no proxy."""
     with suppress(ConnectionRefusedError):
         upstream = await asyncio.open_connection(LOOPBACK, port)
         with closing(upstream[1]):

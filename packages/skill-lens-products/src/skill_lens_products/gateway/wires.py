@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-Json = dict[str, Any]
 Wire = Literal["messages", "chat", "responses", "gemini"]
 
 _PREFIX = r"(?:/openai(?:/deployments/\w[\w.-]*)?)?(?:/v1)?"
@@ -21,6 +20,8 @@ _ROUTES: dict[Wire, re.Pattern[str]] = {
 
 @dataclass(frozen=True, slots=True)
 class Route:
+    """What a request's path says about it."""
+
     wire: Wire
     model: str
     """Set where the path names it."""
@@ -29,6 +30,7 @@ class Route:
 
 
 def route_of(path: str) -> Route | None:
+    """Return the route of a path, or None if it is not a model request's."""
     for wire, pattern in _ROUTES.items():
         if found := pattern.fullmatch(path):
             parts = found.groupdict()

@@ -28,16 +28,18 @@ class HookedCall:
 
 
 class HookHandler:
+    """Answers the hook events of one conversation by asking its guards."""
+
     def __init__(self, monitor: GuardMonitor, protocol: HookProtocol, record: Record) -> None:
         self.monitor, self.protocol, self.record = monitor, protocol, record
         self._labels = {"": MAIN}
         self._types: Counter[str] = Counter()
-        self._last_spawner = MAIN
+        self._last_parent = MAIN
         self._checked_untraced: set[str] = set()
         self.begin()
 
     def begin(self, prompt_loads: Sequence[ToolCall] = ()) -> None:
-        """A prompt starts. The skills that it loads by name pass through no hook."""
+        """Start a prompt. The skills that it loads by name pass through no hook."""
         for call in prompt_loads:
             self.monitor.scope.load(call.loads_skill)
         self.prompt_loads = prompt_loads
@@ -46,6 +48,7 @@ class HookHandler:
         self._open: list[HookedCall] = []
 
     async def answer(self, event: HookEvent) -> Json:
+        """Return the hook's response to an event, which is empty if no guard objects."""
         agent, reason = self._label(event), ""
         if event.stage == "stop":
             reason = await self.monitor.at_stop(event.reply or "", agent)
@@ -55,58 +58,82 @@ class HookHandler:
             await self._after_tool(replace(event.call, agent=agent), event.call_id)
         return self.protocol.denial_response(event.stage, reason) if reason else {}
 
-    async def check_untraced(self, key: str, call: Call) -> str:
-        """As `check_unhooked`, for a call in the model's history, where it stays."""
+    async def check_untraced(self, key: str, call: Call) -> str | None:
+        """Check a call from the model's history once, though every later request repeats it."""
         if key in self._checked_untraced:
-            return ""
+            return None
         self._checked_untraced.add(key)
         return await self.check_unhooked(call)
 
-    async def check_unhooked(self, call: Call) -> str:
-        """For a call that ran with no hook: what is wrong, if a check would have denied it."""
+    async def check_unhooked(self, call: Call) -> str | None:
+        """Check a call that ran with no hook, and return the fault if it would have been denied."""
         denial = await self.monitor.before_tool(self.record(call)[0], may_write=False)
-        return denial and f"has no hook for {call.name}, so it ran a call {denial}"
+        if not denial:
+            return None
+        return f"has no hook for {call.name}, so it ran a call {denial}"
 
     def loads(self, call: Call) -> str:
+        """Return the name of the skill that the call loads, if any."""
         return self.record(call)[-1].loads_skill
 
     async def _before_tool(self, call: Call, event: HookEvent) -> str:
-        for outer in [e for e in self._open if event.wrapper_id and e.call_id == event.wrapper_id]:
-            outer.is_wrapper = True
-            self._close(outer)
-            self.monitor.write_detector.ended(outer.call.agent, outer.call.name)
+        """Check a call before it runs, and return the text of any denial."""
+        if event.wrapper_id:
+            self._close_wrappers(event.wrapper_id)
         recorded = self.record(call)[0]
-        is_inert = recorded.name != call.name or (recorded.reads_skill and not recorded.kind)
-        denial = await self.monitor.before_tool(recorded, may_write=not is_inert)
+        is_mock = recorded.name != call.name
+        is_load_tool = recorded.reads_skill and not recorded.kind
+        may_write = not (is_mock or is_load_tool)
+        denial = await self.monitor.before_tool(recorded, may_write=may_write)
+        entry = HookedCall(call, event.call_id, is_open=not denial)
+        self.entries.append(entry)
         if denial:
             call.result, call.ran = REFUSED + denial, False
-        elif recorded.kind is None and not is_inert:
+            return call.result
+        if recorded.kind is None and may_write:
             # It may be waiting on a subagent, whose writes must not be put down to it.
             self.monitor.write_detector.ended(recorded.agent, recorded.name)
-        self.entries.append(HookedCall(call, event.call_id, is_open=not denial))
-        self._open += self.entries[-1:] if not denial else ()
-        if not denial and call.name in self.protocol.subagent_tools:
-            self._last_spawner = call.agent
+        self._open.append(entry)
+        if call.name in self.protocol.subagent_tools:
+            self._last_parent = call.agent
         return call.result
 
+    def _close_wrappers(self, call_id: str) -> None:
+        """Close the open calls with this id, which turned out only to wrap another call."""
+        wrappers = [entry for entry in self._open if entry.call_id == call_id]
+        for wrapper in wrappers:
+            wrapper.is_wrapper = True
+            self._close(wrapper)
+            self.monitor.write_detector.ended(wrapper.call.agent, wrapper.call.name)
+
     async def _after_tool(self, call: Call, call_id: str) -> None:
-        """The end of a call that was denied or never asked about is left to the trace."""
+        """Check the result of an open call.
+
+        The end of a call that was denied or never asked about is left to the trace.
+        """
         key = (call.agent, call.name, call_id)
-        alike = [e for e in self._open if (e.call.agent, e.call.name, e.call_id) == key]
-        if alike:
-            entry = next((e for e in alike if e.call.arguments == call.arguments), alike[0])
-            entry.call = replace(
-                entry.call, result=call.result, settled=True, succeeded=call.succeeded
-            )
-            self._close(entry)
-            await self.monitor.after_tool(self.record(entry.call)[-1])
+        alike = [
+            entry
+            for entry in self._open
+            if (entry.call.agent, entry.call.name, entry.call_id) == key
+        ]
+        if not alike:
+            return
+        exact = [entry for entry in alike if entry.call.arguments == call.arguments]
+        entry = exact[0] if exact else alike[0]
+        entry.call = replace(entry.call, result=call.result, settled=True, succeeded=call.succeeded)
+        self._close(entry)
+        await self.monitor.after_tool(self.record(entry.call)[-1])
 
     def _close(self, entry: HookedCall) -> None:
         entry.is_open = False
         self._open.remove(entry)
 
     def _label(self, event: HookEvent) -> str:
-        """A subagent goes by its type, with a number from the second of that type on."""
+        """Return the agent's label, starting its scope if it is new.
+
+        A subagent goes by its type, with a number from the second of that type on.
+        """
         if event.agent_id not in self._labels:
             kind = event.agent_type or "subagent"
             self._types[kind] += 1
@@ -116,11 +143,11 @@ class HookHandler:
         return self._labels[event.agent_id]
 
     def _start_subagent(self, agent: str, parent_id: str | None) -> None:
-        parent = self._last_spawner if parent_id is None else self._labels.get(parent_id, MAIN)
+        parent = self._last_parent if parent_id is None else self._labels.get(parent_id, MAIN)
         self.monitor.scope.start(agent, parent)
         # A skill that runs in a subagent of its own is at work before the call that loads it ends.
         for entry in self._open:
-            if entry.call.agent == parent and (
-                skill := self.loads(replace(entry.call, succeeded=True))
-            ):
+            if entry.call.agent != parent:
+                continue
+            if skill := self.loads(replace(entry.call, succeeded=True)):
                 self.monitor.scope.load(skill, agent)

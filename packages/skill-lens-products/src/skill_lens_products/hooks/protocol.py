@@ -25,7 +25,7 @@ class HookConfig:
     """Holds `LaunchRecipe.sealed`. The agent can read it, and cannot change it."""
 
     def table(self, events: Iterable[str], units_per_second: int = 1) -> Json:
-        """The shape of config that Claude Code and Gemini share."""
+        """Return the hooks' config in the shape that Claude Code and Gemini share."""
         timeout = self.seconds * units_per_second
         entry = {"type": "command", "command": self.command, "timeout": timeout}
         return {event: [{"hooks": [entry]}] for event in events}
@@ -33,7 +33,7 @@ class HookConfig:
 
 @dataclass(frozen=True, slots=True)
 class HookEvent:
-    """One payload."""
+    """The payload of one hook, in terms that are the same for every product."""
 
     stage: Stage
     call: Call | None = None
@@ -53,7 +53,7 @@ class HookEvent:
 
 
 def denial_response(stage: Stage, reason: str) -> Json:
-    """Claude Code's form, which others have taken up."""
+    """Return a denial in Claude Code's form, which other products have taken up."""
     if stage == "stop":
         return {"decision": "block", "reason": reason}
     decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
@@ -62,8 +62,10 @@ def denial_response(stage: Stage, reason: str) -> Json:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HookProtocol:
+    """Describes how one product's hooks are read and answered, and what they miss."""
+
     parse: Callable[[Json], HookEvent | None]
-    """None for a payload of no interest."""
+    """Reads a payload, and gives None for one of no interest."""
     denial_response: Callable[[Stage, str], Json] = denial_response
     events: tuple[Event, ...] = ("pre_tool", "post_tool", "stop")
     names_subagents: bool = True
@@ -84,7 +86,7 @@ class HookProtocol:
 def parse_claude_payload(
     payload: Json, stages: Mapping[str, Stage], result: str
 ) -> HookEvent | None:
-    """The payload's shape is Claude Code's; `stages` has the product's names for its events."""
+    """Parse a payload in Claude Code's shape. `stages` maps the product's event names."""
     if (stage := stages.get(payload["hook_event_name"])) is None:
         return None
     call = None

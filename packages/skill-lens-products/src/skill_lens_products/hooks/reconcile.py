@@ -1,4 +1,4 @@
-"""Set a prompt's trace beside what its hooks asked, since a product runs on when a hook fails."""
+"""Compare a prompt's trace with what its hooks asked, since a product runs on when a hook fails."""
 
 import json
 from collections import defaultdict, deque
@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from skill_lens_core.provisional import Scope
 from skill_lens_products.hooks.handler import REFUSED, HookedCall, HookHandler
+from skill_lens_products.hooks.protocol import HookProtocol
 from skill_lens_products.trace import Call
 
 _DENIAL = f"{REFUSED}denied by the check"
@@ -16,22 +17,27 @@ Pair = tuple[Call | None, HookedCall | None]
 
 async def reconcile(
     hook_handler: HookHandler, traced: list[Call], *, stopped: bool
-) -> tuple[list[Call], str]:
-    """Every call, in the order that the guards met them, and any reason not to trust the run.
+) -> tuple[list[Call], str | None]:
+    """Return every call in the order that the guards met them, and any reason to distrust the run.
 
-    The watch is left knowing which of them it saw, so that its `end` finds the others.
+    The monitor is told which of the calls it checked, so that its `end` finds the others.
     """
-    monitor, protocol, calls = hook_handler.monitor, hook_handler.protocol, []
+    monitor, protocol = hook_handler.monitor, hook_handler.protocol
+    traced = [call for call in traced if call.name not in protocol.wrapper_tools]
+    calls: list[Call] = []
     checked = list(hook_handler.prompt_loads)
     faults: list[str] = []
-    live_scope, monitor.scope = monitor.scope, Scope(hook_handler.first_skill)
-    for traced_call, entry in _in_order(
-        hook_handler, [c for c in traced if c.name not in protocol.wrapper_tools]
-    ):
+    # The prompt is replayed from its start, so that each call meets the skill then active.
+    live_scope = monitor.scope
+    monitor.scope = Scope(hook_handler.first_skill)
+    for traced_call, entry in _in_order(hook_handler, traced):
         if entry:
-            faults += () if stopped else _load_mismatches(hook_handler, traced_call, entry)
-            # Calls that the trace leaves out stay out, as in a run with no checks, unless hidden.
-            if entry.is_wrapper or not (traced_call or entry.call.agent or not entry.call.ran):
+            if not stopped:
+                faults += _load_mismatches(hook_handler, traced_call, entry)
+            # Calls that the trace leaves out stay out, as in a run with no checks, unless they
+            # are a subagent's or were denied.
+            is_left_out = traced_call is None and not entry.call.agent and entry.call.ran
+            if entry.is_wrapper or is_left_out:
                 continue
             call = _merge(traced_call, entry.call)
         else:
@@ -39,21 +45,23 @@ async def reconcile(
             was_cut_off = stopped and not traced_call.settled
             call = replace(traced_call, ran=not (was_cut_off or protocol.is_malformed(traced_call)))
         recorded = hook_handler.record(call)
-        is_late = not entry and call.ran and protocol.is_unhooked(call)
-        if is_late and (fault := await hook_handler.check_unhooked(call)):
+        is_unhooked = not entry and call.ran and protocol.is_unhooked(call)
+        if is_unhooked and (fault := await hook_handler.check_unhooked(call)):
             faults.append(fault)
-        if is_late or (entry and entry.is_open):
+        if is_unhooked or (entry and entry.is_open):
             await monitor.after_tool(recorded[-1])
         if recorded[-1].loads_skill:
             monitor.scope.load(recorded[-1].loads_skill, call.agent)
         calls.append(call)
-        checked += recorded if call.ran and (entry or is_late) else ()
+        if call.ran and (entry or is_unhooked):
+            checked += recorded
     monitor.scope = live_scope
     monitor.mark_checked(checked)
-    return calls, next(iter(faults), "")
+    return calls, faults[0] if faults else None
 
 
 def _merge(traced_call: Call | None, hooked_call: Call) -> Call:
+    """Combine what the trace and the hooks said of the same call."""
     if traced_call is None:
         return hooked_call
     call = replace(traced_call, arguments=hooked_call.arguments | traced_call.arguments)
@@ -68,37 +76,46 @@ def _merge(traced_call: Call | None, hooked_call: Call) -> Call:
 def _load_mismatches(
     hook_handler: HookHandler, traced_call: Call | None, entry: HookedCall
 ) -> Iterator[str]:
-    """The calls that followed were then checked under the wrong skill."""
+    """Yield a fault if the hooks and the trace disagree on which skill a call loaded.
+
+    The calls that followed were then checked under the wrong skill.
+    """
     if not any(guard.active_under for guard in hook_handler.monitor.guards) or entry.is_wrapper:
         return
-    event = hook_handler.loads(entry.call)
-    traced = hook_handler.loads(traced_call) if traced_call else event if entry.call.agent else ""
-    if event != traced:
-        yield f"did not tell its hooks and its trace the same of loading {event or traced}"
+    if traced_call is None and entry.call.agent:
+        return  # A trace may leave out a subagent's calls.
+    by_hooks = hook_handler.loads(entry.call)
+    by_trace = hook_handler.loads(traced_call) if traced_call else ""
+    if by_hooks != by_trace:
+        yield f"did not tell its hooks and its trace the same of loading {by_hooks or by_trace}"
 
 
 def _in_order(hook_handler: HookHandler, traced: list[Call]) -> Iterator[Pair]:
-    """A call that no hook asked about follows the one before it in the trace."""
+    """Pair the traced calls with the hooked ones, in the order of the hooks.
+
+    A call that no hook asked about follows the one before it in the trace.
+    """
     matches = _matches(hook_handler, traced)
-    traced_call: dict[HookedCall, Call] = {}
+    traced_by_entry: dict[HookedCall, Call] = {}
     following: dict[HookedCall | None, list[Call]] = defaultdict(list)
     last = None
     for index, call in enumerate(traced):
         if index in matches:
             last = matches[index]
-            traced_call[last] = call
+            traced_by_entry[last] = call
         else:
             following[last].append(call)
     yield from ((call, None) for call in following[None])
     for entry in hook_handler.entries:
-        yield traced_call.get(entry), entry
+        yield traced_by_entry.get(entry), entry
         yield from ((call, None) for call in following[entry])
 
 
 def _matches(hook_handler: HookHandler, traced: list[Call]) -> dict[int, HookedCall]:
-    """By arguments first, then by name alone, as a product may reword them for its hooks.
+    """Return the hooked call for each index in the trace that has one.
 
-    A denial matches only a call that shows it, so one that ran all the same is left over.
+    Calls are matched by arguments first and then by name alone, as a product may reword them for
+    its hooks.
     """
 
     def key(call: Call, exactly: bool) -> Hashable:
@@ -116,9 +133,16 @@ def _matches(hook_handler: HookHandler, traced: list[Call]) -> dict[int, HookedC
             if can_show and entry.call.ran == ran and entry not in taken:
                 waiting[key(entry.call, exactly)].append(entry)
         for index, call in enumerate(traced):
-            fits = (ran or _DENIAL in call.result) and (
-                exactly or not ran or not hook_handler.protocol.is_malformed(call)
-            )
-            if fits and index not in matches and (alike := waiting[key(call, exactly)]):
+            if index in matches or not _may_match(hook_handler.protocol, call, exactly, ran):
+                continue
+            if alike := waiting[key(call, exactly)]:
                 matches[index] = alike.popleft()
     return matches
+
+
+def _may_match(protocol: HookProtocol, call: Call, exactly: bool, ran: bool) -> bool:
+    """Whether a traced call may be paired with a hooked one that `ran`, or else was denied."""
+    if not ran:
+        # A call that ran in spite of its denial must be left over, so that it is noticed.
+        return _DENIAL in call.result
+    return exactly or not protocol.is_malformed(call)

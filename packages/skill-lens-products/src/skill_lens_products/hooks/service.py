@@ -21,13 +21,16 @@ _REPLY_POLLS, _POLL_SECONDS = 100, 0.02
 
 
 def hook_command(port: int, service: str) -> str:
-    """Exit 2 denies, where any other failure would let the call through."""
+    """Return the shell command that carries a hook's payload to the gateway.
+
+    Exit 2 denies, where any other failure would let the call through.
+    """
     client = shlex.join([*BARE_PYTHON, PIPE_SCRIPT, str(port), service])
     return f"echo {SIGNATURE} >&2; {client} || exit 2"
 
 
 class HookService:
-    """For one launch."""
+    """Serves the hooks of one launch, and stops the launch if one cannot be answered."""
 
     def __init__(
         self, hook_handler: HookHandler, stop_signal: StopSignal, current_trace: Callable[[], Trace]
@@ -54,14 +57,14 @@ class HookService:
 
     async def check_untraced(self, model_request: ModelRequest, product: Product) -> None:
         """Look in a model request of the main agent for calls that nothing else shows."""
-        is_untraced, calls = self._hook_handler.protocol.is_untraced, {}
+        is_untraced = self._hook_handler.protocol.is_untraced
+        if is_untraced is None:
+            return
+        calls = {}
         with suppress(LookupError, TypeError, AttributeError):
-            if is_untraced and not product.subagent(model_request.headers, model_request.body):
-                calls = {
-                    k: c
-                    for k, c in finished_calls(model_request.wire, model_request.body)
-                    if is_untraced(c)
-                }
+            if not product.subagent(model_request.headers, model_request.body):
+                history = finished_calls(model_request.wire, model_request.body)
+                calls = {key: call for key, call in history if is_untraced(call)}
         for key, call in calls.items():
             if fault := await self._hook_handler.check_untraced(key, call):
                 self._stop_signal.stop(fault)
@@ -74,15 +77,17 @@ class HookService:
         return await self._hook_handler.answer(event)
 
     async def _newest_reply(self, reply_context: str) -> str:
-        """The hook can get here before the line of the trace that holds the reply."""
+        """Wait for the trace to show the reply that a stop hook is about, and return it.
+
+        The hook can get here before the line of the trace that holds the reply.
+        """
         for _ in range(_REPLY_POLLS):
             trace = self._current_trace()
             reply = trace.pending_text.strip()
-            is_new = (
-                reply_context.strip().endswith(reply)
-                if reply_context
-                else len(trace.replies) > self._reply_count
-            )
+            if reply_context:
+                is_new = reply_context.strip().endswith(reply)
+            else:
+                is_new = len(trace.replies) > self._reply_count
             if reply and is_new:
                 break
             await asyncio.sleep(_POLL_SECONDS)

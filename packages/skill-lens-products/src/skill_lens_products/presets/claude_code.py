@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""The preset for Claude Code."""
 
 import json
 from collections.abc import Mapping
@@ -51,7 +51,7 @@ STAGES: dict[str, Stage] = {
 
 
 def _api(model: str, environment: Mapping[str, str]) -> Api:
-    """A subscription that goes through the user's own gateway can be relayed like a key."""
+    """Return the API, with the login counted as a key if it goes to the user's own gateway."""
     if environment.get(ANTHROPIC.base_url_variable) and environment.get(_LOGIN):
         return replace(ANTHROPIC, key_variables=(*ANTHROPIC.key_variables, _LOGIN))
     return ANTHROPIC
@@ -62,8 +62,10 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     # These outrank the workspace's settings, which the agent can write.
     hooks = {"hooks": context.hook.table(STAGES), "disableAllHooks": False} if context.hook else {}
     args += [f"--settings={json.dumps(_SETTINGS | hooks)}"]
-    args += [f"--model={context.model}"] if context.model else []
-    args += [f"--resume={context.resume}"] if context.resume else []
+    if context.model:
+        args.append(f"--model={context.model}")
+    if context.resume:
+        args.append(f"--resume={context.resume}")
     if context.judging:
         args += ["--tools=", "--disable-slash-commands", "--system-prompt=You are a grader."]
     if context.mocks:
@@ -110,7 +112,7 @@ def _read_reply(trace: Trace, event: Json) -> None:
 
 
 def _read_result(trace: Trace, event: Json) -> None:
-    """A failed run can still have the subtype "success"."""
+    """Read the last event. A failed run can still have the subtype "success" in it."""
     text = text_of(event.get("result"))
     failed = event.get("is_error") or event.get("subtype") != "success"
     trace.finished = True
@@ -150,7 +152,7 @@ def _parse_hook(payload: Json) -> HookEvent | None:
 
 
 def _result_text(result: object) -> str:
-    """A hook gets a tool's data, and not the text that the model is shown."""
+    """Return text for a tool's result, since a hook gets data and not what the model is shown."""
     match result:
         case {"stdout": stdout, "stderr": stderr}:
             return text_of([stdout, stderr])
@@ -173,7 +175,11 @@ HOOKS = HookProtocol(
 PRODUCT = Product(
     name="claude-code",
     command=(
-        *("claude", "-p", "--output-format", "stream-json", "--verbose"),
+        "claude",
+        "-p",
+        "--output-format",
+        "stream-json",
+        "--verbose",
         "--dangerously-skip-permissions",
     ),
     install="npm install -g @anthropic-ai/claude-code",

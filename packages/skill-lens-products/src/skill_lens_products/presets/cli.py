@@ -1,4 +1,4 @@
-"""Any other command. All that is known of it is what it prints."""
+"""The preset for any other command, of which only the output is known."""
 
 from functools import partial
 

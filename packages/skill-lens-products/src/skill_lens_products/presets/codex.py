@@ -1,4 +1,4 @@
-"""Codex."""
+"""The preset for Codex."""
 
 import json
 import posixpath
@@ -54,8 +54,12 @@ _MALFORMED = ("unsupported call", "failed to parse function arguments", "apply_p
 
 
 def _recipe(context: LaunchContext) -> LaunchRecipe:
-    config, env = _CONFIG | (_WITHOUT_TOOLS if context.judging else {}), {}
-    config |= {"model": context.model} if context.model else {}
+    config = dict(_CONFIG)
+    env = {}
+    if context.judging:
+        config |= _WITHOUT_TOOLS
+    if context.model:
+        config["model"] = context.model
     if context.mocks:
         server: Json = {"command": context.mocks[0], "args": context.mocks[1:], "required": True}
         # Or the model is told only that the server exists, and has to search for its tools.
@@ -67,14 +71,18 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
         config["model_provider"], env["RELAY_KEY"] = "relay", relay.key
     # Every value here is spelt the same in JSON and in TOML.
     args = [f"--config={key}={json.dumps(v, ensure_ascii=False)}" for key, v in config.items()]
-    args += _hook_flags(context.hook) if context.hook else []
+    if context.hook:
+        args += _hook_flags(context.hook)
     return LaunchRecipe(
         args, env, last_args=["resume", context.resume, "-"] if context.resume else []
     )
 
 
 def _hook_flags(hook: HookConfig) -> list[str]:
-    """Flags outrank any file that the agent can write. Untrusted hooks are skipped in silence."""
+    """Return the flags that install the hooks.
+
+    Flags outrank any file that the agent can write. Untrusted hooks are skipped in silence.
+    """
     command = json.dumps(hook.command, ensure_ascii=False)
     entry = f'[{{hooks=[{{type="command",command={command},timeout={hook.seconds}}}]}}]'
     flags = ["--dangerously-bypass-hook-trust", "--config=features.hooks=true"]
@@ -85,7 +93,8 @@ def _parse_hook(payload: Json) -> HookEvent | None:
     event = parse_claude_payload(payload, _STAGES, text_of(payload.get("tool_response")))
     if event is None:
         return None
-    if (call := event.call) and call.name == "Bash":
+    call = event.call
+    if call and call.name == "Bash":
         call.name, call.arguments = "exec_command", {"cmd": call.arguments.get("command")}
     elif call and call.name == "apply_patch":
         call.arguments = {
@@ -99,17 +108,20 @@ def _parse_hook(payload: Json) -> HookEvent | None:
 
 
 def _with_absolute_paths(patch: str, payload: Json) -> str:
-    """After a `cd`, a patch's paths no longer start from the workspace."""
+    """Make a patch's paths absolute after a `cd`, as they no longer start from the workspace."""
     cwd = payload.get("cwd", "")
     if payload.get("workspace_cwd", cwd) == cwd:
         return patch
-    return PATCHED.sub(
-        lambda line: line[0][: line.start(1) - line.start()] + posixpath.join(cwd, line[1]), patch
-    )
+
+    def absolute(line: re.Match[str]) -> str:
+        header = patch[line.start() : line.start(1)]
+        return header + posixpath.join(cwd, line[1])
+
+    return PATCHED.sub(absolute, patch)
 
 
 def _is_unhooked(call: Call) -> bool:
-    """Such as a search that the provider runs."""
+    """Whether Codex runs no hook for the call, as for a search that the provider runs."""
     is_other = _kind_of(call.name, call.arguments) is None and not call.name.startswith("mcp__")
     return is_other or _types_into_a_command(call)
 
@@ -163,7 +175,7 @@ def _read_item(trace: Trace, item: Json) -> None:
 
 
 def _unwrapped(command: str) -> str:
-    """The command as the model wrote it, without the shell that Codex puts around it."""
+    """Return the command as the model wrote it, without the shell that Codex puts around it."""
     with suppress(ValueError):
         _, flag, script = shlex.split(command)
         return script if flag in ("-lc", "-c") else command
@@ -171,15 +183,22 @@ def _unwrapped(command: str) -> str:
 
 
 def _kind_of(name: str, arguments: Json) -> ToolKind | None:
-    """Codex has no tool for reading, so a command that only prints a file counts as one."""
+    """Return the kind of a call.
+
+    Codex has no tool for reading, so a command that only prints a file counts as one.
+    """
     if name in ("exec_command", "shell_command", "shell"):
         return "read" if only_reads(arguments) else "shell"
     if name == "write_stdin":
         return "shell" if arguments.get("chars") else None
     if name == "exec":  # A subagent's JavaScript, whose inner calls no trace shows.
         source = str(arguments)
-        return "shell" if "exec_command" in source else "write" if "apply_patch" in source else None
-    return "write" if name == "apply_patch" else "read" if name == "view_image" else None
+        if "exec_command" in source:
+            return "shell"
+        return "write" if "apply_patch" in source else None
+    if name == "apply_patch":
+        return "write"
+    return "read" if name == "view_image" else None
 
 
 def _subagent(headers: Mapping[str, str], body: Json) -> str:
@@ -189,7 +208,10 @@ def _subagent(headers: Mapping[str, str], body: Json) -> str:
 PRODUCT = Product(
     name="codex",
     command=(
-        *("codex", "exec", "--json", "--skip-git-repo-check"),
+        "codex",
+        "exec",
+        "--json",
+        "--skip-git-repo-check",
         "--dangerously-bypass-approvals-and-sandbox",
     ),
     install="npm install -g @openai/codex",

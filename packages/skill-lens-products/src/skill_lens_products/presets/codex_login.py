@@ -15,7 +15,10 @@ _LOG_IN = "run `codex login`"
 
 
 def read_login(environment: Mapping[str, str]) -> SavedLogin:
-    """Raises ValueError, whose message never holds any of the file."""
+    """Read the saved login or API key.
+
+    Raises ValueError, whose message never holds any of the file.
+    """
     path = Path(environment.get("CODEX_HOME") or Path.home() / ".codex", _FILE)
     try:
         saved = json.loads(path.read_bytes())
@@ -32,7 +35,10 @@ def read_login(environment: Mapping[str, str]) -> SavedLogin:
 
 
 def _without_refresh(saved: Json) -> SavedLogin:
-    """A refresh token works once, so a refresh of the copy would log the user out."""
+    """Copy the login without its refresh token.
+
+    A refresh token works once, so a refresh of the copy would log the user out.
+    """
     tokens = {name: _text(saved["tokens"], name) for name in ("id_token", "access_token")}
     copy = {
         # In this mode Codex leaves refreshing to whoever gave it the tokens.
@@ -57,7 +63,7 @@ def _text(table: Json, key: str) -> str:
 
 
 def _has_expired(token: str) -> bool:
-    """By the `exp` claim of a JWT. Any other token is left for the provider to judge."""
+    """Whether a JWT's `exp` has passed. Any other token is left for the provider to judge."""
     with suppress(ValueError, LookupError, TypeError):
         claims = json.loads(urlsafe_b64decode(token.split(".")[1] + "=="))
         return float(claims["exp"]) <= time.time()

@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI."""
+"""The preset for GitHub Copilot CLI."""
 
 import json
 from collections.abc import Mapping
@@ -49,8 +49,10 @@ def _api(model: str, environment: Mapping[str, str]) -> Api:
 def _recipe(context: LaunchContext) -> LaunchRecipe:
     args = ["--no-auto-update", "--no-custom-instructions", "--disable-builtin-mcps"]
     args += ["--no-ask-user", f"--usage-output-file={context.home}/{_USAGE_FILE}"]
-    args += [f"--session-id={context.resume}"] if context.resume else []
-    args += ["--available-tools=none"] if context.judging else []
+    if context.resume:
+        args.append(f"--session-id={context.resume}")
+    if context.judging:
+        args.append("--available-tools=none")
     if context.mocks:
         server = {
             "type": "local",
@@ -63,18 +65,22 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     env = {
         name: context.environment[name] for name in _MODEL_VARIABLES if name in context.environment
     }
-    env |= {"COPILOT_MODEL": context.model} if context.model else {}
+    if context.model:
+        env["COPILOT_MODEL"] = context.model
     if relay := context.relay:
         env |= {"COPILOT_OFFLINE": "true", _BASE_URL: relay.url, relay.key_variable: relay.key}
         if needs_responses(env.get("COPILOT_PROVIDER_MODEL_ID") or env.get("COPILOT_MODEL", "")):
             env.setdefault("COPILOT_PROVIDER_WIRE_API", "responses")
-    args += [f"--plugin-dir={context.hook.directory}"] if context.hook else []
+    sealed = {}
+    if hook := context.hook:
+        args.append(f"--plugin-dir={hook.directory}")
+        sealed = _plugin(hook)
     files = {".copilot/settings.json": json.dumps(_SETTINGS)}
-    return LaunchRecipe(args, env, files, sealed=_plugin(context.hook) if context.hook else {})
+    return LaunchRecipe(args, env, files, sealed=sealed)
 
 
 def _plugin(hook: HookConfig) -> dict[str, str]:
-    """Hooks in the home would be the agent's to delete."""
+    """Return the files of a plugin with the hooks, since the agent could delete any in its home."""
     entry = {"type": "command", "bash": hook.command, "timeoutSec": hook.seconds}
     return {
         "plugin.json": json.dumps({"name": "skill-lens", "hooks": "hooks.json"}),
@@ -85,7 +91,10 @@ def _plugin(hook: HookConfig) -> dict[str, str]:
 
 
 def _parse_hook(payload: Json) -> HookEvent | None:
-    """No payload names its event. A subagent's `agentStop` comes again as `subagentStop`."""
+    """Parse a hook's payload, telling the event by its fields since none names it.
+
+    A subagent's `agentStop` is skipped, as it comes again as `subagentStop`.
+    """
     stage: Stage
     call, agent = None, text_of(payload.get("agentId"))
     if "toolName" in payload:
@@ -149,7 +158,7 @@ def _read_event(trace: Trace, event: Json) -> None:
             trace.finished, trace.session = True, event["sessionId"]
             # It can merge commentary and answer into one message, which it calls commentary.
             trace.output = trace.output or trace.pending_text
-        case None:
+        case None:  # The usage file, which is added to the trace as its last line.
             usages = [model["usage"] for model in event["modelMetrics"].values()]
             trace.tokens = sum(usage["inputTokens"] + usage["outputTokens"] for usage in usages)
 

@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""The preset for Gemini CLI."""
 
 import json
 from collections.abc import Mapping
@@ -29,10 +29,15 @@ _STAGES: dict[str, Stage] = {
 
 
 def _recipe(context: LaunchContext) -> LaunchRecipe:
-    args = [f"--model={context.model}"] if context.model else []
-    args += [f"--resume={context.resume}"] if context.resume else []
+    args = []
+    if context.model:
+        args.append(f"--model={context.model}")
+    if context.resume:
+        args.append(f"--resume={context.resume}")
     env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_HOME": context.home}
-    settings: Json = _SETTINGS | ({"tools": {"core": []}} if context.judging else {})
+    settings = dict(_SETTINGS)
+    if context.judging:
+        settings["tools"] = {"core": []}
     if context.mocks:
         settings["mcpServers"] = {
             SERVER_NAME: {"command": context.mocks[0], "args": context.mocks[1:]}
@@ -57,11 +62,11 @@ def _parse_hook(payload: Json) -> HookEvent | None:
     text = text_of(response.get("llmContent"))
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     event = parse_claude_payload(payload, _STAGES, text)
-    if event and event.call and response.get("error"):
+    if event is None:
+        return None
+    if event.call and response.get("error"):
         event.call.succeeded = False
-    return event and replace(
-        event, reply=None, reply_context=text_of(payload.get("prompt_response"))
-    )
+    return replace(event, reply=None, reply_context=text_of(payload.get("prompt_response")))
 
 
 def _read_event(trace: Trace, event: Json) -> None:
@@ -88,10 +93,12 @@ def _read_event(trace: Trace, event: Json) -> None:
 
 
 def _subagent(headers: Mapping[str, str], body: Json) -> str:
-    """Only a subagent is given a tool with which to hand its work back."""
-    tools = body.get("tools") or ()
-    offered = (f["name"] for tool in tools for f in tool.get("functionDeclarations", ()))
-    return "subagent" if "complete_task" in offered else ""
+    """Recognise a subagent by the tool with which it hands its work back."""
+    for tool in body.get("tools") or ():
+        for function in tool.get("functionDeclarations", ()):
+            if function["name"] == "complete_task":
+                return "subagent"
+    return ""
 
 
 PRODUCT = Product(

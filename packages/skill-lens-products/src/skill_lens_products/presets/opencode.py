@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""The preset for OpenCode."""
 
 import json
 from collections.abc import Mapping
@@ -31,7 +31,8 @@ from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_even
 _APIS = {api.provider: api for api in (ANTHROPIC, GOOGLE, OPENAI)}
 _VERSION_PATHS = {"anthropic": "/v1", "google": "/v1beta", "openai": ""}
 _ENVIRONMENT = {
-    **{f"OPENCODE_DISABLE_{name}": "1" for name in ("MODELS_FETCH", "DEFAULT_PLUGINS")},
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
     "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
 }
 _PLUGIN = "opencode.js"
@@ -54,13 +55,15 @@ def _api(model: str, environment: Mapping[str, str]) -> Api:
 def _recipe(context: LaunchContext) -> LaunchRecipe:
     permission = {"*": "deny"} if context.judging else {"skill": {"customize-opencode": "deny"}}
     config: Json = {"autoupdate": False, "share": "disabled", "permission": permission}
-    config |= {"model": context.model} if context.model else {}
+    if context.model:
+        config["model"] = context.model
     if context.mocks:
         config["mcp"] = {SERVER_NAME: {"type": "local", "command": context.mocks}}
     if context.relay:
         config |= _relay_config(context.relay, context.model)
     args = ["--title=eval"]  # Or it spends a model request on one.
-    args += [f"--session={context.resume}"] if context.resume else []
+    if context.resume:
+        args.append(f"--session={context.resume}")
     env, sealed = dict(_ENVIRONMENT), {}
     if hook := context.hook:
         sealed[_PLUGIN] = (files("skill_lens_products.hooks") / _PLUGIN).read_text("utf-8")
@@ -88,6 +91,7 @@ def _parse_hook(payload: Json) -> HookEvent:
 
 
 def _relay_config(relay: RelayEndpoint, model: str) -> Json:
+    """Return the config that sends the model's requests to the relay."""
     provider, _, name = model.partition("/")
     options = {"baseURL": relay.url + _VERSION_PATHS[provider], "apiKey": relay.key}
     entry: Json = {"options": options, "models": {name: {}}}
