@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_lens_core import Skill
+from skill_lens_core.agent.call_effects import effect_of
 from skill_lens_core.agent.decision import turn_limit
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ToolCall
@@ -234,24 +235,25 @@ def test_codex_s_answer_is_every_message_after_its_last_call_but_commentary():
 
 
 @pytest.mark.parametrize(
-    ("name", "tool", "arguments", "is_work"),
+    ("name", "tool", "arguments", "effect"),
     [
-        ("claude-code", "Bash", {"command": "(cd src && /bin/ls) &>/dev/null; # see"}, False),
-        ("claude-code", "Bash", {"command": "for f in *; do head $f; done"}, False),
-        ("claude-code", "Bash", {"command": r"find . \( -name a \) -exec cat {} \;"}, False),
-        ("claude-code", "Bash", {"command": "find . -exec rm {} +"}, True),
-        ("claude-code", "Bash", {"command": "find . -delete"}, True),
-        ("claude-code", "Bash", {"command": "echo $(make)"}, True),
-        ("copilot", "str_replace_editor", {"command": "view"}, False),
-        ("copilot", "str_replace_editor", {"command": "create"}, True),
-        ("copilot", "write_bash", {"input": "y"}, True),
-        ("codex", "exec", {"_raw": 'await tools.exec_command({cmd: "rg --files"})'}, False),
-        ("codex", "exec", {"_raw": 'await tools.exec_command({"cmd": "make"})'}, True),
-        ("gemini", "run_shell_command", {"command": "git -C . status; node --version"}, False),
-        ("opencode", "bash", {"command": "ls | xargs rm"}, True),
+        ("claude-code", "Bash", {"command": "(cd src && /bin/ls) &>/dev/null; # see"}, "inspects"),
+        ("claude-code", "Bash", {"command": "for f in *; do head $f; done"}, "inspects"),
+        ("claude-code", "Bash", {"command": r"find . \( -name a \) -exec cat {} \;"}, "inspects"),
+        ("claude-code", "Bash", {"command": "find . -exec rm {} +"}, "writes"),
+        ("claude-code", "Bash", {"command": "find . -delete"}, "writes"),
+        ("claude-code", "Bash", {"command": "echo $(make)"}, "unknown"),
+        ("copilot", "str_replace_editor", {"command": "view"}, "inspects"),
+        ("copilot", "str_replace_editor", {"command": "create"}, "writes"),
+        ("copilot", "write_bash", {"input": "y"}, "unknown"),
+        ("codex", "exec", {"_raw": 'await tools.exec_command({cmd: "rg --files"})'}, "inspects"),
+        ("codex", "exec", {"_raw": 'await tools.exec_command({"cmd": "make"})'}, "unknown"),
+        ("gemini", "run_shell_command", {"command": "git -C . status; node --version"}, "inspects"),
+        ("opencode", "bash", {"command": "ls | xargs rm"}, "writes"),
     ],
 )
-def test_looking_around_is_told_from_work(name, tool, arguments, is_work):
+def test_looking_around_is_told_from_work(name, tool, arguments, effect):
     call = ToolCall(tool, arguments, kind=product(name).kind_of(tool, arguments))
     limit = turn_limit(EvalCase(name="a", task="a", decision_turns=1), 1, [call])
-    assert (limit is not None) == is_work
+    assert effect_of(call) == effect
+    assert (limit is not None) == (effect == "writes")
