@@ -17,9 +17,10 @@ def bumped(version: str, part: str) -> str:
 
 
 def compatible_range(version: str) -> str:
-    """Before 1.0, a minor version may break its dependents."""
+    """This version and the later ones that keep its API. Before 1.0, those are its patches."""
     major, minor, _ = map(int, version.split("."))
-    return f">={major}.{minor},<{major + 1 if major else f'0.{minor + 1}'}"
+    breaking = f"{major + 1}" if major else f"0.{minor + 1}"
+    return f">={version.removesuffix('.0')},<{breaking}"
 
 
 def rewrite(file: Path, pattern: str, replacement: str) -> None:
