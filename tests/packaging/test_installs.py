@@ -1,42 +1,16 @@
 """Each documented way to install gives a skill-lens that runs outside the checkout."""
 
-import os
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-PINS = ROOT / "constraints.txt"
-IDENTITY = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
-}
-
-
-def run(*command, cwd, **env):
-    inherited = {name: value for name, value in os.environ.items() if name != "UV_PYTHON"}
-    done = subprocess.run(
-        command, cwd=cwd, env={**inherited, **IDENTITY, **env}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from installing import PINS, ROOT, copy_of_the_repository, run
 
 
 @pytest.fixture
 def repository(tmp_path):
-    """The working tree as a repository of its own, so that uncommitted work is tested too."""
-    copy = tmp_path / "repository"
-    for name in run("git", "ls-files", "-zco", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
-    for step in (["init"], ["add", "-A"], ["commit", "-m", "All"]):
-        run("git", *step, cwd=copy)
-    return copy
+    return copy_of_the_repository(tmp_path / "repository")
 
 
 @pytest.fixture
