@@ -16,6 +16,7 @@ from skill_lens_cli.app import app
 from skill_lens_core import load_settings, load_suites
 from skill_lens_core.authoring.schemas import json_schema
 from skill_lens_core.models.script import Script
+from skill_lens_core.plugin import BasePlugin
 from skills import skill
 
 ROOT = Path(__file__).parents[2]
@@ -119,3 +120,9 @@ def test_command_lines_use_real_commands_and_flags():
         command, *words = shlex.split(line.rstrip("\\").partition("|")[0], comments=True)
         known = {o for p in COMMANDS[command].params for o in (*p.opts, *p.secondary_opts)}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
+
+
+def test_every_optional_member_of_a_plugin_is_documented():
+    members = [name for name in dir(BasePlugin) if not name.startswith("_")]
+    rows = re.findall(r"(?m)^\| `(\w+)", PAGES[ROOT / "docs/extending.md"])
+    assert sorted(set(members) - set(rows)) == []

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_cli.listing import described
-from skill_lens_core import Suite, load_suites
-from skill_lens_core.provisional import Guard, one_line
+from skill_lens_core import Guard, Suite, load_suites
+from skill_lens_core.provisional import one_line
 
 _OPERANDS = {"prompt", "script", "function", "pattern", "patterns", "field", "allow"}
 

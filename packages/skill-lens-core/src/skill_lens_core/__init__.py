@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from skill_lens_core.errors import Problems as Problems
     from skill_lens_core.errors import UserError as UserError
     from skill_lens_core.execution.progress import Progress as Progress
+    from skill_lens_core.execution.progress import RunCounts as RunCounts
     from skill_lens_core.loading.config import load_settings as load_settings
     from skill_lens_core.loading.suites import Loaded as Loaded
     from skill_lens_core.loading.suites import load_suites as load_suites
+    from skill_lens_core.metering.spend import Spend as Spend
     from skill_lens_core.models.case import EvalCase as EvalCase
+    from skill_lens_core.models.guards import Guard as Guard
     from skill_lens_core.models.report import Delta as Delta
     from skill_lens_core.models.report import Gate as Gate
     from skill_lens_core.models.report import Notice as Notice
     from skill_lens_core.models.report import RunReport as RunReport
+    from skill_lens_core.models.report import SkillVerdict as SkillVerdict
     from skill_lens_core.models.report import Summary as Summary
     from skill_lens_core.models.results import Check as Check
     from skill_lens_core.models.results import Denial as Denial
@@ -40,6 +44,7 @@ if TYPE_CHECKING:
     from skill_lens_core.models.script import Script as Script
     from skill_lens_core.models.settings import Settings as Settings
     from skill_lens_core.models.shelf import Shelf as Shelf
+    from skill_lens_core.models.skill import Bundle as Bundle
     from skill_lens_core.models.skill import Skill as Skill
     from skill_lens_core.models.skill import Suite as Suite
     from skill_lens_core.plugin.protocols import Evaluator as Evaluator

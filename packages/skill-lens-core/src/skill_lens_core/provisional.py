@@ -76,7 +76,6 @@ if TYPE_CHECKING:
     from skill_lens_core.models.fields import NonBlank as NonBlank
     from skill_lens_core.models.fields import SafePath as SafePath
     from skill_lens_core.models.fields import UserModel as UserModel
-    from skill_lens_core.models.guards import Guard as Guard
     from skill_lens_core.models.mocks import BUILTIN_TOOLS as BUILTIN_TOOLS
     from skill_lens_core.models.mocks import NO_MATCH as NO_MATCH
     from skill_lens_core.models.mocks import NO_OUTPUT as NO_OUTPUT

@@ -7,13 +7,16 @@ from skill_lens_core.lazy_exports import LazyExports
 if TYPE_CHECKING:
     from skill_lens_core.environment.workspace import Workspace as Workspace
     from skill_lens_core.guards.monitor import GuardMonitor as GuardMonitor
+    from skill_lens_core.llm.chat import ToolSpec as ToolSpec
     from skill_lens_core.metering.meter import Meter as Meter
+    from skill_lens_core.metering.spend import Reservation as Reservation
     from skill_lens_core.models.guards import Event as Event
     from skill_lens_core.models.report import ProductInfo as ProductInfo
     from skill_lens_core.models.report import ProductSandbox as ProductSandbox
     from skill_lens_core.models.results import Attachment as Attachment
     from skill_lens_core.models.results import Exhibit as Exhibit
     from skill_lens_core.models.results import GuardRecord as GuardRecord
+    from skill_lens_core.models.results import GuardTally as GuardTally
     from skill_lens_core.models.results import HookRun as HookRun
     from skill_lens_core.models.results import PromptRun as PromptRun
     from skill_lens_core.models.results import ToolKind as ToolKind
