@@ -12,6 +12,7 @@ from skills import case, checks_of, skill
 PYTHON = {"script_interpreters": {"py": [sys.executable], "sh": ["bash"]}, "script_sandbox": "off"}
 GOOD = {"calc.py": "def add(a, b): return a + b"}
 RAISES = {"calc.py": "def add(a, b): return a + str(b)"}
+RETURNS_NONE = {"calc.py": "def add(a, b): pass"}
 UNPARSED = {"calc.py": "def add(a, b) return"}
 SEGFAULT = "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)"
 UNIT = """\
@@ -116,6 +117,9 @@ def test_broken_work_fails_a_shell_check(tmp_path, source, work, evidence):
         (IMPORT + "import calc; calc.sub", GOOD, "no attribute"),
         (IMPORT + "import calc; calc.add(1, 2, 3)", GOOD, "positional"),
         (IMPORT + "import calc; assert calc.add(1, 2) == 4", GOOD, "AssertionError"),
+        (IMPORT + "from calc import add; assert add(1, 2) + 1 == 4", RETURNS_NONE, "TypeError"),
+        (IMPORT + "import calc; calc.add(1, 2).real", RETURNS_NONE, "AttributeError"),
+        (IMPORT + "import os, calc; {3: 'ok'}[calc.add(1, 2)]", RETURNS_NONE, "KeyError"),
         ("exec(open('calc.py').read())", UNPARSED, "SyntaxError"),
         ("open('total.txt')", {}, "total.txt"),
         ("import json; json.load(open('a.json'))", {"a.json": "{"}, "JSONDecodeError"),
@@ -148,6 +152,7 @@ def test_broken_work_fails_a_python_check(tmp_path, name, source, work, evidence
         ("script.py", "import calc", "No module named 'calc'"),
         ("script.py", "import no_such\n" + IMPORT, "no_such"),
         ("script.py", "import subprocess; subprocess.run(['no-such'])", "no-such"),
+        ("script.py", "import json; json.loads('{}')['total']", "KeyError"),
         ("script.py", "def (", "SyntaxError"),
         ("script.py", SEGFAULT, "crashed"),
         ("function.py", IMPORT + "import calc; misspelt(calc.add(1, 2))", "NameError"),

@@ -21,7 +21,7 @@ from skill_lens_core.execution.scoring import NO_CHECKS, grade, outcome_of
 from skill_lens_core.guards.regex_deny import denied_texts_in
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.spend import CeilingReached, Spend
-from skill_lens_core.models.results import Outcome, ProducedFile, RunResult
+from skill_lens_core.models.results import BLOCKED, Outcome, ProducedFile, RunResult
 from skill_lens_core.planning.plan import Plan, WorkItem
 
 
@@ -54,7 +54,7 @@ class ItemRunner:
     ) -> Outcome | None:
         """The item's outcome, or None if the spend ceiling stopped it."""
         if reason := self.plan.why_blocked(item):
-            return outcome_of(item, RunResult(error=f"blocked: {reason}"))
+            return outcome_of(item, RunResult(error=BLOCKED + reason))
         if not item.case.has_checks and not self.plan.participants.evaluators:
             return outcome_of(item, RunResult(error=NO_CHECKS))
         meter = Meter(self.spend, self.executor.pacer)

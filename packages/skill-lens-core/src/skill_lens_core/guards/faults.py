@@ -35,6 +35,8 @@ _WRONG_WORK = re.compile(
     r"[\w.]*(Assertion|Decode|Parse|Parser|Scanner|Validation|CalledProcess)Error|_csv\.Error"
     r"|[\w.]*(BadZipFile|TimeoutExpired)|SyntaxError: .*(JSON|provide an export)"
 )
+_UNEXPECTED_VALUE = re.compile(r"(Type|Attribute|Key|Index|Value)Error")
+_IMPORT = re.compile(r"\bfrom +([\w.]+) +import|\bimport +([\w., ]+)")
 _MISTAKE_IN_CODE = re.compile(r"(Name|Reference|Syntax|Indentation|Tab)Error")
 
 _SHELL_ERROR = re.compile(r"(?P<script>[^:]+): (?:[^:]+: )?(?:line )?\d+: (?P<message>.*)")
@@ -96,6 +98,9 @@ class FaultClassifier:
                 return Fault("agent", trace.error)
             return self._module_fault(module[1], trace.error, own)
         if not own or self._shows_wrong_work(trace):
+            return Fault("agent", trace.error)
+        # What the agent's code returned is not what the check was promised.
+        if _UNEXPECTED_VALUE.match(trace.error) and self._imports_the_agents_code(own[-1]):
             return Fault("agent", trace.error)
         return Fault("check" if _MISTAKE_IN_CODE.match(trace.error) else if_unclear, trace.error)
 
@@ -190,6 +195,14 @@ class FaultClassifier:
         """Whether the frame's file touches `sys.path` before that line."""
         lines = _source(self._absolute(frame.file)).splitlines()[: frame.line]
         return any("sys.path" in line for line in lines)
+
+    def _imports_the_agents_code(self, frame: Frame) -> bool:
+        """Whether the frame's file imports a module of the workspace, up to that line."""
+        lines = _source(self._absolute(frame.file)).splitlines()[: frame.line]
+        imported: set[str] = set()
+        for statement in _IMPORT.finditer("\n".join(lines)):
+            imported.update(re.findall(r"\w+", statement[1] or statement[2]))
+        return any(Path(path).stem in imported for path in self._files if path.endswith(".py"))
 
     @cached_property
     def _files(self) -> set[str]:

@@ -193,6 +193,10 @@ class ProducedFile(Struct, frozen=True, kw_only=True):
     image: bytes | None = None
 
 
+BLOCKED = "blocked: "
+"""How reports begin the error of a blocked case."""
+
+
 class Outcome(ItemId, frozen=True, kw_only=True):
     """A finished work item. `error` is set exactly when the status is `errored`."""
 
@@ -243,6 +247,11 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     def total_cost_usd(self) -> float:
         """The agent's cost, with discarded attempts and the judge."""
         return self.cost_usd + self.retry_cost_usd + fsum(score.cost_usd for score in self.scores)
+
+    @property
+    def was_blocked(self) -> bool:
+        """Whether its case could not be run faithfully, so that no agent was started."""
+        return self.error is not None and self.error.startswith(BLOCKED)
 
     @property
     def item_id(self) -> ItemId:
