@@ -106,6 +106,44 @@ def test_silence_in_an_earlier_turn_or_after_loading_the_skill_earns_no_pass(tmp
     assert run_on(in_turn(use("demo"), say("")), offered).summary.errored == 1
 
 
+@pytest.mark.parametrize(
+    ("checks", "replies"),
+    [
+        ({"assertions": [NOT_APPROVED]}, [say("\u200b\ufeff ")]),
+        ({"assertions": [NOT_APPROVED]}, [use("made_up"), say("")]),
+        ({"assertions": [NOT_APPROVED], "workspace": {}}, [use("list_files"), say("")]),
+        ({"assertions": [{"kind": "regex", "value": "^(?!.*approved)"}]}, [say("")]),
+        ({"assertions": [{"kind": "regex", "value": r"^\D*$"}]}, [say("")]),
+        (
+            {"mode": "offered", "workspace": {}, "trajectory": {"skill_triggered": False}},
+            [use("list_files"), say("")],
+        ),
+    ],
+)
+def test_what_only_resembles_an_answer_or_work_earns_no_pass(tmp_path, checks, replies):
+    (outcome,) = run_on(in_turn(*replies), skill(tmp_path, case(**checks))).outcomes
+    assert (outcome.status, "no answer" in (outcome.error or "")) == ("errored", True)
+
+
+@pytest.mark.parametrize(
+    ("checks", "replies"),
+    [
+        ({"workspace": {}, "trajectory": {"called": ["list_files"]}}, [use("list_files"), say("")]),
+        ({"tools": [{"name": "t"}], "assertions": [NOT_APPROVED]}, [use("t"), say("")]),
+        ({"assertions": [{"kind": "regex", "value": r"^\s*$"}]}, [say("")]),
+    ],
+)
+def test_a_call_or_a_silence_that_the_author_wanted_can_pass(tmp_path, checks, replies):
+    assert run_on(in_turn(*replies), skill(tmp_path, case(**checks))).gate.passed
+
+
+def test_a_negative_check_says_when_its_text_is_only_in_the_reasoning(tmp_path):
+    path = skill(tmp_path, case(assertions=[NOT_APPROVED]))
+    (outcome,) = run_on(in_turn(say("<think>approved?</think>No.")), path).outcomes
+    assert outcome.status == "passed"
+    assert "only in the model's reasoning" in outcome.scores[0].checks[0].evidence
+
+
 def test_work_without_words_and_a_silence_that_was_asked_for_can_pass(tmp_path):
     def writes(skill, case, context):
         write(Path(context.workspace.root), {"a": "a"})

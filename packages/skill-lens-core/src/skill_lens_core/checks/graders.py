@@ -59,7 +59,9 @@ class CallFilter(NamedTuple):
 
 
 class _Grader(Condition):
+    # Claude Code's own command grades a run that its turn limit ended after any call.
     counts_loads_as_work: ClassVar[bool] = True
+    asks_for_a_call: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from pydantic import model_validator
 
 from skill_lens_core.checks import formatting
-from skill_lens_core.matching.regex import BOM, reject_match_all, search
+from skill_lens_core.matching.regex import BOM, compile_pattern, reject_match_all, search
 from skill_lens_core.models.checks import Assertion
 from skill_lens_core.models.conditions import FinishedRun, Verdict
 from skill_lens_core.models.results import RunResult
@@ -16,6 +16,7 @@ from skill_lens_core.text import shorten
 
 # Models spell their tags as <think>, [THINK], ◁think▷ or <|channel|>.
 _OPENS, _CLOSES = r"[<\[◁][^\w\s]*", r"[^\w\s]*[>\]▷]"
+_SHORT_REPLIES = ("q", "7", "?")
 _OUTER_TAG = re.compile(r"\A[<\[◁]\|?([\w:]+)\|?[>\]▷]|[<\[◁]/([\w:]+)[>\]▷]\Z")
 
 
@@ -44,7 +45,8 @@ class TextAssertion(Assertion):
             whole = result.reasoning + result.output
             return await self._grade_text("the output with its reasoning", whole)
         passed, evidence = await self._grade_text("the output", result.output)
-        if result.reasoning and not passed and not self.negated:
+        is_in_the_output = passed != self.negated
+        if result.reasoning and not is_in_the_output:
             with suppress(TimeoutError):
                 in_reasoning = await self.examine(_OUTER_TAG.sub("", result.reasoning))
                 if in_reasoning.passed:
@@ -100,7 +102,11 @@ class Regex(_Search):
         return self
 
     def can_ask_for_no_reply(self) -> bool:
-        return not self.reads_file and not self.negated
+        if self.reads_file or self.negated:
+            return False
+        # A pattern such as `^(?!.*refund)` allows an empty reply, but does not ask for one.
+        pattern = compile_pattern(self.value)
+        return not any(pattern.search(reply) for reply in _SHORT_REPLIES)
 
     async def examine(self, text: str) -> Verdict:
         pattern = self.value

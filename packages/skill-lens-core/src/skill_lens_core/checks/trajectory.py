@@ -53,6 +53,7 @@ class _OnTheTrajectory(Condition):
 class Called(_OnTheTrajectory):
     """The tool ran. A call that was denied did not do its job, so it does not count."""
 
+    asks_for_a_call: ClassVar[bool] = True
     tool: str
 
     def tool_names(self) -> list[str]:
@@ -87,6 +88,7 @@ class Forbidden(_OnTheTrajectory):
 class CalledInOrder(_OnTheTrajectory):
     """The tools ran in this order, with any other calls between them."""
 
+    asks_for_a_call: ClassVar[bool] = True
     tools: list[str]
 
     def tool_names(self) -> list[str]:
@@ -126,6 +128,7 @@ class MaxCalls(_OnTheTrajectory):
 class CalledWith(_OnTheTrajectory):
     """A call to the tool had these arguments or, with `every`, each call did."""
 
+    asks_for_a_call: ClassVar[bool] = True
     entry: CallArgs
 
     def tool_names(self) -> list[str]:

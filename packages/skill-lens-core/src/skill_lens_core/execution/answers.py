@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
+from skill_lens_core.agent.call_effects import effect_of
 from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import Outcome, RunResult
+from skill_lens_core.models.results import Outcome, RunResult, ToolCall
 from skill_lens_core.planning.plan import WorkItem
 
 NO_ANSWER = "the agent gave no answer and did no work, so its checks show nothing"
@@ -27,20 +28,34 @@ def with_reasoning_apart(item: WorkItem, result: RunResult) -> RunResult:
 
 def went_unanswered(case: EvalCase, result: RunResult) -> bool:
     """Whether some prompt got neither words nor work. Any negative check would hold on that."""
-    loads_count = any(check.condition.counts_loads_as_work for check in case.checks)
     start = 0
     for prompt in result.prompts:
         calls = result.tool_calls[start : start + prompt.calls]
         start += prompt.calls
-        did_work = any(loads_count or not call.reads_skill for call in calls)
-        if not prompt.output.strip() and not did_work:
+        if _is_blank(prompt.output) and not any(_is_work(call, case) for call in calls):
             return True
     return False
+
+
+def _is_blank(text: str) -> bool:
+    """Whether the text shows nothing. A zero-width character is not printable."""
+    return not any(character.isprintable() and not character.isspace() for character in text)
+
+
+def _is_work(call: ToolCall, case: EvalCase) -> bool:
+    conditions = [check.condition for check in case.checks]
+    if call.reads_skill or call.loads_skill:
+        return any(condition.counts_loads_as_work for condition in conditions)
+    if any(condition.asks_for_a_call for condition in conditions):
+        return True
+    is_a_mock = any(call.name == tool.name for tool in case.tools)
+    may_change_files = call.kind is not None and effect_of(call) != "inspects"
+    return is_a_mock or may_change_files
 
 
 def unless_unearned(outcome: Outcome, case: EvalCase) -> Outcome:
     """Error the pass of a run that went unanswered, unless a check asked for an empty reply."""
     can_ask = any(check.condition.can_ask_for_no_reply() for check in case.checks)
-    if outcome.status != "passed" or (can_ask and not outcome.output.strip()):
+    if outcome.status != "passed" or (can_ask and _is_blank(outcome.output)):
         return outcome
     return replace(outcome, status="errored", error=NO_ANSWER)

@@ -92,6 +92,8 @@ class Condition(ABC):
 
     counts_loads_as_work: ClassVar[bool] = False
     """An agent that loads a skill and then says nothing has still given it something to grade."""
+    asks_for_a_call: ClassVar[bool] = False
+    """It looks for a call, so even one that only reads has given it something to grade."""
 
     @abstractmethod
     async def grade(self, run: FinishedRun) -> Verdict:

@@ -234,11 +234,6 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     """Set when the run came from the store. Its checks were computed now."""
 
     @property
-    def was_blocked(self) -> bool:
-        """Whether the case could not run, so that no agent was asked."""
-        return self.error is not None and self.error.startswith("blocked: ")
-
-    @property
     def uncached_cost_usd(self) -> float:
         """The cost with no prompt cache, which does not depend on which run wrote the cache."""
         return self.cost_usd + self.cache_savings_usd
