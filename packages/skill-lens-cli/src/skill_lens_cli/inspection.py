@@ -36,8 +36,9 @@ def _skill(suite: Suite) -> dict[str, Any]:
 def _check(guard: Guard) -> dict[str, Any]:
     spec = guard.spec
     by_mode = f"default for {spec.mode}"
+    event_source = f"{by_mode} with a tool" if spec.function and spec.tool else by_mode
     resolved = {
-        "event": (guard.event, by_mode + " with a tool" * bool(spec.function and spec.tool)),
+        "event": (guard.event, event_source),
         "layer": (guard.layer, by_mode),
         "tool": (sorted(guard.tools) if guard.tools else "every tool", by_mode),
         "scope": (spec.scope, "default") if guard.active_under else ("global", "a plugin's check"),

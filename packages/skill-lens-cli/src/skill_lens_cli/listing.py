@@ -16,11 +16,14 @@ _DEPARTURE_TOPICS = ("colon", "frontmatter")
 def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json: bool) -> int:
     loaded = load_suites(paths, evals=evals)
     found = [n for n in loaded.notices if n.topic in _DEPARTURE_TOPICS]
-    found += [
-        d for suite in loaded.suites if not suite.skill.absent for d in departures(suite.skill)
-    ]
+    for suite in loaded.suites:
+        if not suite.skill.absent:
+            found += departures(suite.skill)
     loaded.notices[:] = [n for n in loaded.notices if n.topic not in _DEPARTURE_TOPICS]
-    (loaded.problems if strict else loaded.notices).extend(dict.fromkeys(found))
+    if strict:
+        loaded.problems.extend(dict.fromkeys(found))
+    else:
+        loaded.notices.extend(dict.fromkeys(found))
     if as_json:
         print(json.dumps(_everything(loaded), indent=2, default=str))
         return 2 if loaded.problems else 0
@@ -36,7 +39,9 @@ def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json
 
 
 def _why_blocked(case: EvalCase) -> str:
-    return case.blocked or ("" if case.has_checks else "it has no checks")
+    if not case.blocked and not case.has_checks:
+        return "it has no checks"
+    return case.blocked
 
 
 def _blocked(suite: Suite) -> Iterator[Problem]:

@@ -50,7 +50,7 @@ def code_digest() -> str:
 
 
 class Keys:
-    """`suites` are those loaded, before any filter, so that a filter changes no key."""
+    """Works out the store's keys. `suites` are all that loaded, so that a filter changes no key."""
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class Keys:
         return digest_of(digest(item.skill), self._known[key][1])
 
     def asked(self, case: EvalCase) -> str:
-        """The case with its checks, which a result's key leaves out."""
+        """The digest of the case with its checks, which a result's key leaves out."""
         if (key := (id(case), "asked")) not in self._known:
             checks = [_check(check) for check in case.checks]
             guards = [guard.spec for guard in case.guards]
@@ -176,11 +176,12 @@ class Keys:
         return digest_of([(file.relative_to(root).as_posix(), self._file(file)) for file in files])
 
     def _twin_numbers(self, label: str) -> dict[str, int]:
-        """Cases that differ only in their checks still get a run each."""
+        """Number the cases that differ only in their checks, so that each still gets a run."""
         seen: Counter[str] = Counter()
         numbers = {}
         for case in self._suites[label].cases:
-            numbers[case.name] = seen[digest := self._case(case)]
+            digest = self._case(case)
+            numbers[case.name] = seen[digest]
             seen[digest] += 1
         return numbers
 
@@ -222,7 +223,7 @@ def files_of(skill: Skill) -> list[Path]:
 
 
 def _readable_by_a_check(root: Path, private: Container[str]) -> Iterator[Path]:
-    """Its helpers and data. Editing an eval file or SKILL.md must not cost every result."""
+    """A check's helpers and data. Eval files and SKILL.md are left out, as they change often."""
     for parent, directories, names in os.walk(root):
         directories[:] = [
             name

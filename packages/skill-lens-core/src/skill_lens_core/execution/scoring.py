@@ -20,6 +20,7 @@ NO_CHECKS = "the case has no checks; add `assertions`, `trajectory`, `budget` or
 async def grade(
     evaluators: Sequence[Evaluator], case: EvalCase, result: RunResult, meter: Meter
 ) -> list[EvalScore]:
+    """Each evaluator's score, with its cost charged. One that raises gives an errored score."""
     scores = []
     for evaluator in evaluators:
         # What the guards' judge cost while the agent ran has been charged already.
@@ -77,4 +78,5 @@ def outcome_of(item: WorkItem, result: RunResult, scores: Sequence[EvalScore] = 
 def _scoring_error(scores: Sequence[EvalScore]) -> str | None:
     if broken := [f"{score.evaluator}: {score.detail}" for score in scores if score.errored]:
         return "; ".join(broken)
-    return None if any(score.checks or not score.passed for score in scores) else NO_CHECKS
+    checked_something = any(score.checks or not score.passed for score in scores)
+    return None if checked_something else NO_CHECKS

@@ -21,6 +21,8 @@ from skill_lens_core.text import count
 
 
 class GuardEvaluator:
+    """Runs the guards that look at a finished run, and scores them with those that ran live."""
+
     name = "guard"
 
     def __init__(
@@ -34,9 +36,9 @@ class GuardEvaluator:
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         record = result.guards or GuardRecord()
         parts = list(episodes(case, result))
-        if any(part.prompt.triggered is None and not part.prompt.forced for part in parts) and any(
-            g.active_under for g in case.guards
-        ):
+        prompts = [part.prompt for part in parts]
+        loads_unknown = any(prompt.triggered is None and not prompt.forced for prompt in prompts)
+        if loads_unknown and any(guard.active_under for guard in case.guards):
             return EvalScore.error(self.name, "this runner cannot tell which skills loaded")
         if later := [guard for guard in case.guards if not guard.acts_during_the_run]:
             # A copy, much cheaper than `deepcopy`.
@@ -45,13 +47,15 @@ class GuardEvaluator:
             for guards, guard_context in _after_the_run(later, parts, self._environment):
                 for guard, reason in await checker.failures(guards, guard_context):
                     checker.fail(guard, reason)
-        score = self._score(case, record, {name for part in parts for name in _active_in(part)})
+        active: set[str] = set()
+        for part in parts:
+            active |= _active_in(part)
+        score = self._score(case, record, active)
         return replace(score, cost_usd=record.cost_usd, cost_note=record.cost_note)
 
     def _score(self, case: EvalCase, record: GuardRecord, active: set[str]) -> EvalScore:
-        if broken := [
-            f"{key} {tally.broke}" for key, tally in record.tallies.items() if tally.broke
-        ]:
+        broken = [f"{key} {tally.broke}" for key, tally in record.tallies.items() if tally.broke]
+        if broken:
             return EvalScore.error(self.name, "; ".join(broken))
         checks, idle = [], []
         for guard in sorted(case.guards, key=lambda guard: guard.layer):

@@ -64,7 +64,7 @@ class JudgeEvaluator:
 
 
 async def _verdict_from(judge: Judge, request: JudgeRequest) -> JudgeVerdict:
-    """A judge that raises has given no verdict, which is no reason to lose the run."""
+    """Ask the judge. If it raises, the verdict is an error and the run goes on."""
     try:
         verdict = await call(judge.judge, request)
         if not isinstance(verdict, JudgeVerdict):

@@ -37,10 +37,11 @@ class ModelJudge(UsesModel):
     async def _grade_with_most_attached(
         self, request: JudgeRequest, answers: list[Answer]
     ) -> list[Check]:
-        """Only a refusal tells what a model takes, so try all files, then images, then none."""
+        """Grade with all files, else images, else none. Only a refusal tells what a model takes."""
         files = [exhibit.attachment for exhibit in request.exhibits if exhibit.attachment]
         images = [file for file in files if file.media_type.startswith("image/")]
-        for attached in filter(None, [files, images] if images != files else [files]):
+        attempts = [files] if images == files else [files, images]
+        for attached in filter(None, attempts):
             try:
                 return await self._grade(request, attached, answers)
             except ProviderError as error:
@@ -64,7 +65,7 @@ class ModelJudge(UsesModel):
         return await grade(structs.replace(request, exhibits=exhibits), ask)
 
     async def _ask(self, chat: ChatRequest) -> Answer:
-        """Some endpoints refuse a reply schema; the prompt alone then has to do."""
+        """Ask with the reply schema, and without it from then on if the endpoint refuses it."""
         if self._takes_schema:
             try:
                 return await self._client.ask(chat)

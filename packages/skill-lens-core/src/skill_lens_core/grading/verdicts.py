@@ -57,7 +57,8 @@ def render_prompt(request: JudgeRequest) -> str:
     sections = []
     for number, prompt in enumerate(request.prompts, 1):
         sections.append(_section(f"Task {number}" if several else "Task", prompt))
-        for reply in request.earlier_replies[number - 1 : number]:
+        if number <= len(request.earlier_replies):
+            reply = request.earlier_replies[number - 1]
             sections.append(_section(f"The assistant's reply to task {number}", reply))
     if request.expected:
         sections.append(f"## A good answer (context, not a check)\n{request.expected}")
@@ -89,7 +90,7 @@ def _ids_for(request: JudgeRequest) -> list[str]:
 
 
 def _section(title: str, data: str) -> str:
-    """The markers come from a hash of the data, so the data cannot hold its own END."""
+    """The data between markers. They hold its hash, so the data cannot hold its own END."""
     data = well_formed(data)
     mark = hashlib.sha256(data.encode()).hexdigest()[:12]
     return f"## {title}\n<<<BEGIN {mark}>>>\n{data}\n<<<END {mark}>>>"
@@ -157,7 +158,7 @@ class Bill(Protocol):
 async def verdict_of(
     grading: Awaitable[list[Check]], bills: Sequence[Bill], failure: type[Exception]
 ) -> JudgeVerdict:
-    """`grading` adds to `bills` as it goes, so a verdict that fails still has its cost."""
+    """Await `grading`, which adds to `bills` as it goes, so that a failure still has its cost."""
     checks, error = [], None
     try:
         checks = await grading

@@ -35,7 +35,7 @@ def is_withheld(relative_path: str) -> bool:
 
 
 def scan_bundle(directory: Path, private: Container[str]) -> Bundle:
-    """`private` holds the real paths of more files to withhold, such as those read as evals."""
+    """List the files that a skill ships. `private` holds the real paths of more to withhold."""
     files: list[str] = []
     total_bytes = 0
     for path, size in _shipped_files(os.path.realpath(directory), private):
@@ -73,7 +73,7 @@ def _shipped_files(root: str, private: Container[str]) -> Iterator[tuple[str, in
 
 
 def _is_a_report(path: str) -> bool:
-    """An earlier run's report quotes the expected answers, and is no change to the skill."""
+    """Whether it is an earlier run's report, which quotes the expected answers."""
     if path.lower().endswith(_REPORT_SUFFIXES):
         with suppress(OSError), open(path, "rb", buffering=0) as file:
             return bool(_REPORT_OPENING.match(file.read(200)))

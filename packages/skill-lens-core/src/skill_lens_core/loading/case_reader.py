@@ -16,7 +16,7 @@ from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import read_json_cases
 from skill_lens_core.loading.formats.native import read_yaml_cases
 from skill_lens_core.loading.formats.plugin_eval import read_plugin_case
-from skill_lens_core.loading.guards import GuardReader
+from skill_lens_core.loading.guards import GuardReader, code_of
 from skill_lens_core.loading.libraries import Libraries
 from skill_lens_core.loading.skills import directory_name
 from skill_lens_core.models.case import EvalCase
@@ -25,7 +25,7 @@ from skill_lens_core.models.skill import Skill
 
 
 class CaseReader:
-    """`evals`, if given, replaces each skill's own eval files."""
+    """Hands each eval file to the reader of its format. `evals` replaces each skill's own."""
 
     def __init__(self, findings: Findings, evals: Path | None) -> None:
         self._findings, self._evals = findings, evals
@@ -40,17 +40,24 @@ class CaseReader:
         return self._files | self._libraries.by_real_path.keys()
 
     def files_for(self, directories: list[Path]) -> list[Path]:
+        """The eval files for a skill in these directories, once each however they are linked."""
+        found: list[Path] = []
         if self._evals is None:
-            found = [file for directory in directories for file in find_eval_files(directory)]
+            for directory in directories:
+                found += find_eval_files(directory)
         elif os.path.isdir(self._evals):
             found = eval_files_in(self._evals)
-        else:
-            found = [self._evals] if os.path.exists(self._evals) else []
-        return list({os.path.realpath(file): file for file in reversed(found)}.values())[::-1]
+        elif os.path.exists(self._evals):
+            found = [self._evals]
+        by_real_path: dict[str, Path] = {}
+        for file in found:
+            by_real_path.setdefault(os.path.realpath(file), file)
+        return list(by_real_path.values())
 
     def read(
         self, files: list[Path], skill: Skill, members: Collection[str] = ()
     ) -> tuple[list[EvalCase], tuple[Guard, ...]]:
+        """The cases and the guards in these files. `members` names a plugin's skills."""
         cases: list[EvalCase] = []
         owner = skill.name or directory_name(skill.directory)
         reader = GuardReader(owner, skill.directory, self._findings.problems)
@@ -59,8 +66,10 @@ class CaseReader:
             self._files.add(os.path.realpath(file))
             with self._findings.problems.collect():
                 found = self._read_one(file, skill, members, reader)
-                cases += found or []
-                unread += [file] if found is None else []
+                if found is None:
+                    unread.append(file)
+                else:
+                    cases += found
         if self._evals is None:
             others = possible_suites(skill.directory, has_cases=bool(cases))
             unread += [file for file in others if file not in files]
@@ -68,13 +77,14 @@ class CaseReader:
             self._read_shipped_checks(skill.directory, reader)
         self._name_unread(unread, skill.directory)
         guards = reader.guards(cases)
-        codes = [*(guard.code for guard in guards), *(c for k in cases for c in k.code.values())]
-        # A script that the skill also ships to the agent stays in its bundle.
-        self._files |= {str(c.file) for c in codes if c and c.file.parent != c.root / "scripts"}
+        for code in code_of(guards, cases):
+            # A script that the skill also ships to the agent stays in its bundle.
+            if code.file.parent != code.root / "scripts":
+                self._files.add(str(code.file))
         return cases, guards
 
     def _read_shipped_checks(self, directory: Path, reader: GuardReader) -> None:
-        """`--evals` replaces the cases; the skill's own rules still hold."""
+        """Read the skill's own guards, which still hold when `--evals` replaces its cases."""
         for file in find_eval_files(directory):
             if (
                 file.name.lower() in ("evals.yaml", "evals.yml")
@@ -84,10 +94,13 @@ class CaseReader:
                     read_yaml_cases(file, directory, self._libraries, Findings(), guards=reader)
 
     def with_distinct_names(self, cases: list[EvalCase]) -> Iterator[EvalCase]:
-        """In YAML a repeated name is a mistake; an id repeated in JSON gets a suffix."""
+        """The cases, with a suffix on each id that JSON repeats. In YAML, that is a mistake."""
         own_names: dict[str, EvalCase] = {}
         for case in cases:
-            if not _is_json(case) and (other := own_names.setdefault(case.name, case)) is not case:
+            if _is_json(case):
+                continue
+            other = own_names.setdefault(case.name, case)
+            if other is not case:
                 message = f"the name is taken at {other.file}:{other.line}; rename one"
                 self._findings.problems.append(case.problem(message))
         seen = Counter(own_names.keys())
@@ -105,6 +118,7 @@ class CaseReader:
     def _read_one(
         self, file: Path, skill: Skill, members: Collection[str], guards: GuardReader
     ) -> list[EvalCase] | None:
+        """The file's cases, or None if it is in no format that skill-lens knows."""
         named = file == self._evals
         if os.path.isdir(file):
             self._files.update(os.path.realpath(inner) for inner in file.rglob("*"))

@@ -13,21 +13,24 @@ DEFAULT_FUNCTION = "evaluate"
 
 
 def find_code(written: str, is_function: bool, root: Path, eval_file: Path) -> Code:
-    """`written` is relative to the skill, or else to the file that names it."""
-    path, _, function = written.strip().partition(":") if is_function else (written.strip(), "", "")
-    places = [(directory / path).resolve() for directory in (root, eval_file.parent)]
+    """Find `PATH` or `PATH:FUNCTION` in the skill, or else beside the file that names it."""
+    path, function = written.strip(), ""
+    if is_function:
+        path, _, function = path.partition(":")
+        function = function or DEFAULT_FUNCTION
+    directories = [root.resolve(), eval_file.parent.resolve()]
+    places = [(directory / path).resolve() for directory in directories]
     file = next(filter(os.path.isfile, places), None)
     if file is None:
         raise ValueError(f"{path!r} was not found; give its path from the skill's directory")
-    root = next(
-        (r for r in (root.resolve(), eval_file.parent.resolve()) if file.is_relative_to(r)), file
-    )
-    if root == file:
+    around = [directory for directory in directories if file.is_relative_to(directory)]
+    if not around:
         raise ValueError(f"{path!r} is outside the skill; keep a copy in evals/")
-    function = (function or DEFAULT_FUNCTION) if is_function else ""
-    if function and function not in (defined := names_defined(file)):
-        raise ValueError(f"{path} defines no {function!r}; {did_you_mean(function, defined)}")
-    return Code(file, root, function)
+    if is_function:
+        defined = names_defined(file)
+        if function not in defined:
+            raise ValueError(f"{path} defines no {function!r}; {did_you_mean(function, defined)}")
+    return Code(file, around[0], function)
 
 
 def names_defined(file: Path) -> set[str]:

@@ -86,15 +86,18 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         reason = "it nests too deep" if isinstance(error, RecursionError) else str(error)
-    line = int(found[1]) if (found := re.search(r"at line (\d+)", reason)) else 0
+    found = re.search(r"at line (\d+)", reason)
+    line = int(found[1]) if found else 0
     reason = reason.replace("Cannot overwrite a value", "a key is repeated")
     reason = reason.replace("Invalid value", "text needs quotes, and booleans lower case")
     raise UserError(Problem(f"not valid TOML: {pasting_slip(text, line) or reason}", path, line))
 
 
 def _blame_flag(location: Location, message: str) -> Problem:
-    flag = _FLAGS.get(str(location[0]))
-    return Problem(f"{describe(location)}{f' ({flag})' if flag else ''}: {message}")
+    place = describe(location)
+    if flag := _FLAGS.get(str(location[0])):
+        place += f" ({flag})"
+    return Problem(f"{place}: {message}")
 
 
 def _blame_file(path: Path, location: Location, message: str) -> Problem:

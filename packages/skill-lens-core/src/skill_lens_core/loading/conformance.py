@@ -55,7 +55,10 @@ def _links(body: str, first_line: int) -> Iterator[tuple[int, str]]:
     fence = ""
     for number, line in enumerate(body.split("\n"), first_line):
         if marks := _FENCE.match(line):
-            fence = "" if fence and marks[1].startswith(fence) else fence or marks[1]
+            if not fence:
+                fence = marks[1]
+            elif marks[1].startswith(fence):
+                fence = ""
         elif not fence and "](" in line:
             targets = _LINK.findall(_CODE_SPAN.sub("", line))
             yield from ((number, target) for target in targets if not _NOT_A_FILE.search(target))

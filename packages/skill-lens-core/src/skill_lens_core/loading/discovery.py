@@ -44,7 +44,9 @@ def plugin_directories(root: Path, skill_files: list[Path]) -> Iterator[tuple[Pa
     """Each directory of skills that has evals of its own, with the skills under it."""
     members: dict[Path, list[Path]] = {}
     for file in skill_files:
-        for parent in file.relative_to(root).parents[1:] if file != root else ():
+        if file == root:
+            continue
+        for parent in file.relative_to(root).parents[1:]:
             members.setdefault(root / parent, []).append(file)
     for directory, files in members.items():
         has_evals = any(os.path.exists(directory / name) for name in ("evals", "evals.yaml"))

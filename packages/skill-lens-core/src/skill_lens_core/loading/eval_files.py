@@ -27,7 +27,7 @@ _OUR_JSON = re.compile(r'"(prompt|input|question|query|task|turns|should_\w+|eva
 
 
 def belongs_to_another_tool(file: Path, directory: Path) -> bool:
-    """Other tools also keep files in a repository's `evals/`, and beside an `evals.json`.
+    """Whether the file is another tool's, in a repository's `evals/` or beside an `evals.json`.
 
     The text decides, so that a suite of ours is still reported when it does not parse.
     """
@@ -42,7 +42,7 @@ def belongs_to_another_tool(file: Path, directory: Path) -> bool:
 
 
 def find_eval_files(skill_directory: Path) -> list[Path]:
-    """A case of `claude plugin eval` is a directory; the rest are files."""
+    """The skill's eval files, in every format. A case of `claude plugin eval` is a directory."""
     found = files_named(skill_directory, SUITE_BESIDE_A_SKILL)
     for directory in _subdirectories(skill_directory):
         if directory.name.lower() == "evals":
@@ -71,7 +71,7 @@ def possible_suites(skill_directory: Path, *, has_cases: bool) -> Iterator[Path]
 
 
 def files_named(directory: Path, pattern: re.Pattern[str]) -> list[Path]:
-    """A broken link counts, so that it is reported; an editor's hidden side file does not."""
+    """The files whose names match. A broken link counts; an editor's hidden side file does not."""
     return [
         directory / entry.name
         for entry in list_directory(directory)

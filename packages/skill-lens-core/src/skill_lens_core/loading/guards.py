@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from skill_lens_core.errors import Problem, Problems
@@ -44,13 +44,11 @@ class GuardReader:
                 self._add(validate(GuardSpec, data, part.blame), part)
 
     def guards(self, cases: list[EvalCase]) -> tuple[Guard, ...]:
-        codes = [
-            *(g.code for g in self._guards.values()),
-            *(c for k in cases for c in k.code.values()),
-        ]
-        taken = {code.file for code in codes if code}
+        """Those that were listed, and each check file in `evals/` that nothing else names."""
+        taken = {code.file for code in code_of(self._guards.values(), cases)}
         evals = self._directory / "evals"
-        for file in files_named(evals, _CHECK_FILE) if evals.is_dir() else ():
+        files = files_named(evals, _CHECK_FILE) if evals.is_dir() else []
+        for file in files:
             if file.resolve() not in taken and self._ignored.isdisjoint((file.name, file.stem)):
                 with self._problems.collect():
                     self._discover(file)
@@ -75,10 +73,19 @@ class GuardReader:
         other = self._guards.get(file.stem)
         if other and other.line:
             return
-        name, mode = file.name if other else file.stem, "function" if is_function else "script"
+        name = file.name if other else file.stem
+        mode, function = ("function", DEFAULT_FUNCTION) if is_function else ("script", "")
         spec = GuardSpec.model_validate({"name": name, mode: f"evals/{file.name}"})
-        code = Code(file.resolve(), self._directory.resolve(), DEFAULT_FUNCTION * is_function)
+        code = Code(file.resolve(), self._directory.resolve(), function)
         self._guards[name] = Guard.of(spec, self._owner, code, file, None)
+
+
+def code_of(guards: Iterable[Guard], cases: Iterable[EvalCase]) -> list[Code]:
+    """Each script and function that these guards, or the checks of these cases, run."""
+    found = [guard.code for guard in guards if guard.code]
+    for case in cases:
+        found += case.code.values()
+    return found
 
 
 def _defines_evaluate(file: Path) -> bool:
@@ -87,12 +94,16 @@ def _defines_evaluate(file: Path) -> bool:
     return bool(mentioned) and DEFAULT_FUNCTION in names_defined(file)
 
 
-def _misspelt_names(guards: Iterable[Guard], cases: list[EvalCase]) -> Iterator[Problem]:
-    """A guard on a tool or an argument that does not exist would hold for ever."""
-    mocks = [tool for case in cases for tool in case.tools] if guards else []
-    tools = {"read", "write", "shell", *(mock.name for mock in mocks)}
+def _misspelt_names(guards: Collection[Guard], cases: list[EvalCase]) -> Iterator[Problem]:
+    """Find tools and arguments that a guard misspells, which would make it hold for ever."""
+    if not guards:
+        return
+    tools = {"read", "write", "shell"}
     arguments = {"path", "content", "args", "command"}
-    arguments |= {name for mock in mocks for name in mock.arguments_schema.get("properties", ())}
+    for case in cases:
+        for mock in case.tools:
+            tools.add(mock.name)
+            arguments.update(mock.arguments_schema.get("properties", ()))
     for guard in guards:
         fields = {guard.spec.field} if guard.spec.field else set()
         for kind, named, known in (

@@ -27,7 +27,7 @@ class InputFinder:
         self._boundary = self._repository or _unversioned_root(self._skill)
 
     def find(self, written: str) -> list[InputFile]:
-        """As `evals.json` means it: the input lands at its own path, and the task lists it."""
+        """The files for an input of `evals.json`. It lands at its path, and the task lists it."""
         path = _relative(written)
         roots = [self._skill, self._evals]
         if "/" in path and self._repository:
@@ -38,7 +38,7 @@ class InputFinder:
         return [replace(file, listed_as=target) for file in files]
 
     def copy(self, written: str, target: str | None = None) -> list[InputFile]:
-        """As `workspace.from` means it: by default a file, or a directory's content, at the top."""
+        """The files for `workspace.from`. By default a file, or a folder's content, is on top."""
         source = _first_existing(written, [self._evals, self._skill])
         return self._all_files(source, target or ("" if source.is_dir() else source.name))
 
@@ -70,7 +70,7 @@ class InputFinder:
                     yield from self._files(child, posixpath.join(target, child.name))
 
     def _is_private(self, file: Path) -> bool:
-        """A `.env` among the fixtures is a fixture; one anywhere else is real."""
+        """Whether it holds answers or secrets. A `.env` among the fixtures is only a fixture."""
         if file == self._eval_file or file == self._skill / "evals" / "evals.json":
             return True
         is_fixture = file.is_relative_to(self._evals) and self._evals != self._skill

@@ -20,35 +20,41 @@ def with_neighbours(
     complete: Callable[[Skill], Skill],
     problems: Problems,
 ) -> Suite:
-    """`complete` gives a skill that was not loaded its bundle and its checks."""
-    wanted = {name for case in suite.cases for name in case.named_skills}
-    if wanted := wanted and wanted - {skill.name for skill in (suite.skill, *suite.offered_skills)}:
-        known = {name: _nearest(suite.skill, loaded[name]) for name in wanted if name in loaded}
-        if not wanted <= known.keys():
-            known = {
-                **{s.name: complete(s) for s in _siblings(suite.skill, wanted - known.keys())},
-                **known,
-            }
-        suite = replace(suite, neighbours=tuple(known[n] for n in sorted(wanted & known.keys())))
-        problems.extend(
-            case.problem(
-                f"skills: no skill is named {name!r}; {did_you_mean(name, {*loaded, *known})}"
-            )
-            for case in suite.cases
-            for name in case.named_skills
-            if name in wanted and name not in known
-        )
+    """The suite with the skills that its cases name, and with everyone's guards.
+
+    `complete` gives a skill that was not loaded its bundle and its guards.
+    """
+    wanted: set[str] = set()
+    for case in suite.cases:
+        wanted.update(case.named_skills)
+    wanted -= {skill.name for skill in (suite.skill, *suite.offered_skills)}
+    known = {name: _nearest(suite.skill, loaded[name]) for name in wanted if name in loaded}
+    if not_loaded := wanted - known.keys():
+        for sibling in _siblings(suite.skill, not_loaded):
+            known[sibling.name] = complete(sibling)
+    if wanted:
+        suite = replace(suite, neighbours=tuple(known[name] for name in sorted(known)))
+    if missing := wanted - known.keys():
+        problems.extend(_unknown_skills(suite, missing, {*loaded, *known}))
     for case in suite.cases:
         problems.extend(_mistakes(suite, case))
     return with_guards(suite)
 
 
 def with_guards(suite: Suite) -> Suite:
-    """Each case takes on the checks of every skill that it offers."""
+    """Give each case the guards of every skill that it offers."""
     if not any(skill.guards for skill in (suite.skill, *suite.offered_skills, *suite.neighbours)):
         return suite
     cases = (case.model_copy(update={"guards": suite.guards_of(case)}) for case in suite.cases)
     return replace(suite, cases=tuple(cases))
+
+
+def _unknown_skills(suite: Suite, missing: set[str], known: set[str]) -> Iterator[Problem]:
+    for case in suite.cases:
+        for name in case.named_skills:
+            if name in missing:
+                hint = did_you_mean(name, known)
+                yield case.problem(f"skills: no skill is named {name!r}; {hint}")
 
 
 def _nearest(skill: Skill, others: Sequence[Skill]) -> Skill:
@@ -57,7 +63,7 @@ def _nearest(skill: Skill, others: Sequence[Skill]) -> Skill:
 
 
 def _siblings(skill: Skill, wanted: set[str]) -> Iterator[Skill]:
-    """A skill run by itself still finds those in the directories beside it."""
+    """The wanted skills in the directories beside this one, so that it can be run by itself."""
     for entry in list_directory(Path(os.path.abspath(skill.directory)).parent):
         with suppress(UserError):
             sibling, _ = read_skill(Path(entry, SKILL_FILE))
@@ -70,7 +76,9 @@ def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
     if case.mode == "offered" and not suite.skill.absent:
         offered = (suite.skill, *offered)
     if offered:
-        taken = {*(tool.name for tool in case.tools), *(BUILTIN_TOOLS if case.workspace else ())}
+        taken = {tool.name for tool in case.tools}
+        if case.workspace:
+            taken.update(BUILTIN_TOOLS)
         for skill in offered:
             if skill.tool_name in taken:
                 yield case.problem(

@@ -25,6 +25,8 @@ Paths = StrPath | Iterable[StrPath]
 
 @dataclass(kw_only=True)
 class Loaded(Findings):
+    """The suites that loaded, with the mistakes and notices of loading them."""
+
     roots: list[Path] = field(default_factory=list)
     suites: list[Suite] = field(default_factory=list)
     private_files: set[str] = field(default_factory=set)
@@ -47,12 +49,16 @@ def load_suites(
     reader = CaseReader(loaded, None if evals is None else Path(evals))
     skill_files: list[Path] = []
     plugins: dict[str, tuple[Path, list[Path]]] = {}
-    loaded.roots += map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    loaded.roots += map(Path, paths)
     for path in loaded.roots:
         with loaded.problems.collect():
-            skill_files += (found := search(path))
-            for directory, members in plugin_directories(path, found) if evals is None else ():
-                plugins[os.path.realpath(directory)] = (directory, members)
+            found = search(path)
+            skill_files += found
+            if evals is None:
+                for directory, members in plugin_directories(path, found):
+                    plugins[os.path.realpath(directory)] = (directory, members)
     suites: dict[str, Suite] = {}
     for file, directories in group_mirrors(skill_files).items():
         with loaded.problems.collect():
@@ -92,7 +98,7 @@ def _skill_suite(file: Path, directories: list[Path], reader: CaseReader, loaded
 def _add_plugin(
     directory: Path, member_files: list[Path], suites: dict[str, Suite], reader: CaseReader
 ) -> None:
-    """A plugin's cases offer all its skills. With only one skill, they are that skill's."""
+    """Add a plugin's cases, which offer all its skills. With one skill, they are that skill's."""
     keys = [key for key in dict.fromkeys(map(os.path.realpath, member_files)) if key in suites]
     members = tuple(suites[key].skill for key in keys)
     if not members:
@@ -119,11 +125,15 @@ def _add_plugin(
 
 
 def _finish(suites: list[Suite], reader: CaseReader, loaded: Loaded) -> list[Suite]:
-    """Bundles come last, since one skill's directory may hold another's eval files."""
-    skills = {
-        skill.path: replace(skill, bundle=scan_bundle(skill.directory, loaded.private_files))
-        for skill in (suite.skill for suite in suites if not suite.skill.absent)
-    }
+    """Give each suite its bundle, its label and its neighbours.
+
+    Bundles come last, since one skill's directory may hold another's eval files.
+    """
+    skills = {}
+    for suite in suites:
+        if not suite.skill.absent:
+            bundle = scan_bundle(suite.skill.directory, loaded.private_files)
+            skills[suite.skill.path] = replace(suite.skill, bundle=bundle)
 
     def complete(skill: Skill) -> Skill:
         _, guards = reader.read(reader.files_for([skill.directory]), skill)
@@ -151,7 +161,9 @@ def ad_hoc(suites: list[Suite], tasks: list[str]) -> list[Suite]:
     """The suites with these tasks for cases, graded by the shipped checks alone."""
     in_a_plugin = {member.path for suite in suites for member in suite.offered_skills}
     replaced = []
-    for suite in (suite for suite in suites if suite.skill.path not in in_a_plugin):
+    for suite in suites:
+        if suite.skill.path in in_a_plugin:
+            continue
         cases = tuple(
             EvalCase(
                 name=f"task-{number}: {shorten(' '.join(task.split()), 70)}",

@@ -33,9 +33,9 @@ class UnquotedScalar(str):
 
     @classmethod
     def of(cls, source: str, value: bool | int | float) -> Self:
-        bare = cls(source)
-        bare.value = value
-        return bare
+        scalar = cls(source)
+        scalar.value = value
+        return scalar
 
 
 def _typed(value: Any) -> Any:

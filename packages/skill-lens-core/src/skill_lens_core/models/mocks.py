@@ -58,6 +58,8 @@ Returns = Annotated[
 
 
 class MockTool(UserModel):
+    """A tool that the model is shown, and that gives scripted replies."""
+
     name: str
     description: str = ""
     parameters: dict[str, Literal["string", "integer", "number", "boolean"]] = Field(

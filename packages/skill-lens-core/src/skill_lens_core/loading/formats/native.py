@@ -68,12 +68,11 @@ def read_yaml_cases(
 
 
 def _has_guards(suite: LocatedValue, is_ours: bool) -> bool:
-    """Another tool's YAML may have an `evals` key too; ours names a mode, or is evals.yaml."""
+    """Whether the file lists guards. Another tool's YAML may have an `evals` key too."""
     keys = suite.data if isinstance(suite.data, dict) else {}
     if is_ours or suite.file.stem.lower() == "evals":
-        for key in keys.keys() - {"evals"} if "evals" not in keys else ():
-            if get_close_matches(key.lower(), ["evals"], cutoff=0.8):
-                raise UserError(suite.blame((key,), "unknown key; did you mean 'evals'?"))
+        if "evals" not in keys:
+            _refuse_a_misspelling(suite, "evals")
         return "evals" in keys or ("ignore" in keys and suite.file.stem.lower() == "evals")
     entries = keys["evals"] if isinstance(keys.get("evals"), list) else []
     return any(isinstance(e, dict) and {"check", "script", "function"} & e.keys() for e in entries)
@@ -134,12 +133,25 @@ def _code(
 
 
 def _refuse_a_lost_suite(suite: LocatedValue, *, must_be: bool) -> None:
-    """Other YAML may sit in `evals/`, but a suite with a slip in its top line must not vanish."""
-    keys = list(suite.data) if isinstance(suite.data, dict) else []
-    for key in keys:
-        if get_close_matches(key.lower(), ["cases"], cutoff=0.8):
-            raise UserError(suite.blame((key,), "unknown key; did you mean 'cases'?"))
-    values = suite.data.values() if keys else ()
-    entries = [e for value in (suite.data, *values) if isinstance(value, list) for e in value]
-    if must_be or any(isinstance(e, dict) and "task" in e for e in (suite.data, *entries)):
+    """Raise if a file without `cases` was meant as a suite. Other YAML may sit in `evals/`."""
+    _refuse_a_misspelling(suite, "cases")
+    if must_be or _holds_a_task(suite.data):
         raise UserError(suite.blame((), "needs a top-level `cases:` list"))
+
+
+def _refuse_a_misspelling(suite: LocatedValue, meant: str) -> None:
+    if not isinstance(suite.data, dict):
+        return
+    for key in suite.data:
+        if get_close_matches(key.lower(), [meant], cutoff=0.8):
+            raise UserError(suite.blame((key,), f"unknown key; did you mean {meant!r}?"))
+
+
+def _holds_a_task(data: object) -> bool:
+    """Whether it is a case, a list of cases, or has such a list under some key."""
+    candidates = [data]
+    values = data.values() if isinstance(data, dict) else [data]
+    for value in values:
+        if isinstance(value, list):
+            candidates += value
+    return any(isinstance(entry, dict) and "task" in entry for entry in candidates)

@@ -34,7 +34,8 @@ def split_frontmatter(text: str, path: Path) -> tuple[dict[str, Any], str, list[
     quoted = _ENTRY.sub(_quote_prose, source)
     pairs = enumerate(zip(source.split("\n"), quoted.split("\n"), strict=True), 1)
     line = next((number for number, (before, after) in pairs if before != after), None)
-    return _mapping(quoted, path), body, [Problem(_UNQUOTED, path, line, "colon")] if line else []
+    notices = [Problem(_UNQUOTED, path, line, "colon")] if line else []
+    return _mapping(quoted, path), body, notices
 
 
 def _mapping(source: str, path: Path) -> dict[str, Any]:

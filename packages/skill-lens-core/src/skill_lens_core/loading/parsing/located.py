@@ -21,9 +21,12 @@ def line_at(data: Any, location: Iterable[str | int]) -> int | None:
     line = None
     for step in location:
         try:
-            data, line = data[step], data.lines[step] if hasattr(data, "lines") else line
+            inner = data[step]
         except (LookupError, TypeError):
             break
+        if hasattr(data, "lines"):
+            line = data.lines[step]
+        data = inner
     return line
 
 

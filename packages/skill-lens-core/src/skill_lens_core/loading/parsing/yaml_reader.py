@@ -82,6 +82,8 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
+    """Builds located values from the parser's events, within the limits on size and depth."""
+
     def __init__(self, parser: yaml.CSafeLoader, source: Path) -> None:
         self._next: Any = parser.get_event
         self._source = source
@@ -157,7 +159,8 @@ class _Builder:
 
     def _merge(self, mapping: LocatedDict) -> None:
         merged = mapping.pop("<<")
-        for other in merged if isinstance(merged, list) else [merged]:
+        others = merged if isinstance(merged, list) else [merged]
+        for other in others:
             if not isinstance(other, LocatedDict):
                 message = "`<<` merges mappings only"
                 raise UserError(Problem(message, self._source, mapping.lines["<<"]))

@@ -31,7 +31,7 @@ def read_json_cases(
     named: bool = False,
     members: Collection[str] = (),
 ) -> list[EvalCase] | None:
-    """None for a file that only its name made look like a trigger set."""
+    """The file's cases, or None if only its name made it look like a trigger set."""
     suite = LocatedValue(parse_json(read_text(file), file), file, line=1)
     is_trigger_file = bool(TRIGGER_SET.fullmatch(file.name)) and _has_trigger_shape(suite.data)
     if not (named or is_trigger_file or file.name.lower() == "evals.json"):
@@ -43,7 +43,8 @@ def read_json_cases(
     cases, positions = [], {False: 0, True: 0}
     top_level = words.TRIGGER_TOP_LEVEL if is_trigger_file else words.TOP_LEVEL
     for part, is_trigger in _entries(suite, context, top_level):
-        positions[is_trigger := is_trigger or is_trigger_file] += 1
+        is_trigger = is_trigger or is_trigger_file
+        positions[is_trigger] += 1
         if isinstance(part.data, dict):
             entry = JsonCase(part, context, in_trigger_set=is_trigger)
             cases.append(entry.case(positions[is_trigger]))
@@ -89,7 +90,10 @@ def _entries(suite: LocatedValue, context: FileContext, top_level: dict[str, str
         raise UserError(suite.blame((rivals[1],), f"rivals the list {rivals[0]!r}; merge the two"))
     if not lists:
         raise UserError(suite.blame((), "has no list of cases; put them under `evals`"))
-    return [entry for key in lists for entry in _listed_under(suite.at(key), roles[key], context)]
+    entries: Entries = []
+    for key in lists:
+        entries += _listed_under(suite.at(key), roles[key], context)
+    return entries
 
 
 def _holds_entries(role: str | None, value: Any) -> bool:

@@ -46,6 +46,8 @@ class FileContext:
 
 
 class JsonCase:
+    """Reads the keys of one entry by their roles. What it cannot honour blocks the case."""
+
     def __init__(self, part: LocatedValue, context: FileContext, *, in_trigger_set: bool) -> None:
         self._part, self._context, self._in_trigger_set = part, context, in_trigger_set
         self._roles = words.TRIGGER_CASE if in_trigger_set else words.CASE
@@ -60,7 +62,7 @@ class JsonCase:
         self._unreadable_checks: set[str] = set()
         shared = {} if in_trigger_set else context.shared_keys
         for key, value in (*part.data.items(), *shared.items()):
-            self._guarded(key, self._read, key, value)
+            self._read_or_block(key, self._read, key, value)
 
     def case(self, position: int) -> EvalCase:
         prompts, rubric = self._prompts(), self._rubric()
@@ -108,7 +110,7 @@ class JsonCase:
             checks += rubric_checks(judge)
         return tuple(checks)
 
-    def _guarded(self, key: str, read: Callable[..., None], *args: Any) -> None:
+    def _read_or_block(self, key: str, read: Callable[..., None], *args: Any) -> None:
         try:
             read(*args)
         except (Unreadable, ValueError, OSError) as reason:
@@ -152,9 +154,9 @@ class JsonCase:
         prefix = f"{role}: " if role in ("covers", "avoids") else prefix
         for check in listed(value):
             if role == "literals":
-                self._guarded(key, self._checks.add_literal, check)
+                self._read_or_block(key, self._checks.add_literal, check)
             else:
-                self._guarded(key, self._checks.add, check, prefix)
+                self._read_or_block(key, self._checks.add, check, prefix)
 
     def _read_unknown(self, key: str, value: Any) -> None:
         name = words.normal(key)
@@ -167,7 +169,7 @@ class JsonCase:
             self._context.ignored_keys[key] = None
         elif value in _EMPTY:
             return
-        elif checks := value if isinstance(value, list) else self._statements(key, value):
+        elif checks := self._statements(key, value):
             role = "avoids" if words.SUGGESTS_AVOIDING.search(name) else "checks"
             prefix = "" if words.NAMES_STATEMENTS.search(name) else f"{key}: "
             self._read_checks(key, checks, role, prefix)
@@ -176,7 +178,10 @@ class JsonCase:
         else:
             raise Unreadable("looks like a check that skill-lens cannot read; use `assertions`")
 
-    def _statements(self, key: str, value: Any) -> list[str]:
+    def _statements(self, key: str, value: Any) -> list[Any]:
+        """The checks in the value of an unknown key."""
+        if isinstance(value, list):
+            return value
         # At the top of a file, such prose is often about the suite: "4 of 5 cases pass".
         name = words.normal(key)
         names_prose = words.NAMES_STATEMENTS.search(name) or name in ("should", "should_not")
@@ -216,7 +221,7 @@ class JsonCase:
         if isinstance(value, dict) and not _file_name(value):
             value = [{"path": path, "content": content} for path, content in value.items()]
         for file in listed(value):
-            self._guarded(key, self._read_file, file)
+            self._read_or_block(key, self._read_file, file)
 
     def _read_file(self, file: Any) -> None:
         if isinstance(file, str):

@@ -35,7 +35,7 @@ _TOKEN = re.compile(
 
 @lru_cache(maxsize=1024)
 def translate(pattern: str, flags: str = "") -> str:
-    """Raises ValueError for a pattern that JavaScript refuses, or that has no equivalent."""
+    """The pattern for `regex`. Raises ValueError if JavaScript refuses it, or it has no like."""
     # Imported late: many suites have no regex.
     import regex
 
@@ -54,6 +54,8 @@ def translate(pattern: str, flags: str = "") -> str:
 
 
 def _check_repeats(tokens: list[re.Match[str]]) -> None:
+    """Refuse a repeat of nothing, and counts that spell out more than the engine can hold."""
+    # The size of each open group, and of the item that a repeat would apply to.
     sizes, last = [0], 0
     for token in tokens:
         if token["repeat"]:
@@ -67,7 +69,10 @@ def _check_repeats(tokens: list[re.Match[str]]) -> None:
         elif token[0] == "(":
             raise ValueError("JavaScript has no such `(?` group; write `(?i)` as `flags: i`")
         else:
-            last = sizes.pop() if token[0] == ")" and sizes[1:] else int(token[0] not in "|^$")
+            if token[0] == ")" and len(sizes) > 1:
+                last = sizes.pop()
+            else:
+                last = 0 if token[0] in "|^$" else 1
             sizes[-1] += last
         if sizes[-1] > MAX_EXPANSION:
             raise ValueError(f"it spells out over {MAX_EXPANSION:,} items; use smaller counts")
@@ -101,12 +106,14 @@ def _set(written: str, flags: str) -> str:
         ends = [end for end in member.groups() if end]
         dash = r"\-" if any(_named_set(end, flags) for end in ends) else "-"
         parts.append(dash.join(_named_set(end, flags) or _character(end, flags) for end in ends))
-    return f"[{'^' * negated}{''.join(parts)}]"
+    opener = "[^" if negated else "["
+    return f"{opener}{''.join(parts)}]"
 
 
 def _named_set(text: str, flags: str) -> str:
     if text[1:].lower() in _SETS:
-        return f"[{'^' * text[1].isupper()}{_SETS[text[1].lower()]}]"
+        opener = "[^" if text[1].isupper() else "["
+        return f"{opener}{_SETS[text[1].lower()]}]"
     if text[1:3] in ("p{", "P{"):
         _require_unicode(text, flags)
         return text

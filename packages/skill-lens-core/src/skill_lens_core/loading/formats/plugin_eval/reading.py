@@ -14,6 +14,8 @@ from skill_lens_core.loading.parsing.validation import LocatedValue, Model, vali
 
 @dataclass
 class Reading:
+    """Collects what is found while one case directory is read."""
+
     directory: Path
     findings: Findings
     problems: Problems = field(default_factory=Problems)
@@ -36,7 +38,10 @@ class Reading:
     def validate(
         self, model: type[Model], part: LocatedValue, *, metadata: bool = False, **implied: str
     ) -> Model:
-        """A misspelt key is a mistake. Any other unknown key blocks, unless it is `metadata`."""
+        """Validate a mapping. A misspelt key is a mistake, and any other unknown key blocks.
+
+        With `metadata`, it is only a notice. `implied` are keys that the mapping may override.
+        """
         if not isinstance(part.data, dict):
             return validate(model, part.data, part.blame)
         written = {key: value for key, value in part.data.items() if value is not None}
