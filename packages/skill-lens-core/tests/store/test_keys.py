@@ -1,5 +1,7 @@
 """Every field that can act on a run is in the store's key, or is declared harmless."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import fields, replace
 from typing import get_args
 
@@ -121,6 +123,17 @@ def test_a_runner_sees_no_check_but_the_limits_that_are_in_the_key(tmp_path, che
     shown = getattr(seen[0], checks.__name__.lower()).model_dump(exclude_defaults=True)
     assert shown.keys() == {"max_tokens", "max_cost_usd", "max_calls"} & checks.model_fields.keys()
     assert (seen[0].assertions, seen[0].file) == ([], None)
+
+
+def test_a_key_is_the_one_that_existing_stores_hold(tmp_path):
+    runner = Plain(lambda *_: RunResult(output="ok", tokens=1))
+    runner.fingerprint = lambda: 1
+    limited = case(workspace={}, budget={"max_tokens": 5}, trajectory={"max_calls": 2})
+    run_evals(skill(tmp_path, limited), runner=runner, store=tmp_path / "store")
+    with closing(sqlite3.connect(tmp_path / "store/store.sqlite3")) as store:
+        ((parts,),) = store.execute("SELECT parts FROM results")
+    # The runner's part is left out, as a new setting rightly changes it.
+    assert parts.split()[:2] == ["e27765f0", "378dcc5d"]
 
 
 def test_a_runner_that_reads_tags_gets_no_stale_pass(tmp_path):

@@ -5,7 +5,7 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,7 @@ class Keys:
         self.readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))
         self._tree = cache(self._tree_digest)
         self._twins = cache(self._twin_numbers)
+        self._usual_acting = cache(partial(_acting_digest, settings))
         self._by_target: dict[tuple[str, bool], tuple[str, str]] = {}
         # By identity, which is safe while the value is held beside its digest.
         self._known: dict[object, tuple[object, str]] = {}
@@ -88,7 +89,7 @@ class Keys:
         suite = self._suites.get(item.id.skill_name)
         own = suite.skill.name if suite else ""
         acting, readable = self._settings_digests(item, settings)
-        case, runner = digest_of(self._case(item.case), acting), agent
+        case, runner = self._case(item.case, acting), agent
         if not reads_only_inputs:
             case = digest_of(case, [getattr(item.case, label) for label in sorted(CASE_LABELS)])
             runner = digest_of(agent, readable)
@@ -102,7 +103,7 @@ class Keys:
         """Of the settings that act on the item, and of all those that its runner could read."""
         target, has_workspace = item.id.runner, item.case.workspace is not None
         if (target, has_workspace) not in self._by_target:
-            acting = digest_of(acting_settings(settings, has_workspace=has_workspace))
+            acting = _acting_digest(settings, has_workspace)
             readable = digest_of(readable_settings(settings, target))
             self._by_target[target, has_workspace] = acting, readable
         return self._by_target[target, has_workspace]
@@ -148,10 +149,11 @@ class Keys:
             self._known[id(skill)] = skill, digest
         return self._known[id(skill)][1]
 
-    def _case(self, case: EvalCase) -> str:
-        if id(case) not in self._known:
-            self._known[id(case)] = case, digest_of(*self._run_inputs(case))
-        return self._known[id(case)][1]
+    def _case(self, case: EvalCase, acting: str = "") -> str:
+        """The digest of the case's inputs, and of the digest of the settings that act on it."""
+        if (key := (id(case), "inputs", acting)) not in self._known:
+            self._known[key] = case, digest_of(self._run_inputs(case), acting)
+        return self._known[key][1]
 
     def _run_inputs(self, case: EvalCase) -> list[Any]:
         """The case's inputs. Those that name files count by the files' contents."""
@@ -180,10 +182,15 @@ class Keys:
         seen: Counter[str] = Counter()
         numbers = {}
         for case in self._suites[label].cases:
-            digest = self._case(case)
+            # With the settings that a key mostly has, so that each case is hashed only once.
+            digest = self._case(case, self._usual_acting(case.workspace is not None))
             numbers[case.name] = seen[digest]
             seen[digest] += 1
         return numbers
+
+
+def _acting_digest(settings: Settings, has_workspace: bool) -> str:
+    return digest_of(acting_settings(settings, has_workspace=has_workspace))
 
 
 def _check(check: CaseCheck) -> list[object]:

@@ -33,6 +33,13 @@ RUNNER_SETTINGS = frozenset(
 """A runner that declares `reads_only_inputs` has those that it reads in its fingerprint."""
 WORKSPACE_SETTINGS = frozenset(WorkspaceSettings.model_fields)
 SCRIPT_SETTINGS = frozenset(ScriptSettings.model_fields)
+_HASHING_ORDER = (
+    *("model", "base_url", "temperature", "max_output_tokens", "max_requests", "prices"),
+    *("max_file_bytes", "max_files", "max_total_bytes", "allow_scripts", "script_sandbox"),
+    *("script_timeout_seconds", "max_script_output_bytes", "script_interpreters"),
+    *("product_sandbox", "runners"),
+)
+"""The order in which existing stores hashed the settings. One that is not listed follows them."""
 
 
 def without_checks(case: EvalCase) -> EvalCase:
@@ -65,10 +72,16 @@ def acting_settings(settings: Settings, *, has_workspace: bool) -> dict[str, Any
         idle |= WORKSPACE_SETTINGS
     if not (has_workspace and settings.allow_scripts):
         idle |= SCRIPT_SETTINGS
-    return settings.model_dump(mode="json", exclude=set(idle))
+    return _dump(settings, leave_out=idle)
 
 
 def readable_settings(settings: Settings, runner: str) -> dict[str, Any]:
     """The settings that could act on a runner which has not said what it reads."""
-    readable = settings.model_dump(mode="json", exclude=set(HARMLESS_SETTINGS))
+    readable = _dump(settings, leave_out=HARMLESS_SETTINGS)
     return readable | {"runners": readable["runners"].get(runner)}
+
+
+def _dump(settings: Settings, *, leave_out: frozenset[str]) -> dict[str, Any]:
+    """The settings as JSON, in an order that does not depend on how their fields are grouped."""
+    dumped = settings.model_dump(mode="json", exclude=set(leave_out))
+    return {name: dumped[name] for name in (*_HASHING_ORDER, *sorted(dumped)) if name in dumped}
