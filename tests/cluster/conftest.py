@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from processes import eventually
+from skills import write
 
 _LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
 
@@ -38,8 +39,11 @@ class Cluster:
         self.root, self.checkouts, self.workers = root, root / "checkouts", []
         self.checkouts.mkdir()
         file = root / "scheduler.json"
+        # A scheduler must not need skill-lens.
+        write(root, {"hidden/skill_lens_core.py": "raise ImportError('not installed')"})
+        env = {"PYTHONPATH": str(root / "hidden")}
         self.scheduler = self._start(
-            [], "scheduler", root, {}, "--port=0", "--scheduler-file", file
+            [], "scheduler", root, env, "--port=0", "--scheduler-file", file
         )
         eventually(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
@@ -82,6 +86,14 @@ def cluster(tmp_path_factory):
             worker.kill()
         made.scheduler.kill()
         made.scheduler.wait()
+
+
+@pytest.fixture
+def empty_cluster(tmp_path):
+    made = Cluster(tmp_path)
+    yield made
+    made.scheduler.kill()
+    made.scheduler.wait()
 
 
 @pytest.fixture

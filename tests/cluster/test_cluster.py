@@ -7,18 +7,23 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
+from dask import config
+from distributed import Client, LocalCluster
 
 import skill_lens_core
 from model_server import Call, ModelServer, Reply, Stall, Status, Usage, always
 from processes import eventually
 from skill_lens_core import FakeRunner, load_settings, merge_shards, run_evals
-from skill_lens_core.execution.cluster import station
-from skill_lens_core.execution.cluster.files import Mirror, Sent
+from skill_lens_core.execution.cluster import scheduler
+from skill_lens_core.execution.cluster.files import ContentServer, Mirror
 from skills import case, commit, contains, refusal, skill, skill_lens, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -184,6 +189,11 @@ def test_a_401_on_a_worker_ends_the_run(cluster, checkout):
         message = refusal(path, cluster=cluster.address, **on(server))
     assert message.startswith("worker tcp://127.0.0.1")
     assert ("was refused" in message, bad in message) == (True, False)
+    # No task that was still queued may keep a thread from the next run.
+    with Client(cluster.address) as dask:
+        eventually(
+            lambda: not any(dask.run(lambda dask_worker: len(dask_worker.state.tasks)).values())
+        )
 
 
 def test_no_key_crosses_in_either_direction(cluster, checkout, monkeypatch):
@@ -225,25 +235,149 @@ def test_a_bad_address_is_a_mistake(checkout):
     assert "Traceback" not in done.stderr
 
 
-def test_a_worker_stops_the_work_of_a_client_that_has_gone(checkout, monkeypatch):
-    monkeypatch.setattr(station, "ABANDONED_SECONDS", 0.05)
+def test_workers_stop_and_clean_up_when_the_client_is_killed(cluster, checkout):
+    def set_timers(ping, abandoned):
+        from skill_lens_core.execution.cluster import worker
 
-    async def abandon():
-        left = station.Station("run")
-        await asyncio.wait([left._watchdog])
-        return left._mirror.root
+        before = worker.PING_SECONDS, worker.ABANDONED_SECONDS
+        worker.PING_SECONDS, worker.ABANDONED_SECONDS = ping, abandoned
+        return before
 
-    assert not asyncio.run(abandon()).exists()
+    skill(checkout, *(case(f"c{n}", workspace={}) for n in range(4)))
+    with Client(cluster.address) as dask, ModelServer(always(Stall())) as server:
+        usual, *_ = dask.run(set_timers, 0.2, 60).values()
+        flags = [
+            "--runner=pydantic-ai",
+            "--base-url",
+            server.base_url,
+            "--cluster",
+            cluster.address,
+        ]
+        command = [sys.executable, "-m", "skill_lens_cli", "run", "demo", *flags]
+        try:
+            with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(checkout)}) as client:
+                try:
+                    eventually(lambda: len(server.requests) == 4 or client.poll() is not None)
+                    dask.run(set_timers, 0.2, 10)
+                finally:
+                    client.kill()
+            killed_at = time.monotonic()
+            eventually(lambda: server._in_flight == 0)
+            # Dask cancelled the requests, before any worker missed the client.
+            assert time.monotonic() - killed_at < 5
+            assert all(worker.scratch for worker in cluster.workers[:2])
+            eventually(lambda: not any(worker.scratch for worker in cluster.workers[:2]))
+        finally:
+            dask.run(set_timers, *usual)
+        assert len(server.requests) == 4
+
+
+def test_the_work_shows_as_dask_tasks(cluster, checkout):
+    def finished(dask_scheduler):
+        prefixes = dask_scheduler.task_prefixes.items()
+        return Counter({name: prefix.state_counts["memory"] for name, prefix in prefixes})
+
+    def plugins():
+        return set().union(*dask.run(lambda dask_worker: list(dask_worker.plugins)).values())
+
+    with Client(cluster.address) as dask, ModelServer(copyist) as server:
+        before, plugins_before = dask.run_on_scheduler(finished), plugins()
+        run_evals(copying(checkout, 5), cluster=cluster.address, **on(server))
+        after = dask.run_on_scheduler(finished)
+        assert after - before == {"skill-lens-agent": 5, "skill-lens-judge": 5}
+        eventually(
+            lambda: not dask.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+        )
+        assert plugins() <= plugins_before
+
+
+def local_cluster(n_workers):
+    """A cluster with a manager, which starts a worker again if it dies."""
+    return LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+    )
+
+
+def kill_a_busy_worker(dask):
+    busy = [worker for worker in list(dask.scheduler.workers.values()) if worker.long_running]
+    os.kill(busy[0].pid, signal.SIGKILL)
+
+
+def test_an_adaptive_cluster_grows_from_nothing_and_survives_a_kill(checkout, monkeypatch):
+    # A run would give up at once, if it took this for a fixed cluster.
+    monkeypatch.setattr(scheduler, "PATIENCE_SECONDS", 0.01)
+    path, killed, killing = copying(checkout, 48), threading.Event(), threading.Lock()
+
+    def script(request):
+        with killing:
+            busy = [one for one in list(dask.scheduler.workers.values()) if one.long_running]
+            if len(busy) > 1 and not killed.is_set():
+                kill_a_busy_worker(dask)
+                killed.set()
+        # The first worker must not finish the run before the others have started.
+        return replace(copyist(request), delay=0.0 if killed.is_set() else 5.0)
+
+    with local_cluster(0) as dask, ModelServer(script) as server:
+        dask.adapt(minimum=0, maximum=3, interval="200ms")
+        assert not dask.workers
+        there = run_evals(path, cluster=dask.scheduler_address, **on(server))
+        assert killed.is_set()
+        here = run_evals(path, **on(server))
+        eventually(lambda: not dask.scheduler.workers)
+    assert "was lost" in " ".join(notice.text for notice in there.notices)
+    assert here.summary.passed == 48
+    outcomes = [outcome | {"retry_cost_usd": 0.0} for outcome in comparable(there)["outcomes"]]
+    assert outcomes == comparable(here)["outcomes"]
+
+
+def test_an_item_that_keeps_killing_workers_errors_and_counts_at_its_reserve(checkout):
+    def script(request):
+        kill_a_busy_worker(dask)
+        return Stall()
+
+    prices = {"openai:gpt-6-luna": {"input": 1.0, "output": 0.0}}
+    with local_cluster(1) as dask, ModelServer(script) as server:
+        dask.scheduler.allowed_failures = 1
+        options = on(server, max_spend_usd=1.0, prices=prices)
+        report = run_evals(skill(checkout, case()), cluster=dask.scheduler_address, **options)
+    [outcome] = report.outcomes
+    assert (outcome.error, len(server.requests)) == ("2 workers were lost while they ran it", 2)
+    assert outcome.retry_cost_usd == pytest.approx(report.spend_ceiling.spent_usd)
+    assert outcome.retry_cost_usd > 0
+
+
+def test_a_cluster_with_no_worker_is_a_mistake(empty_cluster, checkout, monkeypatch):
+    path = skill(checkout, case())
+    monkeypatch.setattr(scheduler, "PATIENCE_SECONDS", 0.2)
+    with local_cluster(0) as dask:
+        options = {"runner": "fake", "store": "", "cluster": dask.scheduler_address}
+        with config.set({"distributed.scheduler.no-workers-timeout": "300ms"}):
+            assert "no worker joined the cluster in 0.3 s" in refusal(path, **options)
+    message = refusal(path, runner="fake", store="", cluster=empty_cluster.address)
+    assert "no worker joined the cluster in 0.2 s" in message
 
 
 def test_each_content_is_sent_once(tmp_path):
     write(tmp_path, {"a": "same", "b": "same", "c": "same"})
     (tmp_path / "c").chmod(0o755)
-    sent, mirror = Sent(), Mirror(tmp_path / "mirror")
-    batches = [sent.news(tmp_path / name for name in names) for names in ("ab", "abc")]
-    assert [(len(files.places), len(files.contents)) for files in batches] == [(2, 1), (1, 0)]
-    for files in batches:
-        mirror.add(files)
+    (tmp_path / "mirror").mkdir()
+    server, sent = ContentServer(), []
+
+    async def download(names):
+        sent.extend(names)
+        return {name: server.read(name) for name in names}
+
+    async def unpack_together():
+        parcels = [server.pack(None, [tmp_path / n for n in names]) for names in ("ab", "abc")]
+        await asyncio.gather(*map(mirror.unpack, parcels))
+
+    mirror = Mirror(tmp_path / "mirror", download)
+    asyncio.run(unpack_together())
+    assert len(sent) == 1
     copies = [mirror.place(str(tmp_path / name)) for name in "abc"]
     assert [(c.read_text(), os.access(c, os.X_OK)) for c in copies] == [
         ("same", name == "c") for name in "abc"

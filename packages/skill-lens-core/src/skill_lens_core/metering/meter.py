@@ -10,6 +10,8 @@ from skill_lens_core.metering.spend import Reservation, Spend
 
 
 class Meter:
+    """Charges one item's costs to the run, and holds the item's slot."""
+
     def __init__(self, spend: Spend, pacer: Pacer) -> None:
         self.spend = spend
         self.charged = 0.0
@@ -38,7 +40,7 @@ class Meter:
 
     @asynccontextmanager
     async def regrading(self) -> AsyncIterator[None]:
-        """For a stored result, which costs nothing unless a judge is asked."""
+        """Holds a slot while a result is graded, which costs nothing unless a judge is asked."""
         token = _current.set(self)
         try:
             await self._pacer.acquire(self)
@@ -51,7 +53,7 @@ class Meter:
     async def request(self, model: str, reserve: float | None) -> AsyncIterator[Reservation]:
         """Wraps one model request that costs at most `reserve`. Set `cost` on what it yields."""
         self._reports_requests = True
-        if self._pacer.crowded:
+        if self._pacer.is_over_limit:
             await self.step_aside()
         async with self.spend.requests.hold(model, reserve) as reservation:
             started = now()
@@ -68,10 +70,11 @@ class Meter:
         self.charge(max(0.0, total - self.charged))
 
     def throttled(self, started: float) -> None:
+        """Report that a request sent at `started` met a rate limit."""
         self._pacer.tuner.throttled(started, now())
 
     def keep_slot(self) -> None:
-        """For an item that runs a program: its memory stays taken and its time limit runs on."""
+        """Never lend the slot. A program that waits keeps its memory, and its clock runs on."""
         self._keeps_slot = True
 
     async def step_aside(self, seconds: float = 0.0, *, last: bool = False) -> None:

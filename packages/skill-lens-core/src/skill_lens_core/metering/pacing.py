@@ -12,6 +12,8 @@ def now() -> float:
 
 
 class Pacer:
+    """A semaphore whose size the tuner changes."""
+
     def __init__(
         self, concurrency: int | Literal["auto"], auto_ceiling: int = AUTO_CEILING
     ) -> None:
@@ -20,18 +22,27 @@ class Pacer:
         self._queue: deque[tuple[object, asyncio.Future[None]]] = deque()
 
     @property
-    def crowded(self) -> bool:
+    def is_over_limit(self) -> bool:
+        """Whether more slots are held than the tuner now allows."""
         return len(self._holders) > self.tuner.limit
 
     async def acquire(self, holder: object, *, first: bool = False) -> None:
-        """`first` jumps the queue, so that begun work ends before new work begins."""
+        """Wait for a slot. `first` jumps the queue, so that begun work ends before new work."""
         turn = asyncio.get_running_loop().create_future()
-        (self._queue.appendleft if first else self._queue.append)((holder, turn))
+        if first:
+            self._queue.appendleft((holder, turn))
+        else:
+            self._queue.append((holder, turn))
         self._admit()
         await turn
 
     def release(self, holder: object) -> None:
         self._holders.discard(holder)
+        self._admit()
+
+    def set_limit(self, limit: int) -> None:
+        """Allow this many slots, or the tuner's ceiling if that is lower."""
+        self.tuner.limit = min(limit, self.tuner.ceiling)
         self._admit()
 
     def completed(self, started: float) -> None:

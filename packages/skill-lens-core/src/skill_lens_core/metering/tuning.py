@@ -8,18 +8,20 @@ AUTO_START = 4
 AUTO_CEILING = 64
 
 # A step counts when throughput follows this share of it. If it does not, only latency moved.
-_RESPONSE = 0.3
+_REQUIRED_GAIN = 0.3
 _SHORTEST_WINDOW_SECONDS = 0.05
 _WINDOWS_OF_REST = 6
 # Answers this quick have stood in no queue worth backing off from.
 _QUICK_SECONDS = 0.03
 # A stray 429 is no sign of a limit; this share of the latest requests is.
-_LATEST_REQUESTS, _THROTTLED_SHARE = 20, 0.15
+_THROTTLED_SHARE = 0.15
+_LATEST_REQUESTS = 20
 
 
 class Tuner:
-    """Climbs while throughput rises, descends while it does not fall, and halves on 429s.
+    """Sets `limit`, the number of items that may run at once.
 
+    It climbs while throughput rises, descends while that does not fall, and halves on 429s.
     A fixed `concurrency` is a ceiling: it gives way to 429s only, and then climbs back.
     """
 
@@ -37,6 +39,7 @@ class Tuner:
         self._open_window(now)
 
     def completed(self, started: float, now: float) -> None:
+        """Record an answer, and reconsider the limit once a window has enough of them."""
         self._were_throttled.append(False)
         if started < self._opened:
             return
@@ -51,6 +54,7 @@ class Tuner:
             self._open_window(now)
 
     def throttled(self, started: float, now: float) -> None:
+        """Record a 429, and halve the limit if they have become common."""
         self._were_throttled.append(True)
         is_limited = sum(self._were_throttled) >= _THROTTLED_SHARE * len(self._were_throttled)
         # Requests sent before the last cut say nothing about the limit since.
@@ -64,9 +68,11 @@ class Tuner:
         self._opened, self._samples, self._seconds = now, 0, 0.0
 
     def _decide(self, throughput: float) -> None:
+        """Undo the last step if it did not pay. Otherwise rest, or take another."""
         if self._before_step and self._auto:
             limit, earlier = self._before_step
-            if throughput < earlier * (1 + _RESPONSE * (self.limit / limit - 1)):
+            step = self.limit / limit - 1
+            if throughput < earlier * (1 + _REQUIRED_GAIN * step):
                 rest = 0 if self._climbing else _WINDOWS_OF_REST
                 self._settle(limit, climb_next=not self._climbing, rest=rest)
                 return
@@ -76,6 +82,7 @@ class Tuner:
             self._step(throughput)
 
     def _step(self, throughput: float) -> None:
+        """Move the limit in the current direction, or turn round at either end."""
         if self._climbing and self.limit == self.ceiling:
             self._before_step = None
             self._throughput_at_ceiling = max(self._throughput_at_ceiling, throughput)

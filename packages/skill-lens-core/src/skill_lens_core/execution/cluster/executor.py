@@ -1,11 +1,12 @@
-"""The engine, with its agents and its judge on the workers."""
+"""The executor that runs agents and the judge on a Dask cluster's workers."""
 
 import pickle
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Collection, Iterator
+from contextlib import AsyncExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -13,11 +14,10 @@ from skill_lens_core.cache.keys import Keys, files_of
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.errors import Problems, UserError
-from skill_lens_core.execution.cluster.files import pack
-from skill_lens_core.execution.cluster.link import Link, WorkerLost
-from skill_lens_core.execution.cluster.messages import Opening, Play, Played
+from skill_lens_core.execution.cluster.coordinator import Coordinator
+from skill_lens_core.execution.cluster.files import ContentServer, Parcel
+from skill_lens_core.execution.cluster.messages import KillsWorkers, Play, Played, Setup
 from skill_lens_core.execution.cluster.player import withheld
-from skill_lens_core.execution.cluster.pool import Pool
 from skill_lens_core.execution.cluster.scheduler import LOCAL, connect
 from skill_lens_core.execution.evaluator_set import EvaluatorSet
 from skill_lens_core.execution.executor import Executor
@@ -25,6 +25,7 @@ from skill_lens_core.execution.script_setup import script_sandbox
 from skill_lens_core.loading.config import CONFIG_NAME
 from skill_lens_core.metering.meter import Meter, current_meter
 from skill_lens_core.metering.pacing import now
+from skill_lens_core.metering.spend import dollars
 from skill_lens_core.metering.tuning import Tuner
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
@@ -33,19 +34,21 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.secrets import without_secrets
 
+if TYPE_CHECKING:
+    from skill_lens_core.execution.cluster.tasks import TaskClient
+
 _MOST_AT_ONCE = 512
-_ATTEMPTS = 3
-_KILLS_WORKERS = f"{_ATTEMPTS} workers were lost while they ran it"
 
 
 class ClusterExecutor(Executor):
     """Plays items and asks the judge on the workers, so that no key is needed here."""
 
-    pool: Pool
+    tasks: "TaskClient"
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self.pacer.tuner = _Told(plan.settings.concurrency, _MOST_AT_ONCE, now())
+        self.pacer.tuner = _FixedTuner(plan.settings.concurrency, _MOST_AT_ONCE, now())
+        self._contents = ContentServer()
         if judge := plan.participants.judge:
             self.judge = _RemoteJudge(judge.name, self)
         self._readable = Keys([], plan.loaded.private_files, plan.settings, None).readable
@@ -57,90 +60,79 @@ class ClusterExecutor(Executor):
 
     async def start(self, cleanup: AsyncExitStack) -> None:
         plan = self.plan
-        packed, suites = self._for_workers(plan.settings), pack(plan.selection.suites)
-        scripted = (one for one in plan.participants.plugins if one.capabilities.scripted)
-        files = [file for one in scripted for file in one.capabilities.private_files]
-        private = plan.loaded.private_places
-
-        def opening(link: Link, workers_on_host: int) -> Opening:
-            return Opening(packed, suites, link.sent.news(files), private, workers_on_host)
-
+        self._coordinator = Coordinator(self._setup(), self._contents, self.pacer, self.notices)
         client = await connect(str(plan.settings.cluster), cleanup)
-        self.pool = Pool(client, opening, self.notices)
-        cleanup.push_async_callback(self.pool.close)
-        await self.pool.open()
-        assert self.pool.hello is not None
+        # Imported late, so that `connect` is the one to say that Dask is not installed.
+        from skill_lens_core.execution.cluster.tasks import TaskClient
+
+        self.tasks = TaskClient(client, self._coordinator)
+        cleanup.push_async_callback(self.tasks.close)
+        await self.tasks.open()
+        profile = self._coordinator.first
+        assert profile is not None
         if plan.settings.store_directory:
-            self.agent_keys = self.pool.hello.agents
-        if scripts := self.scripts:
-            weakest = ScriptStatus.weakest([self.pool.hello.scripts, scripts.status])
-            scripts.status = weakest or scripts.status
-        self.pool.on_change = self._fit_the_pool
-        self._fit_the_pool()
+            self.agent_keys = profile.agents
+        if self.scripts:
+            weakest = ScriptStatus.weakest([profile.scripts, self.scripts.status])
+            self.scripts.status = weakest or self.scripts.status
 
     async def connect(self, targets: Collection[str], *, judge: bool) -> None:
-        """Each worker has connected its own."""
+        """Do nothing, since each worker has connected its own."""
 
     async def products(self) -> list[ProductInfo]:
-        return self.pool.products
+        return ProductInfo.fullest(chain.from_iterable(self._coordinator.products.values()))
 
-    async def perform(self, work: Callable[[Link], Play | JudgeRequest], meter: Meter) -> Any:
-        """None if it keeps losing its worker."""
-        for _ in range(_ATTEMPTS):
-            link = await self.pool.least_busy()
-            with suppress(WorkerLost):
-                return await link.perform(work(link), meter)
-        return None
+    async def play(
+        self, item: WorkItem, environment: Environment, meter: Meter, evaluators: EvaluatorSet
+    ) -> RunResult:
+        before = meter.charged
+        label = f"{item.id.skill_name}/{item.id.case_name}"
+        try:
+            done = await self.tasks.perform("agent", label, self._work_for(item), meter)
+        except KillsWorkers as error:
+            return RunResult(error=str(error), retry_cost_usd=meter.charged - before)
+        played: Played = done.value
+        try:
+            await environment.restore(played.files, played.contents.__getitem__)
+        except (OSError, Refused) as error:
+            played = withheld(played.result, f"the workspace could not be brought back: {error}")
+        lost_usd = dollars(meter.charged - before - done.charged)
+        result = played.result
+        return structs.replace(result, retry_cost_usd=result.retry_cost_usd + lost_usd)
 
-    def _for_workers(self, settings: Settings) -> bytes:
+    def _pack(self, settings: Settings) -> Parcel:
+        """The settings as the workers need them. Raises UserError if they hold a secret."""
         used = {plugin.name for plugin in self.plan.participants.plugins}
         tables = {name: table for name, table in settings.runners.items() if name in used}
-        if (
-            without_secrets(text := repr([settings.base_url, settings.judge_base_url, tables]))
-            != text
-        ):
+        text = repr([settings.base_url, settings.judge_base_url, tables])
+        if without_secrets(text) != text:
             holder = "base_url, judge_base_url or [runners] holds the value of a secret variable"
             raise UserError(f"{holder}, which --cluster will not send; set it on the workers")
         own = {"runners": tables, "evaluators": [], "keep_workspace": False}
         if settings.cluster == LOCAL:
             # Paths in the config, such as a product's command, mean the same to these workers.
-            return pickle.dumps(settings.model_copy(update=own))
+            return Parcel(pickle.dumps(settings.model_copy(update=own)), files={})
         config = settings.config_path or Path(CONFIG_NAME)
-        return pack(settings.model_copy(update=own | {"config_path": config}))
+        return self._contents.pack(settings.model_copy(update=own | {"config_path": config}))
 
-    def _fit_the_pool(self) -> None:
-        # One more for each, so that no worker waits for its next item to arrive.
-        room = sum(link.limit + 1 for link in self.pool.working)
-        self.pacer.tuner.limit = max(1, min(room, self.pacer.tuner.ceiling))
-        self.pacer.release(None)
+    def _setup(self) -> Setup:
+        scripts: list[Path] = []
+        for plugin in self.plan.participants.plugins:
+            if plugin.capabilities.scripted:
+                scripts += plugin.capabilities.private_files
+        suites = self._contents.pack(self.plan.selection.suites, scripts)
+        return Setup(self._pack(self.plan.settings), suites, self.plan.loaded.private_places)
 
-    async def play(
-        self, item: WorkItem, environment: Environment, meter: Meter, evaluators: EvaluatorSet
-    ) -> RunResult:
-        before = lost = meter.charged
+    def _work_for(self, item: WorkItem) -> Play:
+        def files_of_neighbours() -> Iterator[Path]:
+            for neighbour in item.neighbours:
+                yield from files_of(neighbour)
 
-        def order(link: Link) -> Play:
-            nonlocal lost
-            lost = meter.charged
-            return self._order(item, link)
-
-        played: Played | None = await self.perform(order, meter)
-        if played is None:
-            return RunResult(error=_KILLS_WORKERS, retry_cost_usd=meter.charged - before)
-        try:
-            await environment.restore(played.files, played.contents.__getitem__)
-        except (OSError, Refused) as error:
-            played = withheld(played.result, f"the workspace could not be brought back: {error}")
-        result = played.result
-        return structs.replace(result, retry_cost_usd=result.retry_cost_usd + lost - before)
-
-    def _order(self, item: WorkItem, link: Link) -> Play:
-        others: Sequence[Any] = item.neighbours
         return Play(
             item.id,
-            skill=link.token(item.skill, partial(files_of, item.skill)),
-            case=link.token(item.case, partial(self._files_of, item.case)),
-            neighbours=link.token(others, lambda: (f for one in others for f in files_of(one))),
+            case=self._contents.pack(item.case, self._files_of(item.case)),
+            skill=self._contents.share(item.skill, partial(files_of, item.skill)),
+            neighbours=self._contents.share(item.neighbours, files_of_neighbours),
         )
 
     def _files_of(self, case: EvalCase) -> Iterator[Path]:
@@ -154,10 +146,14 @@ class _RemoteJudge:
         self.name, self._cluster = name, cluster
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
-        verdict = await self._cluster.perform(lambda _: request, current_meter())
-        return verdict or JudgeVerdict(error=_KILLS_WORKERS)
+        try:
+            done = await self._cluster.tasks.perform("judge", self.name, request, current_meter())
+        except KillsWorkers as error:
+            return JudgeVerdict(error=str(error))
+        verdict: JudgeVerdict = done.value
+        return verdict
 
 
-class _Told(Tuner):
+class _FixedTuner(Tuner):
     def completed(self, started: float, now: float) -> None:
-        """Each worker tunes its own share."""
+        """Learn nothing, since each worker tunes its own share."""

@@ -1,4 +1,4 @@
-"""What a client and a worker say to each other. Each direction keeps its order."""
+"""What a client and its workers send each other."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -7,47 +7,44 @@ from msgspec import Struct
 
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.environment.snapshots import SnapshotEntry
+from skill_lens_core.execution.cluster.files import Parcel
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import ItemId, JudgeRequest, RunResult
 
 
-class Files(Struct):
-    places: dict[str, tuple[str, bool]]
-    """For each of the client's paths, its content's digest and whether it is executable."""
-    contents: dict[str, bytes]
-    """Only those that the worker lacks."""
+class Setup(Struct):
+    """What a worker needs for its preflight."""
 
-
-class Opening(Struct):
-    settings: bytes
-    suites: bytes
-    files: Files
+    settings: Parcel
+    suites: Parcel
     private_places: frozenset[str]
-    workers_on_host: int
 
 
-class Hello(Struct):
-    """A worker that passed its preflight."""
+class Profile(Struct):
+    """Describes a worker that passed its preflight."""
 
     agents: AgentKeys
     products: list[ProductInfo]
     scripts: ScriptStatus | None
-    limit: int
+    most_at_once: int
 
-
-class Part(Struct):
-    """A skill, a case or a tuple of neighbours, sent once and then named by its token."""
-
-    token: int
-    packed: bytes
-    files: Files
+    def facts(self) -> dict[str, object]:
+        """What must be equal for two workers to be the same agent."""
+        facts: dict[str, object] = dict(self.agents.described())
+        for product in self.products:
+            facts[f"the version of {product.name}"] = product.version
+            facts[f"the sandbox of {product.name}"] = product.sandbox and product.sandbox.backend
+        facts["the script sandbox"] = self.scripts and self.scripts.sandbox
+        return facts
 
 
 class Play(Struct):
+    """A work item. Many share a skill and neighbours, so those are the digests of parcels."""
+
     item: ItemId
-    skill: int
-    case: int
-    neighbours: int
+    case: Parcel
+    skill: str
+    neighbours: str
 
 
 class Played(Struct):
@@ -56,54 +53,34 @@ class Played(Struct):
     contents: dict[str, bytes] = {}
 
 
-class Start(Struct):
-    job: int
-    work: Play | JudgeRequest
-    spent: float
+class Job(Struct):
+    """The argument of one Dask task. With no work, it only preflights its worker."""
+
+    key: Hashable = None
+    work: Play | JudgeRequest | None = None
+    spent: float = 0.0
 
 
-class Cancel(Struct):
-    job: int
+class JobResult(Struct):
+    value: Any = None
+    """A `Played`, a verdict, or an exception to raise."""
+    charged: float = 0.0
+    products: list[ProductInfo] = []
+    declined: bool = False
+    """The worker did not finish the job, which must be submitted again."""
+    unfit_because: list[str] = []
 
 
-class Ask(Struct):
-    """May this model request go out, under the ceiling?"""
-
-    job: int
-    ticket: int
-    kind: Hashable
-    reserve: float | None
+class KillsWorkers(Exception):
+    """Raised in place of a result when the workers that ran a job kept dying."""
 
 
 class Answer(Struct):
-    job: int
-    ticket: int
-    granted: bool
+    """The client's answer to a question: a value, or an exception to raise."""
 
-
-class Settled(Struct):
-    job: int
-    ticket: int
-    cost: float | None
-
-
-class Charged(Struct):
-    job: int
-    amount: float
-    lost_reply: bool
-
-
-class Done(Struct):
-    job: int
+    ticket: str
     value: Any
-    """A `Played`, a verdict, or an exception to raise."""
 
 
-Order = Part | Start | Cancel | Answer
-Event = Ask | Settled | Charged | Done
-
-
-class News(Struct):
-    events: list[Event]
-    limit: int
-    products: list[ProductInfo]
+class Close(Struct):
+    """The run is over."""

@@ -12,11 +12,14 @@ from skill_lens_core.errors import UserError
 LOCAL = "local"
 _CONNECT_SECONDS = 10
 _MOST_LOCAL_WORKERS = 8
+PATIENCE_SECONDS = 60.0
+MANAGED_PATIENCE_SECONDS = 900.0
 # Ctrl-C reaches the whole process group, and the client must be the one to stop the work.
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, lambda *_: None)"
 
 
 async def connect(address: str, cleanup: AsyncExitStack) -> Any:
+    """Return a Dask client. Raises UserError if there is no Dask, or no scheduler."""
     try:
         import distributed
     except ImportError:
@@ -35,9 +38,23 @@ async def connect(address: str, cleanup: AsyncExitStack) -> Any:
     return client
 
 
+async def patience_seconds(client: Any) -> float:
+    """How long a run waits while the cluster has no fit worker."""
+    configured = import_module("dask.config").get("distributed.scheduler.no-workers-timeout")
+    if configured:
+        return float(import_module("dask.utils").parse_timedelta(configured))
+    # Dask does not tell a client whether a cluster adapts, only whether it has a manager. A
+    # manager may have to wait for a batch queue, or for a machine to boot.
+    is_ours = client.cluster is not None
+    if not is_ours and await client.get_metadata("cluster-manager-info", default=None):
+        return MANAGED_PATIENCE_SECONDS
+    return PATIENCE_SECONDS
+
+
 async def _local(dask: Any, cleanup: AsyncExitStack) -> Any:
     scratch = str(cleanup.enter_context(ScratchDirectory()))
-    cleanup.enter_context(import_module("dask.config").set({"temporary-directory": scratch}))
+    config = {"temporary-directory": scratch, "distributed.scheduler.allowed-failures": 2}
+    cleanup.enter_context(import_module("dask.config").set(config))
     cluster = dask.LocalCluster(
         n_workers=min(os.cpu_count() or 1, _MOST_LOCAL_WORKERS),
         threads_per_worker=1,
