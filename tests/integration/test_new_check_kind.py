@@ -35,7 +35,7 @@ REGISTRATION = '    "max-words": "skill_lens_core.checks.max_words:MaxWords",\n'
 RUN = """\
 import json, sys
 from skill_lens_core import RunResult, Settings, load_suites, run_evals
-from skill_lens_core.cache.keys import Keys
+from skill_lens_core.cache.keys import StoreKeys
 
 class Runner:
     name = "three-words"
@@ -47,7 +47,7 @@ class Runner:
 
 report = run_evals(sys.argv[1], runner=Runner())
 (check,) = report.outcomes[0].scores[0].checks
-design = Keys([], (), Settings(), None).asked(load_suites(sys.argv[1]).suites[0].cases[0])
+design = StoreKeys([], (), Settings(), None).asked(load_suites(sys.argv[1]).suites[0].cases[0])
 print(json.dumps([check.id, check.passed, check.evidence, report.reuse.reused, design]))
 """
 

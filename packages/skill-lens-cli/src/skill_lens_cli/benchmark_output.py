@@ -30,10 +30,10 @@ def benchmark_directory(flags: dict[str, Any], problems: Problems) -> Path | Non
 
 def write_benchmark(report: RunReport, directory: Path) -> bool:
     """Add an iteration to each skill's workspace, and return whether that worked."""
-    from skill_lens_core.provisional import workspaces
+    from skill_lens_core.provisional import benchmark_workspaces
 
     try:
-        for name, files in workspaces(report):
+        for name, files in benchmark_workspaces(report):
             iteration = _new_iteration(directory / name)
             for path, content in files:
                 (iteration / path).parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_lens_cli.messages import tell
 from skill_lens_core import EvalCase, Loaded, Notice, Problem, Suite, load_suites
-from skill_lens_core.provisional import count, departures, grouped, one_line, shorten
+from skill_lens_core.provisional import count, grouped_notices, one_line, shorten, spec_violations
 
 # Loading forgives these, although the specification does not.
 _DEPARTURE_TOPICS = ("colon", "frontmatter")
@@ -18,7 +18,7 @@ def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json
     found = [n for n in loaded.notices if n.topic in _DEPARTURE_TOPICS]
     for suite in loaded.suites:
         if not suite.skill.absent:
-            found += departures(suite.skill)
+            found += spec_violations(suite.skill)
     loaded.notices[:] = [n for n in loaded.notices if n.topic not in _DEPARTURE_TOPICS]
     if strict:
         loaded.problems.extend(dict.fromkeys(found))
@@ -32,7 +32,7 @@ def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json
         print(*map(one_line, fields), sep="\t")
     if not loaded.suites and not loaded.problems:
         tell("note", [f"found no SKILL.md in {', '.join(map(str, paths))}"])
-    tell("note", grouped(Notice(notice.topic, str(notice)) for notice in loaded.notices))
+    tell("note", grouped_notices(Notice(notice.topic, str(notice)) for notice in loaded.notices))
     tell("blocked", (problem for suite in loaded.suites for problem in _blocked(suite)))
     loaded.problems.raise_any()
     return 0

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from skill_lens_core.agent.decision import decided as decided
     from skill_lens_core.agent.decision import triggered as triggered
     from skill_lens_core.agent.decision import turn_limit as turn_limit
-    from skill_lens_core.agent.limits import Stop as Stop
+    from skill_lens_core.agent.limits import RunStop as RunStop
     from skill_lens_core.agent.limits import limit_passed as limit_passed
     from skill_lens_core.authoring.mcp_import import import_mcp_tools as import_mcp_tools
     from skill_lens_core.authoring.mcp_tools import read_mock_tools as read_mock_tools
@@ -38,22 +38,22 @@ if TYPE_CHECKING:
     from skill_lens_core.environment.scratch import remove_tree as remove_tree
     from skill_lens_core.environment.supervised import BARE_PYTHON as BARE_PYTHON
     from skill_lens_core.environment.supervised import SUPERVISOR_PATHS as SUPERVISOR_PATHS
-    from skill_lens_core.environment.supervised import Limits as Limits
     from skill_lens_core.environment.supervised import PortForwarder as PortForwarder
+    from skill_lens_core.environment.supervised import ProcessLimits as ProcessLimits
     from skill_lens_core.environment.supervised import run_supervised as run_supervised
     from skill_lens_core.environment.variables import base_variables as base_variables
     from skill_lens_core.environment.workspace import copy_bundle as copy_bundle
     from skill_lens_core.environment.workspace import copy_file as copy_file
     from skill_lens_core.grading.standalone_guards import StandaloneGuards as StandaloneGuards
-    from skill_lens_core.grading.verdicts import INSTRUCTIONS as INSTRUCTIONS
+    from skill_lens_core.grading.verdicts import JUDGE_INSTRUCTIONS as JUDGE_INSTRUCTIONS
     from skill_lens_core.grading.verdicts import MalformedVerdict as MalformedVerdict
     from skill_lens_core.grading.verdicts import grade as grade
     from skill_lens_core.grading.verdicts import verdict_of as verdict_of
-    from skill_lens_core.guards.path_restrict import PATCHED as PATCHED
-    from skill_lens_core.guards.scope import MAIN as MAIN
+    from skill_lens_core.guards.path_restrict import PATCHED_PATH as PATCHED_PATH
+    from skill_lens_core.guards.scope import MAIN_AGENT as MAIN_AGENT
     from skill_lens_core.guards.scope import Scope as Scope
     from skill_lens_core.llm.billing import NO_USAGE as NO_USAGE
-    from skill_lens_core.llm.billing import Answer as Answer
+    from skill_lens_core.llm.billing import PricedReply as PricedReply
     from skill_lens_core.llm.client import ModelClient as ModelClient
     from skill_lens_core.llm.prices import PriceList as PriceList
     from skill_lens_core.llm.retirements import retirement_notice as retirement_notice
@@ -61,7 +61,7 @@ if TYPE_CHECKING:
     from skill_lens_core.llm.stop_reasons import why_incomplete as why_incomplete
     from skill_lens_core.loading.config import blame_setting as blame_setting
     from skill_lens_core.loading.config import runner_options as runner_options
-    from skill_lens_core.loading.conformance import departures as departures
+    from skill_lens_core.loading.conformance import spec_violations as spec_violations
     from skill_lens_core.loading.parsing.frontmatter import split_frontmatter as split_frontmatter
     from skill_lens_core.loading.parsing.text import read_stream as read_stream
     from skill_lens_core.loading.parsing.text import read_text as read_text
@@ -90,12 +90,12 @@ if TYPE_CHECKING:
     from skill_lens_core.plugin.registration import register as register
     from skill_lens_core.reporters import is_builtin_reporter as is_builtin_reporter
     from skill_lens_core.reporters import render_in_pieces as render_in_pieces
-    from skill_lens_core.reporters.benchmark import workspaces as workspaces
+    from skill_lens_core.reporters.benchmark import benchmark_workspaces as benchmark_workspaces
     from skill_lens_core.reporters.escaping import one_line as one_line
     from skill_lens_core.reporters.escaping import terminal_safe as terminal_safe
-    from skill_lens_core.reporters.figures import spend as spend
-    from skill_lens_core.reporters.notices import grouped as grouped
-    from skill_lens_core.reporters.to_fix import brief as brief
+    from skill_lens_core.reporters.figures import spend_text as spend_text
+    from skill_lens_core.reporters.notices import grouped_notices as grouped_notices
+    from skill_lens_core.reporters.to_fix import brief_failures as brief_failures
     from skill_lens_core.reporters.to_fix import describe_failure as describe_failure
     from skill_lens_core.reporters.to_fix import failing_rows as failing_rows
     from skill_lens_core.secrets import is_random_token as is_random_token

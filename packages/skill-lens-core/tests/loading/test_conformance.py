@@ -3,7 +3,7 @@ from jsonschema_rs import Draft202012Validator
 
 from skill_lens_core import load_suites
 from skill_lens_core.authoring.schemas import json_schema
-from skill_lens_core.loading.conformance import departures
+from skill_lens_core.loading.conformance import spec_violations
 from skills import case, contains, skill
 
 LINKS = """\
@@ -31,7 +31,7 @@ LINKS = """\
 )
 def test_departures_from_the_specification(tmp_path, front, body, expected):
     path = skill(tmp_path, files={"SKILL.md": f"---\n{front}\n---\n{body}", "refs/a b.md": ""})
-    found = departures(load_suites(path).suites[0].skill)
+    found = spec_violations(load_suites(path).suites[0].skill)
     for problem, (line, words) in zip(found, expected, strict=True):
         assert (problem.line, words in problem.message) == (line, True)
 

@@ -7,13 +7,13 @@ from hypothesis import given, strategies
 from sample_reports import errored, failed, passed, report_of
 from skill_lens_core.models.report import Delta
 from skill_lens_core.models.results import Check, EvalScore, ProducedFile
-from skill_lens_core.reporters.benchmark import workspaces
+from skill_lens_core.reporters.benchmark import benchmark_workspaces
 
 HELD = [EvalScore.of("judge", [Check("r1", True, "it does", "Names the limit")])]
 
 
 def files_of(report):
-    ((_, files),) = workspaces(report)
+    ((_, files),) = benchmark_workspaces(report)
     return {path: json.loads(data) if path.endswith(".json") else data for path, data in files}
 
 
@@ -78,7 +78,7 @@ def test_any_names_give_safe_and_distinct_paths(names):
         )
         for skill, case, file in names
     }
-    written = workspaces(report_of(*runs.values()))
+    written = benchmark_workspaces(report_of(*runs.values()))
     paths = [f"{name}/{path}".casefold() for name, files in written for path, _ in files]
     assert len(set(paths)) == len(paths) >= 6 * len(runs)
     for segment in {segment for path in paths for segment in path.split("/")}:

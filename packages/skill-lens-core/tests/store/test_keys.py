@@ -9,7 +9,7 @@ import pytest
 
 from simulated import Model, run_on
 from skill_lens_core import EvalCase, RunResult, Settings, Skill, run_evals
-from skill_lens_core.cache.keys import Keys
+from skill_lens_core.cache.keys import StoreKeys
 from skill_lens_core.cache.run_inputs import CASE_LABELS, HARMLESS_SETTINGS, without_checks
 from skill_lens_core.llm.chat import Reply, Usage
 from skill_lens_core.models.case import CaseInputs, InputFile, WorkspaceSpec
@@ -72,7 +72,7 @@ A_CASE = EvalCase(name="c", task="t")
 
 def key(case=A_CASE, skill=Skill("s"), **settings):  # noqa: B008
     item = WorkItem(ItemId(skill_name="s", case_name="c", runner="plain"), skill, case)
-    keys = Keys([], (), Settings(), judge=None)
+    keys = StoreKeys([], (), Settings(), judge=None)
     return keys.of(item, "agent", Settings(**settings), reads_only_inputs=False).digest
 
 

@@ -19,7 +19,7 @@ import skill_lens_core
 from simulated import Model, in_turn, run_on, say, use
 from skill_lens_core import RunResult, run_evals
 from skill_lens_core.agent import identity
-from skill_lens_core.grading.verdicts import INSTRUCTIONS
+from skill_lens_core.grading.verdicts import JUDGE_INSTRUCTIONS
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skills import Plain, case, skill
 
@@ -113,7 +113,7 @@ def test_the_judge_revision_is_what_the_judge_is_sent_and_how_it_is_read(tmp_pat
             agent = in_turn(use("write_file", {"path": "a", "content": "a"}), say(said))
             (outcome,) = run_on(agent, path, judge := in_turn(say(reply))).outcomes
             asked = [[sent.messages, sent.reply_schema] for sent in judge.requests]
-            readings.append([INSTRUCTIONS, asked, outcome.status])
+            readings.append([JUDGE_INSTRUCTIONS, asked, outcome.status])
     assert_is("JUDGE_REVISION", readings)
 
 

@@ -15,8 +15,8 @@ from skill_lens_core.provisional import (
     MockTool,
     ProcessResult,
     Refused,
+    RunStop,
     ScratchDirectory,
-    Stop,
     StopSignal,
     current_meter,
     run_supervised,
@@ -54,7 +54,7 @@ class LaunchResult:
     """Its `output` is the whole answer, as far as the relay or the product tells."""
     spend: LaunchSpend
     error: str | None
-    stop: Stop | None
+    stop: RunStop | None
     seconds: float
 
 

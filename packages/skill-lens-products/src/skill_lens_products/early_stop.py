@@ -6,7 +6,7 @@ from contextlib import suppress
 from math import inf
 
 from skill_lens_core import EvalCase, Skill, ToolCall
-from skill_lens_core.provisional import Stop, TurnLimit, decided, now, turn_limit
+from skill_lens_core.provisional import RunStop, TurnLimit, decided, now, turn_limit
 from skill_lens_products.gateway.history import finished_calls
 from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.product import Product
@@ -15,7 +15,7 @@ from skill_lens_products.skill_loads import SkillLoadDetector
 from skill_lens_products.spend import LaunchSpend
 from skill_lens_products.trace import Call, Trace
 
-NORMAL_STOP = Stop("", "")
+NORMAL_STOP = RunStop("", "")
 """A normal end: the case is scored on what was done so far."""
 # Only a call that its product never prints takes this long.
 _CATCH_UP_SECONDS = 5.0
@@ -61,7 +61,7 @@ class EarlyStop:
             made = len(calls) - min(self._history_lengths)
             await self._catch_up(current_trace, made, is_decided=is_decided)
 
-    def check(self, spend: LaunchSpend, current_trace: Callable[[], Trace]) -> Stop | None:
+    def check(self, spend: LaunchSpend, current_trace: Callable[[], Trace]) -> RunStop | None:
         """Return a normal stop if the case needs no more of this launch."""
         if not self._applies:
             return None

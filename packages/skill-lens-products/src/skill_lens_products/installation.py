@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from skill_lens_core import Problem, Problems, Settings, UserError
 from skill_lens_core.plugin import Preflight
 from skill_lens_core.provisional import (
-    Limits,
+    ProcessLimits,
     Sandbox,
     ScratchDirectory,
     StopSignal,
@@ -38,7 +38,7 @@ from skill_lens_products.gateway.egress import EgressProxy
 from skill_lens_products.gateway.hosts import Host
 from skill_lens_products.gateway.provider import Provider
 from skill_lens_products.model_apis import ModelNeeded
-from skill_lens_products.options import CliOptions, Options, PresetOptions, SavedLoginOptions
+from skill_lens_products.options import CliOptions, PresetOptions, ProductOptions, SavedLoginOptions
 from skill_lens_products.process_output import output_tail
 from skill_lens_products.product import Product, SavedLogin
 from skill_lens_products.sandbox_layout import SandboxLayout
@@ -94,8 +94,8 @@ class Installation:
         return [self._from_config(path) for path in self.options.read_paths]
 
     @property
-    def limits(self) -> Limits:
-        return Limits(
+    def limits(self) -> ProcessLimits:
+        return ProcessLimits(
             timeout_seconds=self.options.timeout_seconds,
             max_output_bytes=self.options.max_output_bytes,
             max_disk_bytes=self.options.max_disk_bytes,
@@ -246,7 +246,7 @@ class Installation:
             directories = layout.directories(scratch, None)
             policy = layout.policy(directories, fills_cache=True)
             env = layout.environment(directories) | layout.cache_variable(self.product.unpacks)
-            limits = Limits(
+            limits = ProcessLimits(
                 timeout_seconds=_VERSION_SECONDS, max_output_bytes=10**5, max_disk_bytes=2 * 10**9
             )
             argv = [prepared.executable, "--version"]
@@ -278,7 +278,7 @@ def _login_variable(access: ModelAccess) -> list[str]:
     return [access.source] if isinstance(access, LoginAccess) and not access.files else []
 
 
-def _options_class(product: Product) -> type[Options]:
+def _options_class(product: Product) -> type[ProductOptions]:
     if product.login and product.login.read_saved:
         return SavedLoginOptions
     return PresetOptions if product.command else CliOptions

@@ -5,7 +5,13 @@ from contextlib import AsyncExitStack
 
 from skill_lens_core import JudgeRequest, JudgeVerdict, Problems, Settings
 from skill_lens_core.plugin import Preflight
-from skill_lens_core.provisional import INSTRUCTIONS, MalformedVerdict, Stop, grade, verdict_of
+from skill_lens_core.provisional import (
+    JUDGE_INSTRUCTIONS,
+    MalformedVerdict,
+    RunStop,
+    grade,
+    verdict_of,
+)
 from skill_lens_products.conversation import Conversation
 from skill_lens_products.login_check import LoginCheck
 from skill_lens_products.plugin import ProductPlugin
@@ -48,7 +54,7 @@ class ProductJudge(ProductPlugin):
             conversation = Conversation(
                 self._installation, cleanup, self._login_check, judging=True
             )
-            result = await conversation.ask(f"{INSTRUCTIONS}\n\n{prompt}", _stop_rule)
+            result = await conversation.ask(f"{JUDGE_INSTRUCTIONS}\n\n{prompt}", _stop_rule)
         spends.append(result.spend)
         if result.error:
             raise _LaunchFailed(result.error)
@@ -59,7 +65,7 @@ class ProductJudge(ProductPlugin):
         return result.trace.output
 
 
-def _stop_rule(spend: LaunchSpend, current_trace: Callable[[], Trace]) -> Stop | None:
+def _stop_rule(spend: LaunchSpend, current_trace: Callable[[], Trace]) -> RunStop | None:
     if spend.requests >= _MOST_REQUESTS:
-        return Stop("max_requests", f"no verdict after {_MOST_REQUESTS} model requests")
+        return RunStop("max_requests", f"no verdict after {_MOST_REQUESTS} model requests")
     return None

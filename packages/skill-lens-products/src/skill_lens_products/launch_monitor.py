@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from skill_lens_core import UserError
-from skill_lens_core.provisional import CeilingReached, Stop, StopSignal, now
+from skill_lens_core.provisional import CeilingReached, RunStop, StopSignal, now
 from skill_lens_products.gateway.model_request import ModelRequest
 from skill_lens_products.gateway.provider import Provider
 from skill_lens_products.gateway.relay import Relay
@@ -16,7 +16,7 @@ from skill_lens_products.trace import Json, Trace
 
 _POLL_SECONDS = 0.5
 
-StopRule = Callable[[LaunchSpend, Callable[[], Trace]], Stop | None]
+StopRule = Callable[[LaunchSpend, Callable[[], Trace]], RunStop | None]
 """Decides before each model request whether the launch should end, given what it has done."""
 RequestObserver = Callable[[ModelRequest, Callable[[], Trace]], Awaitable[None]]
 """Sees each model request before the stop rule is applied."""
@@ -33,7 +33,7 @@ class LaunchMonitor:
         hook_handler: HookHandler | None,
     ) -> None:
         self.stop_signal = StopSignal()
-        self.stop: Stop | None = None
+        self.stop: RunStop | None = None
         """Set if the stop rule ended the launch. A timeout or a fault sets only `stop_signal`."""
         self.seconds = 0.0
         self.relay: Relay | None = None

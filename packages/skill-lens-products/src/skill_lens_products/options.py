@@ -52,7 +52,7 @@ def _check_invoke_template(template: str) -> str:
     return template
 
 
-class Options(UserModel):
+class ProductOptions(UserModel):
     """The options that every product takes."""
 
     command: Annotated[Argv, AfterValidator(_check_command)] | None = None
@@ -65,7 +65,7 @@ class Options(UserModel):
     max_disk_bytes: Size = 1_000_000_000
 
 
-class PresetOptions(Options):
+class PresetOptions(ProductOptions):
     """The options of a product whose flags are known, so that it can be given a model."""
 
     model: str = ""
@@ -77,7 +77,7 @@ class SavedLoginOptions(PresetOptions):
     copy_login: bool = False
 
 
-class CliOptions(Options):
+class CliOptions(ProductOptions):
     """The options of `cli`, where the user says how the command takes a skill."""
 
     skills_dir: SafePath = ".agents/skills"

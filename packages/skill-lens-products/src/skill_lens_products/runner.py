@@ -7,7 +7,7 @@ from functools import partial
 from skill_lens_core import EvalCase, Problems, RunResult, Settings, Skill, ToolCall
 from skill_lens_core.plugin import GuardMonitor, Preflight, RunContext
 from skill_lens_core.provisional import (
-    Stop,
+    RunStop,
     TurnLimit,
     decided,
     dollars,
@@ -233,7 +233,7 @@ def _stop_rule(
     early_stop: EarlyStop,
     spend: LaunchSpend,
     current_trace: Callable[[], Trace],
-) -> Stop | None:
+) -> RunStop | None:
     """Stop a launch that passed a limit of its case or has done all that the case needs."""
     counts_calls = "max_calls" in case.limits
     if stop := _case_limit(case, context, spend, len(current_trace().calls) if counts_calls else 0):
@@ -242,11 +242,15 @@ def _stop_rule(
         return stop
     most = context.settings.max_requests
     if spend.requests >= most:
-        return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
+        return RunStop(
+            "max_requests", f"stopped while still calling tools, at max_requests of {most}"
+        )
     return None
 
 
-def _case_limit(case: EvalCase, context: RunContext, spend: LaunchSpend, calls: int) -> Stop | None:
+def _case_limit(
+    case: EvalCase, context: RunContext, spend: LaunchSpend, calls: int
+) -> RunStop | None:
     """Return the limit of the case that is passed, counting its earlier prompts too."""
     earlier = context.earlier or RunResult()
     return limit_passed(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from skill_lens_core import Outcome, Progress
-from skill_lens_core.provisional import CANDIDATE, spend
+from skill_lens_core.provisional import CANDIDATE, spend_text
 
 
 class ProgressCounts:
@@ -43,7 +43,7 @@ class ProgressCounts:
     def __str__(self) -> str:
         money = self._progress.spend
         counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.items() if n)
-        spent = f"cost {spend(money.spent, complete=not money.unpriced)}"
+        spent = f"cost {spend_text(money.spent, complete=not money.unpriced)}"
         parts = (f"{self.done:,}/{self.total:,} runs", counts, spent, self._time())
         return "; ".join(filter(None, parts))
 

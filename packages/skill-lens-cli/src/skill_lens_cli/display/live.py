@@ -14,7 +14,7 @@ from skill_lens_cli.rerun import Rerun
 from skill_lens_core import Outcome, RunReport, Settings
 from skill_lens_core.provisional import (
     CANDIDATE,
-    brief,
+    brief_failures,
     count,
     describe_failure,
     failing_rows,
@@ -99,7 +99,7 @@ class LiveDisplay(PlainDisplay):
         if not rows:
             return
         yield f"\nTo fix ({len(rows):,}):"
-        yield from brief(rows[:FAILURES_AT_THE_END], self._options)
+        yield from brief_failures(rows[:FAILURES_AT_THE_END], self._options)
         hidden = len(rows) - FAILURES_AT_THE_END
         if hidden > 0:
             stored = self._settings.store_directory

@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from skill_lens_cli.doctor import findings
-from skill_lens_cli.doctor.findings import Finding
+from skill_lens_cli.doctor.findings import Diagnosis
 from skill_lens_cli.doctor.runners import RunnerCheck, check_runners
 from skill_lens_cli.rerun import command, path_argument
 from skill_lens_core import Loaded, Settings, UserError, load_settings, load_suites
@@ -27,7 +27,7 @@ def examine(path: Path | None, config: Path | None, overrides: dict[str, str]) -
         config_finding = findings.config(settings)
     except UserError as error:
         settings = Settings()
-        config_finding = Finding("fix", "config", str(error))
+        config_finding = Diagnosis("fix", "config", str(error))
     path = path or _usual_place()
     loaded = load_suites([path] if path else [])
     checks = asyncio.run(check_runners(settings, loaded.private_places))
@@ -82,7 +82,7 @@ def _as_flags(values: dict[str, object]) -> list[str]:
     return flags
 
 
-def _need_fixing(*found: Finding) -> bool:
+def _need_fixing(*found: Diagnosis) -> bool:
     return any(finding.state == "fix" for finding in found)
 
 
@@ -111,7 +111,7 @@ def _next_command(path: Path | None, loaded: Loaded, flags: list[str]) -> str:
     return command("run", path_argument(path), *flags)
 
 
-def _format_finding(finding: Finding) -> str:
+def _format_finding(finding: Diagnosis) -> str:
     width = max(shutil.get_terminal_size((100, 0)).columns - _MARGIN, 40)
     lines = []
     for line in without_secrets(finding.detail).split("\n"):

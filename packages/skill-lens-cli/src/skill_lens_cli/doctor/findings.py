@@ -19,7 +19,7 @@ from skill_lens_core.provisional import (
 _MISTAKES_SHOWN = 3
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     """One line of what `doctor` prints."""
 
     state: Literal["ok", "no", "note", "fix"]
@@ -28,77 +28,79 @@ class Finding(NamedTuple):
     detail: str
 
 
-def config(settings: Settings) -> Finding:
-    return Finding("ok", "config", str(settings.config_path or "no skill-lens.toml; the defaults"))
+def config(settings: Settings) -> Diagnosis:
+    return Diagnosis(
+        "ok", "config", str(settings.config_path or "no skill-lens.toml; the defaults")
+    )
 
 
-def retiring_models(settings: Settings) -> Iterator[Finding]:
+def retiring_models(settings: Settings) -> Iterator[Diagnosis]:
     for model in dict.fromkeys([settings.model, settings.judge_model or settings.model]):
         if notice := retirement_notice(model):
-            yield Finding("note", "model", notice)
+            yield Diagnosis("note", "model", notice)
 
 
-def store(settings: Settings) -> Finding:
+def store(settings: Settings) -> Diagnosis:
     directory = settings.store_directory
     if directory is None:
-        return Finding("no", "store", "turned off, so each run pays in full; remove `store`")
+        return Diagnosis("no", "store", "turned off, so each run pays in full; remove `store`")
     location = check_store_location(directory)
     if location.unwritable:
         advice = f"cannot write {location.unwritable}; set `store` to another directory"
-        return Finding("no", "store", advice)
+        return Diagnosis("no", "store", advice)
     if not location.has_store:
-        return Finding("ok", "store", f"{directory}, made by the first run")
+        return Diagnosis("ok", "store", f"{directory}, made by the first run")
     try:
         summary = summarise_store(directory)
     except UserError as error:
-        return Finding("fix", "store", str(error))
+        return Diagnosis("fix", "store", str(error))
     if summary.notices:
-        return Finding("no", "store", "\n".join(map(str, summary.notices)))
+        return Diagnosis("no", "store", "\n".join(map(str, summary.notices)))
     results = summary.rows_by_table.get("results", 0)
-    return Finding("ok", "store", f"{directory}: {count(results, 'result')}")
+    return Diagnosis("ok", "store", f"{directory}: {count(results, 'result')}")
 
 
-def git() -> Finding:
+def git() -> Diagnosis:
     needed = "--baseline previous, --baseline-ref and --changed-since need it"
     try:
         done = subprocess.run(["git", "--version"], capture_output=True, timeout=10, check=True)
     except (OSError, subprocess.SubprocessError):
-        return Finding("no", "git", f"does not start; install git. Only {needed}")
-    return Finding("ok", "git", done.stdout.decode(errors="replace").strip().removeprefix("git "))
+        return Diagnosis("no", "git", f"does not start; install git. Only {needed}")
+    return Diagnosis("ok", "git", done.stdout.decode(errors="replace").strip().removeprefix("git "))
 
 
-def sandbox() -> Finding:
+def sandbox() -> Diagnosis:
     try:
-        return Finding("ok", "sandbox", choose_sandbox("required", "product_sandbox").backend)
+        return Diagnosis("ok", "sandbox", choose_sandbox("required", "product_sandbox").backend)
     except UserError as error:
-        return Finding("no", "sandbox", f"{error}. Only products and scripts need it")
+        return Diagnosis("no", "sandbox", f"{error}. Only products and scripts need it")
 
 
 def is_set(variable: str) -> bool:
     return bool(os.environ.get(variable, "").strip())
 
 
-def keys(variables: Iterable[str]) -> Iterator[Finding]:
+def keys(variables: Iterable[str]) -> Iterator[Diagnosis]:
     names = sorted(set(variables))
     present = list(filter(is_set, names))
     if present:
-        yield Finding("ok", "keys set", ", ".join(present))
+        yield Diagnosis("ok", "keys set", ", ".join(present))
     if absent := [name for name in names if name not in present]:
-        yield Finding("no", "keys not set", ", ".join(absent))
+        yield Diagnosis("no", "keys not set", ", ".join(absent))
 
 
-def skills(path: Path | None, loaded: Loaded) -> Finding:
+def skills(path: Path | None, loaded: Loaded) -> Diagnosis:
     if loaded.problems:
         return _mistakes("skills", loaded.problems)
     if not loaded.suites:
         where = f"in {path}" if path else "here"
-        return Finding("no", "skills", f"no SKILL.md {where}")
+        return Diagnosis("no", "skills", f"no SKILL.md {where}")
     cases = sum(len(suite.cases) for suite in loaded.suites)
     found = f"{count(len(loaded.suites), 'skill')} with {count(cases, 'case')} in {path}"
-    return Finding("ok" if cases else "no", "skills", found)
+    return Diagnosis("ok" if cases else "no", "skills", found)
 
 
-def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Finding:
+def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Diagnosis:
     """Try the run that is about to be advised, since it also needs its judge and its provider."""
     chosen = dict(zip(flags[::2], flags[1::2], strict=True))
     model = chosen.get("--model", settings.model)
@@ -111,13 +113,13 @@ def dry_run(loaded: Loaded, settings: Settings, flags: list[str]) -> Finding:
     except UserError as error:
         return _mistakes("the run", error.problems)
     except (Exception, SystemExit) as error:
-        return Finding("fix", "the run", shorten(f"crashed with {error!r}", 300))
-    return Finding("ok", "the run", "a dry run finds no mistake")
+        return Diagnosis("fix", "the run", shorten(f"crashed with {error!r}", 300))
+    return Diagnosis("ok", "the run", "a dry run finds no mistake")
 
 
-def _mistakes(subject: str, problems: Sequence[Problem]) -> Finding:
+def _mistakes(subject: str, problems: Sequence[Problem]) -> Diagnosis:
     lines = [str(problem) for problem in problems[:_MISTAKES_SHOWN]]
     hidden = len(problems) - len(lines)
     if hidden:
         lines.append(f"… and {count(hidden, 'more mistake')}")
-    return Finding("fix", subject, "\n".join(lines))
+    return Diagnosis("fix", subject, "\n".join(lines))

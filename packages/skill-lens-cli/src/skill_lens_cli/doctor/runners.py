@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from skill_lens_cli.doctor.findings import Finding, is_set
+from skill_lens_cli.doctor.findings import Diagnosis, is_set
 from skill_lens_core import Settings, UserError
 from skill_lens_core.plugin import Preflight
 from skill_lens_core.provisional import Plugin, installed_names, register, shorten
@@ -31,11 +31,11 @@ class RunnerCheck:
     flags: list[str] = field(default_factory=list)
     """What `run` needs beyond `--runner`."""
 
-    def finding(self, settings: Settings) -> Finding:
+    def finding(self, settings: Settings) -> Diagnosis:
         if self.works:
-            return Finding("ok", self.name, self.detail)
+            return Diagnosis("ok", self.name, self.detail)
         wanted = self.name in (settings.default_runner or ())
-        return Finding("fix" if wanted else "no", self.name, self.detail)
+        return Diagnosis("fix" if wanted else "no", self.name, self.detail)
 
 
 async def check_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:

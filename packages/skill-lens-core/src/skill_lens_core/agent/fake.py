@@ -5,9 +5,9 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from skill_lens_core.agent.loop import Conversation
+from skill_lens_core.agent.loop import AgentLoop
 from skill_lens_core.agent.runner import undeclared_tools
-from skill_lens_core.llm.billing import Answer
+from skill_lens_core.llm.billing import PricedReply
 from skill_lens_core.llm.chat import ChatRequest, Reply, RequestedCall, Usage
 from skill_lens_core.loading.config import runner_options
 from skill_lens_core.loading.parsing.text import read_text
@@ -23,7 +23,7 @@ from skill_lens_core.plugin.base import BasePlugin
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 
 
-class _Options(UserModel):
+class _FakeOptions(UserModel):
     script: NonBlank | None = None
 
 
@@ -39,7 +39,7 @@ class _Scripted(BasePlugin):
     def from_settings(cls, settings: Settings) -> Self:
         if "fake" not in settings.runners:
             return cls()
-        if (name := runner_options(settings, "fake", _Options).script) is None:
+        if (name := runner_options(settings, "fake", _FakeOptions).script) is None:
             return cls()
         file = settings.config_path.parent / name if settings.config_path else Path(name)
         part = LocatedValue(parse_yaml(read_text(file), file), file, line=1)
@@ -73,10 +73,10 @@ async def _play(
     steps = iter(Reply(calls=[call], usage=Usage(0, 0), model="fake") for call in calls)
     final = Reply(scripted.output, usage=Usage(0, scripted.tokens), model="fake")
 
-    async def ask(request: ChatRequest) -> Answer:
-        return Answer(next(steps, final))
+    async def ask(request: ChatRequest) -> PricedReply:
+        return PricedReply(next(steps, final))
 
-    return await Conversation(ask, skill, case, context).run()
+    return await AgentLoop(ask, skill, case, context).run()
 
 
 class FakeJudge(_Scripted):

@@ -9,12 +9,14 @@ from skill_lens_core.models.conditions import LimitName
 _IN_ORDER: tuple[LimitName, ...] = get_args(LimitName)
 
 
-class Stop(NamedTuple):
+class RunStop(NamedTuple):
+    """Why a run was stopped: the name of the limit, and a note for the report."""
+
     limit: str
     note: str
 
 
-def limit_passed(case: EvalCase, *, tokens: int, cost_usd: float, calls: int) -> Stop | None:
+def limit_passed(case: EvalCase, *, tokens: int, cost_usd: float, calls: int) -> RunStop | None:
     """The first of the case's limits that these totals are over. Each limit is inclusive.
 
     `cost_usd` is the cost with no prompt cache.
@@ -27,5 +29,5 @@ def limit_passed(case: EvalCase, *, tokens: int, cost_usd: float, calls: int) ->
     for name in _IN_ORDER:
         used, limit = totals[name], case.limits.get(name)
         if limit is not None and used > limit:
-            return Stop(name, f"stopped at {used:,}, past {name} of {limit:,}")
+            return RunStop(name, f"stopped at {used:,}, past {name} of {limit:,}")
     return None

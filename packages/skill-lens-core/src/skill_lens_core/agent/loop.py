@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from skill_lens_core.agent.decision import TurnLimit, decided, triggered, turn_limit
-from skill_lens_core.agent.limits import Stop, limit_passed
+from skill_lens_core.agent.limits import RunStop, limit_passed
 from skill_lens_core.agent.prompts import system_prompt
-from skill_lens_core.llm.billing import NO_USAGE, Answer
+from skill_lens_core.llm.billing import NO_USAGE, PricedReply
 from skill_lens_core.llm.chat import (
     ChatRequest,
     Message,
@@ -27,10 +27,10 @@ from skill_lens_core.plugin.protocols import RunContext
 from skill_lens_core.text import well_formed, well_formed_json
 from skill_lens_core.tools.toolbox import Arguments
 
-Ask = Callable[[ChatRequest], Awaitable[Answer]]
+Ask = Callable[[ChatRequest], Awaitable[PricedReply]]
 
 
-class Conversation:
+class AgentLoop:
     """Plays one prompt to its end. The history of earlier turns is in the context."""
 
     def __init__(self, ask: Ask, skill: Skill, case: EvalCase, context: RunContext) -> None:
@@ -38,7 +38,7 @@ class Conversation:
         self._skill, self._case, self._context = skill, case, context
         self._messages: list[Message] = context.conversation.setdefault("messages", [])
         self._messages.append(Prompt(case.task or ""))
-        self._answers: list[Answer] = []
+        self._answers: list[PricedReply] = []
         self._remarks: dict[int, str] = {}
         self._tokens = 0
         self._cost = 0.0
@@ -53,7 +53,7 @@ class Conversation:
         except ProviderError as error:
             return self._result(None, str(error))
 
-    async def _until_done(self) -> Stop | None:
+    async def _until_done(self) -> RunStop | None:
         """Ask and run tools in turn. Returns the limit that stopped the run, if one did."""
         case, tools = self._case, self._context.tools
         system = system_prompt(self._skill, case, self._context.neighbours)
@@ -74,7 +74,9 @@ class Conversation:
             if (limit := turn_limit(case, turn, tools.calls)) is not None:
                 self._turn_limit = limit
                 return None
-        return Stop("max_requests", f"stopped while still calling tools, at max_requests of {most}")
+        return RunStop(
+            "max_requests", f"stopped while still calling tools, at max_requests of {most}"
+        )
 
     async def _next_reply(self, request: ChatRequest) -> Reply:
         """Ask the model, and add its reply to the history and the totals."""
@@ -99,7 +101,7 @@ class Conversation:
         guards = self._context.guards
         return await guards.at_stop(reply.text) if guards else ""
 
-    async def _run_calls(self, reply: Reply) -> Stop | None:
+    async def _run_calls(self, reply: Reply) -> RunStop | None:
         """Run the reply's calls in order. Those past a limit are recorded and not run."""
         tools = self._context.tools
         self._remarks[len(tools.calls)] = reply.text
@@ -115,7 +117,7 @@ class Conversation:
         self._messages.append(ToolResults(results))
         return stop
 
-    def _limit_passed(self, pending_calls: int) -> Stop | None:
+    def _limit_passed(self, pending_calls: int) -> RunStop | None:
         earlier = self._context.earlier or _NOTHING_YET
         return limit_passed(
             self._case,
@@ -124,7 +126,7 @@ class Conversation:
             calls=len(earlier.tool_calls) + len(self._context.tools.calls) + pending_calls,
         )
 
-    def _result(self, stop: Stop | None, error: str | None) -> RunResult:
+    def _result(self, stop: RunStop | None, error: str | None) -> RunResult:
         last = self._answers[-1].reply if self._answers else Reply()
         calls = self._context.tools.calls
         charged = self._context.charged_to_the_runner - self._charged_before

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from skill_lens_core.agent.identity import LOOP_REVISION
-from skill_lens_core.agent.loop import Conversation
+from skill_lens_core.agent.loop import AgentLoop
 from skill_lens_core.agent.prompts import WORDING
 from skill_lens_core.errors import Problems, UserError, did_you_mean
 from skill_lens_core.llm.chat import Framework, ModelChoice
@@ -92,7 +92,7 @@ class ModelRunner(UsesModel):
         return model and [model, LOOP_REVISION, WORDING]
 
     async def run(self, skill: Skill, case: EvalCase, context: RunContext) -> RunResult:
-        result = await Conversation(self._client.ask, skill, case, context).run()
+        result = await AgentLoop(self._client.ask, skill, case, context).run()
         return result if result.model else replace(result, model=self._client.choice.name)
 
 

@@ -56,18 +56,18 @@ cases:
 
 
 @dataclass(frozen=True, slots=True)
-class Initialised:
+class InitResult:
     written: list[Path]
     skipped: list[Path] = field(default_factory=list)
     """The directories of skills that had evals already."""
 
 
-def init_evals(path: str | os.PathLike[str], force: bool = False) -> Initialised:
+def init_evals(path: str | os.PathLike[str], force: bool = False) -> InitResult:
     """`path` is a skill, its `SKILL.md`, or a directory of skills. `force` is for one skill."""
     path = Path(path)
     skill_file = path / SKILL_FILE if os.path.isdir(path) else path
     if os.path.isfile(skill_file):
-        return Initialised([_write(_target(skill_file), force)])
+        return InitResult([_write(_target(skill_file), force)])
     skill_files = find_skill_files(path)
     if not skill_files:
         raise UserError(Problem(f"holds no {SKILL_FILE}; give the path of a skill", path))
@@ -76,7 +76,7 @@ def init_evals(path: str | os.PathLike[str], force: bool = False) -> Initialised
     return _init_each(skill_files)
 
 
-def _init_each(skill_files: list[Path]) -> Initialised:
+def _init_each(skill_files: list[Path]) -> InitResult:
     targets, skipped, problems = [], [], Problems()
     for file in skill_files:
         with problems.collect():
@@ -85,7 +85,7 @@ def _init_each(skill_files: list[Path]) -> Initialised:
             else:
                 targets.append(_target(file))
     problems.raise_any()
-    return Initialised([_write(target, force=False) for target in targets], skipped)
+    return InitResult([_write(target, force=False) for target in targets], skipped)
 
 
 def _target(skill_file: Path) -> Path:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from skill_lens_core.agent.identity import JUDGE_REVISION, TOOLS_REVISION
 from skill_lens_core.cache.keys import digest_of
-from skill_lens_core.grading.verdicts import INSTRUCTIONS
+from skill_lens_core.grading.verdicts import JUDGE_INSTRUCTIONS
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.plugin.registration import Plugin
 
@@ -33,7 +33,7 @@ async def identify_agents(plan: Plan) -> AgentKeys:
     judge = plan.participants.judge
     if judge is None or not plan.selection.needs_a_judge:
         return AgentKeys(targets)
-    return AgentKeys(targets, await _key_of(judge, [JUDGE_REVISION, INSTRUCTIONS]))
+    return AgentKeys(targets, await _key_of(judge, [JUDGE_REVISION, JUDGE_INSTRUCTIONS]))
 
 
 async def _key_of(plugin: Plugin, our_part: list[str]) -> str | None:

@@ -7,11 +7,11 @@ the runs that drew attention to a case would bias the test of that case.
 
 from collections import defaultdict
 
-from skill_lens_core.cache.keys import Keys, digest_of
+from skill_lens_core.cache.keys import StoreKeys, digest_of
 from skill_lens_core.planning.plan import Plan
 
 
-def experiment_keys(plan: Plan, keys: Keys, judge: str | None) -> dict[tuple[str, str], str]:
+def experiment_keys(plan: Plan, keys: StoreKeys, judge: str | None) -> dict[tuple[str, str], str]:
     """A digest for each skill and target. An edit to one skill leaves the others' as they are."""
     evaluators = [evaluator.name for evaluator in plan.participants.evaluators]
     question = digest_of(sorted(plan.compared_skills), judge, evaluators)

@@ -49,7 +49,7 @@ def code_digest() -> str:
     return source_digest(_CORE)
 
 
-class Keys:
+class StoreKeys:
     """Works out the store's keys. `suites` are all that loaded, so that a filter changes no key."""
 
     def __init__(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.cache.experiment_keys import experiment_keys
-from skill_lens_core.cache.keys import Keys
+from skill_lens_core.cache.keys import StoreKeys
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.models.results import RunResult
@@ -48,7 +48,9 @@ class ResultCache:
 
     def __init__(self, plan: Plan, store: Store | None, agents: AgentKeys) -> None:
         self._plan, self.store, self.agents = plan, store, agents
-        self.keys = Keys(plan.loaded.suites, plan.loaded.private_files, plan.settings, agents.judge)
+        self.keys = StoreKeys(
+            plan.loaded.suites, plan.loaded.private_files, plan.settings, agents.judge
+        )
         self.started = time.time()
         self.since = self.started if plan.settings.fresh else self.started - plan.settings.max_age
         """Older results are not reused."""
@@ -71,11 +73,11 @@ class ResultCache:
         )
         # A run that only chose a skill by its description survives an edit to that skill's body.
         may_skip_bodies = target.runner.capabilities.reads_only_inputs and item.case.stop_on_load
-        if may_skip_bodies and (brief := key_of(bodies=False)):
+        if may_skip_bodies and (key_without_bodies := key_of(bodies=False)):
             if result is not None and saw_only_descriptions(item.case, item.skill, result):
-                return brief
-            if result is None and (self.store.stored_at(brief) or 0.0) >= self.since:
-                return brief
+                return key_without_bodies
+            if result is None and (self.store.stored_at(key_without_bodies) or 0.0) >= self.since:
+                return key_without_bodies
         return key_of()
 
     def purpose_of(self, item: WorkItem) -> str:

@@ -18,8 +18,8 @@ KINDS = {
     "equals": "skill_lens_core.checks.text:Equals",
     "file-produced": "skill_lens_core.checks.file_produced:FileProduced",
     "json-schema": "skill_lens_core.checks.json_schema:MatchesSchema",
-    "script": "skill_lens_core.checks.code:Script",
-    "function": "skill_lens_core.checks.code:Function",
+    "script": "skill_lens_core.checks.code:ScriptCheck",
+    "function": "skill_lens_core.checks.code:FunctionCheck",
 }
 """The subclass of `Assertion` for each `kind`. A line here is all that registers a new one."""
 

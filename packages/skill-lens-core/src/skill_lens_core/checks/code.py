@@ -28,13 +28,13 @@ class _CodeAssertion(Assertion):
         return await run.run_code(self.code())
 
 
-class Script(_CodeAssertion):
+class ScriptCheck(_CodeAssertion):
     """The script at `value` exits with 0."""
 
     is_function: ClassVar[bool] = False
 
 
-class Function(_CodeAssertion):
+class FunctionCheck(_CodeAssertion):
     """The Python function at `value` says that the run passed."""
 
     is_function: ClassVar[bool] = True

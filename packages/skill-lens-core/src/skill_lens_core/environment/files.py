@@ -14,7 +14,7 @@ class Refused(Exception):
     """A file operation that was not done. The message says why, and names no host path."""
 
 
-class Missing(Refused):
+class MissingFile(Refused):
     """The file does not exist."""
 
 
@@ -38,7 +38,7 @@ class FileTree:
         """The real path of a regular file that exists."""
         real = self.resolve(path)
         if not os.path.exists(real):
-            raise Missing(f"{path!r} does not exist")
+            raise MissingFile(f"{path!r} does not exist")
         if not os.path.isfile(real):
             raise Refused(f"{path!r} is not a regular file")
         return real
@@ -67,7 +67,7 @@ class FileTree:
         """The one file that the patterns match between them."""
         matched = sorted({path for p in patterns for path in self._glob("", p.split("/"))})
         if not matched:
-            raise Missing(f"no file matches {glob_label(patterns)!r}")
+            raise MissingFile(f"no file matches {glob_label(patterns)!r}")
         if len(matched) > 1:
             raise Refused(f"{len(matched)} files match {glob_label(patterns)!r}, not one")
         return matched[0]

@@ -29,7 +29,7 @@ _SMALLEST_ENTRY_BYTES = 4096
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Limits:
+class ProcessLimits:
     """What a supervised program may use before it is stopped."""
 
     timeout_seconds: float
@@ -84,7 +84,7 @@ async def run_supervised(
     sandbox: Sandbox,
     argv: Sequence[str],
     policy: Policy,
-    limits: Limits,
+    limits: ProcessLimits,
     *,
     env: Mapping[str, str],
     stdin: bytes = b"",
@@ -132,14 +132,18 @@ async def run_supervised(
     return process
 
 
-def _supervisor_command(control: socket.socket, limits: Limits, ports: Sequence[int]) -> list[str]:
+def _supervisor_command(
+    control: socket.socket, limits: ProcessLimits, ports: Sequence[int]
+) -> list[str]:
     # A file may pass the cap by one byte, so that the disk check sees it and can say why.
     file_bytes = limits.max_disk_bytes + 1
     port_list = " ".join(map(str, ports))
     return [*BARE_PYTHON, _SUPERVISOR, str(control.fileno()), str(file_bytes), port_list]
 
 
-async def _watch_disk(directories: list[str], limits: Limits, stop_signal: StopSignal) -> None:
+async def _watch_disk(
+    directories: list[str], limits: ProcessLimits, stop_signal: StopSignal
+) -> None:
     clock = asyncio.get_running_loop().time
     pause = _DISK_CHECK_SECONDS
     while not stop_signal.reason:
@@ -150,7 +154,9 @@ async def _watch_disk(directories: list[str], limits: Limits, stop_signal: StopS
         pause = max(_DISK_CHECK_SECONDS, 4 * (clock() - started))
 
 
-async def _check_disk(directories: list[str], limits: Limits, stop_signal: StopSignal) -> None:
+async def _check_disk(
+    directories: list[str], limits: ProcessLimits, stop_signal: StopSignal
+) -> None:
     most = limits.max_disk_bytes
     try:
         if await asyncio.to_thread(_bytes_used, directories, most) > most:

@@ -11,7 +11,7 @@ from skill_lens_core.loading.skills import read_skill
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import ItemId, Outcome
-from skill_lens_core.models.routing import Control
+from skill_lens_core.models.routing import RoutingControl
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import NO_SKILL
 from skill_lens_core.planning.experiment import Experiment
@@ -28,7 +28,7 @@ class RoutingExperiment(Experiment):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._batch: list[WorkItem] = []
-        self._controls: list[Control] = []
+        self._controls: list[RoutingControl] = []
 
     @classmethod
     def may_add_runs(cls, settings: Settings, planned: Sequence[Outcome]) -> bool:
@@ -44,7 +44,7 @@ class RoutingExperiment(Experiment):
         for item, outcome in zip(self._batch, outcomes, strict=True):
             fired = outcome is not None and outcome.status == "passed"
             error = outcome.error if outcome else "it was stopped before it finished"
-            self._controls.append(Control(runner=item.id.runner, fired=fired, error=error))
+            self._controls.append(RoutingControl(runner=item.id.runner, fired=fired, error=error))
 
     def add_findings(self, report: RunReport) -> RunReport:
         return replace(report, routing=routing_figures(self.plan.items, report, self._controls))

@@ -6,7 +6,14 @@ from typing import Literal, NamedTuple
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, Outcome
-from skill_lens_core.models.routing import Cell, Control, Routing, Share, Shift, SkillRouting
+from skill_lens_core.models.routing import (
+    Cell,
+    Proportion,
+    Routing,
+    RoutingControl,
+    RoutingShift,
+    SkillRouting,
+)
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.stats.intervals import rate_bounds
@@ -17,7 +24,7 @@ _EXAMPLE_CHARACTERS = 200
 _Change = Literal["new skill", "new description"]
 
 
-class _Prompt(NamedTuple):
+class _RoutingCase(NamedTuple):
     """One routing case: a prompt that `skill` should take, or should leave."""
 
     label: str
@@ -30,7 +37,7 @@ class _Prompt(NamedTuple):
 class _Choice(NamedTuple):
     """Where a prompt went in one run."""
 
-    prompt: _Prompt
+    prompt: _RoutingCase
     runner: str
     chosen: str | None
     first_loaded: str | None
@@ -45,7 +52,7 @@ class _Choice(NamedTuple):
 
 
 def routing_figures(
-    items: Sequence[WorkItem], report: RunReport, controls: Sequence[Control]
+    items: Sequence[WorkItem], report: RunReport, controls: Sequence[RoutingControl]
 ) -> Routing:
     """The matrix, each skill's recall and precision, and the prompts that moved."""
     outcomes = report.outcomes
@@ -94,14 +101,16 @@ def _cells(choices: list[_Choice]) -> list[Cell]:
     ]
 
 
-def _prompt(item: WorkItem) -> _Prompt:
+def _prompt(item: WorkItem) -> _RoutingCase:
     (expected,) = item.case.expected_loads
     text = shorten(item.case.prompts[0], _EXAMPLE_CHARACTERS)
-    return _Prompt(item.id.skill_name, item.case.name, expected.skills[0], expected.wanted, text)
+    return _RoutingCase(
+        item.id.skill_name, item.case.name, expected.skills[0], expected.wanted, text
+    )
 
 
 def _choices(
-    outcomes: Sequence[Outcome], arm: str, prompts: dict[tuple[str, str], _Prompt]
+    outcomes: Sequence[Outcome], arm: str, prompts: dict[tuple[str, str], _RoutingCase]
 ) -> list[_Choice]:
     """Where each prompt went, in the arm's runs that did not error.
 
@@ -133,9 +142,9 @@ def _recall_and_precision(names: list[str], matrix: list[Cell]) -> Iterator[Skil
         yield SkillRouting(name=name, recall=recall, precision=precision)
 
 
-def _share(hits: int, total: int) -> Share:
+def _share(hits: int, total: int) -> Proportion:
     low, high = rate_bounds(hits, total) if total else (0.0, 1.0)
-    return Share(hits, total, low, high)
+    return Proportion(hits, total, low, high)
 
 
 def _catalogue_changes(now: Sequence[Skill], before: Sequence[Skill]) -> dict[str, _Change]:
@@ -153,13 +162,13 @@ def _shifts(
     before: list[_Choice],
     changes: dict[str, _Change],
     regressed: set[tuple[str, str, str]],
-) -> list[Shift]:
+) -> list[RoutingShift]:
     """The prompts that go right less often than in the baseline, grouped by where they go now."""
     right_runs_lost = Counter(
         (choice.runner, choice.prompt) for choice in before if choice.is_right
     )
     right_runs_lost.subtract((choice.runner, choice.prompt) for choice in now if choice.is_right)
-    moved: dict[tuple[str, str, bool, str | None], dict[_Prompt, None]] = {}
+    moved: dict[tuple[str, str, bool, str | None], dict[_RoutingCase, None]] = {}
     for choice in now:
         if not choice.is_right and right_runs_lost[choice.runner, choice.prompt] > 0:
             moved.setdefault((choice.runner, *choice.cell), {})[choice.prompt] = None
@@ -167,7 +176,7 @@ def _shifts(
     shifts = []
     for (runner, skill, should_trigger, chosen), prompts in moved.items():
         changed = _skill_to_blame(skill, chosen, changes)
-        shift = Shift(
+        shift = RoutingShift(
             skill=skill,
             should_trigger=should_trigger,
             chosen=chosen,

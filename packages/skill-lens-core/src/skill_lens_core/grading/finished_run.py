@@ -1,7 +1,7 @@
 """Give checks their view of a run: its result, its files and its sandbox."""
 
 from skill_lens_core.environment.base import Environment
-from skill_lens_core.environment.files import FileTree, Missing, Refused
+from skill_lens_core.environment.files import FileTree, MissingFile, Refused
 from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.context import GuardContext
 from skill_lens_core.guards.scope import episodes
@@ -25,8 +25,8 @@ class RunInEnvironment:
         try:
             found = path or self._files.only_match(globs or [])
             self.require_file(found)
-        except Missing as refusal:
-            raise Missing(f"{refusal}; the workspace holds {self._listing()}") from None
+        except MissingFile as refusal:
+            raise MissingFile(f"{refusal}; the workspace holds {self._listing()}") from None
         return found
 
     def require_file(self, path: str) -> None:

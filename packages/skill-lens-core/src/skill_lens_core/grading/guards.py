@@ -11,7 +11,7 @@ from skill_lens_core.grading.judge import JudgeEvaluator
 from skill_lens_core.guards.checker import AskJudge, GuardChecker
 from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.context import GuardContext
-from skill_lens_core.guards.scope import Episode, episodes
+from skill_lens_core.guards.scope import FinishedPrompt, episodes
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import JudgeSpec
 from skill_lens_core.models.guards import Guard
@@ -84,7 +84,7 @@ class GuardEvaluator:
 
 
 def _after_the_run(
-    later: list[Guard], parts: list[Episode], environment: Environment
+    later: list[Guard], parts: list[FinishedPrompt], environment: Environment
 ) -> Iterator[tuple[list[Guard], GuardContext]]:
     for skill in dict.fromkeys(g.active_under for g in later if g.event == "post_run"):
         own = [part for part in parts if skill is None or skill in _active_in(part)]
@@ -99,7 +99,7 @@ def _after_the_run(
         yield guards, GuardContext("stop", part.task, environment, part.prompt.output, calls)
 
 
-def _active_in(part: Episode) -> set[str]:
+def _active_in(part: FinishedPrompt) -> set[str]:
     return {part.prompt.forced, part.active_at_end, *part.loads}
 
 

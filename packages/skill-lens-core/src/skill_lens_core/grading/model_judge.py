@@ -7,13 +7,13 @@ from msgspec import structs
 
 from skill_lens_core.agent.runner import UsesModel
 from skill_lens_core.grading.verdicts import (
-    INSTRUCTIONS,
+    JUDGE_INSTRUCTIONS,
     MalformedVerdict,
     grade,
     reply_schema,
     verdict_of,
 )
-from skill_lens_core.llm.billing import Answer
+from skill_lens_core.llm.billing import PricedReply
 from skill_lens_core.llm.chat import ChatRequest, Framework, ModelChoice, Prompt, ProviderError
 from skill_lens_core.llm.stop_reasons import why_incomplete
 from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
@@ -30,12 +30,12 @@ class ModelJudge(UsesModel):
         self._takes_schema = True
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
-        answers: list[Answer] = []
+        answers: list[PricedReply] = []
         grading = self._grade_with_most_attached(request, answers)
         return await verdict_of(grading, answers, ProviderError)
 
     async def _grade_with_most_attached(
-        self, request: JudgeRequest, answers: list[Answer]
+        self, request: JudgeRequest, answers: list[PricedReply]
     ) -> list[Check]:
         """Grade with all files, else images, else none. Only a refusal tells what a model takes."""
         files = [exhibit.attachment for exhibit in request.exhibits if exhibit.attachment]
@@ -50,11 +50,11 @@ class ModelJudge(UsesModel):
         return await self._grade(request, [], answers)
 
     async def _grade(
-        self, request: JudgeRequest, attached: list[Attachment], answers: list[Answer]
+        self, request: JudgeRequest, attached: list[Attachment], answers: list[PricedReply]
     ) -> list[Check]:
         async def ask(prompt: str) -> str:
             messages = [Prompt(prompt, attached)]
-            chat = ChatRequest(INSTRUCTIONS, messages, reply_schema=reply_schema(request))
+            chat = ChatRequest(JUDGE_INSTRUCTIONS, messages, reply_schema=reply_schema(request))
             answers.append(await self._ask(chat))
             reply = answers[-1].reply
             if reply.cut_by:
@@ -64,7 +64,7 @@ class ModelJudge(UsesModel):
         exhibits = [_pointing_at(attached, exhibit) for exhibit in request.exhibits]
         return await grade(structs.replace(request, exhibits=exhibits), ask)
 
-    async def _ask(self, chat: ChatRequest) -> Answer:
+    async def _ask(self, chat: ChatRequest) -> PricedReply:
         """Ask with the reply schema, and without it from then on if the endpoint refuses it."""
         if self._takes_schema:
             try:

@@ -8,7 +8,7 @@ from skill_lens_core.environment.base import Environment
 from skill_lens_core.guards.checker import GuardChecker, GuardFailure
 from skill_lens_core.guards.context import GuardContext
 from skill_lens_core.guards.path_restrict import paths_named, resolve
-from skill_lens_core.guards.scope import MAIN, Scope
+from skill_lens_core.guards.scope import MAIN_AGENT, Scope
 from skill_lens_core.guards.write_detector import PendingCall, WriteDetector
 from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.guards import Event, Guard
@@ -93,7 +93,7 @@ class GuardMonitor:
         if call.loads_skill:
             self.scope.load(call.loads_skill, call.agent)
 
-    async def at_stop(self, output: str, agent: str = MAIN) -> str:
+    async def at_stop(self, output: str, agent: str = MAIN_AGENT) -> str:
         """The reason to send the agent back to work, or "" if it may stop."""
         self._check_for_writes()
         self.write_detector.ended(agent)
@@ -109,7 +109,7 @@ class GuardMonitor:
         if not reasons:
             for guard, reason in failures:
                 self._checker.fail(guard, reason)
-        if agent == MAIN:
+        if agent == MAIN_AGENT:
             self._accepted_reply = None if reasons else answer.strip()
         return "\n".join(reasons)
 
@@ -119,7 +119,7 @@ class GuardMonitor:
         if self._stop_guards and self._accepted_reply != self._answer_in(output).strip():
             # The agent has gone, so it can no longer be sent back.
             for guard in self.guards:
-                self._retries_used[guard.key, MAIN] = guard.spec.retries
+                self._retries_used[guard.key, MAIN_AGENT] = guard.spec.retries
             await self.at_stop(output)
         # A product runs a call whose hook failed, so the trace may hold calls that went unchecked.
         ran = [call.name for call in trace if call.ran]
@@ -156,7 +156,7 @@ class GuardMonitor:
         ]
 
     def _due_at_stop(self, agent: str) -> list[Guard]:
-        if agent == MAIN:
+        if agent == MAIN_AGENT:
             # Those that have no retries are left until the run is graded.
             retrying = [guard for guard in self._stop_guards if guard.spec.retries]
             return [guard for guard in retrying if guard.applies_under(self.scope.active())]

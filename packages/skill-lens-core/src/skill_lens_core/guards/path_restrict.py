@@ -10,7 +10,7 @@ from skill_lens_core.matching.globs import is_under
 from skill_lens_core.models.guards import Guard
 
 PATH_KEYS = ("path", "file_path", "filePath", "notebook_path", "absolute_path", "filename", "file")
-PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
+PATCHED_PATH = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 _MOST_LINKS = 8
 _NOWHERE = "/nonexistent/workspace"
 
@@ -25,7 +25,7 @@ def paths_named(arguments: Any) -> Iterator[str]:
         # Beside a path, text is a file's content, although it may look like a patch.
         yield from named or paths_named(list(arguments.values()))
     elif isinstance(arguments, str):
-        yield from PATCHED.findall(arguments)
+        yield from PATCHED_PATH.findall(arguments)
 
 
 def check_call(guard: Guard, context: GuardContext) -> GuardVerdict:

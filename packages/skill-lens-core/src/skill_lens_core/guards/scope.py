@@ -7,7 +7,7 @@ from itertools import islice
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import PromptRun, RunResult, ToolCall
 
-MAIN = ""
+MAIN_AGENT = ""
 """The id of the main agent, as opposed to a subagent's."""
 
 
@@ -18,16 +18,16 @@ class Scope:
     """
 
     def __init__(self, forced: str) -> None:
-        self._active = {MAIN: forced}
+        self._active = {MAIN_AGENT: forced}
         self._loaded_their_own: set[str] = set()
 
-    def start(self, agent: str, parent: str = MAIN) -> None:
+    def start(self, agent: str, parent: str = MAIN_AGENT) -> None:
         self._active.setdefault(agent, self.active(parent))
 
-    def active(self, agent: str = MAIN) -> str:
-        return self._active.setdefault(agent, self._active[MAIN])
+    def active(self, agent: str = MAIN_AGENT) -> str:
+        return self._active.setdefault(agent, self._active[MAIN_AGENT])
 
-    def load(self, skill: str, agent: str = MAIN) -> None:
+    def load(self, skill: str, agent: str = MAIN_AGENT) -> None:
         self._active[agent] = skill
         self._loaded_their_own.add(agent)
 
@@ -37,7 +37,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Episode:
+class FinishedPrompt:
     """One prompt of a finished run."""
 
     task: str
@@ -53,7 +53,7 @@ class Episode:
         return [name for name in names if name]
 
 
-def episodes(case: EvalCase, result: RunResult) -> Iterator[Episode]:
+def episodes(case: EvalCase, result: RunResult) -> Iterator[FinishedPrompt]:
     """Split a finished run by prompt, and work out which skill was active for each call."""
     remaining = iter(result.tool_calls)
     scope = None
@@ -65,4 +65,4 @@ def episodes(case: EvalCase, result: RunResult) -> Iterator[Episode]:
             calls.append((scope.active(call.agent), call))
             if call.loads_skill:
                 scope.load(call.loads_skill, call.agent)
-        yield Episode(task, prompt, calls, scope.active())
+        yield FinishedPrompt(task, prompt, calls, scope.active())

@@ -15,7 +15,7 @@ _FEWEST_BYTES_PER_TOKEN = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class PricedReply:
     """A model's reply, with what it cost and how long it took."""
 
     reply: Reply
@@ -54,11 +54,11 @@ class Billing:
         """What a lost reply counts as with no ceiling, where the worst case would only mislead."""
         return max(self.typical_cost(request.size) or 0.0, self._dearest_request)
 
-    def priced(self, reply: Reply, seconds: float) -> Answer:
+    def priced(self, reply: Reply, seconds: float) -> PricedReply:
         if reply.usage is None:
-            return Answer(reply, cost_note=NO_USAGE, seconds=seconds)
+            return PricedReply(reply, cost_note=NO_USAGE, seconds=seconds)
         if (cost := self._prices.cost(reply.usage, reply.model)) is None:
-            return Answer(reply, cost_note=self._prices.unknown_note, seconds=seconds)
+            return PricedReply(reply, cost_note=self._prices.unknown_note, seconds=seconds)
         self._dearest_request = max(self._dearest_request, cost)
         savings = self._prices.cache_savings(reply.usage, reply.model)
-        return Answer(reply, cost, seconds=seconds, cache_savings_usd=savings)
+        return PricedReply(reply, cost, seconds=seconds, cache_savings_usd=savings)

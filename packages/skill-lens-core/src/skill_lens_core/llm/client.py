@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.llm.billing import Answer, Billing
+from skill_lens_core.llm.billing import Billing, PricedReply
 from skill_lens_core.llm.chat import (
     ChatModel,
     ChatRequest,
@@ -92,7 +92,7 @@ class ModelClient:
         if model is not None:
             await model.aclose()
 
-    async def ask(self, request: ChatRequest) -> Answer:
+    async def ask(self, request: ChatRequest) -> PricedReply:
         """Send a request when its turn comes, with retries.
 
         Raises ProviderError once retries are spent, and UserError if the key is refused.
@@ -120,7 +120,7 @@ class ModelClient:
                     await self._first_request.wait()
             self._first_request.set()
 
-    async def _with_retries(self, request: ChatRequest, meter: Meter) -> Answer:
+    async def _with_retries(self, request: ChatRequest, meter: Meter) -> PricedReply:
         failures, waits = 0, 0
         while not self.unreachable:
             started = now()
@@ -142,7 +142,7 @@ class ModelClient:
                     raise
         raise ProviderError(self.unreachable)
 
-    async def _attempt(self, request: ChatRequest, meter: Meter) -> Answer:
+    async def _attempt(self, request: ChatRequest, meter: Meter) -> PricedReply:
         """Send the request once, under the ceiling, and charge it."""
         reserve = self._billing.reserve(request) if meter.spend.ceiling else None
         async with meter.request(self.choice.model, reserve) as reservation:

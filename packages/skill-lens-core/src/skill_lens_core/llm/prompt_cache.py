@@ -18,7 +18,7 @@ _LONGEST_WAIT_SECONDS = 15.0
 
 
 @dataclass(slots=True)
-class _Entry:
+class _CachedPrefix:
     written: asyncio.Event = field(default_factory=asyncio.Event)
     expires: float = inf
 
@@ -27,7 +27,7 @@ class PromptCacheGate:
     """Holds requests back while the first one with the same prefix is on its way."""
 
     def __init__(self) -> None:
-        self._entries: dict[int, _Entry] = {}
+        self._entries: dict[int, _CachedPrefix] = {}
 
     @asynccontextmanager
     async def turn(self, prefix: bytes, meter: Meter) -> AsyncIterator[None]:
@@ -37,7 +37,7 @@ class PromptCacheGate:
             return
         entry = self._entries.get(hash(prefix))
         if entry is None or entry.expires < now():
-            entry = self._entries[hash(prefix)] = _Entry()
+            entry = self._entries[hash(prefix)] = _CachedPrefix()
         elif not entry.written.is_set():
             # Meanwhile the slot can serve a case of another skill.
             async with meter.without_slot():

@@ -21,7 +21,7 @@ _LINK = re.compile(r"\]\(\s*<?([^\s()<>#?]+)")
 _NOT_A_FILE = re.compile(r"^([a-zA-Z][\w+.-]*:|[/~])|[{}$*…]|^[^./]*$|\.\.\.")
 
 
-def departures(skill: Skill) -> Iterator[Problem]:
+def spec_violations(skill: Skill) -> Iterator[Problem]:
     try:
         text = read_text(skill.path)
         keys, body, _ = split_frontmatter(text, skill.path)

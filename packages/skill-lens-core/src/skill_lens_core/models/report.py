@@ -69,7 +69,7 @@ class ArmStats(Struct, frozen=True, kw_only=True):
     mean_latency_ms: float
 
 
-class Group(Struct, frozen=True, kw_only=True):
+class CaseOnRunner(Struct, frozen=True, kw_only=True):
     """Names one case on one runner."""
 
     skill_name: str
@@ -77,7 +77,7 @@ class Group(Struct, frozen=True, kw_only=True):
     runner: str
 
 
-class CaseDelta(Group, frozen=True, kw_only=True):
+class CaseDelta(CaseOnRunner, frozen=True, kw_only=True):
     """One case's figures in both arms."""
 
     candidate: ArmStats
@@ -88,7 +88,7 @@ class CaseDelta(Group, frozen=True, kw_only=True):
     high_variance: bool = False
 
 
-class CaseRecord(Group, frozen=True, kw_only=True):
+class CaseRecord(CaseOnRunner, frozen=True, kw_only=True):
     """Every scored run of one case, planned and confirming."""
 
     passed: int
@@ -99,14 +99,14 @@ class CaseRecord(Group, frozen=True, kw_only=True):
     """The checks that the worse arm failed more often, the widest gap first."""
 
 
-class LowSignal(Group, frozen=True, kw_only=True):
+class LowSignal(CaseOnRunner, frozen=True, kw_only=True):
     """A check that passed on the baseline too, and so does not measure the skill."""
 
     evaluator: str
     check_id: str
 
 
-class HighVariance(Group, frozen=True, kw_only=True):
+class HighVariance(CaseOnRunner, frozen=True, kw_only=True):
     """A case whose repetitions disagree in one arm."""
 
     arm: str

@@ -7,7 +7,7 @@ from msgspec import Struct
 from skill_lens_core.text import count
 
 
-class Share(Struct, frozen=True):
+class Proportion(Struct, frozen=True):
     """`hits` out of `total`, with its 95% Wilson interval."""
 
     hits: int
@@ -20,9 +20,9 @@ class SkillRouting(Struct, frozen=True, kw_only=True):
     """How well one skill takes its own prompts, and leaves the others'."""
 
     name: str
-    recall: Share
+    recall: Proportion
     """Of the prompts meant for it, those that it took."""
-    precision: Share
+    precision: Proportion
     """Of the prompts that it took and that are known to be or not to be its own, those that are."""
 
 
@@ -47,7 +47,7 @@ class Cell(Struct, frozen=True, kw_only=True):
         return f"in {count(self.runs, 'run')}, {taker} took a prompt {whose}"
 
 
-class Shift(Struct, frozen=True, kw_only=True):
+class RoutingShift(Struct, frozen=True, kw_only=True):
     """Prompts that went to the right place in the baseline, and now do not."""
 
     skill: str
@@ -80,7 +80,7 @@ class Shift(Struct, frozen=True, kw_only=True):
         return f"{actor} {move}{where} ({'confirmed' if self.confirmed else 'not confirmed'})"
 
 
-class Control(Struct, frozen=True, kw_only=True):
+class RoutingControl(Struct, frozen=True, kw_only=True):
     """A run whose prompt asks for a control skill by name.
 
     It is made when no skill ever loaded, to tell a broken detector from bad descriptions.
@@ -97,10 +97,10 @@ class Routing(Struct, frozen=True, kw_only=True):
     catalogue: list[str]
     skills: list[SkillRouting]
     matrix: list[Cell]
-    shifts: list[Shift] = []
+    shifts: list[RoutingShift] = []
     detours: list[Cell] = []
     """Runs in which `chosen` loaded before the right skill did. They pass."""
-    controls: list[Control] = []
+    controls: list[RoutingControl] = []
     listed: bool = False
     """The model runners were given a list and one tool, in place of a tool for each skill."""
 

@@ -18,7 +18,7 @@ Files = Iterator[tuple[str, bytes]]
 _MAX_NAME_BYTES = 100
 
 
-def workspaces(report: RunReport) -> Iterator[tuple[str, Files]]:
+def benchmark_workspaces(report: RunReport) -> Iterator[tuple[str, Files]]:
     """For each skill and runner, the name of its workspace and the files of one iteration."""
     report = encodable_report(report)
     prompts = {(case.skill_name, case.case_name): case.prompts for case in report.cases}

@@ -12,7 +12,7 @@ from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
-from skill_lens_core.reporters.notices import grouped
+from skill_lens_core.reporters.notices import grouped_notices
 from skill_lens_core.reporters.rows import (
     VERDICTS,
     CaseRow,
@@ -79,7 +79,7 @@ def _preamble(report: RunReport) -> Iterator[str]:
     yield f"skill-lens: {count(len(report.outcomes), 'run')} on {', '.join(report.runners)}"
     if report.scripted:
         yield f"*** {report.scripted} ***"
-    yield from (f"Note: {notice}" for notice in grouped(report.notices))
+    yield from (f"Note: {notice}" for notice in grouped_notices(report.notices))
     yield from wording.setup_notes(report)
 
 

@@ -48,7 +48,7 @@ def dollars(amount: float) -> str:
     return f"${amount:.4f}" if amount < 1 else f"${amount:,.2f}"
 
 
-def spend(amount: float, *, complete: bool) -> str:
+def spend_text(amount: float, *, complete: bool) -> str:
     """An amount in dollars. Unless it is `complete`, some costs are unknown and missing from it."""
     if complete:
         return dollars(amount)

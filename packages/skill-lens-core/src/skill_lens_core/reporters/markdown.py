@@ -11,7 +11,7 @@ from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.figures import rate
 from skill_lens_core.reporters.markdown_text import fenced, inline
-from skill_lens_core.reporters.notices import grouped
+from skill_lens_core.reporters.notices import grouped_notices
 from skill_lens_core.reporters.rows import candidates, case_rows, fraction, title
 from skill_lens_core.text import count, shorten
 
@@ -172,7 +172,7 @@ def _footnotes(report: RunReport) -> Iterator[str]:
     yield from wording.baseline_notes(report)
     yield from wording.skipped_notes(report)
     yield from wording.setup_notes(report)
-    yield from grouped(report.notices)
+    yield from grouped_notices(report.notices)
 
 
 def _paragraphs(priority: _Priority, sentences: Iterable[str]) -> _Section:

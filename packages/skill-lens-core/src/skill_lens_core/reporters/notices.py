@@ -9,7 +9,7 @@ EACH_TOPIC = 3
 _MAX_NOTICE_CHARS = 600
 
 
-def grouped(notices: Iterable[Notice]) -> Iterator[str]:
+def grouped_notices(notices: Iterable[Notice]) -> Iterator[str]:
     """The first few notices on each topic, and then how many more there are."""
     by_topic: dict[str, list[str]] = {}
     for notice in notices:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skill_lens_core.models.routing import Cell, Routing, Share, SkillRouting
+from skill_lens_core.models.routing import Cell, Proportion, Routing, SkillRouting
 from skill_lens_core.reporters.figures import percent
 from skill_lens_core.text import count
 
@@ -98,7 +98,7 @@ def _mistakes(skill: SkillRouting) -> int:
     return sum(share.total - share.hits for share in (skill.recall, skill.precision))
 
 
-def _share_text(share: Share) -> str:
+def _share_text(share: Proportion) -> str:
     if not share.total:
         return "no prompt"
     interval = f"{percent(share.low)} to {percent(share.high)}"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from skill_lens_core.models.report import ArmStats, CaseDelta, Group, RunReport
+from skill_lens_core.models.report import ArmStats, CaseDelta, CaseOnRunner, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.excerpt import excerpt
@@ -57,7 +57,7 @@ def case_rows(report: RunReport) -> list[CaseRow]:
     return [CaseRow(outcomes, compared.get(key)) for key, outcomes in grouped.items()]
 
 
-def title(item: Group | ItemId) -> str:
+def title(item: CaseOnRunner | ItemId) -> str:
     return f"{item.skill_name} :: {item.case_name} ({item.runner})"
 
 
@@ -91,5 +91,5 @@ def indent(text: str, width: int) -> str:
     return margin + text.replace("\n", f"\n{margin}")
 
 
-def _row_key(item: Group | ItemId) -> tuple[str, str, str]:
+def _row_key(item: CaseOnRunner | ItemId) -> tuple[str, str, str]:
     return item.skill_name, item.case_name, item.runner

@@ -29,7 +29,7 @@ def failing_rows(report: RunReport) -> list[CaseRow]:
     return sorted(rows, key=lambda row: (-_drop_from_baseline(row), row.verdict == "ERROR"))
 
 
-def brief(rows: list[CaseRow], options: ReportOptions) -> Iterator[str]:
+def brief_failures(rows: list[CaseRow], options: ReportOptions) -> Iterator[str]:
     """For each case: its name, its location, its main cause and its rerun command."""
     for row in rows:
         worst = _worst_outcome(row)

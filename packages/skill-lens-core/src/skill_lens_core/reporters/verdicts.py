@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from skill_lens_core.comparison.phrases import OBSTACLES, before_and_after, on_checks, skill_title
 from skill_lens_core.models.report import CaseRecord, Reliability, RunReport
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.reporters.figures import points, rate, spend
+from skill_lens_core.reporters.figures import points, rate, spend_text
 from skill_lens_core.reporters.rows import title
 from skill_lens_core.text import count
 
@@ -36,7 +36,7 @@ def confirmation(report: RunReport) -> Iterator[str]:
     )
     if runs:
         priced = not any(map(_has_unknown_cost, runs))
-        verdict += f", cost {spend(result.total_cost_usd, complete=priced)}"
+        verdict += f", cost {spend_text(result.total_cost_usd, complete=priced)}"
     yield verdict
     for skill in result.skills:
         name = skill_title(skill, report.runners)

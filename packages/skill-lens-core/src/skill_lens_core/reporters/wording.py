@@ -15,7 +15,7 @@ from skill_lens_core.reporters.figures import (
     points,
     rate,
     signed,
-    spend,
+    spend_text,
 )
 from skill_lens_core.reporters.rows import candidates, item_title, title
 from skill_lens_core.reporters.verdicts import failing_cases
@@ -38,7 +38,7 @@ def totals(report: RunReport) -> Iterator[str]:
         yield f"{usage} (both arms)" if report.delta else usage
         yield reuse(report)
     if ceiling := report.spend_ceiling:
-        spent = spend(ceiling.spent_usd, complete=not ceiling.unpriced)
+        spent = spend_text(ceiling.spent_usd, complete=not ceiling.unpriced)
         yield f"Spend ceiling {dollars(ceiling.max_spend_usd)}, spent {spent}"
 
 
@@ -51,7 +51,9 @@ def reuse(report: RunReport) -> str:
     if figures.grades_reused:
         reused += f" and {count(figures.grades_reused, 'grade')}"
     fresh = [outcome for outcome in outcomes if outcome.age_seconds is None]
-    spent = spend(figures.spent_usd, complete=_all_priced(fresh) and _all_grades_priced(outcomes))
+    spent = spend_text(
+        figures.spent_usd, complete=_all_priced(fresh) and _all_grades_priced(outcomes)
+    )
     return f"{reused}; new spend {spent}{_cache_savings(figures.cache_savings_usd)}"
 
 
@@ -63,10 +65,10 @@ def _cache_savings(saved: float) -> str:
 
 def _usage_totals(report: RunReport) -> Iterator[str]:
     summary, outcomes = report.summary, report.outcomes
-    yield f"Cost {spend(summary.total_cost_usd, complete=_all_priced(outcomes))}"
+    yield f"Cost {spend_text(summary.total_cost_usd, complete=_all_priced(outcomes))}"
     judge_priced = _all_grades_priced(outcomes)
     if summary.judge_cost_usd or not judge_priced:
-        yield f"judge cost {spend(summary.judge_cost_usd, complete=judge_priced)}"
+        yield f"judge cost {spend_text(summary.judge_cost_usd, complete=judge_priced)}"
     tokens = count(summary.total_tokens, "token")
     if _all_tokens_counted(outcomes):
         yield tokens

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from skill_lens_core.cache.keys import Keys, code_digest, digest_of
+from skill_lens_core.cache.keys import StoreKeys, code_digest, digest_of
 from skill_lens_core.models.results import CANDIDATE
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.shards.flags import FREE_TO_DIFFER, json_without_secrets
@@ -38,7 +38,7 @@ def _setting_digest(value: Any) -> str:
 
 def _content_digests(plan: Plan) -> dict[str, str]:
     """A digest of each version of each skill, and of each skill's cases."""
-    keys = Keys(plan.loaded.suites, plan.loaded.private_files, plan.settings, judge=None)
+    keys = StoreKeys(plan.loaded.suites, plan.loaded.private_files, plan.settings, judge=None)
     # Each inner dict is an ordered set.
     contents: defaultdict[str, dict[object, None]] = defaultdict(dict)
     for item in plan.items:

@@ -20,7 +20,7 @@ from skill_lens_core.model_adapter import (
     listed_identity,
     status_of_stream_error,
 )
-from skill_lens_core.provisional import Answer, ModelClient
+from skill_lens_core.provisional import ModelClient, PricedReply
 from skill_lens_products.access import RelayAccess
 from skill_lens_products.gateway.http import Request, as_bytes
 from skill_lens_products.gateway.model_request import ModelRequest
@@ -113,7 +113,7 @@ class Provider:
         model_request: ModelRequest,
         encoded: bytes,
         send: Callable[[], Awaitable[Reply]],
-    ) -> Answer:
+    ) -> PricedReply:
         """Call `send` under the pacing, retries and metering that any model request gets."""
         request = _RelayedRequest(
             "",

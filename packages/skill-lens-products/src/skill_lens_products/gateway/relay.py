@@ -9,7 +9,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from skill_lens_core.model_adapter import ProviderError, Rejected
-from skill_lens_core.provisional import NO_USAGE, Answer, StopSignal, why_incomplete
+from skill_lens_core.provisional import NO_USAGE, PricedReply, StopSignal, why_incomplete
 from skill_lens_products.gateway.exchange import Exchange, RequestAbandoned
 from skill_lens_products.gateway.http import ClientConnection, Request
 from skill_lens_products.gateway.model_request import ModelRequest
@@ -128,7 +128,7 @@ class Relay:
                 return
         self.replies.add(model_request, messages, fault)
 
-    def _add_spend(self, model: str, answer: Answer) -> None:
+    def _add_spend(self, model: str, answer: PricedReply) -> None:
         spend, usage = self.spend, answer.reply.usage
         if usage:
             spend.tokens += usage.input_tokens + usage.output_tokens

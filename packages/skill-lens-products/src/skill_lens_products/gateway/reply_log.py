@@ -21,7 +21,7 @@ class FinalAnswer(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class _Reply:
+class _LoggedReply:
     """One reply of the model, with any incomplete replies that it continues."""
 
     earlier: list[Message]
@@ -39,7 +39,7 @@ class ReplyLog:
     """The replies of one launch, but for those to its subagents."""
 
     def __init__(self) -> None:
-        self._replies: list[_Reply] = []
+        self._replies: list[_LoggedReply] = []
 
     def add(self, model_request: ModelRequest, messages: Sequence[Message], fault: str) -> None:
         """Log a reply. `fault` says why it is incomplete, if it is."""
@@ -47,7 +47,7 @@ class ReplyLog:
         if said and fault:
             said[-1] = replace(said[-1], is_cut=True)
         self._replies.append(
-            _Reply(self._continued_by(model_request), said, fault, bool(model_request.tools))
+            _LoggedReply(self._continued_by(model_request), said, fault, bool(model_request.tools))
         )
 
     def final(self, shown: str) -> FinalAnswer:

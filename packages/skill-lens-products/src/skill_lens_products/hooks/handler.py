@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from skill_lens_core import ToolCall
 from skill_lens_core.plugin import GuardMonitor
-from skill_lens_core.provisional import MAIN
+from skill_lens_core.provisional import MAIN_AGENT
 from skill_lens_products.hooks.protocol import HookEvent, HookProtocol
 from skill_lens_products.trace import Call, Json
 
@@ -32,9 +32,9 @@ class HookHandler:
 
     def __init__(self, monitor: GuardMonitor, protocol: HookProtocol, record: Record) -> None:
         self.monitor, self.protocol, self.record = monitor, protocol, record
-        self._labels = {"": MAIN}
+        self._labels = {"": MAIN_AGENT}
         self._types: Counter[str] = Counter()
-        self._last_parent = MAIN
+        self._last_parent = MAIN_AGENT
         self._checked_untraced: set[str] = set()
         self.begin()
 
@@ -143,7 +143,7 @@ class HookHandler:
         return self._labels[event.agent_id]
 
     def _start_subagent(self, agent: str, parent_id: str | None) -> None:
-        parent = self._last_parent if parent_id is None else self._labels.get(parent_id, MAIN)
+        parent = self._last_parent if parent_id is None else self._labels.get(parent_id, MAIN_AGENT)
         self.monitor.scope.start(agent, parent)
         # A skill that runs in a subagent of its own is at work before the call that loads it ends.
         for entry in self._open:

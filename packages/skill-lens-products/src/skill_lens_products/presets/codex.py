@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from skill_lens_core.plugin import ToolKind
-from skill_lens_core.provisional import PATCHED
+from skill_lens_core.provisional import PATCHED_PATH
 from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.hooks.protocol import (
     HookConfig,
@@ -117,7 +117,7 @@ def _with_absolute_paths(patch: str, payload: Json) -> str:
         header = patch[line.start() : line.start(1)]
         return header + posixpath.join(cwd, line[1])
 
-    return PATCHED.sub(absolute, patch)
+    return PATCHED_PATH.sub(absolute, patch)
 
 
 def _is_unhooked(call: Call) -> bool:

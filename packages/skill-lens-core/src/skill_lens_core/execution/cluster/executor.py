@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from skill_lens_core.cache.keys import Keys, files_of
+from skill_lens_core.cache.keys import StoreKeys, files_of
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.errors import Problems, UserError
@@ -51,7 +51,7 @@ class ClusterExecutor(Executor):
         self._contents = ContentServer()
         if judge := plan.participants.judge:
             self.judge = _RemoteJudge(judge.name, self)
-        self._readable = Keys([], plan.loaded.private_files, plan.settings, None).readable
+        self._readable = StoreKeys([], plan.loaded.private_files, plan.settings, None).readable
 
     async def preflight(self) -> Problems:
         problems = Problems()

@@ -11,7 +11,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome, ToolCall
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.excerpt import denial, excerpt
-from skill_lens_core.reporters.figures import age, duration, points, spend
+from skill_lens_core.reporters.figures import age, duration, points, spend_text
 from skill_lens_core.reporters.findings import findings
 from skill_lens_core.text import count
 
@@ -80,7 +80,7 @@ def grid_row(case: CaseRuns) -> View:
         **{arm: _statuses(arm_runs) for arm, arm_runs in pair.by_variant},
         "why": first_excerpt.partition("\n")[0][:_WHY_CHARACTERS],
         "change": [change, points(change) if change else ""],
-        "cost": [cost, spend(cost, complete=not any(run.cost_note for run in runs))],
+        "cost": [cost, spend_text(cost, complete=not any(run.cost_note for run in runs))],
         "time": [latency, duration(latency)],
     }
 
@@ -127,7 +127,7 @@ def _run_view(run: Outcome) -> View:
 def _figures(run: Outcome) -> Iterator[str]:
     yield run.model
     yield "tokens unknown" if run.usage_note else count(run.tokens, "token")
-    yield "cost unknown" if run.cost_note else spend(run.cost_usd, complete=True)
+    yield "cost unknown" if run.cost_note else spend_text(run.cost_usd, complete=True)
     yield duration(run.latency_ms)
     if run.age_seconds is not None:
         yield f"reused, {age(run.age_seconds)} old"

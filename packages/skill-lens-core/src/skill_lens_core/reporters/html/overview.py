@@ -7,7 +7,7 @@ from skill_lens_core.models.routing import Routing
 from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.skills import skill_rows
-from skill_lens_core.reporters.notices import grouped
+from skill_lens_core.reporters.notices import grouped_notices
 from skill_lens_core.text import count
 
 _WHOLE_MATRIX_UP_TO = 24
@@ -64,4 +64,4 @@ def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:
     yield "Measurement", list(wording.measurement_notes(report))
     yield "Denied calls in passing runs", wording.denied_in_passing_runs(report)
     yield from wording.advice(report).items()
-    yield "Setup", [*grouped(report.notices), *wording.setup_notes(report)]
+    yield "Setup", [*grouped_notices(report.notices), *wording.setup_notes(report)]

@@ -15,7 +15,7 @@ from skill_lens_core.text import shorten
 _GLOBAL_FLAGS = re.compile(r"\A\(\?([aimsux]+)\)(.*)", re.DOTALL)
 
 
-class Unreadable(Exception):
+class UnsupportedCheck(Exception):
     """The check cannot be run as its author meant it, which blocks its case."""
 
 
@@ -27,7 +27,7 @@ class LabelledAssertion(NamedTuple):
 
 
 @dataclass(slots=True)
-class Checks:
+class CheckCollector:
     """The checks of one entry, as they are read."""
 
     rubric: list[str] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Checks:
         if isinstance(check, dict):
             self._add_object({words.normal(key): value for key, value in check.items()}, prefix)
         elif not isinstance(check, str):
-            raise Unreadable(f"{as_text(check)} is not a check; write a sentence")
+            raise UnsupportedCheck(f"{as_text(check)} is not a check; write a sentence")
         elif check.strip():
             self.rubric.append(prefix + check)
 
@@ -56,10 +56,12 @@ class Checks:
             has_operand = has_operand or any(key in rest for key in words.PATH_KEYS)
         if meaning not in ("prose", "unknown") and has_operand:
             if kind.startswith("file_") and meaning != "exists" and not _path(rest):
-                raise Unreadable(f"{kind} names no file; give it a `path`")
+                raise UnsupportedCheck(f"{kind} names no file; give it a `path`")
             self.assertions += _deterministic(meaning, rest, prose)
         elif not prose:
-            raise Unreadable(f"{shorten(as_text(check), 120)} is no known check; add a `text`")
+            raise UnsupportedCheck(
+                f"{shorten(as_text(check), 120)} is no known check; add a `text`"
+            )
         elif meaning == "prose" and not rest:
             self.rubric.append(prefix + prose)
         else:
@@ -111,7 +113,9 @@ def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[Lab
     asked = [fields.pop(key, None) is True for key in words.IGNORE_CASE_KEYS]
     ignores_case = fields.pop("case_sensitive", True) is False or any(asked)
     if unknown := [key for key in fields if key not in known]:
-        raise Unreadable(f"{unknown[0]!r} in a deterministic check is not understood; remove it")
+        raise UnsupportedCheck(
+            f"{unknown[0]!r} in a deterministic check is not understood; remove it"
+        )
     literals, patterns = (
         _operands(fields, words.LITERAL_KEYS),
         _operands(fields, words.PATTERN_KEYS),
@@ -125,7 +129,7 @@ def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[Lab
     elif ignores_case or (wanted == "any" and len(literals + patterns) > 1):
         literals, patterns = [], [*map(re.escape, literals), *patterns]
     if not literals + patterns:
-        raise Unreadable("a deterministic check has nothing to look for; give it a `value`")
+        raise UnsupportedCheck("a deterministic check has nothing to look for; give it a `value`")
     if wanted == "any" and len(patterns) > 1:
         patterns = [_any_of(patterns)]
     if ignores_case:
@@ -154,7 +158,7 @@ def _path(fields: dict[str, Any]) -> str | None:
 
 def _any_of(patterns: list[str]) -> str:
     if any(re.search(r"\\[1-9]", pattern) for pattern in patterns[1:]):
-        raise Unreadable("alternative patterns cannot use numbered groups; name the groups")
+        raise UnsupportedCheck("alternative patterns cannot use numbered groups; name the groups")
     return "|".join(_GLOBAL_FLAGS.sub(r"(?\1:\2)", pattern) for pattern in patterns)
 
 
@@ -165,4 +169,4 @@ def _assertion(kind: str, value: str | None, path: str | None, label: str) -> La
     try:
         return LabelledAssertion(read_assertion(given), label)
     except ValidationError as error:
-        raise Unreadable(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+        raise UnsupportedCheck(error.errors()[0]["msg"].removeprefix("Value error, ")) from None

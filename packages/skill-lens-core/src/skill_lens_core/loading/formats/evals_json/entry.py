@@ -12,8 +12,8 @@ from skill_lens_core.loading.case_rules import mistakes_in
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
 from skill_lens_core.loading.formats.evals_json.checks import (
-    Checks,
-    Unreadable,
+    CheckCollector,
+    UnsupportedCheck,
     as_text,
     listed,
     statements_in,
@@ -52,7 +52,7 @@ class JsonCase:
         self._part, self._context, self._in_trigger_set = part, context, in_trigger_set
         self._roles = words.TRIGGER_CASE if in_trigger_set else words.CASE
         self._texts: dict[str, list[str]] = {}
-        self._checks = Checks()
+        self._checks = CheckCollector()
         self._turns: list[str] = []
         self._inputs: list[InputFile] = []
         self._inline: dict[str, str] = {}
@@ -113,7 +113,7 @@ class JsonCase:
     def _read_or_block(self, key: str, read: Callable[..., None], *args: Any) -> None:
         try:
             read(*args)
-        except (Unreadable, ValueError, OSError) as reason:
+        except (UnsupportedCheck, ValueError, OSError) as reason:
             self._blocks.append(f"{key}: {reason}")
             if self._roles.get(words.normal(key), "checks") in _ROLES_OF_CHECKS:
                 self._unreadable_checks.add(self._blocks[-1])
@@ -126,14 +126,18 @@ class JsonCase:
             self._read_expected_skills(listed(value))
         elif role in ("skill", "triggers", "stays_out"):
             if not isinstance(value, bool):
-                raise Unreadable(f"must be true or false, not {as_text(value)!r}")
+                raise UnsupportedCheck(f"must be true or false, not {as_text(value)!r}")
             self._triggers.add(value != (role == "stays_out"))
         elif role == "metadata" or value in _EMPTY:
             return
         elif role == "environment":
-            raise Unreadable("skill-lens sets up no environment and runs no command; use `files`")
+            raise UnsupportedCheck(
+                "skill-lens sets up no environment and runs no command; use `files`"
+            )
         elif role == "elsewhere":
-            raise Unreadable("names checks defined elsewhere; write them out under `assertions`")
+            raise UnsupportedCheck(
+                "names checks defined elsewhere; write them out under `assertions`"
+            )
         elif role == "turns":
             for number, turn in enumerate(listed(value), 1):
                 self._read_turn(turn, number, is_last=number == len(listed(value)))
@@ -142,7 +146,7 @@ class JsonCase:
         elif role in ("id", "title", "context") or (role == "reference" and isinstance(value, str)):
             self._texts.setdefault(role, []).append(as_text(value))
         elif role == "prompt" and not isinstance(value, str):
-            raise Unreadable("must be text")
+            raise UnsupportedCheck("must be text")
         elif role in ("prompt", "tags"):
             self._texts.setdefault(role, []).extend(map(as_text, listed(value)))
         else:
@@ -150,7 +154,7 @@ class JsonCase:
 
     def _read_checks(self, key: str, value: Any, role: str, prefix: str = "") -> None:
         if role == "reference" and not isinstance(value, list):
-            raise Unreadable("must be text, or a list of checks")
+            raise UnsupportedCheck("must be text, or a list of checks")
         prefix = f"{role}: " if role in ("covers", "avoids") else prefix
         for check in listed(value):
             if role == "literals":
@@ -176,7 +180,9 @@ class JsonCase:
         elif isinstance(value, str) and name.startswith("expected_"):
             self._checks.rubric.append(f"The work agrees with {key}: {value}")
         else:
-            raise Unreadable("looks like a check that skill-lens cannot read; use `assertions`")
+            raise UnsupportedCheck(
+                "looks like a check that skill-lens cannot read; use `assertions`"
+            )
 
     def _statements(self, key: str, value: Any) -> list[Any]:
         """The checks in the value of an unknown key."""
@@ -198,7 +204,7 @@ class JsonCase:
         names = {as_text(name).rpartition(":")[2].strip().lower() for name in written}
         self._to_load = [name for name in self._context.members if name.lower() in names]
         if len(self._to_load) > 1:
-            raise Unreadable("names several skills, in no known order; keep one")
+            raise UnsupportedCheck("names several skills, in no known order; keep one")
         self._triggers.add(not names.isdisjoint(self._context.own_names))
 
     def _read_turn(self, turn: Any, number: int, *, is_last: bool) -> None:
@@ -207,7 +213,9 @@ class JsonCase:
         inner = JsonCase(part, replace(self._context, shared_keys={}), in_trigger_set=False)
         self._turns += inner._prompts()
         if inner._checks.assertions and not is_last:
-            raise Unreadable("only the last turn can have deterministic checks; write a sentence")
+            raise UnsupportedCheck(
+                "only the last turn can have deterministic checks; write a sentence"
+            )
         prefix = "" if is_last and number == 1 else f"In the reply to task {number}: "
         self._checks.rubric += [prefix + statement for statement in inner._rubric()]
         self._checks.assertions += inner._checks.assertions
@@ -227,7 +235,7 @@ class JsonCase:
         if isinstance(file, str):
             self._inputs += self._context.finder.find(file)
         elif not isinstance(file, dict) or not (path := _file_name(file)):
-            raise Unreadable("each file is a path, or an object with `path` and `content`")
+            raise UnsupportedCheck("each file is a path, or an object with `path` and `content`")
         elif file.get("content") is None:
             self._read_file(path)
         else:

@@ -17,7 +17,7 @@ from skill_lens_core.loading.formats.plugin_eval.layout import (
     plugin_root,
 )
 from skill_lens_core.loading.formats.plugin_eval.lowering import EVALUATOR, grader_checks
-from skill_lens_core.loading.formats.plugin_eval.reading import Reading
+from skill_lens_core.loading.formats.plugin_eval.reading import CaseDirectoryReader
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.parsing.validation import LocatedValue
@@ -69,7 +69,7 @@ class _CaseFile(_About):
     graders: list[Any] = Field(default_factory=list)
 
 
-class _Keys(_Frontmatter, _Execution, _Context):
+class _MergedCaseFile(_Frontmatter, _Execution, _Context):
     """Both files of a case, laid over each other."""
 
 
@@ -93,7 +93,7 @@ _Sections = list[tuple[UserModel, LocatedValue]]
 
 def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
     """Raises UserError with every mistake in the case's files."""
-    reading, root = Reading(directory, findings), plugin_root(directory)
+    reading, root = CaseDirectoryReader(directory, findings), plugin_root(directory)
     sections, listed = _sections(reading)
     plugin = plugin_name(root)
     graders = read_graders(listed, reading, plugin)
@@ -102,7 +102,7 @@ def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
     for section, part in sections:
         for key in section.model_fields_set:
             written[key], places[key] = getattr(section, key), part
-    keys = _Keys.model_construct(**written)
+    keys = _MergedCaseFile.model_construct(**written)
     _note_unhonoured(keys, places, reading)
     _check_surroundings(keys, places, root, reading)
     inputs = []
@@ -125,7 +125,7 @@ def read_plugin_case(directory: Path, findings: Findings) -> EvalCase:
     )
 
 
-def _sections(reading: Reading) -> tuple[_Sections, list[LocatedValue]]:
+def _sections(reading: CaseDirectoryReader) -> tuple[_Sections, list[LocatedValue]]:
     """The groups of keys, weakest first, and the graders that case.yaml lists."""
     sections: _Sections = []
     listed: list[LocatedValue] = []
@@ -146,7 +146,7 @@ def _sections(reading: Reading) -> tuple[_Sections, list[LocatedValue]]:
     return sections, listed
 
 
-def _case_file(top: LocatedValue, reading: Reading) -> _Sections:
+def _case_file(top: LocatedValue, reading: CaseDirectoryReader) -> _Sections:
     parts: list[tuple[type[UserModel], LocatedValue]] = [(_CaseFile, top)]
     for key, model in (("execution", _Execution), ("context", _Context)):
         if isinstance(top.data, dict) and top.data.get(key) is not None:
@@ -158,7 +158,9 @@ def _case_file(top: LocatedValue, reading: Reading) -> _Sections:
     return sections
 
 
-def _note_unhonoured(keys: _Keys, places: dict[str, LocatedValue], reading: Reading) -> None:
+def _note_unhonoured(
+    keys: _MergedCaseFile, places: dict[str, LocatedValue], reading: CaseDirectoryReader
+) -> None:
     for key, reason in _BLOCKING.items():
         if getattr(keys, key) not in (None, "", "false", [], {}):
             reading.block(places[key], key, f"{reason} {ELSEWHERE}")
@@ -172,7 +174,7 @@ def _note_unhonoured(keys: _Keys, places: dict[str, LocatedValue], reading: Read
 
 
 def _check_surroundings(
-    keys: _Keys, places: dict[str, LocatedValue], root: Path, reading: Reading
+    keys: _MergedCaseFile, places: dict[str, LocatedValue], root: Path, reading: CaseDirectoryReader
 ) -> None:
     for path in keys.plugins:
         if Path(os.path.abspath(reading.directory / path)) != root:
@@ -183,7 +185,7 @@ def _check_surroundings(
         reading.blocks.append(f"{mock}: MCP mocks are not served; {ELSEWHERE}")
 
 
-def _inputs(written: str, part: LocatedValue, reading: Reading) -> list[InputFile]:
+def _inputs(written: str, part: LocatedValue, reading: CaseDirectoryReader) -> list[InputFile]:
     try:
         path = safe_path(written)
         if not (reading.directory / path).is_dir():

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from skill_lens_core.errors import UserError, did_you_mean
 from skill_lens_core.loading.formats.plugin_eval.js_regex import translate
-from skill_lens_core.loading.formats.plugin_eval.reading import Reading, nearest
+from skill_lens_core.loading.formats.plugin_eval.reading import CaseDirectoryReader, nearest
 from skill_lens_core.loading.formats.plugin_eval.written_graders import (
     CallPattern,
     FileExistsGrader,
-    Grader,
     LlmGrader,
     RegexGrader,
     ToolOrderGrader,
     ToolUsedGrader,
+    WrittenGrader,
 )
 from skill_lens_core.loading.parsing.validation import LocatedValue
 
@@ -26,7 +26,7 @@ CLAUDE_CODE_TOOLS = frozenset(
 )
 ELSEWHERE = "run this case with `claude plugin eval`"
 
-_TYPES: dict[str, type[Grader]] = {
+_TYPES: dict[str, type[WrittenGrader]] = {
     "regex": RegexGrader,
     "tool_used": ToolUsedGrader,
     "tool_order": ToolOrderGrader,
@@ -45,7 +45,9 @@ _UNRECORDED = re.compile(
 Faults = Iterator[tuple[str, str]]
 
 
-def read_graders(listed: list[LocatedValue], reading: Reading, plugin: str) -> list[Grader]:
+def read_graders(
+    listed: list[LocatedValue], reading: CaseDirectoryReader, plugin: str
+) -> list[WrittenGrader]:
     """Those that case.yaml lists, then those in `graders/`."""
     entries: list[tuple[LocatedValue, dict[str, str]]] = [(part, {}) for part in listed]
     for file in sorted(reading.directory.glob("graders/*.md")):
@@ -53,7 +55,7 @@ def read_graders(listed: list[LocatedValue], reading: Reading, plugin: str) -> l
             entries += _from_file(file, reading)
     if not entries:
         reading.blocks.append("it has no grader; add graders/NAME.md")
-    graders: dict[str, Grader] = {}
+    graders: dict[str, WrittenGrader] = {}
     for part, implied in entries:
         with reading.problems.collect():
             grader = _grader(part, implied, reading, plugin)
@@ -62,7 +64,9 @@ def read_graders(listed: list[LocatedValue], reading: Reading, plugin: str) -> l
     return list(graders.values())
 
 
-def _from_file(file: Path, reading: Reading) -> Iterator[tuple[LocatedValue, dict[str, str]]]:
+def _from_file(
+    file: Path, reading: CaseDirectoryReader
+) -> Iterator[tuple[LocatedValue, dict[str, str]]]:
     if file.name.startswith("."):
         return
     part, body = reading.markdown(file)
@@ -72,8 +76,8 @@ def _from_file(file: Path, reading: Reading) -> Iterator[tuple[LocatedValue, dic
 
 
 def _grader(
-    part: LocatedValue, implied: dict[str, str], reading: Reading, plugin: str
-) -> Grader | None:
+    part: LocatedValue, implied: dict[str, str], reading: CaseDirectoryReader, plugin: str
+) -> WrittenGrader | None:
     if not isinstance(part.data, dict):
         raise UserError(part.blame((), "a grader must be a mapping with a `name` and a `type`"))
     if name := part.data.get("name") or implied.get("name"):
@@ -86,7 +90,7 @@ def _grader(
     return None
 
 
-def _model(part: LocatedValue, reading: Reading) -> type[Grader] | None:
+def _model(part: LocatedValue, reading: CaseDirectoryReader) -> type[WrittenGrader] | None:
     kind = str(part.data.get("type") or "")
     if kind in _TYPES:
         return _TYPES[kind]
@@ -99,7 +103,7 @@ def _model(part: LocatedValue, reading: Reading) -> type[Grader] | None:
     return None
 
 
-def _faults(grader: Grader, plugin: str) -> Faults:
+def _faults(grader: WrittenGrader, plugin: str) -> Faults:
     """Each key that cannot be honoured, or that settles the verdict whatever the agent does."""
     for call in grader.call_patterns:
         yield from _call_faults(call, plugin)

@@ -21,11 +21,11 @@ from skill_lens_core.loading.formats.plugin_eval.written_graders import (
     CallPattern,
     FileExistsGrader,
     FileTarget,
-    Grader,
     LlmGrader,
     RegexGrader,
     ToolOrderGrader,
     ToolUsedGrader,
+    WrittenGrader,
 )
 from skill_lens_core.models.checks import JudgeSpec
 from skill_lens_core.models.conditions import CaseCheck, Condition, WithoutSkill
@@ -44,7 +44,7 @@ _TOOL_BY_ARGUMENT = {"command": "Bash", "subagent_type": "Agent"}
 _QUOTED_WORD = re.compile(r'(?<=["(:|])\w+(?=[\\?]*["|)])')
 
 
-def grader_checks(graders: Sequence[Grader], plugin: str) -> Iterator[CaseCheck]:
+def grader_checks(graders: Sequence[WrittenGrader], plugin: str) -> Iterator[CaseCheck]:
     for grader in graders:
         # A pattern that cannot be translated has blocked its case already.
         with suppress(ValueError):
@@ -70,11 +70,11 @@ def grader_checks(graders: Sequence[Grader], plugin: str) -> Iterator[CaseCheck]
         )
 
 
-def _without_skill(grader: Grader) -> WithoutSkill:
+def _without_skill(grader: WrittenGrader) -> WithoutSkill:
     return WithoutSkill.LEFT_OUT if grader.needs_skill else WithoutSkill.GRADED
 
 
-def _condition(grader: Grader, plugin: str) -> Condition | None:
+def _condition(grader: WrittenGrader, plugin: str) -> Condition | None:
     """What is checked without a judge, if anything."""
     match grader:
         case RegexGrader():

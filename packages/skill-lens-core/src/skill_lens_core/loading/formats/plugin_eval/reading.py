@@ -13,7 +13,7 @@ from skill_lens_core.loading.parsing.validation import LocatedValue, Model, vali
 
 
 @dataclass
-class Reading:
+class CaseDirectoryReader:
     """Collects what is found while one case directory is read."""
 
     directory: Path

@@ -35,7 +35,7 @@ def _match_rule(written: str) -> str:
     return written
 
 
-class Grader(UserModel):
+class WrittenGrader(UserModel):
     name: NonBlank
     type: str
     weight: Annotated[Amount, Field(gt=0)] = 1.0
@@ -51,14 +51,14 @@ class Grader(UserModel):
         return []
 
 
-class RegexGrader(Grader):
+class RegexGrader(WrittenGrader):
     pattern: Annotated[str, Field(min_length=1)]
     flags: str = ""
     match: Annotated[str, AfterValidator(_match_rule)] = "contains"
     target: Target = "last_message"
 
 
-class ToolUsedGrader(Grader, CallPattern):
+class ToolUsedGrader(WrittenGrader, CallPattern):
     min: Count = 1
     max: Count | None = None
 
@@ -71,7 +71,7 @@ class ToolUsedGrader(Grader, CallPattern):
         return [self]
 
 
-class ToolOrderGrader(Grader):
+class ToolOrderGrader(WrittenGrader):
     before: Annotated[CallPattern, BeforeValidator(_as_call_pattern)]
     after: Annotated[CallPattern, BeforeValidator(_as_call_pattern)]
 
@@ -80,11 +80,11 @@ class ToolOrderGrader(Grader):
         return [self.before, self.after]
 
 
-class FileExistsGrader(Grader):
+class FileExistsGrader(WrittenGrader):
     path: NonBlank
     exists: Flag = True
 
 
-class LlmGrader(Grader):
+class LlmGrader(WrittenGrader):
     criteria: NonBlank
     focus: Target = "last_message"
