@@ -22,6 +22,13 @@ def test_a_skill_that_loads_after_a_look_around_has_triggered(tmp_path, should, 
     assert trigger(tmp_path, should, *[LOOK] * 4, use("demo"), say())[:2] == (status, 5)
 
 
+def test_a_case_from_a_trigger_set_ends_at_the_load_too(tmp_path):
+    queries = '[{"query": "Refund me", "should_trigger": true}]'
+    path = skill(tmp_path, case("other"), files={"evals/triggers.json": queries})
+    report = run_on(model := in_turn(use("demo"), say()), path, case="Refund me")
+    assert (report.summary.passed, len(model.requests)) == (1, 1)
+
+
 @pytest.mark.parametrize("should", [True, False])
 def test_an_agent_that_only_looks_gives_no_verdict_and_the_bound_is_named(tmp_path, should):
     status, requests, text = trigger(tmp_path, should, LOOK)

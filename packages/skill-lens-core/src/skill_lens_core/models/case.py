@@ -141,8 +141,6 @@ class CaseChecks(UserModel):
     """The file behind each script or function that a check names."""
     extra_scores: tuple[str, ...] = ()
     """Evaluators that its format always reports, even with nothing to check."""
-    may_stop_early: bool = True
-    """If its checks ask only which skill loads, `run` may end at that choice."""
 
     @property
     def expected_loads(self) -> list[ExpectedLoad]:

@@ -26,7 +26,7 @@ def _deciding_loads(case: EvalCase) -> tuple[str, ...]:
     """The skills whose loading settles every check of the case, if there are such."""
     expected = case.expected_loads
     asks_only_for_loads = len(expected) == len(case.checks) and not case.guards
-    if not (case.may_stop_early and expected and asks_only_for_loads) or case.task is None:
+    if not (expected and asks_only_for_loads) or case.task is None:
         return ()
     if len(expected) == 1 and len(expected[0].skills) <= 1:
         return expected[0].skills or ("",)

@@ -85,7 +85,6 @@ class JsonCase:
             inputs=tuple(self._inputs),
             listed_files=tuple(self._inline),
             checks=checks,
-            may_stop_early=False,
             file=self._part.file,
             line=self._part.line,
         )
