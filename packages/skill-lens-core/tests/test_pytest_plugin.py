@@ -190,6 +190,7 @@ import sys
 
 def test_modules():
     loaded = {m for m in sys.modules if m.startswith(("skill_lens", "pydantic", "msgspec"))}
+    loaded.discard("skill_lens_core.lazy_exports")
     assert loaded == {"skill_lens_core", "skill_lens_core.pytest_plugin"}
 """
     write(project.root, {"test_plain.py": test})

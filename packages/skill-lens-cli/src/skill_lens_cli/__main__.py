@@ -43,7 +43,7 @@ def _dispatch(arguments: list[str]) -> int:
         print(version("skill-lens-cli"))
         return 0
     # Start-up makes many objects and next to no garbage, so collecting often only costs time.
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(100_000, 20, 20)
     # httpx would import its own command line, and with it click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from skill_lens_cli.app import invoke

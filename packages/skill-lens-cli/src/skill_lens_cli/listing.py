@@ -1,5 +1,6 @@
 """What `list` prints."""
 
+import gc
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,8 @@ _DEPARTURE_TOPICS = ("colon", "frontmatter")
 
 
 def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json: bool) -> int:
+    # All that it loads is kept until it exits, so looking for garbage only costs time.
+    gc.disable()
     loaded = load_suites(paths, evals=evals)
     found = [n for n in loaded.notices if n.topic in _DEPARTURE_TOPICS]
     for suite in loaded.suites:

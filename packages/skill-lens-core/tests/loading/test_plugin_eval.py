@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from skill_lens_core import UserError
 from skill_lens_core.loading.findings import Findings
-from skill_lens_core.loading.formats.plugin_eval import find_case_directories, read_plugin_case
+from skill_lens_core.loading.formats.plugin_eval.cases import read_plugin_case
+from skill_lens_core.loading.formats.plugin_eval.layout import find_case_directories
 from skills import skill, write
 
 PLAIN = {"prompt.md": "Say hello.", "graders/greets.md": "---\ntype: regex\npattern: hello\n---\n"}

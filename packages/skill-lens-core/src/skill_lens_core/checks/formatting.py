@@ -9,6 +9,7 @@ Tidy = Callable[[str], str]
 
 _FENCED = re.compile(r"^ {0,3}(?P<fence>```+|~~~+).*\n(?P<body>(?s:.*?))\n *(?P=fence)", re.M)
 _JSON_START = re.compile(r"[{\[]")
+_NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 _MOST_JSON_TRIES = 20
 
 
@@ -37,6 +38,11 @@ AROUND_TEXT = {
     "a final full stop": _replacing(r"""\.(?=["']?\s*\Z)"""),
     "the use of outer quotes": _replacing(r"""(?s)\A\s*(["'])(.*)\1\s*\Z""", r"\2"),
 }
+
+
+def letters_and_digits(text: str) -> str:
+    """What no formatting changes. Comparing it is a quick way to rule out a near miss."""
+    return _NOT_A_LETTER_OR_DIGIT.sub("", text).casefold()
 
 
 async def difference(kinds: Mapping[str, Tidy], matches: Callable[[Tidy], Awaitable[bool]]) -> str:

@@ -83,7 +83,9 @@ class Contains(_Search):
         async def matches(tidy: formatting.Tidy) -> bool:
             return tidy(value).strip() != "" and tidy(value) in tidy(plain)
 
-        hint = await formatting.difference(formatting.IN_TEXT, matches)
+        hint = ""
+        if formatting.letters_and_digits(value) in formatting.letters_and_digits(plain):
+            hint = await formatting.difference(formatting.IN_TEXT, matches)
         return _miss(f"does not contain {_quote(value)}", hint)
 
 

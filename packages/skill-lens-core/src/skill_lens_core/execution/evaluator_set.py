@@ -3,6 +3,7 @@
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.execution.answers import instructions_of
 from skill_lens_core.execution.redaction import MaskingJudge
+from skill_lens_core.execution.scoring import AsyncEvaluator
 from skill_lens_core.grading.evaluator import CheckEvaluator
 from skill_lens_core.grading.guards import GuardEvaluator
 from skill_lens_core.grading.judge import JudgeEvaluator
@@ -11,7 +12,7 @@ from skill_lens_core.guards.monitor import GuardMonitor
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import GuardRecord
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.plugin.protocols import Evaluator, Judge
+from skill_lens_core.plugin.protocols import Judge
 
 _IN_EVERY_OUTCOME = ("assertion", "trajectory", "budget", JudgeEvaluator.name)
 
@@ -23,9 +24,9 @@ class EvaluatorSet:
         self._judge = MaskingJudge(judge_plugin, participants.secrets) if judge_plugin else None
         self._extra = participants.evaluators
 
-    def for_case(self, case: EvalCase, environment: Environment) -> list[Evaluator]:
+    def for_case(self, case: EvalCase, environment: Environment) -> list[AsyncEvaluator]:
         named_by_checks = [check.evaluator for check in case.checks]
-        evaluators: list[Evaluator] = []
+        evaluators: list[AsyncEvaluator] = []
         for name in dict.fromkeys([*_IN_EVERY_OUTCOME, *case.extra_scores, *named_by_checks]):
             if name == JudgeEvaluator.name:
                 evaluators.append(JudgeEvaluator(self._judge, environment))

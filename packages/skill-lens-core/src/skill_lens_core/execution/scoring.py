@@ -1,6 +1,7 @@
 """Grade one result, and settle its outcome."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from msgspec.structs import asdict
 
@@ -10,15 +11,22 @@ from skill_lens_core.metering.spend import CeilingReached
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import EvalScore, Outcome, RunResult, Status
 from skill_lens_core.planning.plan import WorkItem
-from skill_lens_core.plugin.calling import call
-from skill_lens_core.plugin.protocols import Evaluator
 from skill_lens_core.text import encodable
 
 NO_CHECKS = "the case has no checks; add `assertions`, `trajectory`, `budget` or `judge`"
 
 
+class AsyncEvaluator(Protocol):
+    """One of our own evaluators, or a user's that has been registered as a `Plugin`."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore: ...
+
+
 async def grade(
-    evaluators: Sequence[Evaluator], case: EvalCase, result: RunResult, meter: Meter
+    evaluators: Sequence[AsyncEvaluator], case: EvalCase, result: RunResult, meter: Meter
 ) -> list[EvalScore]:
     """Each evaluator's score, with its cost charged. One that raises gives an errored score."""
     scores = []
@@ -27,7 +35,7 @@ async def grade(
         paid = result.guards.cost_usd if result.guards and evaluator.name == "guard" else 0.0
         charged = meter.charged - paid
         try:
-            score: EvalScore = await call(evaluator.evaluate, case, result)
+            score = await evaluator.evaluate(case, result)
             if not isinstance(score, EvalScore):
                 raise TypeError(f"evaluate() must return an EvalScore, not {score!r:.80}")
         except (UserError, CeilingReached):

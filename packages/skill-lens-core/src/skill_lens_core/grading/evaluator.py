@@ -31,8 +31,11 @@ class CheckEvaluator:
         self._code, self._environment = code, environment
 
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
+        checks = self._own_checks(case, result)
+        if not checks:
+            return EvalScore.of(self.name, [])
         graded, weights = [], []
-        for check in self._own_checks(case, result):
+        for check in checks:
             run = RunInEnvironment(case, result, self._environment, self._code)
             weight = check.weight
             try:

@@ -15,7 +15,6 @@ from skill_lens_core.loading.eval_files import (
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import read_json_cases
 from skill_lens_core.loading.formats.native import read_yaml_cases
-from skill_lens_core.loading.formats.plugin_eval import read_plugin_case
 from skill_lens_core.loading.guards import GuardReader, code_of
 from skill_lens_core.loading.libraries import Libraries
 from skill_lens_core.loading.skills import directory_name
@@ -95,6 +94,9 @@ class CaseReader:
 
     def with_distinct_names(self, cases: list[EvalCase]) -> Iterator[EvalCase]:
         """The cases, with a suffix on each id that JSON repeats. In YAML, that is a mistake."""
+        if len({case.name for case in cases}) == len(cases):
+            yield from cases
+            return
         own_names: dict[str, EvalCase] = {}
         for case in cases:
             if _is_json(case):
@@ -121,6 +123,9 @@ class CaseReader:
         """The file's cases, or None if it is in no format that skill-lens knows."""
         named = file == self._evals
         if os.path.isdir(file):
+            # Imported late: its models take longer to build than a small suite takes to load.
+            from skill_lens_core.loading.formats.plugin_eval.cases import read_plugin_case
+
             self._files.update(os.path.realpath(inner) for inner in file.rglob("*"))
             return [read_plugin_case(file, self._findings)]
         if self._evals is None and belongs_to_another_tool(file, skill.directory):

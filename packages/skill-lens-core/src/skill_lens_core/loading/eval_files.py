@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
 from skill_lens_core.loading.discovery import list_directory
-from skill_lens_core.loading.formats.plugin_eval import find_case_directories
+from skill_lens_core.loading.formats.plugin_eval.layout import find_case_directories
 from skill_lens_core.loading.names import (
     SUITE_BESIDE_A_SKILL,
     SUITE_FILE,

@@ -47,4 +47,5 @@ class WrittenCase(UserModel):
         return tuple(checks)
 
     def other_fields(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if key not in CHECK_KEYS}
+        given = self.model_fields_set.difference(CHECK_KEYS)
+        return {key: getattr(self, key) for key in given}

@@ -104,6 +104,10 @@ class _Builder:
         return found
 
     def _value(self, event: Any, depth: int) -> Any:
+        # Most values are these, and a large file has so many that a call for each shows.
+        if type(event) is yaml.ScalarEvent and event.tag is None and event.anchor is None:
+            self._size += 10 + len(event.value)
+            return _scalar(event)
         if type(event) is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.tag is not None and not _STANDARD_TAG.fullmatch(event.tag):
