@@ -43,7 +43,7 @@ def blocks(*languages):
 def words_of(schema):
     if isinstance(schema, dict):
         yield from schema.get("properties", {})
-        yield from filter(None, schema.get("enum", ()))
+        yield from filter(None, [*schema.get("enum", ()), schema.get("const")])
         schema = list(schema.values())
     for inner in schema if isinstance(schema, list) else ():
         yield from words_of(inner)

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from skill_lens_core.conclusion.conclude import conclude, notices_of
 from skill_lens_core.environment.scratch import clear_leftovers
-from skill_lens_core.errors import Problems, UserError, describe
+from skill_lens_core.errors import Problems
 from skill_lens_core.execution.execute import Listeners, execute
 from skill_lens_core.execution.executor import Executor, IdleExecutor
 from skill_lens_core.execution.local import LocalExecutor
-from skill_lens_core.execution.redaction import masked_error, masked_notices
+from skill_lens_core.execution.redaction import masked_errors, masked_notices
 from skill_lens_core.execution.results import Results
 from skill_lens_core.experiments.studies import study_for
 from skill_lens_core.loading.suites import Paths
@@ -26,7 +26,6 @@ from skill_lens_core.shards.merge import known_results, require_the_same_agents
 from skill_lens_core.shards.reading import ShardReport, has_work_left
 from skill_lens_core.shards.split import slice_of
 from skill_lens_core.store.store import Store
-from skill_lens_core.text import well_formed
 
 OnInterrupt = Callable[[RunReport], object]
 
@@ -43,41 +42,54 @@ async def run(
 ) -> RunReport:
     """Run the evals under `paths`, or merge `shards`. Raises UserError for a user's mistake."""
     try:
-        async with AsyncExitStack() as cleanup:
-            planned = await plan(paths, settings, participants, study_for(settings), cleanup)
-            if settings.shard:
-                planned = slice_of(planned, settings.shard)
-            executor = _executor_for(planned, shards)
-            await _refuse_mistakes(planned, executor, listeners)
-            known = known_results(planned, shards)
-            clear_leftovers()
-            await executor.start(cleanup)
-            require_the_same_agents(executor.agent_keys, shards)
-            store = _open_store(planned, cleanup)
-
-            def report_so_far(results: Results) -> None:
-                partial = _stored(conclude(planned, results), store)
-                if on_interrupt:
-                    on_interrupt(partial)
-
-            listeners = evolve(listeners, on_interrupt=report_so_far)
-            results = await execute(
-                planned, executor, store=store, known=known, listeners=listeners, shelf=shelf
-            )
-            report = conclude(planned, results)
-            if not settings.dry_run:
-                report = _stored(report, store)
-    except UserError as error:
-        raise masked_error(error, participants.secrets) from None
-    except Exception as error:
-        # Its traceback would show the secret.
-        if participants.secrets.texts_in(well_formed(describe(error))):
-            raise masked_error(UserError(describe(error)), participants.secrets) from None
-        raise
+        with masked_errors(participants):
+            async with AsyncExitStack() as cleanup:
+                report = await _three_steps(
+                    paths, settings, participants, listeners, on_interrupt, shelf, shards, cleanup
+                )
     finally:
         close_failures = await participants.aclose()
     notices = masked_notices(notices_of(close_failures), participants.secrets)
     return replace(report, notices=[*report.notices, *notices])
+
+
+async def _three_steps(
+    paths: Paths,
+    settings: Settings,
+    participants: Participants,
+    listeners: Listeners,
+    on_interrupt: OnInterrupt | None,
+    shelf: Shelf | None,
+    shards: Sequence[ShardReport],
+    cleanup: AsyncExitStack,
+) -> RunReport:
+    # Plan, and refuse any mistake before money is spent.
+    planned = await plan(paths, settings, participants, study_for(settings), cleanup)
+    if settings.shard:
+        planned = slice_of(planned, settings.shard)
+    executor = _executor_for(planned, shards)
+    await _refuse_mistakes(planned, executor, listeners)
+    known = known_results(planned, shards)
+
+    # Execute.
+    clear_leftovers()
+    await executor.start(cleanup)
+    require_the_same_agents(executor.agent_keys, shards)
+    store = _open_store(planned, cleanup)
+
+    def report_so_far(results: Results) -> None:
+        partial = _stored(conclude(planned, results), store)
+        if on_interrupt:
+            on_interrupt(partial)
+
+    listeners = evolve(listeners, on_interrupt=report_so_far)
+    results = await execute(
+        planned, executor, store=store, known=known, listeners=listeners, shelf=shelf
+    )
+
+    # Conclude.
+    report = conclude(planned, results)
+    return report if settings.dry_run else _stored(report, store)
 
 
 def _executor_for(planned: Plan, shards: Sequence[ShardReport]) -> Executor:

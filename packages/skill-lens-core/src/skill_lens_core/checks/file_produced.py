@@ -1,24 +1,15 @@
 """The `file-produced` assertion."""
 
 from collections.abc import Iterator
-from typing import Self
-
-from pydantic import model_validator
 
 from skill_lens_core.matching.globs import glob_matches
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.checks import Assertion
+from skill_lens_core.models.checks import FileAssertion
 from skill_lens_core.models.conditions import FinishedRun, Verdict
 
 
-class FileProduced(Assertion):
+class FileProduced(FileAssertion):
     """The workspace holds the file that `file` or `file_glob` names."""
-
-    @model_validator(mode="after")
-    def _names_a_file(self) -> Self:
-        if not self.reads_file:
-            raise ValueError(f"{self.kind} needs `file` or `file_glob`")
-        return self
 
     def mistakes(self, case: EvalCase) -> Iterator[str]:
         if case.workspace is None:

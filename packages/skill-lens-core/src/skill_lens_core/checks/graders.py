@@ -228,5 +228,5 @@ class FileForJudge(_Grader):
         return True
 
     async def grade(self, run: FinishedRun) -> Verdict:
-        run.require_file(self.path)
+        run.file_size(self.path)
         return Verdict(True, f"{self.path!r} exists, for the judge to read")

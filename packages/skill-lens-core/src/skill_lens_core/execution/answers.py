@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from skill_lens_core.agent.call_effects import effect_of
-from skill_lens_core.models.answer import split_reply
+from skill_lens_core.models.answer import has_a_reasoning_tag, split_reply
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import Outcome, RunResult, ToolCall
 from skill_lens_core.planning.plan import WorkItem
@@ -17,6 +17,9 @@ def instructions_of(item: WorkItem) -> list[str]:
 
 
 def with_reasoning_apart(item: WorkItem, result: RunResult) -> RunResult:
+    replies = [result.output, *(prompt.output for prompt in result.prompts)]
+    if not any(map(has_a_reasoning_tag, replies)):
+        return replace(result, reasoning="")
     instructions = instructions_of(item)
     prompts = [
         replace(prompt, output=split_reply(prompt.output, instructions).answer)

@@ -22,14 +22,14 @@ class Batch:
     def __init__(
         self,
         items: Sequence[WorkItem],
-        runner: ItemRunner,
+        item_runner: ItemRunner,
         on_outcome: OnOutcome | None = None,
         shelf: Shelf | None = None,
         known: Mapping[ItemId, Outcome] | None = None,
     ) -> None:
         self.items = items
         self.outcomes = [known.get(item.id) if known else None for item in items]
-        self._runner, self._on_outcome, self._shelf = runner, on_outcome, shelf
+        self._item_runner, self._on_outcome, self._shelf = item_runner, on_outcome, shelf
         self._cache_uses: dict[int, CacheUse] = {}
         self._maybe_queued: list[int] = []
 
@@ -45,13 +45,13 @@ class Batch:
     async def run(self) -> None:
         """Run what has no outcome, then again whatever turned out to need it."""
         await self._run_all([index for index, done in enumerate(self.outcomes) if done is None])
-        is_stale = self._runner.cache.is_stale
+        is_stale = self._item_runner.cache.is_stale
         await self._run_all([index for index, use in self._cache_uses.items() if is_stale(use)])
         await self._run_queued_alone()
 
     async def _run_all(self, indexes: Sequence[int]) -> None:
         pending = iter(indexes)
-        most_at_once = self._runner.executor.pacer.tuner.ceiling
+        most_at_once = self._item_runner.executor.pacer.tuner.ceiling
         try:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(min(len(indexes), most_at_once)):
@@ -70,14 +70,14 @@ class Batch:
             await asyncio.sleep(0)
 
     async def _run_one(self, index: int, *, reuse: bool = True) -> Outcome | None:
-        runner = self._runner
+        item_runner = self._item_runner
         if replaced := self._cache_uses.pop(index, None):
-            runner.grades_reused -= replaced.grades
-        runner.runs.started += 1
-        with runner.cache.used_by(self.items[index]) as cache_use:
-            outcome = await runner.run(self.items[index], cache_use, reuse=reuse)
-        runner.runs.finished += 1
-        runner.grades_reused += cache_use.grades
+            item_runner.grades_reused -= replaced.grades
+        item_runner.runs.started += 1
+        with item_runner.cache.used_by(self.items[index]) as cache_use:
+            outcome = await item_runner.run(self.items[index], cache_use, reuse=reuse)
+        item_runner.runs.finished += 1
+        item_runner.grades_reused += cache_use.grades
         if cache_use.models:
             self._cache_uses[index] = cache_use
         return self._shelf.put(outcome) if outcome and self._shelf else outcome
@@ -91,7 +91,7 @@ class Batch:
             return False
         checks = (check for score in outcome.scores for check in score.checks)
         failed = [check.id for check in checks if not check.passed]
-        settings = self._runner.plan.target_of(item).settings
+        settings = self._item_runner.plan.target_of(item).settings
         is_our_queue = settings.concurrency == "auto" and bool(settings.base_url)
         return is_our_queue and failed == ["max_latency_ms"]
 

@@ -43,43 +43,48 @@ async def execute(
     """Do all of a run's paid work, on an executor that has been started."""
     known, listeners = known or KnownResults(), listeners or Listeners()
     cache = ResultCache(plan, store, executor.agent_keys)
-    runner = ItemRunner(plan, executor, cache)
-    runner.spend.add(known.spent_usd)
-    runner.spend.unpriced = known.unpriced
-    planned = Batch(plan.items, runner, listeners.on_outcome, shelf, known.outcomes)
+    item_runner = ItemRunner(plan, executor, cache)
+    item_runner.spend.add(known.spent_usd)
+    item_runner.spend.unpriced = known.unpriced
+    first_batch = Batch(plan.items, item_runner, listeners.on_outcome, shelf, known.outcomes)
     experiments = [experiment(plan) for experiment in plan.experiments]
 
-    ahead = forecast(planned.unfinished, plan, cache)
+    ahead = forecast(first_batch.unfinished, plan, cache)
     await executor.connect(ahead.targets, judge=ahead.needs_a_judge)
     if listeners.on_plan and (plan.settings.dry_run or executor.may_spend):
         listeners.on_plan(_announcement(ahead, executor, experiments))
     if plan.settings.dry_run:
-        return await _results(planned, runner, known, experiments=[])
+        return await _results(first_batch, item_runner, known, experiments=[])
     if listeners.on_start:
-        progress = Progress(len(planned.unfinished), len(ahead.to_run), runner.spend, runner.runs)
+        progress = Progress(
+            len(first_batch.unfinished), len(ahead.to_run), item_runner.spend, item_runner.runs
+        )
         listeners.on_start(progress)
 
     try:
-        await planned.run()
+        await first_batch.run()
         # An experiment needs every planned outcome, so a shard leaves them to the merge.
         if plan.slice is None:
             for experiment in experiments:
-                await _run_experiment(experiment, planned.finished, runner, listeners)
+                await _run_experiment(experiment, first_batch.finished, item_runner, listeners)
     except (asyncio.CancelledError, KeyboardInterrupt):
         if listeners.on_interrupt:
-            so_far = await _results(planned, runner, known, experiments, interrupted=True)
+            so_far = await _results(first_batch, item_runner, known, experiments, interrupted=True)
             listeners.on_interrupt(so_far)
         raise
     cache.prune()
-    return await _results(planned, runner, known, experiments)
+    return await _results(first_batch, item_runner, known, experiments)
 
 
 async def _run_experiment(
-    experiment: Experiment, planned: Sequence[Outcome], runner: ItemRunner, listeners: Listeners
+    experiment: Experiment,
+    planned_outcomes: Sequence[Outcome],
+    item_runner: ItemRunner,
+    listeners: Listeners,
 ) -> None:
     on_outcome = listeners.on_outcome if experiment.shows_its_runs else None
-    while items := experiment.next_batch(planned):
-        batch = Batch(items, runner, on_outcome)
+    while items := experiment.next_batch(planned_outcomes):
+        batch = Batch(items, item_runner, on_outcome)
         try:
             await batch.run()
         finally:
@@ -97,30 +102,30 @@ def _announcement(ahead: Forecast, executor: Executor, experiments: Sequence[Exp
 
 
 async def _results(
-    planned: Batch,
-    runner: ItemRunner,
+    first_batch: Batch,
+    item_runner: ItemRunner,
     known: KnownResults,
     experiments: Sequence[Experiment],
     *,
     interrupted: bool = False,
 ) -> Results:
-    plan, executor = runner.plan, runner.executor
+    plan, executor = item_runner.plan, item_runner.executor
     products = await executor.products()
     scripts = executor.scripts.status if executor.scripts else None
-    diffs = await diffs_of(plan.whole, runner.denied_texts)
+    diffs = await diffs_of(plan.whole, item_runner.denied_texts)
     if known.safe_diffs is not None:
         diffs = [diff for diff in diffs if diff in known.safe_diffs]
     return Results(
-        outcomes=planned.finished,
-        not_run=[item.id for item in planned.unfinished],
+        outcomes=first_batch.finished,
+        not_run=[item.id for item in first_batch.unfinished],
         experiments=experiments,
-        spend=runner.spend,
-        cases=await prompts_of(plan, runner.denied_texts, known.cases),
+        spend=item_runner.spend,
+        cases=await prompts_of(plan, item_runner.denied_texts, known.cases),
         skill_diffs=diffs,
         agent_keys=executor.agent_keys,
         scripts=ScriptStatus.weakest([scripts, known.scripts]),
         products=ProductInfo.fullest([*known.products, *products]),
         notices=executor.notices,
-        grades_reused=known.grades_reused + runner.grades_reused,
+        grades_reused=known.grades_reused + item_runner.grades_reused,
         interrupted=interrupted,
     )

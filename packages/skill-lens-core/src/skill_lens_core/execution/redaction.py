@@ -1,14 +1,16 @@
 """Keep a run's secrets out of all that leaves it: outcomes, the report, errors and the judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace as evolve
 
 from msgspec.structs import replace
 
-from skill_lens_core.errors import UserError
+from skill_lens_core.errors import UserError, describe
 from skill_lens_core.models.masking import Masker
 from skill_lens_core.models.report import Notice, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, JudgeRequest, JudgeVerdict, Outcome
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.plugin.calling import call
 from skill_lens_core.plugin.protocols import Judge
@@ -44,6 +46,22 @@ def masked_report(report: RunReport, secrets: Secrets) -> RunReport:
 
 def masked_notices(notices: list[Notice], secrets: Secrets) -> list[Notice]:
     return Masker(secrets.texts_in(notices)).data(notices)
+
+
+@contextmanager
+def masked_errors(participants: Participants) -> Iterator[None]:
+    """Raise any error from inside without the secrets in its text."""
+    # The secrets are read only afterwards, since a runner's preflight may find a login.
+    try:
+        yield
+    except UserError as error:
+        raise masked_error(error, participants.secrets) from None
+    except Exception as error:
+        # Its traceback would show the secret.
+        secrets = participants.secrets
+        if secrets.texts_in(well_formed(describe(error))):
+            raise masked_error(UserError(describe(error)), secrets) from None
+        raise
 
 
 def masked_error(error: UserError, secrets: Secrets) -> UserError:

@@ -38,8 +38,8 @@ class ConfirmationExperiment(Experiment):
         self._runs: _ConfirmationRuns | None = None
 
     @classmethod
-    def may_add_runs(cls, settings: Settings, planned: Sequence[Outcome]) -> bool:
-        has_a_control = any(outcome.arm != CANDIDATE for outcome in planned)
+    def may_add_runs(cls, settings: Settings, planned_outcomes: Sequence[Outcome]) -> bool:
+        has_a_control = any(outcome.arm != CANDIDATE for outcome in planned_outcomes)
         return settings.min_delta is not None and has_a_control
 
     def problems(self) -> list[Problem]:
@@ -59,11 +59,11 @@ class ConfirmationExperiment(Experiment):
             return f"then up to {self._budget:,} more runs, to confirm any difference"
         return ""
 
-    def next_batch(self, planned: Sequence[Outcome]) -> list[WorkItem]:
+    def next_batch(self, planned_outcomes: Sequence[Outcome]) -> list[WorkItem]:
         if not self._applies:
             return []
         if self._runs is None:
-            self._runs = _ConfirmationRuns(self.plan, planned, self._budget)
+            self._runs = _ConfirmationRuns(self.plan, planned_outcomes, self._budget)
         return self._runs.next_batch()
 
     def record(self, outcomes: Sequence[Outcome | None]) -> None:
@@ -82,12 +82,12 @@ class _ConfirmationRuns:
     Each skill in each comparison has one paired test. A draw names a test and one of its cases.
     """
 
-    def __init__(self, plan: Plan, planned: Sequence[Outcome], budget: int) -> None:
+    def __init__(self, plan: Plan, planned_outcomes: Sequence[Outcome], budget: int) -> None:
         self._settings, self._budget = plan.settings, budget
         self._min_delta = plan.settings.min_delta or 0.0
         self._first_items = {item.id: item for item in plan.items if not item.id.repeat_index}
         # Both are indexed by test, then by case.
-        self._planned = _by_test(pair_up(planned, plan.comparisons))
+        self._planned = _by_test(pair_up(planned_outcomes, plan.comparisons))
         self._fresh = [[pair.emptied() for pair in pairs] for pairs in self._planned]
         counts = [[_case_counts(pair) for pair in pairs] for pairs in self._planned]
         self._trial = SequentialTrial(counts, plan.settings.alpha, budget // 2, self._min_delta)
@@ -162,19 +162,19 @@ class _ConfirmationRuns:
 
     def _verdict(self, index: int, interrupted: bool) -> SkillVerdict:
         test = self._trial.paired_tests[index]
-        planned, fresh = self._planned[index], self._fresh[index]
-        comparable = [pair for pair in planned if not pair.exclusion_reason]
+        planned_outcomes, fresh = self._planned[index], self._fresh[index]
+        comparable = [pair for pair in planned_outcomes if not pair.exclusion_reason]
         return SkillVerdict(
-            skill_name=planned[0].skill_name,
-            runner=planned[0].runner,
+            skill_name=planned_outcomes[0].skill_name,
+            runner=planned_outcomes[0].runner,
             verdict=_overall(test.drop.confirmed, test.gain.confirmed),
             cases=len(comparable),
             delta=test.delta(),
             regressed_cases=[
-                case_record(planned[n], fresh[n]) for n in test.changed_cases(test.drop)
+                case_record(planned_outcomes[n], fresh[n]) for n in test.changed_cases(test.drop)
             ],
             improved_cases=[
-                case_record(planned[n], fresh[n]) for n in test.changed_cases(test.gain)
+                case_record(planned_outcomes[n], fresh[n]) for n in test.changed_cases(test.gain)
             ],
             missed_drop=max(0.0, -delta_interval(comparable).low),
             unsettled=self._obstacle(test, interrupted),

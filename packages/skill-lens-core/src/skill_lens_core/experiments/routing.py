@@ -31,13 +31,15 @@ class RoutingExperiment(Experiment):
         self._controls: list[RoutingControl] = []
 
     @classmethod
-    def may_add_runs(cls, settings: Settings, planned: Sequence[Outcome]) -> bool:
-        return bool(_targets_with_no_load(planned))
+    def may_add_runs(cls, settings: Settings, planned_outcomes: Sequence[Outcome]) -> bool:
+        return bool(_targets_with_no_load(planned_outcomes))
 
-    def next_batch(self, planned: Sequence[Outcome]) -> list[WorkItem]:
+    def next_batch(self, planned_outcomes: Sequence[Outcome]) -> list[WorkItem]:
         if self._batch:
             return []
-        self._batch = [self._control_item(target) for target in _targets_with_no_load(planned)]
+        self._batch = [
+            self._control_item(target) for target in _targets_with_no_load(planned_outcomes)
+        ]
         return self._batch
 
     def record(self, outcomes: Sequence[Outcome | None]) -> None:

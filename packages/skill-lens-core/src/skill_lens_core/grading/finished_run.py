@@ -1,5 +1,7 @@
 """Give checks their view of a run: its result, its files and its sandbox."""
 
+import os
+
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.files import FileTree, MissingFile, Refused
 from skill_lens_core.guards.code import CodeCheckRunner
@@ -24,13 +26,13 @@ class RunInEnvironment:
     def find_file(self, path: str | None, globs: list[str] | None) -> str:
         try:
             found = path or self._files.only_match(globs or [])
-            self.require_file(found)
+            self._files.regular_file(found)
         except MissingFile as refusal:
             raise MissingFile(f"{refusal}; the workspace holds {self._listing()}") from None
         return found
 
-    def require_file(self, path: str) -> None:
-        self._files.regular_file(path)
+    def file_size(self, path: str) -> int:
+        return os.path.getsize(self._files.regular_file(path))
 
     def read_text(self, path: str) -> str:
         return self._files.read_text(path, self._environment.settings.max_file_bytes, "utf-8")

@@ -32,9 +32,13 @@ class SplitReply(NamedTuple):
     """As the model wrote it, tags included."""
 
 
+def has_a_reasoning_tag(text: str) -> bool:
+    return _ANY_TAG.search(text) is not None
+
+
 def split_reply(text: str, instructions: Sequence[str] = ()) -> SplitReply:
     """Take the reasoning out of a reply. `instructions` are what the model was told to do."""
-    if not _ANY_TAG.search(text):
+    if not has_a_reasoning_tag(text):
         return SplitReply(text, "")
     tags = _MODEL_TAGS | {
         opening: closing

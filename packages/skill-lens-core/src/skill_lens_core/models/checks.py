@@ -56,6 +56,16 @@ class Assertion(UserModel, Condition):
         return self.model_dump(mode="json")
 
 
+class FileAssertion(Assertion):
+    """An assertion that must name a workspace file, by `file` or `file_glob`."""
+
+    @model_validator(mode="after")
+    def _names_a_file(self) -> Self:
+        if not self.reads_file:
+            raise ValueError(f"{self.kind} needs `file` or `file_glob`")
+        return self
+
+
 class _NoBlankKeys(UserModel):
     @model_validator(mode="after")
     def _no_blank_key(self) -> Self:

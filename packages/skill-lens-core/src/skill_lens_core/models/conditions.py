@@ -69,8 +69,8 @@ class FinishedRun(Protocol):
     def find_file(self, path: str | None, globs: list[str] | None) -> str:
         """The path, or else the globs' one match. If it is missing, the evidence lists the rest."""
 
-    def require_file(self, path: str) -> None:
-        """Fail the check unless this is a regular file in the workspace."""
+    def file_size(self, path: str) -> int:
+        """In bytes. It fails the check unless this is a regular file in the workspace."""
 
     def read_text(self, path: str) -> str:
         """A workspace file as UTF-8, with any byte order mark left in."""

@@ -29,7 +29,7 @@ class Experiment(ABC):
 
     @classmethod
     @abstractmethod
-    def may_add_runs(cls, settings: Settings, planned: Sequence[Outcome]) -> bool:
+    def may_add_runs(cls, settings: Settings, planned_outcomes: Sequence[Outcome]) -> bool:
         """Whether it could add a run after these outcomes. If none can, a merge needs no key."""
 
     def problems(self) -> list[Problem]:
@@ -41,7 +41,7 @@ class Experiment(ABC):
         return ""
 
     @abstractmethod
-    def next_batch(self, planned: Sequence[Outcome]) -> Sequence["WorkItem"]:
+    def next_batch(self, planned_outcomes: Sequence[Outcome]) -> Sequence["WorkItem"]:
         """The items to run next, or none when it is finished."""
 
     @abstractmethod

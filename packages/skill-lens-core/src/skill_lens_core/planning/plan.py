@@ -131,16 +131,16 @@ class Plan:
     def why_blocked(self, item: WorkItem) -> str:
         """Why the item cannot run faithfully on its target, or ""."""
         target = self.target_of(item)
-        runner = target.runner.capabilities
+        capabilities = target.runner.capabilities
         if item.case.blocked:
             return item.case.blocked
-        if item.case.turns and not runner.holds_conversations:
+        if item.case.turns and not capabilities.holds_conversations:
             return f"{target.name} cannot hold one conversation over several turns"
-        if item.neighbours and not runner.offers_several_skills:
+        if item.neighbours and not capabilities.offers_several_skills:
             return f"{target.name} cannot offer several skills at once"
         unmet: list[str] = []
         for check in item.case.checks:
-            unmet += check.condition.unmet_needs(check.id, runner)
+            unmet += check.condition.unmet_needs(check.id, capabilities)
         return "; ".join(unmet)
 
     def __str__(self) -> str:

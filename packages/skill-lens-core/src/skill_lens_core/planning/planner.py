@@ -56,10 +56,10 @@ async def plan(
         experiments=study.experiments,
     )
     comparisons = against_the_baseline(empty.target_names) if controls else []
-    planned = empty.with_variants([working_tree(selection.suites), *controls], comparisons)
-    for experiment in planned.experiments:
-        problems += experiment(planned).problems()
-    return replace(planned, problems=problems)
+    run_plan = empty.with_variants([working_tree(selection.suites), *controls], comparisons)
+    for experiment in run_plan.experiments:
+        problems += experiment(run_plan).problems()
+    return replace(run_plan, problems=problems)
 
 
 def _load(paths: Paths, settings: Settings, participants: Participants) -> Loaded:
