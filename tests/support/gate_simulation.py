@@ -65,7 +65,7 @@ SCENARIOS = [
         "Mixed, one breaks and three are fixed",
         [*[0.02] * 3, *MIXED],
         [*[0.98] * 3, 0.02, *MIXED[1:]],
-        (0, 0.15),
+        (0.9, 1),
     ),
     unchanged("Mixed, unchanged, 30% of baseline runs error", MIXED, errors=0.3),
     falls("Mixed, one breaks, 30% of baseline runs error", MIXED, [0.02], 0.85, errors=0.3),

@@ -112,12 +112,18 @@ def test_a_confirmed_drop_may_be_tolerated(path, least, passes):
     assert (report.gate.passed, report.confirmation.verdict) == (passes, "regressed")
 
 
+def test_no_gain_pays_for_a_drop(path):
+    for least in (0, 0.1):
+        report = compare(path, Agent(a="-/+", b="+/-", c="+/-"), min_delta=least)
+        assert not report.gate.passed
+        assert report.headline.startswith("demo regressed: 'a'")
+
+
 @pytest.mark.parametrize(("gain", "passes"), [("+/-", True), ("+/-+", False)])
-def test_only_a_confirmed_gain_offsets_a_drop_and_none_hides_it(path, gain, passes):
-    report = compare(path, Agent(a="-/+", b=gain, c=gain))
+def test_only_a_confirmed_gain_counts_towards_a_tolerance(path, gain, passes):
+    report = compare(path, Agent(a="-/+", b=gain, c=gain), min_delta=-0.01)
     assert report.gate.passed == passes
     assert report.headline.startswith("demo regressed: 'a'")
-    assert not compare(path, Agent(a="-/+", b=gain, c=gain), min_delta=0.1).gate.passed
 
 
 def test_a_gain_in_another_skill_offsets_nothing(path):

@@ -191,7 +191,7 @@ def _verdicts(
     names = [comparison.name for comparison in plan.comparisons]
     skills = [skill for skill in confirmation.skills if skill.runner == name]
     for skill in skills:
-        if skill.verdict == "regressed" and (least > 0 or skill.delta < least):
+        if skill.verdict == "regressed" and (least >= 0 or skill.delta < least):
             yield describe_change(skill, names, plan.settings.baseline_kind)
         elif skill.unsettled == "errors" and least <= 0 and plan.settings.fail_on_error:
             yield f"{skill_title(skill, names)} may have regressed, but {OBSTACLES['errors']}"

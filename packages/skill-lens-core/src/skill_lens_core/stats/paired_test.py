@@ -98,7 +98,8 @@ class PairedTest:
         """The odds at which a gain is worth runs, which depend on whether it can move the gate."""
         if self._min_delta > 0:
             return self._min_odds * _REQUIRED_GAIN_ODDS_FACTOR
-        if self.drop.confirmed and self._planned_delta >= self._min_delta:
+        is_a_tolerance = self._min_delta < 0
+        if is_a_tolerance and self.drop.confirmed and self._planned_delta >= self._min_delta:
             return self._min_odds
         return _IRRELEVANT_GAIN_MIN_ODDS
 
