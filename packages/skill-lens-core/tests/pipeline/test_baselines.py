@@ -41,6 +41,14 @@ def path(tmp_path):
     return path
 
 
+def test_a_check_is_low_signal_only_against_no_skill(path):
+    write(path, {"SKILL.md": text("two")})
+    runner = Plain(lambda *_: RunResult(output="ok"))
+    assert len(run_evals(path, runner=runner, baseline="none").delta.low_signal) == 1
+    delta = run_evals(path, runner=runner, baseline_ref="HEAD").delta
+    assert (delta.low_signal, delta.cases[0].low_signal) == ([], [])
+
+
 @pytest.mark.invariant(36)
 def test_the_none_baseline_holds_nothing_of_the_skill(tmp_path):
     model = in_turn(say())

@@ -36,7 +36,10 @@ def compare(pairs: Sequence[Pair], plan: Plan) -> Delta | None:
     unloaded = never_loaded(plan.selection.suites, pairs)
     cases, low_signal, high_variance = [], [], []
     for pair in pairs:
-        always_held = [] if pair.exclusion_reason else _always_held(pair)
+        always_held = []
+        # Against an earlier version, every healthy check holds on both sides.
+        if plan.settings.baseline_kind == "none" and not pair.exclusion_reason:
+            always_held = _always_held(pair)
         unsteady = list(_unsteady(pair))
         for evaluator, check_id in always_held:
             low_signal.append(LowSignal(**pair.names, evaluator=evaluator, check_id=check_id))
