@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.bundle import WITHHELD_DIRECTORIES
+from skill_lens_core.loading.names import SUITE_BESIDE_A_SKILL
 from skill_lens_core.loading.skills import SKILL_FILE
 
 _NOT_SEARCHED = WITHHELD_DIRECTORIES | {"site-packages", "bower_components", ".tox", ".nox"}
@@ -14,18 +16,28 @@ _NOT_SEARCHED = WITHHELD_DIRECTORIES | {"site-packages", "bower_components", ".t
 _LEVELS_BEHIND_A_LINK = 2
 
 
+class SearchResult(NamedTuple):
+    skill_files: list[Path]
+    """Every `SKILL.md`, mirrors included."""
+    eval_directories: list[Path]
+    """Each directory with `evals/` or a suite's file in it, whether or not it is a skill."""
+
+
 def find_skill_files(path: Path) -> list[Path]:
     """Each skill's `SKILL.md`, once, however many links lead to it."""
-    return list(group_mirrors(search(path)))
+    return list(group_mirrors(search(path).skill_files))
 
 
-def search(path: Path) -> list[Path]:
-    """Every `SKILL.md` under `path`, mirrors included; or `path` itself if it is a file."""
+def search(path: Path) -> SearchResult:
+    """Walk the directories under `path`. A `path` that is a file is taken for a `SKILL.md`."""
+    if not os.path.exists(path):
+        raise UserError(Problem("no such file or directory", path))
+    found = SearchResult(skill_files=[], eval_directories=[])
     if os.path.isdir(path):
-        return list(_walk(path, inf))
-    if os.path.exists(path):
-        return [path]
-    raise UserError(Problem("no such file or directory", path))
+        _walk(path, inf, found)
+    else:
+        found.skill_files.append(path)
+    return found
 
 
 def group_mirrors(files: Iterable[Path]) -> dict[Path, list[Path]]:
@@ -73,13 +85,20 @@ def _original(real: str, mirrors: list[Path]) -> Path:
     return Path(real) if os.path.basename(real) == SKILL_FILE else mirrors[0]
 
 
-def _walk(directory: Path, levels_left: float) -> Iterator[Path]:
-    for entry in list_directory(directory):
+def _walk(directory: Path, levels_left: float, found: SearchResult) -> None:
+    entries = list_directory(directory)
+    if any(_may_hold_evals(entry.name) for entry in entries):
+        found.eval_directories.append(directory)
+    for entry in entries:
         if entry.name == SKILL_FILE and not os.path.isdir(entry):
-            yield directory / entry.name
+            found.skill_files.append(directory / entry.name)
         elif levels_left > 0 and entry.name.lower() not in _NOT_SEARCHED and _may_enter(entry):
             limit = _LEVELS_BEHIND_A_LINK if entry.is_symlink() else inf
-            yield from _walk(directory / entry.name, min(levels_left - 1, limit))
+            _walk(directory / entry.name, min(levels_left - 1, limit), found)
+
+
+def _may_hold_evals(name: str) -> bool:
+    return name.lower() == "evals" or SUITE_BESIDE_A_SKILL.fullmatch(name) is not None
 
 
 def _may_enter(entry: os.DirEntry[str]) -> bool:

@@ -14,6 +14,7 @@ from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.inputs import repository_root
 from skill_lens_core.loading.names import SUITE_IN_EVALS
 from skill_lens_core.loading.neighbours import with_guards, with_neighbours
+from skill_lens_core.loading.orphans import orphaned_evals
 from skill_lens_core.loading.skills import SKILL_FILE, directory_name, read_skill
 from skill_lens_core.models.case import EvalCase, WorkspaceSpec
 from skill_lens_core.models.skill import Skill, Suite
@@ -55,9 +56,10 @@ def load_suites(
     for path in loaded.roots:
         with loaded.problems.collect():
             found = search(path)
-            skill_files += found
+            skill_files += found.skill_files
             if evals is None:
-                for directory, members in plugin_directories(path, found):
+                loaded.problems.extend(orphaned_evals(found))
+                for directory, members in plugin_directories(path, found.skill_files):
                     plugins[os.path.realpath(directory)] = (directory, members)
     suites: dict[str, Suite] = {}
     for file, directories in group_mirrors(skill_files).items():
