@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from skill_lens_core.conclusion.conclude import conclude, notices_of
 from skill_lens_core.environment.scratch import clear_leftovers
-from skill_lens_core.errors import Problems
+from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.execution.execute import Listeners, execute
 from skill_lens_core.execution.executor import Executor, IdleExecutor
 from skill_lens_core.execution.local import LocalExecutor
 from skill_lens_core.execution.redaction import masked_errors, masked_notices
 from skill_lens_core.execution.results import Results
 from skill_lens_core.experiments.studies import study_for
+from skill_lens_core.git.tracking import tracks_any
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
@@ -25,9 +26,14 @@ from skill_lens_core.planning.planner import plan
 from skill_lens_core.shards.merge import known_results, require_the_same_agents
 from skill_lens_core.shards.reading import ShardReport, has_work_left
 from skill_lens_core.shards.split import slice_of
+from skill_lens_core.store.database import FILE_NAME
 from skill_lens_core.store.store import Store
 
 OnInterrupt = Callable[[RunReport], object]
+_TRACKED_STORE = (
+    "git tracks this store, so it was not used, as a commit could put false passes in it; "
+    "remove it with `git rm -r --cached`, and keep it in the CI cache"
+)
 
 
 async def run(
@@ -75,7 +81,7 @@ async def _three_steps(
     clear_leftovers()
     await executor.start(cleanup)
     require_the_same_agents(executor.agent_keys, shards)
-    store = _open_store(planned, cleanup)
+    store = await _open_store(planned, executor.notices, cleanup)
 
     def report_so_far(results: Results) -> None:
         partial = _stored(conclude(planned, results), store)
@@ -113,8 +119,14 @@ async def _refuse_mistakes(planned: Plan, executor: Executor, listeners: Listene
     problems.raise_any()
 
 
-def _open_store(planned: Plan, cleanup: AsyncExitStack) -> Store | None:
+async def _open_store(
+    planned: Plan, notices: list[Problem], cleanup: AsyncExitStack
+) -> Store | None:
     if (directory := planned.settings.store_directory) is None:
+        return None
+    # The pattern takes in SQLite's journal files, which can hold results too.
+    if await tracks_any(directory, f"{FILE_NAME}*"):
+        notices.append(Problem(_TRACKED_STORE, directory, topic="store"))
         return None
     return cleanup.enter_context(Store(directory, planned.participants.secrets))
 
