@@ -11,9 +11,10 @@ from pathlib import Path
 from statistics import fmean
 
 from skill_lens_core import RunResult, run_evals
-from skills import case, skill
+from skills import case, contains, skill
 
 MIXED = [0.98] * 14 + [0.8] * 4 + [0.5] * 2
+FIVE_CHECKS = [0.95, 0.95, 0.95, 0.95, 0.1]
 FLAKY = [0.8] * 10
 RARELY = (0, 0.05)
 
@@ -35,6 +36,8 @@ class Scenario:
     """Every planned baseline run passed."""
     share: float = 1.0
     """Of the trials; less for a slow scenario."""
+    checks: int = 1
+    """For each case. The rates are then of the checks, which hold independently."""
 
 
 def unchanged(name, rates, fails=RARELY, **options):
@@ -71,6 +74,15 @@ SCENARIOS = [
     falls("Mixed, one breaks, 30% of baseline runs error", MIXED, [0.02], 0.85, errors=0.3),
     unchanged("Mixed, unchanged, a baseline that passed by luck", MIXED, lucky=True),
     falls("50 skills of 5 cases, one case breaks", MIXED[::4], [0.02], 0.9, skills=50, share=0.2),
+    unchanged("20 cases of 5 checks, unchanged", FIVE_CHECKS * 20, checks=5, most_runs=75),
+    falls(
+        "20 cases of 5 checks, one 0.95 check falls to 0.05",
+        FIVE_CHECKS * 20,
+        [0.05],
+        0.85,
+        checks=5,
+        most_runs=90,
+    ),
 ]
 
 
@@ -90,14 +102,18 @@ class Agent:
             return RunResult(error="overloaded")
         rates = scenario.before if is_baseline or item.skill_name != "skill-0" else scenario.after
         by_luck = scenario.lucky and is_baseline and item.repeat_index == 0
-        return RunResult(output="ok" if by_luck or draw() < rates[int(case.name)] else "no")
+        own = rates[int(case.name) * scenario.checks :][: scenario.checks]
+        held = [f"ok{n}" for n, rate in enumerate(own) if by_luck or draw() < rate]
+        return RunResult(output=" ".join(held) or "no")
 
 
 def measure(scenario, seeds):
     """For each trial: whether the gate failed, whether a drop was confirmed, and the runs made."""
     with tempfile.TemporaryDirectory() as root:
         for number in range(scenario.skills):
-            cases = [case(str(index)) for index in range(len(scenario.before))]
+            checks = [contains(f"ok{n}") for n in range(scenario.checks)]
+            names = range(len(scenario.before) // scenario.checks)
+            cases = [case(str(name), assertions=checks) for name in names]
             skill(Path(root), *cases, name=f"skill-{number}")
         options = {"baseline": "none", "min_delta": scenario.min_delta, "min_pass_rate": 0}
         reports = (run_evals(root, runner=Agent(scenario, s), store="", **options) for s in seeds)

@@ -10,12 +10,12 @@ from skill_lens_core.stats.intervals import (
     rate_bounds,
     unpaired_bounds,
 )
-from skill_lens_core.stats.posterior import CaseCounts
+from skill_lens_core.stats.posterior import PassCounts
 from skill_lens_core.stats.trial import SequentialTrial, fewest_pairs
 
 SIZES = pytest.mark.parametrize("cases", [3, 10, 50])
 RATES = [0.01, 0.05, 0.2, 0.35, 0.5, 0.8, 0.9, 0.98]
-LOST = CaseCounts(ahead_passed=1, behind_failed=1)
+LOST = PassCounts(ahead_passed=1, behind_failed=1)
 
 
 @cache
@@ -85,14 +85,27 @@ def replayed(planned, alpha, pairs, results):
     return trial
 
 
-@pytest.mark.parametrize("planned", [[[LOST]], [[LOST, LOST]], [[LOST], [LOST]]])
+@pytest.mark.parametrize("planned", [[[[LOST]]], [[[LOST], [LOST]]], [[[LOST]], [[LOST]]]])
 def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_runs(planned):
     """Every path is walked, for the worst unchanged agent: each pair is a fair coin."""
 
     def alarm(results):
         if (trial := replayed(planned, 0.2, 9, results)) is None:
-            return sum(alarm([*results, (won, not won)]) for won in (True, False)) / 2
-        assert all(c.changed_cases(c.drop) for c in trial.paired_tests if c.drop.confirmed)
+            return sum(alarm([*results, [(won, not won)]]) for won in (True, False)) / 2
+        assert all(c.changes(c.drop) for c in trial.paired_tests if c.drop.confirmed)
+        return any(c.drop.confirmed or c.gain.confirmed for c in trial.paired_tests)
+
+    assert 0.05 < alarm([]) <= 0.2
+
+
+@pytest.mark.parametrize("second", [LOST, PassCounts(2, 0, 1, 1)])
+def test_choosing_among_checks_gives_no_more_false_alarms(second):
+    """Every path is walked, for a case of two checks that are each a fair coin."""
+    pairs = [[(a, not a), (b, not b)] for a in (True, False) for b in (True, False)]
+
+    def alarm(results):
+        if (trial := replayed([[[LOST, second]]], 0.2, 6, results)) is None:
+            return sum(alarm([*results, pair]) for pair in pairs) / len(pairs)
         return any(c.drop.confirmed or c.gain.confirmed for c in trial.paired_tests)
 
     assert 0.05 < alarm([]) <= 0.2
@@ -101,16 +114,16 @@ def test_the_exact_chance_of_a_false_alarm_is_under_alpha_on_misleading_planned_
 @pytest.mark.parametrize("alpha", [0.2, 0.05, 0.001])
 @pytest.mark.parametrize("cases", [1, 5, 200])
 def test_the_smallest_design_allowed_confirms_a_plain_break(alpha, cases):
-    pairs, steady = fewest_pairs(1, alpha), CaseCounts(ahead_passed=1, behind_passed=1)
-    trial = SequentialTrial([[LOST, *[steady] * (cases - 1)]], alpha, pairs, 0)
+    pairs, steady = fewest_pairs(1, alpha), PassCounts(ahead_passed=1, behind_passed=1)
+    trial = SequentialTrial([[[LOST], *[[steady]] * (cases - 1)]], alpha, pairs, 0)
     while batch := trial.next_batch():
         for draw in batch:
-            trial.record(draw, (True, draw.case != 0))
+            trial.record(draw, [(True, draw.case != 0)])
     (paired_test,) = trial.paired_tests
-    assert (paired_test.changed_cases(paired_test.drop), paired_test.delta()) == ([0], -1 / cases)
+    assert (paired_test.changes(paired_test.drop), paired_test.delta()) == ([(0, 0)], -1 / cases)
 
 
 def test_huge_counts_do_not_overflow():
-    planned = [[CaseCounts(5000, 0, 0, 5000), *[CaseCounts(5000, 0, 5000, 0)] * 2000]]
+    planned = [[[PassCounts(5000, 0, 0, 5000)], *[[PassCounts(5000, 0, 5000, 0)]] * 2000]]
     batch = SequentialTrial(planned, 0.05, 100, 0).next_batch()
     assert {draw.case for draw in batch} == {0}

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from skill_lens_core.comparison.measures import CheckKey, checks_by_key, measures_of
 from skill_lens_core.comparison.pairs import Pair, pair_up, pooled
 from skill_lens_core.models.comparison import against_the_baseline
-from skill_lens_core.models.report import CaseRecord
+from skill_lens_core.models.report import CaseRecord, CheckRecord
 from skill_lens_core.models.results import CANDIDATE, Check, Outcome
 from skill_lens_core.text import shorten
 
@@ -25,6 +28,27 @@ def case_record(*pairs: Pair) -> CaseRecord:
         baseline_passed=control.passed,
         baseline_runs=len(old),
         checks=_failed_more_often(old, new) if gained else _failed_more_often(new, old),
+    )
+
+
+def check_record(key: CheckKey, *pairs: Pair) -> CaseRecord:
+    """Sum up a case in which one check changed, which its verdict may hide."""
+    record = case_record(*pairs)
+    treatment, control = pooled(pairs)
+    held = sum(measures_of(run, [key])[-1] for run in treatment.scored)
+    baseline_held = sum(measures_of(run, [key])[-1] for run in control.scored)
+    verdict_gap = record.passed * record.baseline_runs - record.baseline_passed * record.runs
+    check_gap = held * record.baseline_runs - baseline_held * record.runs
+    # Where the verdict shows as much, it is the plainer thing to report.
+    if verdict_gap * check_gap > 0 and abs(verdict_gap) >= abs(check_gap):
+        return record
+    new, old = treatment.scored, control.scored
+    name = _check_name(checks_by_key(new[0])[key])
+    changed = _failed_more_often(old, new) if check_gap > 0 else _failed_more_often(new, old)
+    return replace(
+        record,
+        checks=list(dict.fromkeys([name, *changed])),
+        changed_check=CheckRecord(name=name, held=held, baseline_held=baseline_held),
     )
 
 

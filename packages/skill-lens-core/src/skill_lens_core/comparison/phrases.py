@@ -43,11 +43,14 @@ def describe_change(skill: SkillVerdict, runners: list[str], baseline_kind: str)
 
 def before_and_after(case: CaseRecord, baseline_kind: str) -> str:
     """How often the case passed in each arm, as in `passed 5 of 5 before and 0 of 5 now`."""
-    baseline = f"{case.baseline_passed} of {case.baseline_runs}"
-    candidate = f"{case.passed} of {case.runs}"
-    if baseline_kind == "none":
-        return f"passed {baseline} without the skill and {candidate} with it{on_checks(case)}"
-    return f"passed {baseline} before and {candidate} now{on_checks(case)}"
+    without, with_it = (
+        ("without the skill", "with it") if baseline_kind == "none" else ("before", "now")
+    )
+    if check := case.changed_check:
+        baseline = f"{check.baseline_held} of {case.baseline_runs} runs {without}"
+        return f"met `{check.name}` in {baseline} and {check.held} of {case.runs} {with_it}"
+    baseline = f"{case.baseline_passed} of {case.baseline_runs} {without}"
+    return f"passed {baseline} and {case.passed} of {case.runs} {with_it}{on_checks(case)}"
 
 
 def on_checks(case: CaseRecord) -> str:

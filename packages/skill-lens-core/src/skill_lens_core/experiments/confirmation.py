@@ -7,21 +7,31 @@ from math import ceil, fsum
 
 from msgspec import structs
 
-from skill_lens_core.comparison.cases import case_record
+from skill_lens_core.comparison.cases import case_record, check_record
 from skill_lens_core.comparison.delta import delta_interval
+from skill_lens_core.comparison.measures import CheckKey, measures_of, shared_checks
 from skill_lens_core.comparison.pairs import Pair, pair_up, pass_rates
 from skill_lens_core.errors import Problem
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.comparison import Side
-from skill_lens_core.models.report import Confirmation, Obstacle, RunReport, SkillVerdict, Verdict
+from skill_lens_core.models.report import (
+    CaseRecord,
+    Confirmation,
+    Obstacle,
+    RunReport,
+    SkillVerdict,
+    Verdict,
+)
 from skill_lens_core.models.results import CANDIDATE, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.experiment import Experiment
 from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.stats.e_process import EProcess
 from skill_lens_core.stats.paired_test import PairedTest
-from skill_lens_core.stats.posterior import CaseCounts
+from skill_lens_core.stats.posterior import PassCounts
 from skill_lens_core.stats.trial import Draw, SequentialTrial, fewest_pairs, pairs_to_settle
+from skill_lens_core.stats.units import VERDICT
 
 _LEAST_DEFAULT_BUDGET = 120
 
@@ -86,10 +96,14 @@ class _ConfirmationRuns:
         self._settings, self._budget = plan.settings, budget
         self._min_delta = plan.settings.min_delta or 0.0
         self._first_items = {item.id: item for item in plan.items if not item.id.repeat_index}
-        # Both are indexed by test, then by case.
+        # All three are indexed by test, then by case.
         self._planned = _by_test(pair_up(planned_outcomes, plan.comparisons))
         self._fresh = [[pair.emptied() for pair in pairs] for pairs in self._planned]
-        counts = [[_case_counts(pair) for pair in pairs] for pairs in self._planned]
+        self._checks = [[self._tested_checks(pair) for pair in pairs] for pairs in self._planned]
+        counts = [
+            list(map(_planned_counts, pairs, checks))
+            for pairs, checks in zip(self._planned, self._checks, strict=True)
+        ]
         self._trial = SequentialTrial(counts, plan.settings.alpha, budget // 2, self._min_delta)
         self._extra_runs_of = Counter[ItemId]()
         self._batch: list[tuple[Draw, WorkItem, WorkItem]] = []
@@ -135,6 +149,10 @@ class _ConfirmationRuns:
             total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in self._outcomes)),
         )
 
+    def _tested_checks(self, pair: Pair) -> list[CheckKey]:
+        """Any other `min_delta` is an amount of the pass rate, which only whole cases move."""
+        return shared_checks(pair) if self._min_delta == 0 else []
+
     def _batch_items(self) -> list[WorkItem]:
         return [item for _, *items in self._batch for item in items]
 
@@ -158,24 +176,32 @@ class _ConfirmationRuns:
         if "errored" in (treatment.status, control.status):
             self._trial.record(draw, None)
         else:
-            self._trial.record(draw, (control.status == "passed", treatment.status == "passed"))
+            checks = self._checks[draw.test_index][draw.case]
+            results = zip(measures_of(control, checks), measures_of(treatment, checks), strict=True)
+            self._trial.record(draw, list(results))
+
+    def _changed_cases(self, index: int, e_process: EProcess) -> list[CaseRecord]:
+        records = []
+        for case, measure in self._trial.paired_tests[index].changes(e_process):
+            pairs = self._planned[index][case], self._fresh[index][case]
+            if measure == VERDICT:
+                records.append(case_record(*pairs))
+            else:
+                records.append(check_record(self._checks[index][case][measure - 1], *pairs))
+        return records
 
     def _verdict(self, index: int, interrupted: bool) -> SkillVerdict:
         test = self._trial.paired_tests[index]
-        planned_outcomes, fresh = self._planned[index], self._fresh[index]
-        comparable = [pair for pair in planned_outcomes if not pair.exclusion_reason]
+        pairs = self._planned[index]
+        comparable = [pair for pair in pairs if not pair.exclusion_reason]
         return SkillVerdict(
-            skill_name=planned_outcomes[0].skill_name,
-            runner=planned_outcomes[0].runner,
+            skill_name=pairs[0].skill_name,
+            runner=pairs[0].runner,
             verdict=_overall(test.drop.confirmed, test.gain.confirmed),
             cases=len(comparable),
             delta=test.delta(),
-            regressed_cases=[
-                case_record(planned_outcomes[n], fresh[n]) for n in test.changed_cases(test.drop)
-            ],
-            improved_cases=[
-                case_record(planned_outcomes[n], fresh[n]) for n in test.changed_cases(test.gain)
-            ],
+            regressed_cases=self._changed_cases(index, test.drop),
+            improved_cases=self._changed_cases(index, test.gain),
             missed_drop=max(0.0, -delta_interval(comparable).low),
             unsettled=self._obstacle(test, interrupted),
         )
@@ -189,7 +215,7 @@ class _ConfirmationRuns:
             return "interrupt"
         if self._not_run:
             return "spend_ceiling"
-        if asked not in test.worth_testing(test.erroring_cases):
+        if asked not in test.worth_testing(test.erroring_units):
             return "errors"
         return "max_extra_runs" if asked.posterior.probability > 0.5 else ""
 
@@ -225,9 +251,17 @@ def _by_test(pairs: Sequence[Pair]) -> list[list[Pair]]:
     return [own for own in grouped.values() if any(not pair.exclusion_reason for pair in own)]
 
 
-def _case_counts(pair: Pair) -> CaseCounts:
-    old, new = pair.control, pair.treatment
-    return CaseCounts(old.passed, old.failed, new.passed, new.failed)
+def _planned_counts(pair: Pair, checks: Sequence[CheckKey]) -> list[PassCounts]:
+    """How often each side passed each of the case's measures."""
+    old = [measures_of(run, checks) for run in pair.control.scored]
+    new = [measures_of(run, checks) for run in pair.treatment.scored]
+    counts = []
+    for measure in range(1 + len(checks)):
+        old_passed = sum(run[measure] for run in old)
+        new_passed = sum(run[measure] for run in new)
+        old_failed, new_failed = len(old) - old_passed, len(new) - new_passed
+        counts.append(PassCounts(old_passed, old_failed, new_passed, new_failed))
+    return counts
 
 
 def _overall(regressed: bool, improved: bool) -> Verdict:

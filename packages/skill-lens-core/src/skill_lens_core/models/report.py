@@ -88,6 +88,14 @@ class CaseDelta(CaseOnRunner, frozen=True, kw_only=True):
     high_variance: bool = False
 
 
+class CheckRecord(Struct, frozen=True, kw_only=True):
+    """In how many of a case's runs one check held."""
+
+    name: str
+    held: int
+    baseline_held: int
+
+
 class CaseRecord(CaseOnRunner, frozen=True, kw_only=True):
     """Every scored run of one case, planned and confirming."""
 
@@ -97,6 +105,8 @@ class CaseRecord(CaseOnRunner, frozen=True, kw_only=True):
     baseline_runs: int = 0
     checks: list[str] = []
     """The checks that the worse arm failed more often, the widest gap first."""
+    changed_check: CheckRecord | None = None
+    """Set if a change shows in this check more than in whether the case passed."""
 
 
 class LowSignal(CaseOnRunner, frozen=True, kw_only=True):

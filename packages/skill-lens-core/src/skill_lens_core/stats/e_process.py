@@ -1,9 +1,9 @@
-"""An e-process, or test by betting, that one arm does better than the other on some case.
+"""An e-process, or test by betting, that one arm does better than the other on some unit.
 
 Wealth starts at 1. Each fresh pair multiplies it by `1 + bet` if only the `ahead` arm passed, and
 by `1 - bet` if only the `behind` arm did. The bet uses nothing of that pair. If `ahead` is better
-on no case, wealth cannot grow on average, so its chance of ever reaching 1 / alpha is at most
-alpha (Ville's inequality), however the cases are chosen.
+on no unit, wealth cannot grow on average, so its chance of ever reaching 1 / alpha is at most
+alpha (Ville's inequality), however the units are chosen.
 """
 
 from collections.abc import Collection
@@ -35,51 +35,50 @@ class EProcess:
         # The factor by which wealth has yet to grow.
         self._growth_needed = 1 / alpha
 
-    def observe(
-        self, case: int, ahead_passed: bool, behind_passed: bool, pairs_left: float | None
+    def settle_bet(
+        self, unit: int, ahead_passed: bool, behind_passed: bool, pairs_left: float | None
     ) -> None:
-        """Settle the bet on one pair of runs, and only then show the pair to the posterior.
+        """Settle the bet on one pair of runs, which the posterior must not have seen yet.
 
         `pairs_left` counts this pair, and is None if it was drawn for another e-process.
         """
         if ahead_passed != behind_passed and not self.confirmed:
-            prediction = self.posterior.predict(self.posterior.counts[case])
+            prediction = self.posterior.predict(self.posterior.counts[unit])
             bet = self._bet(prediction, pairs_left)
             if ahead_passed:
                 self.confirmed = bet >= self._growth_needed - 1
                 self._growth_needed /= 1 + bet
             else:
                 self._growth_needed /= 1 - bet
-        self.posterior.observe(case, ahead_passed, behind_passed)
 
     def can_confirm_within(self, pairs: int) -> bool:
         return wins_needed(self._growth_needed) <= pairs
 
-    def choose_cases(self, excluded: Collection[int]) -> list[int]:
-        """The cases of the next batch: those on which wealth is expected to grow fastest.
+    def choose_units(self, excluded: Collection[int]) -> list[int]:
+        """The units of the next batch: those on which wealth is expected to grow fastest.
 
-        A case that stands out is drawn several times.
+        A unit that stands out is drawn several times.
         """
         predictions = self.posterior.predictions()
         growth = {
-            case: _expected_log_growth(prediction)
-            for case, prediction in enumerate(predictions)
-            if case not in excluded
+            unit: _expected_log_growth(prediction)
+            for unit, prediction in enumerate(predictions)
+            if unit not in excluded
         }
         threshold = max(growth.values()) * _MIN_SHARE_OF_BEST_GROWTH
-        promising = [case for case in growth if growth[case] >= threshold]
+        promising = [unit for unit in growth if growth[unit] >= threshold]
         size = self._batch_size(len(promising), len(predictions))
         most_repeats = max(size - len(promising), 0) + 1
-        # The nth draw of one case has 1/n of the priority of its first.
+        # The nth draw of one unit has 1/n of the priority of its first.
         draws = []
-        for case in promising:
+        for unit in promising:
             for repeat in range(1, most_repeats + 1):
-                draws.append((growth[case] / repeat, case))
-        return [case for _, case in nlargest(size, draws, key=lambda draw: draw[0])]
+                draws.append((growth[unit] / repeat, unit))
+        return [unit for _, unit in nlargest(size, draws, key=lambda draw: draw[0])]
 
-    def _batch_size(self, promising_cases: int, all_cases: int) -> int:
+    def _batch_size(self, promising_units: int, all_units: int) -> int:
         halfway = ceil(self.posterior.probability * wins_needed(self._growth_needed) / 2)
-        one_for_each = min(promising_cases, max(4, all_cases // 10))
+        one_for_each = min(promising_units, max(4, all_units // 10))
         return max(2, halfway, one_for_each)
 
     def _bet(self, prediction: Prediction, pairs_left: float | None) -> float:

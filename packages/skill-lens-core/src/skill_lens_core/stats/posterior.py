@@ -1,7 +1,8 @@
-"""A Bayesian mixture model of which cases one arm does worse on.
+"""A Bayesian mixture model of which units one arm does worse on.
 
 The `ahead` arm is the one that is supposed to do better, and the `behind` arm is the other.
-The posterior chooses which cases to run and how much to bet on them. If it is wrong, the test
+A unit is a case, or some of its checks: see `units.py`.
+The posterior chooses which units to run and how much to bet on them. If it is wrong, the test
 needs more runs, but stays valid.
 """
 
@@ -14,16 +15,16 @@ from typing import NamedTuple, Self
 _Distribution = tuple[tuple[float, float], ...]
 """A discrete distribution: each value, with its probability."""
 
-# The priors for a case's pass rate, in a steady suite and in a flaky one.
+# The priors for a unit's pass rate, in a steady suite and in a flaky one.
 _STEADY: _Distribution = ((0.98, 0.7), (0.8, 0.14), (0.5, 0.08), (0.2, 0.03), (0.02, 0.05))
 _FLAKY: _Distribution = ((0.98, 0.1), (0.8, 0.45), (0.65, 0.15), (0.5, 0.15), (0.25, 0.15))
-# An unchanged case keeps all of its pass rate.
+# An unchanged unit keeps all of its pass rate.
 _UNCHANGED: _Distribution = ((1.0, 1.0),)
 _EPSILON = 1e-9
 
 
-class CaseCounts(NamedTuple):
-    """How often each arm passed and failed one case."""
+class PassCounts(NamedTuple):
+    """How often each arm passed and failed one unit."""
 
     ahead_passed: int = 0
     ahead_failed: int = 0
@@ -56,10 +57,10 @@ class CaseCounts(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """The posterior predictive probabilities for one case, given that some case changed."""
+    """The posterior predictive probabilities for one unit, given that some unit changed."""
 
     changed: float
-    """That this case changed."""
+    """That this unit changed."""
     win: float
     """That only the `ahead` arm passes in its next pair."""
     loss: float
@@ -72,23 +73,23 @@ class _Scenario(NamedTuple):
     pass_rates: _Distribution
     prior: float
     change_odds: float
-    """The prior odds that any given case changed."""
+    """The prior odds that any given unit changed."""
     retained: _Distribution
-    """The fraction of its pass rate that a changed case keeps."""
+    """The fraction of its pass rate that a changed unit keeps."""
 
 
 class _Fit(NamedTuple):
-    """How well a prior explains one case's counts, and what it predicts for the next pair."""
+    """How well a prior explains one unit's counts, and what it predicts for the next pair."""
 
     log_likelihood: float
     win: float
     loss: float
 
 
-def _scenarios(cases: int) -> list[_Scenario]:
+def _scenarios(units: int) -> list[_Scenario]:
     suites = (_STEADY, 0.6), (_FLAKY, 0.4)
     changes = (
-        (0.2, 0.5 / cases, ((0.02, 0.7), (0.4, 0.3))),  # One case breaks.
+        (0.2, 0.5 / units, ((0.02, 0.7), (0.4, 0.3))),  # One unit breaks.
         (0.35, 0.2, ((0.02, 0.2), (0.4, 0.6), (0.7, 0.2))),  # A few get much worse.
         (0.45, 20.0, ((0.45, 0.3), (0.7, 0.7))),  # Nearly all get a little worse.
     )
@@ -101,41 +102,41 @@ def _scenarios(cases: int) -> list[_Scenario]:
 
 
 class ChangePosterior:
-    """The posterior belief that the `behind` arm does worse on some case, from even prior odds."""
+    """The posterior belief that the `behind` arm does worse on some unit, from even prior odds."""
 
     log_odds: float
-    """The log of the posterior odds that some case changed."""
+    """The log of the posterior odds that some unit changed."""
 
-    def __init__(self, counts: Sequence[CaseCounts]) -> None:
+    def __init__(self, counts: Sequence[PassCounts]) -> None:
         self.counts = list(counts)
         self._scenarios = _scenarios(len(counts))
-        # For each scenario, its log prior plus the log likelihood that no case changed.
+        # For each scenario, its log prior plus the log likelihood that no unit changed.
         self._log_null = [log(scenario.prior) for scenario in self._scenarios]
-        # For each scenario, the sum of `_log1p_change_odds` over the cases.
+        # For each scenario, the sum of `_log1p_change_odds` over the units.
         self._log1p_odds = [0.0] * len(self._scenarios)
-        for case_counts in counts:
-            self._accumulate(case_counts, sign=1)
+        for unit_counts in counts:
+            self._accumulate(unit_counts, sign=1)
         self._update_weights()
 
     @property
     def probability(self) -> float:
-        """The posterior probability that some case changed."""
+        """The posterior probability that some unit changed."""
         return exp(self.log_odds - _log_sum_exp((0.0, self.log_odds)))
 
-    def observe(self, case: int, ahead_passed: bool, behind_passed: bool) -> None:
-        """Update the posterior with one more pair of runs."""
-        self._accumulate(self.counts[case], sign=-1)
-        self.counts[case] = self.counts[case].with_pair(ahead_passed, behind_passed)
-        self._accumulate(self.counts[case], sign=1)
+    def update(self, unit: int, counts: PassCounts) -> None:
+        """Replace one unit's counts."""
+        self._accumulate(self.counts[unit], sign=-1)
+        self.counts[unit] = counts
+        self._accumulate(self.counts[unit], sign=1)
         self._update_weights()
 
     def predictions(self) -> list[Prediction]:
-        """A prediction for each case. Cases with equal counts share one, which saves time."""
+        """A prediction for each unit. Cases with equal counts share one, which saves time."""
         by_counts = {counts: self.predict(counts) for counts in set(self.counts)}
         return [by_counts[counts] for counts in self.counts]
 
-    def predict(self, counts: CaseCounts) -> Prediction:
-        """The prediction for a case with these counts, averaged over the scenarios."""
+    def predict(self, counts: PassCounts) -> Prediction:
+        """The prediction for a unit with these counts, averaged over the scenarios."""
         changed = win = loss = 0.0
         scenarios = zip(self._scenarios, self._weights, self._log1p_odds, strict=True)
         for scenario, weight, log1p_odds in scenarios:
@@ -149,19 +150,19 @@ class ChangePosterior:
             loss += weight * _interpolate(if_unchanged.loss, if_changed.loss, conditional)
         return Prediction(changed, win, loss)
 
-    def _accumulate(self, counts: CaseCounts, sign: int) -> None:
-        """Add one case to each scenario's sums or, with a sign of -1, take it out."""
+    def _accumulate(self, counts: PassCounts, sign: int) -> None:
+        """Add one unit to each scenario's sums or, with a sign of -1, take it out."""
         for index, scenario in enumerate(self._scenarios):
             if_unchanged = _fit(counts, scenario.pass_rates, _UNCHANGED)
             self._log_null[index] += sign * if_unchanged.log_likelihood
             self._log1p_odds[index] += sign * _log1p_change_odds(counts, scenario)
 
     def _update_weights(self) -> None:
-        """Work out `log_odds`, and each scenario's posterior weight given that a case changed."""
+        """Work out `log_odds`, and each scenario's posterior weight given that a unit changed."""
         log_weights = []
         scenarios = zip(self._scenarios, self._log_null, self._log1p_odds, strict=True)
         for scenario, log_null, log1p_odds in scenarios:
-            # expm1 leaves out the event that the scenario changes no case at all.
+            # expm1 leaves out the event that the scenario changes no unit at all.
             log_posterior_odds = _log_expm1(log1p_odds)
             log_prior_odds = _log_expm1(len(self.counts) * log1p(scenario.change_odds))
             log_weights.append(log_null + log_posterior_odds - log_prior_odds)
@@ -171,8 +172,8 @@ class ChangePosterior:
 
 
 @lru_cache(maxsize=1 << 14)
-def _log1p_change_odds(counts: CaseCounts, scenario: _Scenario) -> float:
-    """The log of 1 + the posterior odds that this case changed, under the scenario."""
+def _log1p_change_odds(counts: PassCounts, scenario: _Scenario) -> float:
+    """The log of 1 + the posterior odds that this unit changed, under the scenario."""
     if_unchanged = _fit(counts, scenario.pass_rates, _UNCHANGED)
     if_changed = _fit(counts, scenario.pass_rates, scenario.retained)
     log_odds = log(scenario.change_odds) + if_changed.log_likelihood - if_unchanged.log_likelihood
@@ -180,7 +181,7 @@ def _log1p_change_odds(counts: CaseCounts, scenario: _Scenario) -> float:
 
 
 @lru_cache(maxsize=1 << 14)
-def _fit(counts: CaseCounts, pass_rates: _Distribution, retained: _Distribution) -> _Fit:
+def _fit(counts: PassCounts, pass_rates: _Distribution, retained: _Distribution) -> _Fit:
     """Marginalise over the pass rates that the two arms could have."""
     log_joint = {}
     for ahead_rate, rate_prior in pass_rates:
@@ -197,7 +198,7 @@ def _fit(counts: CaseCounts, pass_rates: _Distribution, retained: _Distribution)
     return _Fit(log_marginal, sum(wins), sum(losses))
 
 
-def _log_likelihood(counts: CaseCounts, ahead_rate: float, behind_rate: float) -> float:
+def _log_likelihood(counts: PassCounts, ahead_rate: float, behind_rate: float) -> float:
     """The Bernoulli log likelihood of the counts, at these two pass rates."""
     probabilities = ahead_rate, 1 - ahead_rate, behind_rate, 1 - behind_rate
     return sum(count * log(p) for count, p in zip(counts, probabilities, strict=True))

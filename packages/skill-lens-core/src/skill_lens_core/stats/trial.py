@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from skill_lens_core.stats.e_process import EProcess, wins_needed
 from skill_lens_core.stats.paired_test import PairedTest
-from skill_lens_core.stats.posterior import CaseCounts, ChangePosterior
+from skill_lens_core.stats.posterior import ChangePosterior, PassCounts
+from skill_lens_core.stats.units import PairResults, Unit, units_of
 
 # In sharing out alpha: the weight of the direction that the gate does not ask about,
 _OTHER_DIRECTION_WEIGHT = 0.1
@@ -19,11 +20,16 @@ _MIN_PAIRS_PER_ACTIVE_TEST = 10
 _SAMPLE_SIZE_FACTOR = 13
 
 
+PlannedCounts = Sequence[Sequence[PassCounts]]
+"""For each case of one paired test, the counts of each of its measures."""
+
+
 class Draw(NamedTuple):
-    """One pair to run: a case of a paired test, and the e-process that asked for it."""
+    """One pair to run: a case of a paired test, with the unit and e-process that asked for it."""
 
     test_index: int
     case: int
+    unit: int
     e_process: EProcess
 
 
@@ -31,23 +37,24 @@ class SequentialTrial:
     """Chooses the pairs to run, and keeps the chance of any false alarm under alpha.
 
     Alpha is split among the e-processes by a weighted Bonferroni correction. `planned` has the
-    counts of each case of each paired test, with the baseline as `ahead`. They steer the sampling
-    and set the weights, but are no evidence: the bound holds whatever they are.
+    counts of each paired test, with the baseline as `ahead`. They steer the sampling and set the
+    weights, but are no evidence: the bound holds whatever they are.
     """
 
     def __init__(
-        self, planned: Sequence[Sequence[CaseCounts]], alpha: float, pairs: int, min_delta: float
+        self, planned: Sequence[PlannedCounts], alpha: float, pairs: int, min_delta: float
     ) -> None:
         self.pairs_left = pairs
         self._active_tests = 1
+        all_units = [_units_in(test_counts) for test_counts in planned]
         drops, gains = [], []
-        for test_counts in planned:
-            drops.append(ChangePosterior(test_counts))
-            gains.append(ChangePosterior([counts.swapped() for counts in test_counts]))
+        for units in all_units:
+            drops.append(ChangePosterior([unit.planned for unit in units]))
+            gains.append(ChangePosterior([unit.planned.swapped() for unit in units]))
         alphas = _split_alpha(alpha, drops, gains, gain_required=min_delta > 0)
         self.paired_tests = [
-            PairedTest(EProcess(drop, alphas[drop]), EProcess(gain, alphas[gain]), min_delta)
-            for drop, gain in zip(drops, gains, strict=True)
+            PairedTest(units, EProcess(drop, alphas[drop]), EProcess(gain, alphas[gain]), min_delta)
+            for units, drop, gain in zip(all_units, drops, gains, strict=True)
         ]
 
     def next_batch(self) -> list[Draw]:
@@ -56,30 +63,38 @@ class SequentialTrial:
         self._active_tests = len(active)
         draws = []
         for index, e_process in active:
-            for case in e_process.choose_cases(self.paired_tests[index].erroring_cases):
-                draws.append(Draw(index, case, e_process))
+            test = self.paired_tests[index]
+            for unit in e_process.choose_units(test.erroring_units):
+                draws.append(Draw(index, test.units[unit].case, unit, e_process))
         return draws[: self.pairs_left]
 
-    def record(self, draw: Draw, pair: tuple[bool, bool] | None) -> None:
-        """Take whether the baseline and the candidate passed, or None if either errored.
+    def record(self, draw: Draw, results: PairResults | None) -> None:
+        """Take the results of a pair, or None if either of its runs errored.
 
         Record a batch in its own order: the order of finishing could depend on the results.
         """
         pairs_for_each_test = max(self.pairs_left / self._active_tests, 1)
         test = self.paired_tests[draw.test_index]
-        test.record(draw.case, pair, draw.e_process, pairs_for_each_test)
+        test.record(draw.unit, results, draw.e_process, pairs_for_each_test)
         self.pairs_left -= 1
 
     def _active_e_processes(self) -> list[tuple[int, EProcess]]:
         """At most one e-process of each test, with that test's index, the likeliest first."""
         active = []
         for index, test in enumerate(self.paired_tests):
-            for e_process in test.worth_testing(test.erroring_cases):
+            for e_process in test.worth_testing(test.erroring_units):
                 if e_process.can_confirm_within(self.pairs_left):
                     active.append((index, e_process))
                     break
         active.sort(key=lambda entry: -entry[1].posterior.log_odds)
         return active[: ceil(self.pairs_left / _MIN_PAIRS_PER_ACTIVE_TEST)]
+
+
+def _units_in(planned: PlannedCounts) -> list[Unit]:
+    units = []
+    for case, counts in enumerate(planned):
+        units += units_of(case, counts)
+    return units
 
 
 def _split_alpha(

@@ -1,0 +1,48 @@
+"""A drop in one check is confirmed, whatever the case's other checks do."""
+
+import json
+
+import pytest
+
+from skill_lens_core import RunResult, render_report, run_evals, stored_report
+from skills import Plain, case, commit, contains, skill, write
+
+CHECKS = [contains(letter) for letter in "ABCDE"]
+
+
+def pull_request(tmp_path, before, after, **options):
+    """The agent says the skill's last line, in which each letter meets one check."""
+    path = skill(tmp_path, case("a", assertions=CHECKS), files={"SKILL.md": before})
+    commit(tmp_path)
+    write(path, {"SKILL.md": after})
+    agent = Plain(lambda skill, *_: RunResult(output=skill.instructions))
+    gate = {"baseline_ref": "HEAD", "min_delta": 0, "min_pass_rate": 0}
+    return run_evals(path, runner=agent, **gate | options)
+
+
+@pytest.mark.parametrize("after", ["BCD", "none", "BCDE"])
+def test_a_case_that_already_failed_a_check_can_regress(tmp_path, after):
+    report = pull_request(tmp_path, "ABCD", after)
+    (record,) = report.confirmation.skills[0].regressed_cases
+    runs = record.runs
+    assert (report.gate.exit_code, record.passed, record.baseline_passed) == (1, 0, 0)
+    said = f"'a' met `contains[0]` in {runs} of {runs} runs before and 0 of {runs} now"
+    assert said in report.headline
+    assert said in render_report(stored_report(), "console")
+    written = json.loads(render_report(report, "json"))["confirmation"]["skills"][0]
+    expected = {"name": "contains[0]", "held": 0, "baseline_held": runs}
+    assert written["regressed_cases"][0]["changed_check"] == expected
+
+
+def test_a_check_that_fails_on_both_sides_costs_no_runs(tmp_path):
+    report = pull_request(tmp_path, "ABCD", "DCBA")
+    assert (report.gate.passed, report.confirmation.outcomes) == (True, [])
+
+
+def test_a_case_that_broke_is_still_reported_whole(tmp_path):
+    (record,) = pull_request(tmp_path, "ABCDE", "AB").confirmation.skills[0].regressed_cases
+    assert (record.changed_check, len(record.checks)) == (None, 3)
+
+
+def test_a_tolerance_is_of_the_pass_rate(tmp_path):
+    assert pull_request(tmp_path, "ABCD", "none", min_delta=-0.1).gate.passed
