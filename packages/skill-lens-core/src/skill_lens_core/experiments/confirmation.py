@@ -80,6 +80,10 @@ class ConfirmationExperiment(Experiment):
         assert self._runs is not None
         self._runs.record(outcomes)
 
+    def result(self) -> Confirmation | None:
+        """What it found, for a later experiment. None if it did not apply."""
+        return self._runs.result(interrupted=False) if self._runs else None
+
     def add_findings(self, report: RunReport) -> RunReport:
         if self._runs is None:
             return report
