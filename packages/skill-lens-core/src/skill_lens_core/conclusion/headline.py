@@ -10,7 +10,9 @@ from skill_lens_core.models.report import NEW_SKILL, Confirmation, Delta, RunRep
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.reporters.figures import percent, point_range, points
-from skill_lens_core.text import count
+from skill_lens_core.text import count, shorten
+
+_CAUSE_CHARACTERS = 120
 
 
 def headline(plan: Plan, report: RunReport) -> str:
@@ -21,9 +23,30 @@ def headline(plan: Plan, report: RunReport) -> str:
     if plan.slice and not plan.settings.dry_run:
         passed = f"{summary.passed:,} of {count(summary.total, 'run')} passed"
         return f"shard {plan.settings.shard} alone: {passed}"
+    if outage := _outage(plan, report):
+        return outage
     if report.routing:
         return _routing_headline(report, report.routing)
     return _results_headline(report)
+
+
+def _outage(plan: Plan, report: RunReport) -> str:
+    """Blames the provider if the gate failed, and nothing but its errors speaks against a skill."""
+    errored = [outcome for outcome in report.all_outcomes if outcome.status == "errored"]
+    if report.gate.passed or not errored or not all(run.error_is_transient for run in errored):
+        return ""
+    if report.confirmation and report.confirmation.verdict == "regressed":
+        return ""
+    is_unsettled = any(skill.unsettled == "errors" for skill in report.skill_verdicts)
+    has_no_pairs = report.delta is not None and not report.delta.comparable_cases
+    if not (report.summary.errored or is_unsettled or has_no_pairs):
+        return ""
+    floors = plan.settings.min_pass_rate > 0 or plan.settings.per_skill_min
+    if report.summary.failed and (floors or not plan.settings.gates_a_change):
+        return ""
+    runs = f"{len(errored):,} of {count(len(report.all_outcomes), 'run')}"
+    cause = shorten(" ".join(str(errored[0].error).split()), _CAUSE_CHARACTERS)
+    return f"no verdict: the provider kept failing, in {runs} ({cause})"
 
 
 def _routing_headline(report: RunReport, routing: Routing) -> str:

@@ -1,7 +1,7 @@
 """Run a batch of work items concurrently."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -12,8 +12,12 @@ from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.planning.plan import WorkItem
 
 OnOutcome = Callable[[Outcome], object]
+_Step = Callable[[int], Awaitable[object]]
 # After so many cases in a row were slow even alone, the rest are taken to be slow too.
 _MOST_SLOW_ALONE = 3
+# After an outage, so many items are tried one by one before the provider is taken to be down.
+_MOST_PROBES = 3
+_OUTAGE_PAUSE_IN_BACKOFFS = 10
 
 
 class Batch:
@@ -32,6 +36,7 @@ class Batch:
         self._item_runner, self._on_outcome, self._shelf = item_runner, on_outcome, shelf
         self._cache_uses: dict[int, CacheUse] = {}
         self._maybe_queued: list[int] = []
+        self._met_an_outage: list[int] = []
 
     @property
     def finished(self) -> list[Outcome]:
@@ -44,30 +49,54 @@ class Batch:
 
     async def run(self) -> None:
         """Run what has no outcome, then again whatever turned out to need it."""
-        await self._run_all([index for index, done in enumerate(self.outcomes) if done is None])
+        unfinished = [index for index, done in enumerate(self.outcomes) if done is None]
+        await self._for_each(unfinished, self._first_try)
         is_stale = self._item_runner.cache.is_stale
-        await self._run_all([index for index, use in self._cache_uses.items() if is_stale(use)])
+        stale = [index for index, use in self._cache_uses.items() if is_stale(use)]
+        await self._for_each(stale, self._first_try)
+        await self._run_again_after_an_outage()
         await self._run_queued_alone()
 
-    async def _run_all(self, indexes: Sequence[int]) -> None:
+    async def _for_each(self, indexes: Sequence[int], step: _Step) -> None:
         pending = iter(indexes)
         most_at_once = self._item_runner.executor.pacer.tuner.ceiling
         try:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(min(len(indexes), most_at_once)):
-                    workers.create_task(self._work_through(pending))
+                    workers.create_task(self._work_through(pending, step))
         except ExceptionGroup as group:
             raise group.exceptions[0] from group.exceptions[0].__cause__
 
-    async def _work_through(self, pending: Iterator[int]) -> None:
+    async def _work_through(self, pending: Iterator[int], step: _Step) -> None:
         for index in pending:
-            outcome = self.outcomes[index] = await self._run_one(index)
-            if outcome and self._may_have_queued(self.items[index], outcome):
-                self._maybe_queued.append(index)
-            elif outcome and self._on_outcome:
-                self._on_outcome(outcome)
+            await step(index)
             # A runner that never waits must not keep an interrupt waiting.
             await asyncio.sleep(0)
+
+    async def _first_try(self, index: int) -> None:
+        """Run the item. Its outcome is announced unless it is to have a second try."""
+        outcome = self.outcomes[index] = await self._run_one(index)
+        if outcome is None:
+            return
+        if outcome.error_is_transient and self._item_runner.plan.settings.gates_a_change:
+            self._met_an_outage.append(index)
+        elif self._may_have_queued(self.items[index], outcome):
+            self._maybe_queued.append(index)
+        else:
+            self._announce(index)
+
+    async def _second_try(self, index: int, *, reuse: bool = True) -> Outcome | None:
+        """Run the item again. If that finishes, it replaces the first try and bears its cost."""
+        first, second = self.outcomes[index], await self._run_one(index, reuse=reuse)
+        if first and second:
+            discarded = second.retry_cost_usd + first.total_cost_usd
+            self.outcomes[index] = replace(second, retry_cost_usd=discarded)
+        self._announce(index)
+        return second
+
+    def _announce(self, index: int) -> None:
+        if self._on_outcome and (outcome := self.outcomes[index]):
+            self._on_outcome(outcome)
 
     async def _run_one(self, index: int, *, reuse: bool = True) -> Outcome | None:
         item_runner = self._item_runner
@@ -98,11 +127,23 @@ class Batch:
     async def _run_queued_alone(self) -> None:
         slow_alone = 0
         for index in sorted(self._maybe_queued):
-            first = self.outcomes[index]
-            if first and slow_alone < _MOST_SLOW_ALONE:
-                if again := await self._run_one(index, reuse=False):
-                    discarded = again.retry_cost_usd + first.total_cost_usd
-                    self.outcomes[index] = replace(again, retry_cost_usd=discarded)
+            if slow_alone < _MOST_SLOW_ALONE:
+                again = await self._second_try(index, reuse=False)
                 slow_alone = 0 if again and again.status == "passed" else slow_alone + 1
-            if self._on_outcome and (outcome := self.outcomes[index]):
-                self._on_outcome(outcome)
+            else:
+                self._announce(index)
+
+    async def _run_again_after_an_outage(self) -> None:
+        """Pause, and try the items that an outage errored, if the provider has come back."""
+        waiting = sorted(self._met_an_outage, reverse=True)
+        if not waiting:
+            return
+        backoff = self._item_runner.plan.settings.retry_backoff_seconds
+        await asyncio.sleep(_OUTAGE_PAUSE_IN_BACKOFFS * backoff)
+        for _ in range(min(len(waiting), _MOST_PROBES)):
+            probe = await self._second_try(waiting.pop())
+            if probe and not probe.error_is_transient:
+                await self._for_each(waiting[::-1], self._second_try)
+                return
+        for index in reversed(waiting):
+            self._announce(index)

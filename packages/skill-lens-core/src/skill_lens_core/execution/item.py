@@ -139,6 +139,9 @@ class ItemRunner:
         for score in scores:
             self.spend.unpriced = self.spend.unpriced or score.cost_note
         outcome = outcome_of(item, result, scores)
+        # The meter knows of the judge's requests too.
+        if outcome.error and (result.error_is_transient or meter.provider_is_down):
+            outcome = replace(outcome, error_is_transient=True)
         if inspection.went_unanswered:
             outcome = unless_unearned(outcome, item.case)
         outcome = replace(outcome, files=inspection.files, more_files=inspection.more_files)

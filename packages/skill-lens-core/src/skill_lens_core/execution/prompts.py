@@ -92,8 +92,10 @@ async def _run_one(runner: Plugin, skill: Skill, case: EvalCase, context: RunCon
     priced = result.cost_usd is not None and isfinite(result.cost_usd) and result.cost_usd >= 0
     cost = (result.cost_usd or 0.0) if priced else 0.0
     meter.charge_up_to(charged + cost + result.retry_cost_usd)
+    may_pass = result.error_is_transient or meter.provider_is_down
     return replace(
         result,
+        error_is_transient=may_pass and result.error is not None,
         cost_usd=cost,
         latency_ms=(now() - started) * 1000 if result.latency_ms is None else result.latency_ms,
         usage_note=result.usage_note or _unreported(result.tokens is None, "token usage"),

@@ -99,10 +99,12 @@ class ModelClient:
         """
         await self._wait_for_the_first_request()
         meter = current_meter()
+        meter.provider_is_down = False
         try:
             async with self._cache_gate.turn(request.shared_prefix, meter):
                 return await self._with_retries(request, meter)
         except ProviderError as error:
+            meter.provider_is_down = error.retryable
             is_a_false_start = error.status in (None, 404) or error.may_be_the_key
             if is_a_false_start and not self._ever_answered:
                 self._false_starts.append(str(error))

@@ -17,6 +17,8 @@ class Meter:
         self.charged = 0.0
         self.agent_has_answered = False
         """Set if the store holds answers from this item's agent, so that its key has worked."""
+        self.provider_is_down = False
+        """Set if the item's last request outlasted its retries, with an error that may pass."""
         self._pacer = pacer
         self._reports_requests = False
         self._keeps_slot = False

@@ -101,6 +101,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
 
     output: str = ""
     error: str | None = None
+    error_is_transient: bool = False
+    """The error is one that may pass, such as a provider's outage."""
     tool_calls: list[ToolCall] = []
     skill_triggered: bool | None = None
     tokens: int | None = None
@@ -209,6 +211,7 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     reasoning: str = ""
     """What the model wrote in tags such as `<think>`. It is no part of `output`."""
     error: str | None = None
+    error_is_transient: bool = False
     tool_calls: list[ToolCall] = []
     remarks: dict[int, str] = {}
     """What the agent said before a tool call, by the call's index."""

@@ -97,6 +97,11 @@ class GateSettings(UserModel):
     def baseline_kind(self) -> str:
         return "previous" if self.baseline_ref else self.baseline
 
+    @property
+    def gates_a_change(self) -> bool:
+        """Whether the run asks that a change made nothing worse, as on a pull request."""
+        return bool(self.baseline_ref) and self.min_delta is not None and self.min_delta <= 0
+
 
 class OutputSettings(UserModel):
     """What is kept of a run, and for how long."""
