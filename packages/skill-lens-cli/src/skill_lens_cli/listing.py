@@ -105,6 +105,8 @@ def _checks(case: EvalCase) -> dict[str, Any]:
     for key, section in sections.items():
         if section:
             listed[key] = section.model_dump(exclude_defaults=True)
+    if case.threshold < 1:
+        listed["threshold"] = case.threshold
     return listed
 
 

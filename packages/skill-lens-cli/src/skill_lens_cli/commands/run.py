@@ -71,6 +71,9 @@ def run(
         _Text,
         _flag("--min-delta RATE", "0 fails a confirmed drop; more asks for a confirmed gain."),
     ] = None,
+    delta_metric: Annotated[
+        _Text, _flag("--delta-metric NAME", "What --min-delta is asked of: pass_rate or score.")
+    ] = None,
     alpha: Annotated[
         _Text, _flag("--alpha RATE", "The most often that --min-delta may raise a false alarm.")
     ] = None,

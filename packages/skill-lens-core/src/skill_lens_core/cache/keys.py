@@ -121,6 +121,8 @@ class StoreKeys:
         """The digest of the case with its checks, which a result's key leaves out."""
         if (key := (id(case), "asked")) not in self._known:
             checks = [_check(check) for check in case.checks]
+            if case.threshold < 1:
+                checks.append(["threshold", case.threshold])
             guards = [guard.spec for guard in case.guards]
             code = [*case.code.values(), *(guard.code for guard in case.guards if guard.code)]
             files = [self._file(one.file) for one in code]

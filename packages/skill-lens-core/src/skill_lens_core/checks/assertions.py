@@ -42,7 +42,8 @@ WrittenAssertion = Annotated[Assertion, PlainValidator(read_assertion)]
 
 def assertion_check(assertion: Assertion, index: int, description: str = "") -> CaseCheck:
     check_id = f"{assertion.kind}[{index}]"
-    return CaseCheck(check_id, assertion, "assertion", ("assertions", index), description)
+    location = ("assertions", index)
+    return CaseCheck(check_id, assertion, "assertion", location, description, assertion.weight)
 
 
 def _has_the_keys_of_its_kind(written: Any) -> bool:

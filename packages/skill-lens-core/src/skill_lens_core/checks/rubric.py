@@ -1,6 +1,6 @@
 """Checks that the judge decides."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skill_lens_core.models.checks import JudgeSpec
@@ -13,12 +13,13 @@ from skill_lens_core.models.conditions import (
 )
 
 
-def rubric_checks(written: JudgeSpec) -> Iterator[CaseCheck]:
-    """One check for each statement of the rubric."""
+def rubric_checks(written: JudgeSpec, weights: Sequence[float] = ()) -> Iterator[CaseCheck]:
+    """One check for each statement of the rubric. With no `weights`, each weighs 1."""
     location = ("judge", "artifacts") if written.artifacts else ("judge",)
     for number, statement in enumerate(written.rubric, 1):
         item = RubricItem(written.model_copy(update={"rubric": [statement]}))
-        yield CaseCheck(f"r{number}", item, "judge", location, statement)
+        weight = weights[number - 1] if weights else 1.0
+        yield CaseCheck(f"r{number}", item, "judge", location, statement, weight)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded
 from skill_lens_core.comparison.pairs import Pair, Runs, pooled
+from skill_lens_core.comparison.scores import mean_score, score_delta
 from skill_lens_core.comparison.summary import rate_interval, reliability
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import (
@@ -62,6 +63,7 @@ def compare(pairs: Sequence[Pair], plan: Plan) -> Delta | None:
         by_comparison.append(RunnerDelta(runner=comparison.name, **asdict(difference)))
     return Delta(
         baseline_kind=plan.settings.baseline_kind,
+        delta_metric=plan.settings.delta_metric,
         **asdict(difference_of(pairs, unloaded)),
         cases=cases,
         low_signal=low_signal,
@@ -88,6 +90,9 @@ def difference_of(pairs: Sequence[Pair], unloaded: Unloaded) -> Difference:
         candidate_interval=new.interval,
         baseline_interval=old.interval,
         delta_interval=delta_interval(comparable),
+        score_candidate=new.mean_score,
+        score_baseline=old.mean_score,
+        score_delta=score_delta(comparable),
         caveat=caveat,
         tokens_delta=new.mean_tokens - old.mean_tokens,
         cost_usd_delta=dollars(new.mean_cost_usd - old.mean_cost_usd),
@@ -130,6 +135,7 @@ def _stats(runs: Runs) -> ArmStats:
         pass_rate=rate,
         interval=rate_interval(passed, len(scored)),
         stddev=sqrt(rate * (1 - rate)),
+        mean_score=mean_score(scored),
         mean_tokens=_mean([run.tokens for run in scored]),
         mean_cost_usd=_mean([run.uncached_cost_usd for run in scored]),
         mean_latency_ms=_mean([run.latency_ms for run in scored]),

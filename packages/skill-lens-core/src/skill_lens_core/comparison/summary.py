@@ -6,6 +6,7 @@ from fractions import Fraction
 from math import fsum
 
 from skill_lens_core.comparison.pairs import Runs
+from skill_lens_core.comparison.scores import mean_score
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.report import Interval, Reliability, Summary
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
@@ -27,6 +28,7 @@ def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: in
         pass_rate_by_skill={name: float(rate) for name, rate in rates_by_skill(outcomes).items()},
         pass_rate_interval=rate_interval(counts[CANDIDATE, "passed"], total),
         interval_by_skill={name: Interval(*rate_bounds(*n)) for name, n in by_skill.items()},
+        mean_score=mean_score([outcome for outcome in outcomes if outcome.arm == CANDIDATE]),
         reliability=reliability(_candidate_runs_by_case(outcomes), repeat) if repeat > 1 else None,
         total_tokens=sum(outcome.tokens for outcome in outcomes),
         total_cost_usd=dollars(fsum(o.cost_usd + o.retry_cost_usd for o in outcomes)),

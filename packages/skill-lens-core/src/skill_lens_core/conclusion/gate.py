@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from skill_lens_core.comparison.pairs import Pair, pass_rates
+from skill_lens_core.comparison.pairs import Pair, pass_rates, pooled
 from skill_lens_core.comparison.phrases import (
     CUT_SHORT,
     OBSTACLES,
@@ -11,8 +11,9 @@ from skill_lens_core.comparison.phrases import (
     failed_control_sentences,
     skill_title,
 )
+from skill_lens_core.comparison.scores import mean_score, score_delta, score_delta_after_a_drop
 from skill_lens_core.comparison.summary import rates_by_skill
-from skill_lens_core.models.report import EVERY_SKILL, Confirmation, Gate, RunReport
+from skill_lens_core.models.report import EVERY_SKILL, Confirmation, Gate, RunReport, SkillVerdict
 from skill_lens_core.models.results import CANDIDATE
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.text import count
@@ -191,19 +192,40 @@ def _verdicts(
     names = [comparison.name for comparison in plan.comparisons]
     skills = [skill for skill in confirmation.skills if skill.runner == name]
     for skill in skills:
-        if skill.verdict == "regressed" and (least >= 0 or skill.delta < least):
+        if skill.verdict == "regressed" and (
+            least >= 0 or _delta_of(skill, plan, confirmation, pairs) < least
+        ):
             yield describe_change(skill, names, plan.settings.baseline_kind)
         elif skill.unsettled == "errors" and least <= 0 and plan.settings.fail_on_error:
             yield f"{skill_title(skill, names)} may have regressed, but {OBSTACLES['errors']}"
     verdicts = {skill.verdict for skill in skills}
     if least <= 0 or "regressed" in verdicts:
         return
-    now, before = pass_rates(pairs)
-    observed = f"{name} has a delta of {float(now - before):+.4g}"
+    if plan.settings.delta_metric == "score":
+        change = score_delta(pairs) or 0.0
+        before = mean_score(pooled(pairs)[1].scored) or 0.0
+        observed = f"{name} has a score delta of {change:+.4g}"
+        baseline = f"scores {_percent(before)}"
+        is_out_of_reach = before + least > 1
+    else:
+        new_rate, old_rate = pass_rates(pairs)
+        change = float(new_rate - old_rate)
+        observed = f"{name} has a delta of {change:+.4g}"
+        baseline = f"passes {_percent(old_rate)}"
+        is_out_of_reach = _under(1 - old_rate, least)
     if "improved" not in verdicts:
         advice = f"about {confirmation.runs_to_settle:,} runs would settle it, so raise --repeat"
-        if _under(1 - before, least):
-            advice = f"the baseline already passes {_percent(before)}, so add harder cases"
+        if is_out_of_reach:
+            advice = f"the baseline already {baseline}, so add harder cases"
         yield f"{observed}, and no gain is confirmed for min_delta {least:g}; {advice}"
-    elif _under(now - before, least):
+    elif change < least:
         yield f"{observed}, under min_delta {least:g}"
+
+
+def _delta_of(
+    skill: SkillVerdict, plan: Plan, confirmation: Confirmation, pairs: Sequence[Pair]
+) -> float:
+    """The change in a skill that regressed, which a negative `min_delta` may tolerate."""
+    if plan.settings.delta_metric == "score":
+        return score_delta_after_a_drop(skill, pairs, confirmation.outcomes)
+    return skill.delta

@@ -9,7 +9,7 @@ from skill_lens_core.comparison.phrases import (
 from skill_lens_core.models.report import NEW_SKILL, Confirmation, Delta, RunReport
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.planning.plan import Plan
-from skill_lens_core.reporters.figures import percent, point_range, points
+from skill_lens_core.reporters.figures import percent, point_range, points, score_change
 from skill_lens_core.text import count, shorten
 
 _CAUSE_CHARACTERS = 120
@@ -124,7 +124,13 @@ def _failing_new_skill(report: RunReport) -> str:
 
 
 def _observed_change(delta: Delta) -> str:
-    return points(delta.pass_rate_delta) + point_range(delta.delta_interval)
+    return points(delta.pass_rate_delta) + point_range(delta.delta_interval) + _score_clause(delta)
+
+
+def _score_clause(delta: Delta) -> str:
+    if delta.score_delta and score_change(delta):
+        return f", mean score {points(delta.score_delta)}"
+    return ""
 
 
 def _confirmed_change(report: RunReport, confirmation: Confirmation, delta: Delta) -> str:
@@ -136,7 +142,10 @@ def _confirmed_change(report: RunReport, confirmation: Confirmation, delta: Delt
     if len(others) > 1:
         sentence += f" and {count(len(others) - 1, 'other')}"
     if report.gate.passed and confirmation.verdict == "regressed":
-        sentence += f"; at {points(first.delta)} in all, it still meets min_delta"
+        if delta.delta_metric == "score":
+            sentence += "; its mean score still meets min_delta"
+        else:
+            sentence += f"; at {points(first.delta)} in all, it still meets min_delta"
     return sentence
 
 

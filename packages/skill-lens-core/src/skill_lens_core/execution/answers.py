@@ -57,8 +57,15 @@ def _is_work(call: ToolCall, case: EvalCase) -> bool:
 
 
 def unless_unearned(outcome: Outcome, case: EvalCase) -> Outcome:
-    """Error the pass of a run that went unanswered, unless a check asked for an empty reply."""
-    can_ask = any(check.condition.can_ask_for_no_reply() for check in case.checks)
-    if outcome.status != "passed" or (can_ask and _is_blank(outcome.output)):
+    """Take the credit from a run that went unanswered, unless a check asked for an empty reply.
+
+    If it missed a check it fails, whatever the threshold. If it missed none, it errors.
+    """
+    if outcome.score is None:
         return outcome
-    return replace(outcome, status="errored", error=NO_ANSWER)
+    if outcome.score < 1:
+        return replace(outcome, status="failed", score=0.0)
+    can_ask = any(check.condition.can_ask_for_no_reply() for check in case.checks)
+    if can_ask and _is_blank(outcome.output):
+        return outcome
+    return replace(outcome, status="errored", score=None, error=NO_ANSWER)

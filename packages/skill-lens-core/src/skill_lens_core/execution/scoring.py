@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec.structs import asdict
 
 from skill_lens_core.errors import UserError, describe
+from skill_lens_core.execution.credit import credit_for
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.spend import CeilingReached
 from skill_lens_core.models.case import EvalCase
@@ -51,14 +52,17 @@ async def grade(
 def outcome_of(item: WorkItem, result: RunResult, scores: Sequence[EvalScore] = ()) -> Outcome:
     error = result.error if result.error is not None else _scoring_error(scores)
     status: Status = "errored"
+    score = None
     if error is None:
-        held = all(score.passed for score in scores) and not result.stop_note
-        status = "passed" if held else "failed"
+        score, passed = credit_for(item.case, result, scores)
+        status = "passed" if passed else "failed"
     outcome = Outcome(
         **asdict(item.id),
         file=str(item.case.file or ""),
         line=item.case.line,
         status=status,
+        score=score,
+        threshold=item.case.threshold,
         scores=list(scores),
         output=result.output,
         reasoning=result.reasoning,

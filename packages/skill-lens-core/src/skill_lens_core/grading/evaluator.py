@@ -37,14 +37,16 @@ class CheckEvaluator:
         graded, weights = [], []
         for check in checks:
             run = RunInEnvironment(case, result, self._environment, self._code)
-            weight = check.weight
+            weight, measured = check.weight, True
             try:
                 verdict = await _verdict_of(check, run)
             except NotMeasured as why:
                 verdict, weight = Verdict(False, f"not measured: {why}"), 0.0
+                measured = False
             except CannotGrade as why:
                 return EvalScore.error(self.name, str(why))
-            graded.append(Check(check.id, verdict.passed, verdict.evidence, check.description))
+            passed, evidence = verdict
+            graded.append(Check(check.id, passed, evidence, check.description, measured=measured))
             weights.append(weight)
         return weighted_score(self.name, graded, weights)
 

@@ -25,6 +25,7 @@ _FLAGS = {
             *("model", "base_url", "judge", "judge_model", "min_pass_rate", "min_delta"),
             *("baseline", "baseline_ref", "repeat", "concurrency", "product_sandbox"),
             *("max_age", "changed_since", "alpha", "max_extra_runs", "shard", "cluster"),
+            "delta_metric",
         )
     },
 }

@@ -137,6 +137,8 @@ class CaseChecks(UserModel):
     """How a run of a case is graded. A stored run is graded again, so none of it is in the key."""
 
     checks: tuple[InstanceOf[CaseCheck], ...] = ()
+    threshold: float = 1.0
+    """The least score that passes. At 1, every check must hold."""
     code: dict[CodeReference, Code] = Field(default_factory=dict)
     """The file behind each script or function that a check names."""
     extra_scores: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from skill_lens_core.models.fields import (
     NonBlank,
     SafePath,
     UserModel,
+    Weight,
 )
 
 
@@ -33,6 +34,7 @@ class Assertion(UserModel, Condition):
     kind: str
     file: SafePath | None = None
     file_glob: Globs | None = None
+    weight: Weight = 1.0
 
     @property
     def reads_file(self) -> bool:
@@ -53,7 +55,7 @@ class Assertion(UserModel, Condition):
         return self.model_dump(exclude_defaults=True)
 
     def identity(self) -> object:
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude={"weight"})
 
 
 class FileAssertion(Assertion):

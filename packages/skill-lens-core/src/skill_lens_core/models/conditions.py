@@ -35,7 +35,7 @@ class NotRecorded(CannotGrade):
 
 
 class NotMeasured(Exception):
-    """A figure is unknown. The check fails, but does not lower the score."""
+    """A figure is unknown. The check fails its case, but does not lower its evaluator's score."""
 
 
 class CodeReference(NamedTuple):
@@ -170,7 +170,7 @@ class CaseCheck:
     """The keys in its case at which a mistake in it is reported."""
     description: str = ""
     weight: float = 1.0
-    """Its share of the score. A case passes only if every check holds, whatever the weights."""
+    """How much it counts in the score, beside the case's other checks."""
     without_skill: WithoutSkill = WithoutSkill.UNSTATED
 
     @property

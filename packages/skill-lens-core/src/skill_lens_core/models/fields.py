@@ -18,6 +18,7 @@ from pydantic import (
 from skill_lens_core.matching.paths import safe_path
 
 PLACEHOLDER = "TODO(skill-lens)"
+MAX_WEIGHT = 1_000_000
 
 
 class UserModel(BaseModel):
@@ -75,6 +76,8 @@ def _not_blank(text: str) -> str:
 Flag = Annotated[bool, Strict(), BeforeValidator(_typed)]
 Count = Annotated[int, Strict(), Field(ge=0), BeforeValidator(_typed)]
 Amount = Annotated[float, Strict(), Field(ge=0), BeforeValidator(_typed)]
+Weight = Annotated[float, Strict(), Field(gt=0, le=MAX_WEIGHT), BeforeValidator(_typed)]
+Threshold = Annotated[float, Strict(), Field(gt=0, le=1), BeforeValidator(_typed)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(plain_json)]
 NonBlank = Annotated[str, AfterValidator(_not_blank)]
 SafePath = Annotated[str, AfterValidator(safe_path)]

@@ -43,6 +43,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     pass_rate_interval: Interval | None = None
     pass_rate_by_skill: dict[str, float] = {}
     interval_by_skill: dict[str, Interval] = {}
+    mean_score: float | None = None
     reliability: Reliability | None = None
     total_tokens: int = 0
     total_cost_usd: float = 0.0
@@ -64,6 +65,7 @@ class ArmStats(Struct, frozen=True, kw_only=True):
     pass_rate: float
     interval: Interval | None = None
     stddev: float
+    mean_score: float | None = None
     mean_tokens: float
     mean_cost_usd: float
     mean_latency_ms: float
@@ -125,7 +127,7 @@ class HighVariance(CaseOnRunner, frozen=True, kw_only=True):
 
 
 class Difference(Struct, frozen=True, kw_only=True):
-    """Candidate minus baseline, per run. All zero when `comparable_cases` is."""
+    """Candidate minus baseline, per run. All zero or None when `comparable_cases` is 0."""
 
     comparable_cases: int = 0
     pass_rate_candidate: float = 0.0
@@ -134,6 +136,9 @@ class Difference(Struct, frozen=True, kw_only=True):
     candidate_interval: Interval | None = None
     baseline_interval: Interval | None = None
     delta_interval: Interval | None = None
+    score_candidate: float | None = None
+    score_baseline: float | None = None
+    score_delta: float | None = None
     caveat: str = ""
     """Why the delta would mislead. Reports for people show this in its place."""
     tokens_delta: float = 0.0
@@ -151,6 +156,8 @@ class Delta(Difference, frozen=True, kw_only=True):
     """The difference over the whole run, with its details by case and by runner."""
 
     baseline_kind: str
+    delta_metric: str = "pass_rate"
+    """The figure that `min_delta` is asked of."""
     cases: list[CaseDelta] = []
     low_signal: list[LowSignal] = []
     high_variance: list[HighVariance] = []

@@ -148,6 +148,8 @@ class Check(Struct, frozen=True):
     skill: str = ""
     layer: str = ""
     """For a shipped check, who ships it, and whether it is `deterministic` or `semantic`."""
+    measured: bool = True
+    """False if it failed because its figure is unknown."""
 
 
 class EvalScore(Struct, frozen=True, kw_only=True):
@@ -203,6 +205,9 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     """A finished work item. `error` is set exactly when the status is `errored`."""
 
     status: Status
+    score: float | None = None
+    """From 0 to 1. None if it errored, or was graded by a version that gave no score."""
+    threshold: float = 1.0
     file: str = ""
     line: int | None = None
     """Where the case is written."""

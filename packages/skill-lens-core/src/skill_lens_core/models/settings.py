@@ -89,6 +89,7 @@ class GateSettings(UserModel):
     baseline_ref: str = ""
     repeat: Size = 1
     min_delta: Annotated[float, Strict(), Field(ge=-1, le=1)] | None = None
+    delta_metric: Literal["pass_rate", "score"] = "pass_rate"
     alpha: Annotated[float, Strict(), Field(gt=0, le=0.5)] = 0.05
     max_extra_runs: Count | None = None
     """Unset, it is twice the planned runs, and at least 120."""

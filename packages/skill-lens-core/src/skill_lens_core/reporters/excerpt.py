@@ -13,6 +13,7 @@ from skill_lens_core.models.results import (
     ToolCall,
 )
 from skill_lens_core.plugin.report_options import ReportOptions
+from skill_lens_core.reporters.figures import percent
 from skill_lens_core.text import count, shorten
 
 OUTPUT_CHARS = 500
@@ -23,15 +24,20 @@ HOOK_STREAM_CHARS = 200
 
 
 def excerpt(outcome: Outcome, options: ReportOptions) -> str:
-    """Why a candidate's run did not pass, with the main cause first. Empty for any other run.
+    """Why a candidate's run did not pass, with the main cause first, or what its pass missed.
 
-    Each reporter escapes the text for its own medium.
+    It is empty for any other run. Each reporter escapes the text for its own medium.
     """
-    if outcome.status == "passed" or outcome.arm != CANDIDATE:
+    if outcome.arm != CANDIDATE:
         return ""
+    causes = list(_causes(outcome))
+    denials = [_labelled("denied", denial(denied)) for denied in outcome.denials]
+    if outcome.status == "passed":
+        return "\n".join([*causes, *_score(outcome), *denials]) if causes else ""
     lines = [
-        *_causes(outcome),
-        *(_labelled("denied", denial(denied)) for denied in outcome.denials),
+        *causes,
+        *_score(outcome),
+        *denials,
         *_output(outcome, options),
         *_tool_calls(outcome.tool_calls),
         *_failed_hooks(outcome.hooks, options),
@@ -53,6 +59,15 @@ def _causes(outcome: Outcome) -> Iterator[str]:
             yield from _failed_checks(score, outcome.error or "")
     if outcome.stop_note:
         yield _labelled("stopped", outcome.stop_note)
+
+
+def _score(outcome: Outcome) -> Iterator[str]:
+    if outcome.score is None or outcome.threshold == 1:
+        return
+    line = f"score: {percent(outcome.score)}, against a threshold of {percent(outcome.threshold)}"
+    if outcome.status == "failed" and outcome.score >= outcome.threshold:
+        line += "; a limit that is passed or not measured fails at any score"
+    yield line
 
 
 def _failed_checks(score: EvalScore, error: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from math import ceil, floor
 
-from skill_lens_core.models.report import Interval
+from skill_lens_core.models.report import Difference, Interval
 from skill_lens_core.text import count
 
 
@@ -26,6 +26,21 @@ def rate(value: float, interval: Interval | None) -> str:
         return percent(value)
     low, high = _rounded_outwards(interval)
     return f"{percent(value)} ({low} to {high}%)"
+
+
+def score_beside(score: float | None, pass_rate: float) -> str:
+    """A mean score as a percentage, or nothing if it is unknown or only repeats the pass rate."""
+    return "" if score is None or score == pass_rate else percent(score)
+
+
+def score_change(change: Difference) -> str:
+    """Such as `0% → 80%, +80 points`, or nothing if it is unknown or only repeats the rates."""
+    before, now, delta = change.score_baseline, change.score_candidate, change.score_delta
+    if before is None or now is None or delta is None:
+        return ""
+    if (before, now) == (change.pass_rate_baseline, change.pass_rate_candidate):
+        return ""
+    return f"{percent(before)} → {percent(now)}, {points(delta)}"
 
 
 def point_range(interval: Interval | None) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from skill_lens_core.models.report import RunReport
+from skill_lens_core.models.report import ArmStats, RunReport
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters import routing, verdicts, wording
 from skill_lens_core.reporters.figures import rate
@@ -128,6 +128,7 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
         _Priority.COMPARED_CASE, ["Case", "Candidate", "Baseline"], _changed_case_rows(report)
     )
     yield _collapsed("Failures", list(_failures(report, options)))
+    yield _collapsed("Passed with missed checks", list(_passes_with_misses(report, options)))
     asides = {
         "Denied calls": wording.denied_in_passing_runs(report),
         "Not run": wording.not_run(report),
@@ -156,8 +157,18 @@ def _changed_case_rows(report: RunReport) -> Iterator[list[str]]:
         arms = [fraction(case.candidate), fraction(case.baseline)]
         if case.baseline and case.exclusion_reason:
             yield [f"{title(case)}; not compared: {case.exclusion_reason}", *arms]
-        elif case.baseline and case.baseline.pass_rate != case.candidate.pass_rate:
+        elif case.baseline and _differ(case.candidate, case.baseline):
             yield [title(case), *arms]
+
+
+def _differ(new: ArmStats, old: ArmStats) -> bool:
+    return (new.pass_rate, new.mean_score) != (old.pass_rate, old.mean_score)
+
+
+def _passes_with_misses(report: RunReport, options: ReportOptions) -> Iterator[_Piece]:
+    for row in case_rows(report):
+        if row.verdict == "PASS" and (missed := row.explain(options)):
+            yield _Piece(_Priority.ASIDE, f"**PASS** {inline(row.title)}\n\n{fenced(missed)}\n\n")
 
 
 def _failures(report: RunReport, options: ReportOptions) -> Iterator[_Piece]:

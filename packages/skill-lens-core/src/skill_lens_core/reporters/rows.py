@@ -7,6 +7,7 @@ from skill_lens_core.models.report import ArmStats, CaseDelta, CaseOnRunner, Run
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters.excerpt import excerpt
+from skill_lens_core.reporters.figures import score_beside
 
 VERDICTS = {"passed": "PASS", "failed": "FAIL", "errored": "ERROR"}
 
@@ -79,6 +80,8 @@ def fraction(arm: ArmStats | None) -> str:
     if arm is None:
         return "not run"
     scored = f"{arm.passed}/{arm.runs - arm.errored}"
+    if score := score_beside(arm.mean_score, arm.pass_rate):
+        scored += f" (score {score})"
     return f"{scored} (+{arm.errored} errored)" if arm.errored else scored
 
 

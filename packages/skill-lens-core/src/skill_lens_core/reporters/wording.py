@@ -14,6 +14,8 @@ from skill_lens_core.reporters.figures import (
     point_range,
     points,
     rate,
+    score_beside,
+    score_change,
     signed,
     spend_text,
 )
@@ -23,12 +25,14 @@ from skill_lens_core.text import count, shorten
 
 
 def counts(report: RunReport) -> str:
-    """The candidate's passes, failures and errors, with its pass rate."""
+    """The candidate's passes, failures and errors, with its pass rate and mean score."""
     summary = report.summary
-    return (
+    line = (
         f"{summary.passed} passed, {summary.failed} failed, {summary.errored} errored"
         f" — pass rate {rate(summary.pass_rate, summary.pass_rate_interval)}"
     )
+    score = score_beside(summary.mean_score, summary.pass_rate)
+    return f"{line}, mean score {score}" if score else line
 
 
 def totals(report: RunReport) -> Iterator[str]:
@@ -119,11 +123,13 @@ def difference(change: Difference, outcomes: list[Outcome]) -> str:
     cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
     if any(outcome.cache_savings_usd for outcome in outcomes):
         cost += " before caching"
+    if score := score_change(change):
+        score = f" mean score {score};"
     return (
         f"pass rate {rate(change.pass_rate_baseline, change.baseline_interval)}"
         f" → {rate(change.pass_rate_candidate, change.candidate_interval)},"
         f" {points(change.pass_rate_delta)}{point_range(change.delta_interval)}"
-        f" over {count(change.comparable_cases, 'case')};"
+        f" over {count(change.comparable_cases, 'case')};{score}"
         f" per run {tokens if _all_tokens_counted(outcomes) else 'tokens unknown'},"
         f" {cost if _all_priced(outcomes) else 'cost unknown'},"
         f" {signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))}"

@@ -1,8 +1,9 @@
 """A case as a YAML eval file spells it."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from skill_lens_core.checks.assertions import WrittenAssertion, assertion_check
 from skill_lens_core.checks.budget import budget_checks
@@ -11,12 +12,43 @@ from skill_lens_core.checks.trajectory import trajectory_checks
 from skill_lens_core.models.case import Mode, Session, WorkspaceSpec
 from skill_lens_core.models.checks import Budget, JudgeSpec, Trajectory
 from skill_lens_core.models.conditions import CaseCheck
-from skill_lens_core.models.fields import NonBlank, UserModel
+from skill_lens_core.models.fields import NonBlank, Threshold, UserModel, Weight
 from skill_lens_core.models.mocks import MockTool
 
 CHECK_KEYS = ("assertions", "trajectory", "budget", "judge")
 
 _NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
+
+
+class WeightedStatement(UserModel):
+    """A rubric item that is written as a mapping."""
+
+    text: NonBlank
+    weight: Weight = 1.0
+
+
+_RubricEntry = Annotated[
+    Annotated[NonBlank, Tag("<text>")] | Annotated[WeightedStatement, Tag("<weighted>")],
+    Discriminator(lambda entry: "<weighted>" if isinstance(entry, dict) else "<text>"),
+]
+
+
+class WrittenJudge(JudgeSpec):
+    """The statements that a judge decides, each of which may have a weight."""
+
+    rubric: Annotated[list[_RubricEntry], Field(min_length=1)]  # type: ignore[assignment]
+
+    def checks(self) -> Iterator[CaseCheck]:
+        statements, weights = [], []
+        for entry in self.rubric:
+            if isinstance(entry, str):
+                statements.append(entry)
+                weights.append(1.0)
+            else:
+                statements.append(entry.text)
+                weights.append(entry.weight)
+        spec = JudgeSpec.model_construct(**{**vars(self), "rubric": statements})
+        return rubric_checks(spec, weights)
 
 
 class WrittenCase(UserModel):
@@ -34,7 +66,8 @@ class WrittenCase(UserModel):
     assertions: Annotated[list[WrittenAssertion], _NullIsEmpty] = Field(default_factory=list)
     trajectory: Trajectory | None = None
     budget: Budget | None = None
-    judge: JudgeSpec | None = None
+    judge: WrittenJudge | None = None
+    threshold: Threshold = 1.0
 
     def checks(self) -> tuple[CaseCheck, ...]:
         checks = [assertion_check(entry, index) for index, entry in enumerate(self.assertions)]
@@ -43,7 +76,7 @@ class WrittenCase(UserModel):
         if self.budget:
             checks += budget_checks(self.budget)
         if self.judge:
-            checks += rubric_checks(self.judge)
+            checks += self.judge.checks()
         return tuple(checks)
 
     def other_fields(self) -> dict[str, object]:

@@ -70,7 +70,8 @@ def grid_row(case: CaseRuns) -> View:
         change = float(pair.treatment.pass_rate - pair.control.pass_rate)
     cost = fmean([run.uncached_cost_usd for run in runs] or [0.0])
     latency = fmean([run.latency_ms for run in runs] or [0.0])
-    excerpts = (excerpt(run, ReportOptions()) for run in (*runs, *case.confirmation_runs))
+    passes_last = sorted([*runs, *case.confirmation_runs], key=lambda run: run.status == "passed")
+    excerpts = (excerpt(run, ReportOptions()) for run in passes_last)
     first_excerpt = next(filter(None, excerpts), "")
     return {
         "skill": pair.skill_name,

@@ -133,6 +133,9 @@ def _read_top_level_key(
             context.findings.notice("label", message, suite.file)
     elif role == "metadata" or words.TOP_LEVEL_METADATA.match(name):
         return
+    elif role == "threshold":
+        why = "at the top of a file it may be a share of cases; put it in each case"
+        context.notes.add(f"`{key}` is ignored and every check must hold, as {why}")
     elif role == "triggers":
         context.ignored_keys[key] = None
     elif role in _LISTS and isinstance(value, dict):

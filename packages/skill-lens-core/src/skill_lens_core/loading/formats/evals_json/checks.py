@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from skill_lens_core.checks.assertions import read_assertion
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
 from skill_lens_core.models.checks import Assertion
+from skill_lens_core.models.fields import MAX_WEIGHT
 from skill_lens_core.text import shorten
 
 _GLOBAL_FLAGS = re.compile(r"\A\(\?([aimsux]+)\)(.*)", re.DOTALL)
@@ -33,6 +34,11 @@ class CheckCollector:
     rubric: list[str] = field(default_factory=list)
     assertions: list[LabelledAssertion] = field(default_factory=list)
     notes: set[str] = field(default_factory=set)
+    rubric_weights: dict[str, float] = field(default_factory=dict)
+    """By statement, for those that were given one."""
+    given_weights: list[float] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """Why a threshold over these checks might not mean what its author did."""
 
     def add(self, check: Any, prefix: str = "") -> None:
         if isinstance(check, dict):
@@ -46,8 +52,12 @@ class CheckCollector:
         self.assertions += _deterministic("all", {"value": text}, label="")
 
     def _add_object(self, check: dict[str, Any], prefix: str) -> None:
-        for key in check.keys() & words.WEIGHT_KEYS:
-            self.notes.add(f"`{key}` is ignored: every check must hold")
+        for key in words.RANK_KEYS:
+            if key in check:
+                self.notes.add(f"`{key}` is ignored: it is no number to weigh a check by")
+            if check.get(key) not in (None, False):
+                self.doubts.append(f"a check with `{key}` may be one that must hold")
+        weight = self._weight_of(check)
         check = {k: v for k, v in check.items() if k not in words.CHECK_METADATA and v is not None}
         kind, prose, rest = _take_apart(check)
         meaning = words.CHECK_KINDS.get(kind, "unknown") if kind else "prose"
@@ -57,16 +67,43 @@ class CheckCollector:
         if meaning not in ("prose", "unknown") and has_operand:
             if kind.startswith("file_") and meaning != "exists" and not _path(rest):
                 raise UnsupportedCheck(f"{kind} names no file; give it a `path`")
-            self.assertions += _deterministic(meaning, rest, prose)
+            self._add_assertions(_deterministic(meaning, rest, prose), weight)
         elif not prose:
             raise UnsupportedCheck(
                 f"{shorten(as_text(check), 120)} is no known check; add a `text`"
             )
         elif meaning == "prose" and not rest:
-            self.rubric.append(prefix + prose)
+            self._add_statement(prefix + prose, weight)
         else:
             self.notes.add(f"checks of the kind {kind or ', '.join(rest)!r} go to the judge whole")
-            self.rubric.append(f"{prefix}{prose} {as_text(check)}")
+            self.doubts += [f"a check has `{key}`, which only the judge reads" for key in rest]
+            self._add_statement(f"{prefix}{prose} {as_text(check)}", weight)
+
+    def _weight_of(self, check: dict[str, Any]) -> float | None:
+        given = [check[key] for key in words.WEIGHT_KEYS if check.get(key) is not None]
+        if not given:
+            return None
+        weight = given[0]
+        if type(weight) in (int, float) and 0 < weight <= MAX_WEIGHT and weight == given[-1]:
+            self.given_weights.append(weight)
+            return float(weight)
+        self.notes.add("a weight that is not one positive number counts as 1")
+        self.doubts.append("a check's weight is no positive number")
+        return None
+
+    def _add_statement(self, statement: str, weight: float | None) -> None:
+        self.rubric.append(statement)
+        if weight is not None:
+            self.rubric_weights[statement] = weight
+
+    def _add_assertions(self, parts: list[LabelledAssertion], weight: float | None) -> None:
+        """Add the assertions that one written check became. They share its weight."""
+        if len(parts) > 1:
+            self.doubts.append("a check with several values would earn credit for some of them")
+        for assertion, label in parts:
+            if weight is not None:
+                assertion = assertion.model_copy(update={"weight": weight / len(parts)})
+            self.assertions.append(LabelledAssertion(assertion, label))
 
 
 def as_text(value: Any) -> str:

@@ -1,6 +1,6 @@
 """Read one entry of an `evals.json` or a trigger set into a case."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from skill_lens_core.loading.formats.evals_json.checks import (
     listed,
     statements_in,
 )
+from skill_lens_core.loading.formats.evals_json.thresholds import UnclearThreshold, read_threshold
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.matching.paths import safe_path
@@ -58,6 +59,9 @@ class JsonCase:
         self._inline: dict[str, str] = {}
         self._triggers: set[bool] = set()
         self._to_load: list[str] = []
+        self._thresholds: dict[str, Any] = {}
+        self._roles_by_check_key: dict[str, str] = {}
+        self._listed_checks = 0
         self._blocks: list[str] = []
         self._unreadable_checks: set[str] = set()
         shared = {} if in_trigger_set else context.shared_keys
@@ -85,6 +89,7 @@ class JsonCase:
             inputs=tuple(self._inputs),
             listed_files=tuple(self._inline),
             checks=checks,
+            threshold=self._threshold(checks),
             file=self._part.file,
             line=self._part.line,
         )
@@ -106,8 +111,35 @@ class JsonCase:
         if rubric:
             expected = "\n\n".join(self._texts.get("reference", ()))
             judge = JudgeSpec(rubric=rubric, expected=expected, include=["tools", "files"])
-            checks += rubric_checks(judge)
+            weights = [self._checks.rubric_weights.get(statement, 1.0) for statement in rubric]
+            checks += rubric_checks(judge, weights)
         return tuple(checks)
+
+    def _threshold(self, checks: tuple[CaseCheck, ...]) -> float:
+        """The entry's threshold if its meaning is plain. Otherwise it is 1, with a note."""
+        if not self._thresholds:
+            return 1.0
+        key, written = next(iter(self._thresholds.items()))
+        try:
+            if doubt := next(self._doubts_on_the_threshold(checks), None):
+                raise UnclearThreshold(doubt)
+            return read_threshold(written, [check.weight for check in checks])
+        except UnclearThreshold as why:
+            self._checks.notes.add(f"`{key}` is ignored and every check must hold, as {why}")
+            return 1.0
+
+    def _doubts_on_the_threshold(self, checks: tuple[CaseCheck, ...]) -> Iterator[str]:
+        if len(set(map(as_text, self._thresholds.values()))) > 1:
+            yield "its case has two thresholds that differ"
+        roles = list(self._roles_by_check_key.values())
+        has_one_list = roles in (["checks"], ["reference"], ["literals"])
+        has_only_that = len(checks) == self._listed_checks
+        yield from self._checks.doubts
+        if self._turns or self._triggers or not (has_one_list and has_only_that):
+            yield "it is not plain which checks it covers; list them all once under `assertions`"
+        given = self._checks.given_weights
+        if given and len(given) < len(checks) and min(given) < 1:
+            yield "some weights are shares, and some checks have no weight"
 
     def _read_or_block(self, key: str, read: Callable[..., None], *args: Any) -> None:
         try:
@@ -129,6 +161,8 @@ class JsonCase:
             self._triggers.add(value != (role == "stays_out"))
         elif role == "metadata" or value in _EMPTY:
             return
+        elif role == "threshold":
+            self._thresholds[key] = value
         elif role == "environment":
             raise UnsupportedCheck(
                 "skill-lens sets up no environment and runs no command; use `files`"
@@ -155,6 +189,8 @@ class JsonCase:
         if role == "reference" and not isinstance(value, list):
             raise UnsupportedCheck("must be text, or a list of checks")
         prefix = f"{role}: " if role in ("covers", "avoids") else prefix
+        self._roles_by_check_key[key] = role
+        self._listed_checks += len(listed(value))
         for check in listed(value):
             if role == "literals":
                 self._read_or_block(key, self._checks.add_literal, check)
@@ -196,7 +232,8 @@ class JsonCase:
     def _keys_that_matter(self) -> tuple[str, ...]:
         present = {self._roles.get(words.normal(key)) for key in self._part.data}
         # Beside a prompt, `inputs` is no slip; nor is `expected_text` one for `expected_test`.
-        harmless = {"metadata", "id", "title", "tags", "elsewhere"} | ({"prompt"} & present)
+        harmless = {"metadata", "id", "title", "tags", "elsewhere", "threshold"}
+        harmless |= {"prompt"} & present
         return tuple(key for key, role in self._roles.items() if role not in harmless)
 
     def _read_expected_skills(self, written: list[Any]) -> None:
@@ -217,7 +254,10 @@ class JsonCase:
             )
         prefix = "" if is_last and number == 1 else f"In the reply to task {number}: "
         self._checks.rubric += [prefix + statement for statement in inner._rubric()]
+        for statement, weight in inner._checks.rubric_weights.items():
+            self._checks.rubric_weights[prefix + statement] = weight
         self._checks.assertions += inner._checks.assertions
+        self._thresholds |= inner._thresholds
         self._inputs += inner._inputs
         self._inline |= inner._inline
         self._triggers |= inner._triggers

@@ -9,7 +9,13 @@ def _table(**spellings: str) -> dict[str, str]:
     return {word: role for role, words in spellings.items() for word in words.split()}
 
 
+_THRESHOLDS = (
+    "threshold pass_threshold passing_threshold score_threshold "
+    "pass_score passing_score min_score minimum_score"
+)
+
 TOP_LEVEL = _table(
+    threshold=_THRESHOLDS,
     cases="evals cases tests test_cases eval_cases evaluations scenarios",
     triggers="trigger_evals trigger_tests trigger_cases trigger_queries triggers queries",
     should_trigger="should_trigger",
@@ -44,6 +50,7 @@ CASE = _table(
     triggers="expected_activation should_trigger should_activate should_use_skill",
     stays_out="should_not_trigger",
     tags="tags category",
+    threshold=_THRESHOLDS,
     environment="fixture fixtures prepare_patch project_path setup cmd",
     elsewhere="expected_checks expected_test expected_tests",
     metadata="description desc note notes trap type case_set skill skills skill_name",
@@ -72,8 +79,18 @@ LITERAL_KEYS = ("value", "values", "phrase", "phrases", "substring", "terms")
 PATTERN_KEYS = ("pattern", "patterns")
 PATH_KEYS = ("path", "file")
 IGNORE_CASE_KEYS = ("ignore_case", "case_insensitive")
-WEIGHT_KEYS = ("weight", "severity", "critical", "priority", "points")
-CHECK_METADATA = (*WEIGHT_KEYS, "trap", "category", "note", "notes", "passed", "evidence")
+WEIGHT_KEYS = ("weight", "points")
+RANK_KEYS = ("severity", "critical", "priority")
+CHECK_METADATA = (
+    *WEIGHT_KEYS,
+    *RANK_KEYS,
+    "trap",
+    "category",
+    "note",
+    "notes",
+    "passed",
+    "evidence",
+)
 
 CHECK_KINDS = _table(
     prose="semantic qualitative structural behavioral behavioural llm_judge",

@@ -66,6 +66,7 @@ def grader_checks(graders: Sequence[WrittenGrader], plugin: str) -> Iterator[Cas
             JudgedGrader(question),
             "judge",
             description=question.rubric[0],
+            weight=grader.weight,
             without_skill=_without_skill(grader),
         )
 
