@@ -46,3 +46,18 @@ def test_a_case_that_broke_is_still_reported_whole(tmp_path):
 
 def test_a_tolerance_is_of_the_pass_rate(tmp_path):
     assert pull_request(tmp_path, "ABCD", "none", min_delta=-0.1).gate.passed
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "least", "passes"),
+    [
+        ("none", "ABCD", 0.5, True),
+        ("none", "A", 0.5, False),
+        ("ABCD", "none", -0.5, False),
+        ("ABCD", "ABC", -0.5, True),
+    ],
+)
+def test_a_change_in_the_score_is_confirmed_on_checks(tmp_path, before, after, least, passes):
+    report = pull_request(tmp_path, before, after, min_delta=least, delta_metric="score")
+    assert report.gate.passed == passes
+    assert report.confirmation.verdict != "inconclusive"

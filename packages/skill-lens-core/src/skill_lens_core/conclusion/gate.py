@@ -192,9 +192,7 @@ def _verdicts(
     names = [comparison.name for comparison in plan.comparisons]
     skills = [skill for skill in confirmation.skills if skill.runner == name]
     for skill in skills:
-        if skill.verdict == "regressed" and (
-            least >= 0 or _delta_of(skill, plan, confirmation, pairs) < least
-        ):
+        if skill.verdict == "regressed" and not _is_tolerated(skill, plan, confirmation, pairs):
             yield describe_change(skill, names, plan.settings.baseline_kind)
         elif skill.unsettled == "errors" and least <= 0 and plan.settings.fail_on_error:
             yield f"{skill_title(skill, names)} may have regressed, but {OBSTACLES['errors']}"
@@ -222,10 +220,13 @@ def _verdicts(
         yield f"{observed}, under min_delta {least:g}"
 
 
-def _delta_of(
+def _is_tolerated(
     skill: SkillVerdict, plan: Plan, confirmation: Confirmation, pairs: Sequence[Pair]
-) -> float:
-    """The change in a skill that regressed, which a negative `min_delta` may tolerate."""
+) -> bool:
+    """Whether a skill that regressed is still within a negative `min_delta`."""
+    least = plan.settings.min_delta or 0.0
+    if least >= 0:
+        return False
     if plan.settings.delta_metric == "score":
-        return score_delta_after_a_drop(skill, pairs, confirmation.outcomes)
-    return skill.delta
+        return score_delta_after_a_drop(skill, pairs, confirmation.outcomes) >= least
+    return skill.delta >= least

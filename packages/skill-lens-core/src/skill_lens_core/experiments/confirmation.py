@@ -154,8 +154,10 @@ class _ConfirmationRuns:
         )
 
     def _tested_checks(self, pair: Pair) -> list[CheckKey]:
-        """Any other `min_delta` is an amount of the pass rate, which only whole cases move."""
-        return shared_checks(pair) if self._min_delta == 0 else []
+        """The checks to bet on: none if `min_delta` is an amount of the pass rate."""
+        if self._min_delta == 0 or self._settings.delta_metric == "score":
+            return shared_checks(pair)
+        return []
 
     def _batch_items(self) -> list[WorkItem]:
         return [item for _, *items in self._batch for item in items]
