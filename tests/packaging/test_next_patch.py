@@ -13,7 +13,6 @@ import pytest
 
 from installing import PINS, ROOT, copy_of_the_repository, run
 from model_server import ModelServer, Reply, always
-from skills import case, skill, write
 
 CORE = "skill-lens-core"
 PACKAGES = sorted(path.name for path in (ROOT / "packages").iterdir())
@@ -94,12 +93,21 @@ def test_the_command_runs(installed, tmp_path):
     assert "case(s)" in command("list", "skills")
     assert "run 1" in command("store")
     assert json.loads(command("report", "--format", "json"))["outcomes"]
-    write(examples, {"tools.yaml": "tools:\n- name: lookup\n  returns: found\n"})
+    (examples / "tools.yaml").write_text("tools:\n- name: lookup\n  returns: found\n")
     assert json.loads(command("mcp-spec", "tools.yaml"))["tools"][0]["name"] == "lookup"
 
 
-def test_a_framework_runner_runs(installed, tmp_path):
-    path = skill(tmp_path, case())
+@pytest.fixture
+def path(tmp_path):
+    """A skill of one case. Core is not installed here, so the usual helpers cannot write it."""
+    (tmp_path / "demo").mkdir()
+    (tmp_path / "demo/SKILL.md").write_text("---\nname: demo\ndescription: A demo\n---\nBe brief.")
+    case = {"name": "one", "task": "say ok", "assertions": [{"kind": "contains", "value": "ok"}]}
+    (tmp_path / "demo/evals.yaml").write_text(json.dumps({"cases": [case]}))
+    return tmp_path / "demo"
+
+
+def test_a_framework_runner_runs(installed, tmp_path, path):
     with ModelServer(always(Reply("ok"))) as server:
         flags = ["--runner", "pydantic-ai", "--model", "openai:m", "--base-url", server.base_url]
         printed = run(installed.bin / "skill-lens", "run", path, *flags, cwd=tmp_path)
@@ -107,13 +115,12 @@ def test_a_framework_runner_runs(installed, tmp_path):
     assert server.requests
 
 
-def test_a_product_passes_and_fails_its_preflight(installed, tmp_path):
-    path = skill(tmp_path, case())
+def test_a_product_passes_and_fails_its_preflight(installed, tmp_path, path):
     command = [installed.bin / "skill-lens", "run", path, "--runner", "cli"]
     config = 'product_sandbox = "off"\n[runners.cli]\npass_env = []\ncommand = ["%s", "{prompt}"]\n'
-    write(tmp_path, {"skill-lens.toml": config % "echo"})
+    (tmp_path / "skill-lens.toml").write_text(config % "echo")
     assert "Gate passed" in run(*command, cwd=tmp_path)
-    write(tmp_path, {"skill-lens.toml": config % "no-such-agent"})
+    (tmp_path / "skill-lens.toml").write_text(config % "no-such-agent")
     refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert refused.returncode == 2
     assert "is not on PATH" in refused.stderr
