@@ -146,12 +146,17 @@ class _RemoteJudge:
         self.name, self._cluster = name, cluster
 
     async def judge(self, request: JudgeRequest) -> JudgeVerdict:
+        meter = current_meter()
+        before = meter.charged
         try:
-            done = await self._cluster.tasks.perform("judge", self.name, request, current_meter())
+            done = await self._cluster.tasks.perform("judge", self.name, request, meter)
         except KillsWorkers as error:
-            return JudgeVerdict(error=str(error))
+            return JudgeVerdict(error=str(error), cost_usd=dollars(meter.charged - before))
         verdict: JudgeVerdict = done.value
-        return verdict
+        lost_usd = dollars(meter.charged - before - done.charged)
+        if not lost_usd:
+            return verdict
+        return structs.replace(verdict, cost_usd=dollars((verdict.cost_usd or 0.0) + lost_usd))
 
 
 class _FixedTuner(Tuner):
