@@ -1,8 +1,12 @@
 """Reach a Dask scheduler, or start one here."""
 
+import asyncio
 import logging
 import os
-from contextlib import AsyncExitStack
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -15,7 +19,12 @@ _MOST_LOCAL_WORKERS = 8
 PATIENCE_SECONDS = 60.0
 MANAGED_PATIENCE_SECONDS = 900.0
 # Ctrl-C reaches the whole process group, and the client must be the one to stop the work.
-_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, lambda *_: None)"
+_IGNORE_INTERRUPTS = """\
+import signal, sys
+signal.signal(signal.SIGINT, lambda *_: None)
+if sys.platform != "win32":
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+"""
 
 
 async def connect(address: str, cleanup: AsyncExitStack) -> Any:
@@ -68,4 +77,26 @@ async def _local(dask: Any, cleanup: AsyncExitStack) -> Any:
         silence_logs=logging.CRITICAL,
         asynchronous=True,
     )
-    return await cleanup.enter_async_context(cluster)
+    with _interrupts_blocked():
+        starting = asyncio.create_task(cleanup.enter_async_context(cluster))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # Dask cannot close a cluster that has half started.
+            await asyncio.gather(starting, return_exceptions=True)
+            raise
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Block Ctrl-C in this thread. A worker inherits the block, and lifts it in its preload."""
+    if sys.platform == "win32":
+        yield
+        return
+    # The first process to be spawned would start the tracker, which lifts the block.
+    import_module("multiprocessing.resource_tracker").ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
