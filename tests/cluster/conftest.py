@@ -48,11 +48,11 @@ class Cluster:
         eventually(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
-    def add(self, key=None, **env):
+    def add(self, key=None, threads=1, **env):
         (home := self.root / f"worker-{len(self.workers)}").mkdir()
         key = f"sk-of-{home.name}" if key is None else key
         blind = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", self.checkouts]
-        flags = [self.address, "--no-nanny", "--nthreads=1", "--pid-file", home / "pid"]
+        flags = [self.address, "--no-nanny", f"--nthreads={threads}", "--pid-file", home / "pid"]
         env |= {"OPENAI_API_KEY": key}
         self.workers.append(Worker(self._start(blind, "worker", home, env, *flags), home, key))
         return self.workers[-1]
@@ -92,6 +92,8 @@ def cluster(tmp_path_factory):
 def empty_cluster(tmp_path):
     made = Cluster(tmp_path)
     yield made
+    for worker in made.workers:
+        worker.kill()
     made.scheduler.kill()
     made.scheduler.wait()
 

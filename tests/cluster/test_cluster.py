@@ -10,6 +10,8 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +24,9 @@ import skill_lens_core
 from model_server import Call, ModelServer, Reply, Stall, Status, Usage, always
 from processes import eventually
 from skill_lens_core import FakeRunner, load_settings, merge_shards, run_evals
-from skill_lens_core.execution.cluster import scheduler
+from skill_lens_core.execution.cluster import scheduler, tasks
 from skill_lens_core.execution.cluster.files import ContentServer, Mirror
+from skill_lens_core.metering.tuning import AUTO_START
 from skills import case, commit, contains, refusal, skill, skill_lens, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -33,6 +36,14 @@ from pathlib import Path
 
 def gentle(context):
     return Path(__file__).with_name("banned.txt").read_text() not in str(context["tool_input"])
+"""
+HOLD_A_STARTING_WORKER = """\
+import pathlib, sys, time
+
+if "--multiprocessing-fork" in sys.argv:
+    pathlib.Path("starting").touch()
+    while not pathlib.Path("interrupted").exists():
+        time.sleep(0.02)
 """
 
 
@@ -291,6 +302,36 @@ def test_the_work_shows_as_dask_tasks(cluster, checkout):
         assert plugins() <= plugins_before
 
 
+class HeldServer(ModelServer):
+    """Takes requests, and answers none until it is released."""
+
+    def __init__(self, script):
+        super().__init__(script)
+        self.released = threading.Event()
+
+    async def _decide(self, request):
+        while not self.released.is_set():
+            await asyncio.sleep(0.02)
+        return await super()._decide(request)
+
+
+@contextmanager
+def held_run(path, address, script=lambda request: Reply("ok")):
+    """Start a run that fills a worker. Yield its server, and a function that lets it finish."""
+
+    def finish():
+        server.released.set()
+        return run.result()
+
+    with HeldServer(script) as server, ThreadPoolExecutor() as pool:
+        run = pool.submit(run_evals, path, cluster=address, **on(server))
+        try:
+            eventually(lambda: len(server.requests) >= AUTO_START)
+            yield server, finish
+        finally:
+            server.released.set()
+
+
 def local_cluster(n_workers):
     """A cluster with a manager, which starts a worker again if it dies."""
     return LocalCluster(
@@ -310,23 +351,19 @@ def kill_a_busy_worker(dask):
 def test_an_adaptive_cluster_grows_from_nothing_and_survives_a_kill(checkout, monkeypatch):
     # A run would give up at once, if it took this for a fixed cluster.
     monkeypatch.setattr(scheduler, "PATIENCE_SECONDS", 0.01)
-    path, killed, killing = copying(checkout, 48), threading.Event(), threading.Lock()
+    path = copying(checkout, 48)
 
-    def script(request):
-        with killing:
-            busy = [one for one in list(dask.scheduler.workers.values()) if one.long_running]
-            if len(busy) > 1 and not killed.is_set():
-                kill_a_busy_worker(dask)
-                killed.set()
-        # The first worker must not finish the run before the others have started.
-        return replace(copyist(request), delay=0.0 if killed.is_set() else 5.0)
+    def busy_workers():
+        return sum(bool(worker.long_running) for worker in list(dask.scheduler.workers.values()))
 
-    with local_cluster(0) as dask, ModelServer(script) as server:
+    with local_cluster(0) as dask:
         dask.adapt(minimum=0, maximum=3, interval="200ms")
         assert not dask.workers
-        there = run_evals(path, cluster=dask.scheduler_address, **on(server))
-        assert killed.is_set()
-        here = run_evals(path, **on(server))
+        with held_run(path, dask.scheduler_address, copyist) as (server, finish):
+            eventually(lambda: busy_workers() > 1)
+            kill_a_busy_worker(dask)
+            there = finish()
+            here = run_evals(path, **on(server))
         eventually(lambda: not dask.scheduler.workers)
     assert "was lost" in " ".join(notice.text for notice in there.notices)
     assert here.summary.passed == 48
@@ -348,6 +385,95 @@ def test_an_item_that_keeps_killing_workers_errors_and_counts_at_its_reserve(che
     assert (outcome.error, len(server.requests)) == ("2 workers were lost while they ran it", 2)
     assert outcome.retry_cost_usd == pytest.approx(report.spend_ceiling.spent_usd)
     assert outcome.retry_cost_usd > 0
+
+
+def test_an_item_that_only_waited_on_a_lost_worker_does_not_error(empty_cluster, checkout):
+    def allow_no_failure(dask_scheduler):
+        dask_scheduler.allowed_failures = 0
+
+    path = skill(checkout, *(case(f"c{n}") for n in range(12)))
+    doomed = empty_cluster.add(threads=16)
+    empty_cluster.wait_for(doomed)
+    with (
+        Client(empty_cluster.address) as dask,
+        held_run(path, empty_cluster.address) as (_, finish),
+    ):
+        dask.run_on_scheduler(allow_no_failure)
+        eventually(lambda: sum(map(len, dask.processing().values())) == 12)
+        doomed.kill()
+        empty_cluster.add()
+        report = finish()
+    assert (report.summary.errored, report.summary.passed) == (AUTO_START, 12 - AUTO_START)
+
+
+def test_a_worker_that_joins_takes_what_waits_on_a_full_one(empty_cluster, checkout):
+    path = skill(checkout, *(case(f"c{n}") for n in range(2 * AUTO_START)))
+    empty_cluster.wait_for(empty_cluster.add(threads=16))
+    with held_run(path, empty_cluster.address) as (server, finish):
+        late = empty_cluster.add(threads=16)
+        eventually(lambda: late.key in keys_used(server))
+        assert finish().summary.passed == len(server.requests) == 2 * AUTO_START
+
+
+def test_a_run_with_no_free_slot_does_not_block_another(empty_cluster, checkout):
+    path = skill(checkout, *(case(f"c{n}") for n in range(24)))
+    empty_cluster.wait_for(empty_cluster.add())
+    with (
+        ThreadPoolExecutor() as pool,
+        ModelServer(always(Reply("ok"))) as server,
+        held_run(path, empty_cluster.address) as (_, finish),
+    ):
+        other = pool.submit(run_evals, path, cluster=empty_cluster.address, **on(server))
+        eventually(other.done)
+        assert (other.result().summary.passed, finish().summary.passed) == (24, 24)
+
+
+def test_a_judges_request_that_is_lost_with_its_worker_is_in_the_cost(empty_cluster, checkout):
+    def script(request):
+        if "You grade" in request.system and doomed.key in request.headers["authorization"]:
+            doomed.kill()
+            empty_cluster.add()
+            return Stall()
+        return copyist(request)
+
+    doomed = empty_cluster.add()
+    empty_cluster.wait_for(doomed)
+    with ModelServer(script) as server:
+        options = on(server, max_spend_usd=5.0)
+        report = run_evals(copying(checkout, 1), cluster=empty_cluster.address, **options)
+    [outcome] = report.outcomes
+    assert (outcome.status, len(server.requests)) == ("passed", 5)
+    assert outcome.total_cost_usd == pytest.approx(report.spend_ceiling.spent_usd)
+
+
+def test_a_frozen_worker_fails_its_preflight(empty_cluster, checkout, monkeypatch):
+    monkeypatch.setattr(tasks, "_PREFLIGHT_SECONDS", 0.2)
+    monkeypatch.setattr(tasks, "_CLOSING_SECONDS", 0.2)
+    frozen = empty_cluster.add()
+    empty_cluster.wait_for(frozen)
+    os.kill(int((frozen.home / "pid").read_text()), signal.SIGSTOP)
+    options = {"runner": "fake", "store": "", "cluster": empty_cluster.address}
+    assert "did not finish its preflight in 0.2 s" in refusal(skill(checkout, case()), **options)
+
+
+def test_ctrl_c_while_local_workers_start_is_quiet(checkout):
+    skill(checkout, case())
+    write(checkout, {"site/sitecustomize.py": HOLD_A_STARTING_WORKER})
+    (temporary := checkout / "tmp").mkdir()
+    command = [sys.executable, "-m", "skill_lens_cli", "run", "demo", "--runner=fake"]
+    env = {"HOME": str(checkout), "TMPDIR": str(temporary), "PYTHONPATH": str(checkout / "site")}
+    with subprocess.Popen(
+        [*command, "--cluster=local"],
+        env=env | {"PATH": os.environ["PATH"]},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as client:
+        eventually((checkout / "starting").exists)
+        os.killpg(client.pid, signal.SIGINT)
+        (checkout / "interrupted").touch()
+        errors = [line for line in client.stderr if not line.startswith("progress:")]
+    assert (client.returncode, errors, list(temporary.iterdir())) == (130, ["Interrupted.\n"], [])
 
 
 def test_a_cluster_with_no_worker_is_a_mistake(empty_cluster, checkout, monkeypatch):

@@ -1,6 +1,7 @@
 """What only the client can decide for its workers: who is fit, and what may be spent."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -35,6 +36,8 @@ class Coordinator:
         self.first: Profile | None = None
         """Every other worker must be the same agent as this one."""
         self.products: dict[str, list[ProductInfo]] = {}
+        self.starts: Counter[Hashable] = Counter()
+        """How many times a worker has begun each open job."""
         self.notices = notices
         self._setup, self._contents, self._pacer = setup, contents, pacer
         self._jobs: dict[Hashable, tuple[Meter, dict[int, _Request]]] = {}
@@ -46,7 +49,9 @@ class Coordinator:
         return self._setup, hosts.count(urlsplit(worker).hostname)
 
     def admit(self, worker: str, profile: Profile) -> None:
-        """Let a preflighted worker take work. Raises UserError if it is another agent."""
+        """Let a preflighted worker take work. Raises UserError if it is late, or another agent."""
+        if worker in self.unfit:
+            raise UserError("finished its preflight too late")
         self.first = self.first or profile
         ours, theirs = self.first.facts(), profile.facts()
         if differences := [name for name in ours if theirs.get(name) != ours[name]]:
@@ -61,6 +66,10 @@ class Coordinator:
 
     def ping(self, worker: str) -> None:
         """Show that the client still lives."""
+
+    def start(self, worker: str, job: Hashable) -> None:
+        if job in self._jobs:
+            self.starts[job] += 1
 
     def reserve(
         self, worker: str, job: Hashable, request: int, reservation: Reservation
@@ -92,6 +101,7 @@ class Coordinator:
     def close_job(self, job: Hashable) -> None:
         self._write_off(job)
         del self._jobs[job]
+        self.starts.pop(job, None)
 
     def reject(self, worker: str, reasons: Iterable[str]) -> None:
         if worker not in self.unfit:

@@ -29,8 +29,11 @@ from skill_lens_core.metering.meter import Meter
 from skill_lens_core.models.results import JudgeRequest
 from skill_lens_core.text import shorten
 
+_PREFLIGHT_SECONDS = 90.0
 _CLOSING_SECONDS = 15.0
 _RETRY_SECONDS = 1.0
+_MOST_GIVE_UPS = 4
+"""Ends a job that kills each worker before the worker can say that it has begun."""
 _ECHO_SECONDS = 0.01
 _ECHO_ACTION = "skill-lens-echo"
 
@@ -54,8 +57,9 @@ class TaskClient:
             # An adaptive cluster starts a worker only for a task.
             try:
                 await self._submit(Job(self._key("preflight", "")))
-            except KillsWorkers as error:
-                raise UserError(f"the preflight did not finish: {error}") from None
+            except KilledWorker as error:
+                cause = f"{error.allowed_failures + 1} workers were lost while they ran it"
+                raise UserError(f"the preflight did not finish: {cause}") from None
         refusals = []
         for reasons in coordinator.unfit.values():
             refusals += reasons
@@ -80,11 +84,21 @@ class TaskClient:
         self, kind: str, label: str, work: Play | JudgeRequest, meter: Meter
     ) -> JobResult:
         """Run the work on a fit worker, and charge `meter` for every attempt."""
+        deaths = give_ups = 0
         while True:
             key = self._key(kind, label)
             self._coordinator.open_job(key, meter)
             try:
                 result = await self._submit(Job(key, work, meter.spend.spent))
+            except KilledWorker as error:
+                # Dask also blames the tasks that only waited on a lost worker.
+                deaths += self._coordinator.starts[key]
+                give_ups += 1
+                if deaths > error.allowed_failures:
+                    raise KillsWorkers(f"{deaths} workers were lost while they ran it") from None
+                if give_ups == _MOST_GIVE_UPS:
+                    raise KillsWorkers("the workers that it was sent to kept dying") from None
+                continue
             finally:
                 self._coordinator.close_job(key)
             if not result.declined:
@@ -116,9 +130,6 @@ class TaskClient:
             while not reply.done():
                 await asyncio.wait([reply], timeout=self._require_a_worker())
             return self._read(*reply.result())
-        except KilledWorker as error:
-            deaths = error.allowed_failures + 1
-            raise KillsWorkers(f"{deaths} workers were lost while they ran it") from None
         except NoWorkerError:
             raise UserError("the cluster had no worker within its no-workers-timeout") from None
         except DaskCancelledError as error:
@@ -166,11 +177,16 @@ class TaskClient:
 
     async def _preflight(self, address: str) -> None:
         try:
-            self._read(*await self._call(address, Job(key=uuid.uuid4().hex)))
+            async with asyncio.timeout(_PREFLIGHT_SECONDS):
+                self._read(*await self._call(address, Job(key=uuid.uuid4().hex)))
+            return
+        except TimeoutError:
+            reason = f"did not finish its preflight in {_PREFLIGHT_SECONDS:g} s"
         except Exception as error:
-            # An adaptive cluster may have retired it meanwhile.
-            if address in self._coordinator.present:
-                self._coordinator.reject(address, [f"did not answer: {shorten(repr(error), 300)}"])
+            reason = f"did not answer: {shorten(repr(error), 300)}"
+        # An adaptive cluster may have retired it meanwhile.
+        if address in self._coordinator.present:
+            self._coordinator.reject(address, [reason])
 
     async def _call(self, address: str, message: object) -> Any:
         """Send one worker a message that must not wait in Dask's queue."""

@@ -2,12 +2,11 @@
 
 import asyncio
 import pickle
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import AsyncExitStack, suppress
-from functools import partial
 from typing import Any
 
-from distributed import WorkerPlugin
+from distributed import Reschedule, WorkerPlugin
 from distributed.worker_state_machine import SecedeEvent
 
 from skill_lens_core.errors import UserError
@@ -19,6 +18,8 @@ from skill_lens_core.execution.cluster.player import Player
 PING_SECONDS = 30.0
 ABANDONED_SECONDS = 90.0
 """A client that does not answer a ping in this time has died."""
+_WAIT_SECONDS = 1.0
+"""How long a task waits for a slot here, before Dask is asked to place it again."""
 
 
 async def serve(worker: Any, client_id: str, pickled: bytes) -> bytes:
@@ -48,6 +49,8 @@ class RunPlugin(WorkerPlugin):  # type: ignore[misc]
         self.name, self._client_id = name, client_id
         self._cleanup = AsyncExitStack()
         self._running: dict[Hashable, asyncio.Task[JobResult]] = {}
+        self.waiting: set[Hashable] = set()
+        """The tasks that have no slot yet."""
 
     def setup(self, worker: Any) -> None:
         self._worker = worker
@@ -77,19 +80,52 @@ class RunPlugin(WorkerPlugin):  # type: ignore[misc]
         return JobResult(declined=True) if task.cancelled() else task.result()
 
     async def _perform(self, job: Job) -> JobResult:
+        """Do the job, or raise Reschedule if it gets no slot, since another worker may have one."""
+        if job.work is None:
+            return await self._after_preflight(job, on_start=lambda: None)
+
+        def on_start() -> None:
+            deadline.reschedule(None)
+            self.waiting.discard(job.key)
+            self._secede(job.key)
+            self.channel.tell(Coordinator.start, job.key)
+
+        self.waiting.add(job.key)
+        try:
+            if not self._is_every_run_waiting():
+                self._secede(job.key)
+            async with asyncio.timeout(_WAIT_SECONDS) as deadline:
+                return await self._after_preflight(job, on_start)
+        except TimeoutError:
+            raise Reschedule from None
+        finally:
+            self.waiting.discard(job.key)
+
+    def _is_every_run_waiting(self) -> bool:
+        """Whether no run has a use for this worker's threads.
+
+        Only then does a waiting task keep its thread. That leaves the rest in Dask's queue, which
+        is what makes an adaptive cluster grow.
+        """
+        plugins = self._worker.plugins.values()
+        return all(plugin.waiting for plugin in plugins if isinstance(plugin, RunPlugin))
+
+    async def _after_preflight(self, job: Job, on_start: Callable[[], None]) -> JobResult:
         try:
             await asyncio.shield(self._preflight)
         except UserError as error:
             return JobResult(declined=True, unfit_because=list(map(str, error.problems)))
-        return await self._player.perform(job, on_start=partial(self._secede, job.key))
+        return await self._player.perform(job, on_start)
 
     def _secede(self, key: Hashable) -> None:
         """Give the task's thread back, so that the worker takes another whatever its `--nthreads`.
 
-        A task keeps its thread until it has a slot, so a full worker leaves the rest in Dask's
-        queue. `distributed.secede` sends the same event, but it cannot be called by a coroutine.
+        `distributed.secede` sends the same event, but it cannot be called by a coroutine.
         """
-        if self._worker.state.tasks[key].state != "executing":
+        state = self._worker.state.tasks[key].state
+        if state == "long-running":
+            return
+        if state != "executing":
             raise asyncio.CancelledError
         # With no duration, Dask learns how long our tasks take from whole tasks alone.
         event = SecedeEvent(key=key, compute_duration=None, stimulus_id="skill-lens-secede")
