@@ -10,6 +10,7 @@ from math import inf
 from pathlib import Path
 from statistics import fmean
 
+import blame_simulation
 from skill_lens_core import RunResult, run_evals
 from skills import case, contains, skill
 
@@ -140,6 +141,7 @@ def main():
             missed += not met
             figures = f"{len(trials):,} | {failed:.1%} | {regressed:.1%} | {runs:,.0f}"
             print(f"| {scenario.name} | {figures} | {_target(scenario)}{' MISSED' * (not met)} |")
+        missed += blame_simulation.print_table(pool, options.trials, options.only)
     return missed
 
 

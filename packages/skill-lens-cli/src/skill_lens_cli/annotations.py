@@ -22,10 +22,15 @@ _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 def annotate_failures(report: "RunReport") -> None:
     if not _under_github():
         return
-    from skill_lens_core.provisional import failing_rows
+    from skill_lens_core.provisional import blamed_cases, failing_rows, hunk_line
 
     level = "error" if report.gate.exit_code else "warning"
-    for row in failing_rows(report)[:_MAX_ANNOTATIONS]:
+    blamed = [(case, hunk) for case in blamed_cases(report) for hunk in case.hunks]
+    blamed = blamed[:_MAX_ANNOTATIONS]
+    for case, hunk in blamed:
+        problem = Problem(hunk_line(case, hunk), Path(hunk.file), hunk.line)
+        _annotate(level, f"[REGRESSED] {case.skill_name} :: {case.case_name}", problem)
+    for row in failing_rows(report)[: _MAX_ANNOTATIONS - len(blamed)]:
         first = row.outcomes[0]
         problem = Problem(row.explain(ReportOptions()), Path(first.file), first.line)
         _annotate(level, f"[{row.verdict}] {row.title}", problem)

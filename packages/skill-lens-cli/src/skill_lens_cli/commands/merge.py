@@ -12,6 +12,7 @@ from skill_lens_cli.commands.run import given_flags, run
 _FLAGS_FROM_RUN = (
     "allow_scripts",
     "base_url",
+    "blame",
     "cluster",
     "concurrency",
     "config",

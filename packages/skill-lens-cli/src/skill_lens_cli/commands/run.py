@@ -80,6 +80,9 @@ def run(
     max_extra_runs: Annotated[
         _Text, _flag("--max-extra-runs N", "The most runs to add to confirm a difference.")
     ] = None,
+    blame: Annotated[
+        _Switch, _flag("--blame/--no-blame", "Find the lines that cause a confirmed regression.")
+    ] = None,
     max_spend_usd: Annotated[
         _Text, _flag("--max-spend USD", "Stop at this spend, and fail if work is left.")
     ] = None,

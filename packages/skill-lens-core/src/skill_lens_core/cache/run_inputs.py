@@ -19,7 +19,7 @@ HARMLESS_SETTINGS = frozenset(
     | {"judge", "judge_model", "judge_base_url", "judge_temperature", "evaluators"}
     # The gate.
     | {"min_pass_rate", "fail_on_error", "per_skill_min", "min_delta", "alpha", "max_extra_runs"}
-    | {"delta_metric"}
+    | {"delta_metric", "blame"}
     # Which work items there are. What these do to an item shows in its skills and its case.
     | {"default_runner", "baseline", "baseline_ref", "repeat", "evals", "tags", "case", "only"}
     | {"tasks", "route", "changed_since", "decision_turns"}

@@ -11,11 +11,11 @@ from skill_lens_core.execution.executor import Executor
 from skill_lens_core.execution.item import ItemRunner
 from skill_lens_core.execution.progress import Progress
 from skill_lens_core.execution.results import KnownResults, Results
-from skill_lens_core.execution.sources import diffs_of, prompts_of
+from skill_lens_core.execution.sources import diffs_of, prompts_of, quoter
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.shelf import Shelf
-from skill_lens_core.planning.experiment import Experiment
+from skill_lens_core.planning.experiment import Advice, Experiment
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.store.store import Store
 
@@ -65,8 +65,12 @@ async def execute(
         await first_batch.run()
         # An experiment needs every planned outcome, so a shard leaves them to the merge.
         if plan.slice is None:
-            for experiment in experiments:
-                await _run_experiment(experiment, first_batch.finished, item_runner, listeners)
+            for index, experiment in enumerate(experiments):
+                finished, earlier = first_batch.finished, experiments[:index]
+                if isinstance(experiment, Advice):
+                    await _run_advice(experiment, earlier, finished, item_runner, listeners)
+                else:
+                    await _run_experiment(experiment, finished, item_runner, listeners)
     except (asyncio.CancelledError, KeyboardInterrupt):
         if listeners.on_interrupt:
             so_far = await _results(first_batch, item_runner, known, experiments, interrupted=True)
@@ -89,6 +93,25 @@ async def _run_experiment(
             await batch.run()
         finally:
             experiment.record(batch.outcomes)
+
+
+async def _run_advice(
+    advice: Advice,
+    earlier: Sequence[Experiment],
+    planned_outcomes: Sequence[Outcome],
+    item_runner: ItemRunner,
+    listeners: Listeners,
+) -> None:
+    unpriced, failure = item_runner.spend.unpriced, None
+    try:
+        advice.start(earlier, planned_outcomes)
+        await _run_experiment(advice, planned_outcomes, item_runner, listeners)
+    except Exception as error:
+        failure = error
+    finally:
+        advice.end(failure)
+        # A cost that is unknown fails the gate under a ceiling. Its outcome still has the note.
+        item_runner.spend.unpriced = unpriced
 
 
 def _announcement(ahead: Forecast, executor: Executor, experiments: Sequence[Experiment]) -> str:
@@ -115,6 +138,9 @@ async def _results(
     diffs = await diffs_of(plan.whole, item_runner.denied_texts)
     if known.safe_diffs is not None:
         diffs = [diff for diff in diffs if diff in known.safe_diffs]
+    for experiment in experiments:
+        if isinstance(experiment, Advice):
+            await experiment.mask(quoter(plan.whole, item_runner.denied_texts, known.safe_diffs))
     return Results(
         outcomes=first_batch.finished,
         not_run=[item.id for item in first_batch.unfinished],

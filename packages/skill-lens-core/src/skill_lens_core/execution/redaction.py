@@ -7,6 +7,7 @@ from dataclasses import replace as evolve
 from msgspec.structs import replace
 
 from skill_lens_core.errors import UserError, describe
+from skill_lens_core.models.blame import BLAME
 from skill_lens_core.models.masking import Masker
 from skill_lens_core.models.report import Notice, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, JudgeRequest, JudgeVerdict, Outcome
@@ -38,7 +39,7 @@ def masked_report(report: RunReport, secrets: Secrets) -> RunReport:
     if not (found := secrets.texts_in(encodable(rest))):
         return report
     names = {name for case in report.cases for name in (case.skill_name, case.case_name)}
-    rest = Masker(found, {*names, *report.runners, CANDIDATE, BASELINE}).data(rest)
+    rest = Masker(found, {*names, *report.runners, CANDIDATE, BASELINE, BLAME}).data(rest)
     if rest.confirmation and tested:
         tested = replace(rest.confirmation, outcomes=tested.outcomes)
     return replace(rest, outcomes=report.outcomes, confirmation=tested)

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from skill_lens_core.guards.regex_deny import masked_texts
+from skill_lens_core.models.guards import Guard
+from skill_lens_core.models.masking import MASK, Masker
 from skill_lens_core.models.report import CasePrompts, SkillDiff
 from skill_lens_core.models.results import BASELINE, CANDIDATE
 from skill_lens_core.models.skill import Skill
+from skill_lens_core.planning.experiment import Quote
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.text import shorten, well_formed
 
@@ -40,14 +43,36 @@ async def diffs_of(plan: Plan, secrets: Secrets) -> list[SkillDiff]:
     changed = list(_changed_skills(plan.items))
     if not changed:
         return []
-    cases = (case for suite in plan.selection.suites for case in suite.cases)
-    guards = list({id(guard): guard for case in cases for guard in case.guards}.values())
+    guards = _guards_of(plan)
     known = {secret for found in secrets.values() for secret in found}
     diffs = []
     for name, texts in changed:
         old, new = await masked_texts(texts, guards, known)
         diffs.append(SkillDiff(name, _diff(old, new)))
     return diffs
+
+
+def quoter(plan: Plan, secrets: Secrets, safe_diffs: Iterable[SkillDiff] | None) -> Quote:
+    """Masks a line of a skill's file. `safe_diffs` is what every shard showed, in a merge."""
+
+    async def quote(line: str, source: str) -> str:
+        guards = _guards_of(plan)
+        known = {secret for found in secrets.values() for secret in found}
+        texts = await masked_texts([line, source], guards, known)
+        line, source = Masker(plan.participants.secrets.texts_in(texts)).data(texts)
+        if line not in source:  # It is part of a secret of several lines.
+            return MASK
+        # What a `regex_deny` matched in a shard's runs is not known here.
+        if safe_diffs is not None and any(guard.patterns for guard in guards):
+            return line if any(line in diff.diff for diff in safe_diffs) else MASK
+        return line
+
+    return quote
+
+
+def _guards_of(plan: Plan) -> list[Guard]:
+    cases = (case for suite in plan.selection.suites for case in suite.cases)
+    return list({id(guard): guard for case in cases for guard in case.guards}.values())
 
 
 def _changed_skills(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skill_lens_core.errors import Problem
+from skill_lens_core.experiments.blame import BlameExperiment
 from skill_lens_core.experiments.confirmation import ConfirmationExperiment
 from skill_lens_core.experiments.routing import RoutingExperiment
 from skill_lens_core.experiments.routing_suites import routing_suites
@@ -28,7 +29,9 @@ def _is_a_deleted_skill(changed_file: Path) -> bool:
     return changed_file.name == SKILL_FILE and not changed_file.exists()
 
 
-TASKS = Study(earlier_versions=earlier_versions, experiments=[ConfirmationExperiment])
+TASKS = Study(
+    earlier_versions=earlier_versions, experiments=[ConfirmationExperiment, BlameExperiment]
+)
 """Does each skill do its job? This is `skill-lens run`."""
 
 ROUTING = Study(

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
+from skill_lens_core.models.blame import Blame
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.routing import Routing
 
@@ -366,6 +367,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     outcomes: list[Outcome]
     delta: Delta | None = None
     confirmation: Confirmation | None = None
+    blame: Blame | None = None
     flaky_cases: list[CaseRecord] = []
     """The candidate both passed and failed these."""
     broken_cases: list[CaseRecord] = []
@@ -384,10 +386,11 @@ class RunReport(Struct, frozen=True, kw_only=True):
 
     @property
     def all_outcomes(self) -> list[Outcome]:
-        """The planned runs, then the confirmation runs."""
+        """The planned runs, then the confirmation runs, then those of blame."""
         if self.confirmation is None:
             return self.outcomes
-        return self.outcomes + self.confirmation.outcomes
+        blame_runs = self.blame.outcomes if self.blame else []
+        return self.outcomes + self.confirmation.outcomes + blame_runs
 
     @property
     def skill_verdicts(self) -> list[SkillVerdict]:

@@ -93,6 +93,8 @@ class GateSettings(UserModel):
     alpha: Annotated[float, Strict(), Field(gt=0, le=0.5)] = 0.05
     max_extra_runs: Count | None = None
     """Unset, it is twice the planned runs, and at least 120."""
+    blame: StrictBool = True
+    """Find the lines that cause a confirmed regression."""
 
     @property
     def baseline_kind(self) -> str:

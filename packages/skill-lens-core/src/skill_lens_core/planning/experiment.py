@@ -1,7 +1,7 @@
 """An experiment adds runs to a plan's own, choosing each batch from the outcomes so far."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from skill_lens_core.errors import Problem
@@ -11,6 +11,9 @@ from skill_lens_core.models.settings import Settings
 
 if TYPE_CHECKING:
     from skill_lens_core.planning.plan import Plan, WorkItem
+
+Quote = Callable[[str, str], Awaitable[str]]
+"""Masks a line for a report, given that line and the whole text that it is from."""
 
 
 class Experiment(ABC):
@@ -51,3 +54,22 @@ class Experiment(ABC):
     @abstractmethod
     def add_findings(self, report: RunReport) -> RunReport:
         """The report with what it found. The gate and the headline are then made from that."""
+
+
+class Advice(Experiment):
+    """An experiment that explains what earlier ones found. Nothing in it can change the gate.
+
+    An error ends it and not the run.
+    """
+
+    @abstractmethod
+    def start(self, earlier: Sequence[Experiment], planned_outcomes: Sequence[Outcome]) -> None:
+        """Take in what the earlier experiments found, before the first batch."""
+
+    @abstractmethod
+    def end(self, error: Exception | None) -> None:
+        """Release what it holds, after the last batch, an error or an interrupt."""
+
+    @abstractmethod
+    async def mask(self, quote: Quote) -> None:
+        """Pass what it will quote of a skill through `quote`, before `add_findings`."""

@@ -13,6 +13,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.reporters import routing, verdicts, wording
+from skill_lens_core.reporters.blame import blame_lines_of
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.rows import candidates, run_suffix
@@ -91,6 +92,7 @@ def _regression_tests(report: RunReport) -> Iterator[_Test]:
         if skill.regressed_cases:
             name = "(regressed)" + _runner_suffix(skill.runner, report)
             text = "\n".join(verdicts.changed_case(case, report) for case in skill.regressed_cases)
+            text = "\n".join([text, *blame_lines_of(report, skill.skill_name, skill.runner)])
             yield _Test(skill.skill_name, name, "failure", text)
 
 

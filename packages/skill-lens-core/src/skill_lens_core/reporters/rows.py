@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from skill_lens_core.models.blame import BLAME
 from skill_lens_core.models.report import ArmStats, CaseDelta, CaseOnRunner, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.plugin.report_options import ReportOptions
@@ -70,6 +71,8 @@ def item_title(item: ItemId, report: RunReport) -> str:
 
 def run_suffix(item: ItemId, report: RunReport) -> str:
     """Which repetition or confirmation run this is, or nothing if the case ran once."""
+    if item.arm == BLAME:
+        return f" [blame {item.repeat_index + 1}]"
     if report.confirmation and item.repeat_index >= report.repeat:
         return f" [confirmation {item.repeat_index - report.repeat + 1}]"
     return f" [run {item.repeat_index + 1}/{report.repeat}]" if report.repeat > 1 else ""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from skill_lens_core.comparison.phrases import OBSTACLES, before_and_after, on_checks, skill_title
 from skill_lens_core.models.report import CaseRecord, Reliability, RunReport
 from skill_lens_core.models.results import Outcome
+from skill_lens_core.reporters.blame import blame_lines
 from skill_lens_core.reporters.figures import points, rate, spend_text
 from skill_lens_core.reporters.rows import title
 from skill_lens_core.text import count
@@ -51,12 +52,12 @@ def _has_unknown_cost(run: Outcome) -> bool:
 
 
 def changed_cases(report: RunReport) -> dict[str, list[str]]:
-    """The cases behind each confirmed change, under a heading for each direction."""
+    """The cases behind each confirmed change, under a heading for each direction, and blame."""
     regressed, improved = [], []
     for skill in report.skill_verdicts:
         regressed += [changed_case(case, report) for case in skill.regressed_cases]
         improved += [changed_case(case, report) for case in skill.improved_cases]
-    return {"Regressed": regressed, "Improved": improved}
+    return {"Regressed": regressed, "Blame": blame_lines(report), "Improved": improved}
 
 
 def changed_case(case: CaseRecord, report: RunReport) -> str:

@@ -11,7 +11,7 @@ SAFE_FLAGS = frozenset(
     | {"min_pass_rate", "min_delta", "alpha", "max_extra_runs", "max_spend_usd"}
     | {"fail_on_error", "per_skill_min", "temperature", "judge_temperature", "max_output_tokens"}
     | {"max_requests", "decision_turns", "request_timeout_seconds", "retries"}
-    | {"retry_backoff_seconds", "delta_metric"}
+    | {"retry_backoff_seconds", "delta_metric", "blame"}
 )
 """The settings that a merge may take from a shard's report.
 
@@ -19,7 +19,7 @@ Any other may say where a key goes or what may run, which no downloaded file may
 """
 FREE_TO_DIFFER = {
     *("concurrency", "store", "max_age", "fresh", "keep_workspace", "full_output", "dry_run"),
-    *("shard", "cluster", "report_paths", "config_path", "overridden"),
+    *("shard", "cluster", "report_paths", "config_path", "overridden", "blame"),
     # These are compared by what they lead to.
     *("evals", "default_runner", "judge", "evaluators"),
 }
