@@ -84,10 +84,15 @@ def test_one_hunk_needs_no_runs_and_line_endings_are_no_change(tmp_path):
     assert report.blame.outcomes == []
 
 
-def test_a_script_saved_with_crlf_is_not_blamed_on_the_only_hunk(tmp_path):
-    before = {"SKILL.md": text(FACTS), "scripts/go.sh": "true\n"}
-    edit(tmp_path, before, {"SKILL.md": text([*FACTS, "- More."]), "scripts/go.sh": "true\r\n"})
-    assert named(run(tmp_path, Agent(lambda seen: "\r" in seen))) == []
+@pytest.mark.parametrize("name", ["scripts/run.sh", "references/table.csv"])
+@pytest.mark.parametrize(
+    ("saved", "mark"), [("one\r\n", "\r"), ("\ufeffone\n", "\ufeff"), ("\ufefftwo\n", "\ufeff")]
+)
+def test_a_file_that_was_saved_differently_is_named_and_no_line_is(tmp_path, name, saved, mark):
+    before = {"SKILL.md": text(FACTS), name: "one\n"}
+    edit(tmp_path, before, {"SKILL.md": text([REWORDED[0], *FACTS[1:]]), name: saved})
+    (blamed,) = run(tmp_path, Agent(lambda seen: mark in seen)).blame.cases
+    assert [(hunk.file, hunk.change) for hunk in blamed.hunks] == [(f"demo/{name}", "file changed")]
 
 
 def test_a_deletion_is_named_where_it_was(tmp_path):

@@ -61,3 +61,18 @@ def test_a_change_in_the_score_is_confirmed_on_checks(tmp_path, before, after, l
     report = pull_request(tmp_path, before, after, min_delta=least, delta_metric="score")
     assert report.gate.passed == passes
     assert report.confirmation.verdict != "inconclusive"
+
+
+@pytest.mark.parametrize("lost", [{"output": ""}, {"output": "ABCD", "stop_note": "stopped"}])
+def test_a_failing_case_that_loses_all_its_credit_has_regressed(tmp_path, lost):
+    checks = [{"kind": "not_contains", "value": "X"}, contains("E")]
+    path = skill(tmp_path, case("a", assertions=checks), files={"SKILL.md": "one\ntwo"})
+    commit(tmp_path)
+    write(path, {"SKILL.md": "uno\nloses"})
+
+    def act(skill, case, context):
+        return RunResult(**lost) if "loses" in skill.instructions else RunResult(output="ABCD")
+
+    report = run_evals(path, runner=Plain(act), baseline_ref="HEAD", min_delta=0, min_pass_rate=0)
+    assert (report.gate.exit_code, "met `a score above 0`" in report.headline) == (1, True)
+    assert [hunk.line for hunk in report.blame.cases[0].hunks] == [2]

@@ -9,7 +9,10 @@ AGENT = "---\nname: reviewer\ndescription: Reviews code\n---\n"
 SUITE = "cases: [{name: a, task: t, assertions: [{kind: contains, value: ok}]}]"
 
 
-@pytest.mark.parametrize("name", ["skill.md", "SKILLS.md", "SKILL.md.bak", "SKILL", "README.md"])
+@pytest.mark.parametrize(
+    "name",
+    ["skill.md", "SKILLS.md", "SKILL.md.bak", "SKILL", "README.md", "SKILL_md", "SKILL.yaml"],
+)
 def test_evals_beside_a_misnamed_skill_are_a_mistake(tmp_path, name):
     skill(tmp_path, case(), name="other")
     path = skill(tmp_path, case())

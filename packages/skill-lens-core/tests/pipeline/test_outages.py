@@ -73,3 +73,27 @@ def test_a_runner_can_say_that_its_error_will_pass_and_the_first_try_is_paid_for
     report = run_evals(reworded(tmp_path), runner=runner, **GATE)
     assert report.gate.passed
     assert sum(outcome.total_cost_usd for outcome in report.outcomes) == 10
+
+
+def test_one_case_that_always_times_out_does_not_keep_the_others_from_a_second_try(tmp_path):
+    tried = set()
+
+    def act(skill, case, context):
+        is_first_try = context.item not in tried
+        tried.add(context.item)
+        is_stuck = (case.name, context.item.arm) == ("a", "baseline")
+        if is_stuck or (is_first_try and case.name != "a"):
+            return RunResult(error="timed out", error_is_transient=True)
+        return RunResult(output="ok")
+
+    assert run_evals(reworded(tmp_path), runner=Plain(act), repeat=3, **GATE).gate.passed
+
+
+def test_errors_that_only_the_edit_meets_are_not_blamed_on_the_provider(tmp_path):
+    def act(skill, case, context):
+        if context.item.arm == "candidate":
+            return RunResult(error="timed out", error_is_transient=True)
+        return RunResult(output="ok")
+
+    report = run_evals(reworded(tmp_path), runner=Plain(act), **GATE)
+    assert (report.gate.passed, "provider" in report.headline) == (False, False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from skill_lens_core.comparison.measures import CheckKey, checks_by_key, measures_of
+from skill_lens_core.comparison.measures import ANY_CREDIT, CheckKey, checks_by_key, measures_of
 from skill_lens_core.comparison.pairs import Pair, pair_up, pooled
 from skill_lens_core.models.comparison import against_the_baseline
 from skill_lens_core.models.report import CaseRecord, CheckRecord
@@ -43,11 +43,14 @@ def check_record(key: CheckKey, *pairs: Pair) -> CaseRecord:
     if verdict_gap * check_gap > 0 and abs(verdict_gap) >= abs(check_gap):
         return record
     new, old = treatment.scored, control.scored
-    name = _check_name(checks_by_key(new[0])[key])
     changed = _failed_more_often(old, new) if check_gap > 0 else _failed_more_often(new, old)
+    name = key.id
+    if key != ANY_CREDIT:
+        name = _check_name(checks_by_key(new[0])[key])
+        changed = list(dict.fromkeys([name, *changed]))
     return replace(
         record,
-        checks=list(dict.fromkeys([name, *changed])),
+        checks=changed,
         changed_check=CheckRecord(name=name, held=held, baseline_held=baseline_held),
     )
 

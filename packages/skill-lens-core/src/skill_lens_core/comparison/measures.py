@@ -15,17 +15,35 @@ class CheckKey(NamedTuple):
     skill: str
 
 
-def shared_checks(pair: Pair) -> list[CheckKey]:
-    """The checks that were graded in every scored run, on both sides."""
-    first, *others = map(checks_by_key, [*pair.treatment.scored, *pair.control.scored])
-    return [key for key in first if all(key in checks for checks in others)]
+ANY_CREDIT = CheckKey("", "a score above 0", "")
+"""Stands for what is no check of the case but leaves it no credit, such as a stop or silence."""
+
+
+def checks_to_test(pair: Pair) -> list[CheckKey]:
+    """The checks that every scored run has, and `ANY_CREDIT` if the sides differ in it."""
+    new, old = pair.treatment.scored, pair.control.scored
+    first, *others = map(checks_by_key, [*new, *old])
+    keys = [key for key in first if all(key in checks for checks in others)]
+    new_credited, old_credited = sum(map(_has_credit, new)), sum(map(_has_credit, old))
+    if new_credited * len(old) != old_credited * len(new):
+        keys.append(ANY_CREDIT)
+    return keys
 
 
 def measures_of(outcome: Outcome, keys: Sequence[CheckKey]) -> list[bool]:
     """Whether the run passed, and then whether each of these checks held."""
     checks = checks_by_key(outcome) if keys else {}
-    held = [key not in checks or checks[key].passed for key in keys]
-    return [outcome.status == "passed", *held]
+    measures = [outcome.status == "passed"]
+    for key in keys:
+        if key == ANY_CREDIT:
+            measures.append(_has_credit(outcome))
+        else:
+            measures.append(key not in checks or checks[key].passed)
+    return measures
+
+
+def _has_credit(outcome: Outcome) -> bool:
+    return outcome.score != 0
 
 
 def checks_by_key(outcome: Outcome) -> dict[CheckKey, Check]:

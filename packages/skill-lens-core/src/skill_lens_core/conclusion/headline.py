@@ -7,6 +7,7 @@ from skill_lens_core.comparison.phrases import (
     skill_title,
 )
 from skill_lens_core.models.report import NEW_SKILL, Confirmation, Delta, RunReport
+from skill_lens_core.models.results import CANDIDATE
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.reporters.figures import percent, point_range, points, score_change
@@ -36,6 +37,11 @@ def _outage(plan: Plan, report: RunReport) -> str:
     if report.gate.passed or not errored or not all(run.error_is_transient for run in errored):
         return ""
     if report.confirmation and report.confirmation.verdict == "regressed":
+        return ""
+    # An edit can make an agent time out, so errors in the candidate alone may be the skill's.
+    if report.delta and all(run.arm == CANDIDATE for run in errored):
+        return ""
+    if report.not_run or (report.confirmation and report.confirmation.not_run):
         return ""
     is_unsettled = any(skill.unsettled == "errors" for skill in report.skill_verdicts)
     has_no_pairs = report.delta is not None and not report.delta.comparable_cases

@@ -15,7 +15,7 @@ OnOutcome = Callable[[Outcome], object]
 _Step = Callable[[int], Awaitable[object]]
 # After so many cases in a row were slow even alone, the rest are taken to be slow too.
 _MOST_SLOW_ALONE = 3
-# After an outage, so many items are tried one by one before the provider is taken to be down.
+# After an outage, so many cases are tried one by one before the provider is taken to be down.
 _MOST_PROBES = 3
 _OUTAGE_PAUSE_IN_BACKOFFS = 10
 
@@ -135,15 +135,24 @@ class Batch:
 
     async def _run_again_after_an_outage(self) -> None:
         """Pause, and try the items that an outage errored, if the provider has come back."""
-        waiting = sorted(self._met_an_outage, reverse=True)
+        waiting = sorted(self._met_an_outage)
         if not waiting:
             return
         backoff = self._item_runner.plan.settings.retry_backoff_seconds
         await asyncio.sleep(_OUTAGE_PAUSE_IN_BACKOFFS * backoff)
-        for _ in range(min(len(waiting), _MOST_PROBES)):
-            probe = await self._second_try(waiting.pop())
+        for index in self._one_of_each_case(waiting)[:_MOST_PROBES]:
+            waiting.remove(index)
+            probe = await self._second_try(index)
             if probe and not probe.error_is_transient:
-                await self._for_each(waiting[::-1], self._second_try)
+                await self._for_each(waiting, self._second_try)
                 return
-        for index in reversed(waiting):
+        for index in waiting:
             self._announce(index)
+
+    def _one_of_each_case(self, indexes: Sequence[int]) -> list[int]:
+        """One case that always times out must not pass for the provider being down."""
+        first: dict[tuple[str, str], int] = {}
+        for index in indexes:
+            item = self.items[index].id
+            first.setdefault((item.skill_name, item.case_name), index)
+        return list(first.values())

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from skill_lens_core.comparison.cases import case_record
+from skill_lens_core.comparison.measures import ANY_CREDIT
 from skill_lens_core.comparison.pairs import pair_up
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.errors import UserError, describe
@@ -160,7 +161,7 @@ class _Search:
             self.give_up("errors", describe(error))
             return
         hunks = self._versions.hunks
-        if self._versions.has_one_possible_cause:
+        if len(hunks) == 1:
             self.hunks = hunks
         elif not hunks:
             self.give_up("skipped", "no line of the skill changed")
@@ -230,6 +231,8 @@ class _Search:
         return Runs(failed, len(outcomes) - failed)
 
     def _fails(self, outcome: Outcome) -> bool:
+        if (changed := self._record.changed_check) and changed.name == ANY_CREDIT.id:
+            return outcome.score == 0
         if not self._checks:
             return outcome.status == "failed"
         return not self._checks.isdisjoint(_failed_checks(outcome))

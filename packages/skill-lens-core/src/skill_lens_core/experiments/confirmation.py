@@ -9,7 +9,7 @@ from msgspec import structs
 
 from skill_lens_core.comparison.cases import case_record, check_record
 from skill_lens_core.comparison.delta import delta_interval
-from skill_lens_core.comparison.measures import CheckKey, measures_of, shared_checks
+from skill_lens_core.comparison.measures import CheckKey, checks_to_test, measures_of
 from skill_lens_core.comparison.pairs import Pair, pair_up, pass_rates
 from skill_lens_core.errors import Problem
 from skill_lens_core.loading.config import blame_setting
@@ -156,7 +156,7 @@ class _ConfirmationRuns:
     def _tested_checks(self, pair: Pair) -> list[CheckKey]:
         """The checks to bet on: none if `min_delta` is an amount of the pass rate."""
         if self._min_delta == 0 or self._settings.delta_metric == "score":
-            return shared_checks(pair)
+            return checks_to_test(pair)
         return []
 
     def _batch_items(self) -> list[WorkItem]:

@@ -5,6 +5,7 @@ import json
 import stat
 import tomllib
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -58,11 +59,6 @@ class SkillEdit:
         if (now.frontmatter, now.instructions) != (new.frontmatter, new.instructions):
             raise UserError(f"{new.path} was edited during the run")
 
-    @property
-    def changes_a_scripts_line_endings(self) -> bool:
-        """That is no hunk, but it can break a script."""
-        return any(self._others[name].changes_line_endings for name in self._new.bundle.scripts)
-
     def parses_with(self, taken: Container[Hunk]) -> bool:
         """Whether these hunks alone give a skill that is as well formed as both its versions."""
         try:
@@ -101,7 +97,6 @@ class _FileEdit:
         self._hunk_of_row: dict[int, Hunk] = {}
         self._whole: Hunk | None = None
         self._mode: Hunk | None = None
-        self.changes_line_endings = False
         if old is None or new is None:
             self._whole = Hunk(path, 1, "file added" if new else "file removed")
         else:
@@ -114,13 +109,16 @@ class _FileEdit:
             self._mode = Hunk(self._path, 1, "mode changed")
         if old.content == new.content:
             return
+        # No line would show that a file was saved differently, yet that can break a script.
+        is_prose = self._path.suffix.lower() == ".md"
+        if not is_prose and _way_saved(old.content) != _way_saved(new.content):
+            self._whole = Hunk(self._path, 1, "file changed")
+            return
         try:
             before, after = decode(old.content, self._path), decode(new.content, self._path)
         except UserError:
-            if old.content.replace(b"\r\n", b"\n") != new.content.replace(b"\r\n", b"\n"):
-                self._whole = Hunk(self._path, 1, "file changed")
+            self._whole = Hunk(self._path, 1, "file changed")
             return
-        self.changes_line_endings = (b"\r" in old.content) != (b"\r" in new.content)
         self._rows = aligned(_lines(before), _lines(after))
         self._hunk_of_row = _line_hunks(self._path, self._rows, before, after)
 
@@ -171,6 +169,11 @@ class _FileEdit:
 
 def _read(path: Path) -> _File:
     return _File(path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR))
+
+
+def _way_saved(content: bytes) -> tuple[bool, bool, bool]:
+    """Whether a file has a byte order mark, carriage returns, and a final newline."""
+    return content.startswith(BOM_UTF8), b"\r" in content, content.endswith(b"\n")
 
 
 def _lines(text: str) -> list[str]:

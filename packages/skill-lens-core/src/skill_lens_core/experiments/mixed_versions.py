@@ -30,11 +30,6 @@ class MixedVersions:
         }
         self.hunks = [hunk for edit in self._edits.values() for hunk in edit.hunks]
 
-    @property
-    def has_one_possible_cause(self) -> bool:
-        edits = self._edits.values()
-        return len(self.hunks) == 1 and not any(e.changes_a_scripts_line_endings for e in edits)
-
     def parses_with(self, group: Group) -> bool:
         taken = self._taken(group)
         return all(edit.parses_with(taken) for edit in self._edits.values())

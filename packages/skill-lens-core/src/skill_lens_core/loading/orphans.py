@@ -13,7 +13,7 @@ from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.skills import SKILL_FILE, directory_name
 
 _NAMED_LIKE_A_SKILL = re.compile(r"skills?(\.(md|mdx|markdown|txt)\b.*)?", re.I | re.DOTALL)
-_MARKDOWN = re.compile(r".*\.md", re.I | re.DOTALL)
+_MAY_BE_A_SKILL = re.compile(r"skil.*|.*\.md", re.I | re.DOTALL)
 
 
 def orphaned_evals(found: SearchResult) -> Iterator[Problem]:
@@ -40,10 +40,11 @@ def orphaned_evals(found: SearchResult) -> Iterator[Problem]:
 def _misnamed_skill_file(directory: Path) -> Path | None:
     if near_misses := files_named(directory, _NAMED_LIKE_A_SKILL):
         return near_misses[0]
-    for file in files_named(directory, _MARKDOWN):
-        # A skill's name is that of its directory, which tells it from an agent or a command.
+    for file in files_named(directory, _MAY_BE_A_SKILL):
         with suppress(UserError):
             keys, _, _ = split_frontmatter(read_text(file), file)
-            if keys.get("name") == directory_name(directory):
+            is_a_typo = file.name.lower().startswith("skil") and "description" in keys
+            # A skill's name is that of its directory, which tells it from an agent or a command.
+            if is_a_typo or keys.get("name") == directory_name(directory):
                 return file
     return None
