@@ -28,7 +28,8 @@ def test_a_case_that_already_failed_a_check_can_regress(tmp_path, after):
     assert (report.gate.exit_code, record.passed, record.baseline_passed) == (1, 0, 0)
     said = f"'a' met `contains[0]` in {runs} of {runs} runs before and 0 of {runs} now"
     assert said in report.headline
-    assert said in render_report(stored_report(), "console")
+    console = render_report(stored_report(), "console")
+    assert (said in console, "regressed: +0 points" in console) == (True, False)
     written = json.loads(render_report(report, "json"))["confirmation"]["skills"][0]
     expected = {"name": "contains[0]", "held": 0, "baseline_held": runs}
     assert written["regressed_cases"][0]["changed_check"] == expected

@@ -41,7 +41,9 @@ def confirmation(report: RunReport) -> Iterator[str]:
     yield verdict
     for skill in result.skills:
         name = skill_title(skill, report.runners)
-        if skill.verdict == "regressed":
+        if skill.verdict == "regressed" and all(c.changed_check for c in skill.regressed_cases):
+            yield f"{name} regressed in checks that its pass rate does not show"
+        elif skill.verdict == "regressed":
             yield f"{name} regressed: {points(skill.delta)}, re-estimated from all its runs"
         elif skill.unsettled:
             yield f"{name} is unsettled, as {OBSTACLES[skill.unsettled]}"
