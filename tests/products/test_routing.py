@@ -137,7 +137,8 @@ def test_a_neighbour_that_is_left_out_is_a_note_in_copilot(product):
 
 def test_a_greedy_description_is_caught_and_named_in_claude_code(product):
     def script(request):
-        text = "".join(request.user_texts)
+        # The listing of skills is in a user message for some models, and not for others.
+        text = json.dumps(request.body)
         is_travel = "PROMPT flight" in text or "anything to do with money" in text
         name = "travel" if is_travel else "expenses"
         return Reply("ok") if request.tool_results else Reply(calls=[product.says.load(name)])
