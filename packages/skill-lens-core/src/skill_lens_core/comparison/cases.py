@@ -75,15 +75,16 @@ def _failed_more_often(worse: Sequence[Outcome], better: Sequence[Outcome]) -> l
     # Each side is weighted by the other's size, which compares the rates in whole numbers.
     gaps = Counter[str]()
     for run in worse:
-        for name in _failed_check_names(run):
+        for name in failed_check_names(run):
             gaps[name] += max(len(better), 1)
     for run in better:
-        for name in _failed_check_names(run):
+        for name in failed_check_names(run):
             gaps[name] -= len(worse)
     return [name for name, gap in gaps.most_common() if gap > 0]
 
 
-def _failed_check_names(outcome: Outcome) -> Iterator[str]:
+def failed_check_names(outcome: Outcome) -> Iterator[str]:
+    """The checks that one run failed, named as a `CaseRecord` names them."""
     for score in outcome.scores:
         if not score.passed:
             names = [_check_name(check) for check in score.checks if not check.passed]

@@ -29,6 +29,8 @@ from skill_lens_core.planning.plan import Plan, WorkItem
 class _Inspection:
     """What a run left behind, noted before any check can change its workspace."""
 
+    result: RunResult
+    """With its reasoning taken out of the answer."""
     files: list[ProducedFile]
     more_files: int
     denied_texts: list[str]
@@ -87,7 +89,7 @@ class ItemRunner:
                     return None
                 inspection = await self._inspect(item, result, environment)
                 cache_use.is_private = bool(inspection.denied_texts)
-                outcome = await self._grade(item, result, environment, meter, inspection)
+                outcome = await self._grade(item, environment, meter, inspection)
         return replace(outcome, age_seconds=self.cache.started - stored.created)
 
     async def _play(self, item: WorkItem, meter: Meter, cache_use: CacheUse) -> Outcome:
@@ -106,7 +108,7 @@ class ItemRunner:
             # Stored before it is graded, so that an interrupt or a judge's failure cannot lose it.
             if not inspection.went_unanswered:
                 self.cache.keep(cache_use, result, environment)
-            return await self._grade(item, result, environment, meter, inspection)
+            return await self._grade(item, environment, meter, inspection)
 
     def _environment_of(self, item: WorkItem) -> Environment:
         settings = self.plan.target_of(item).settings
@@ -118,18 +120,14 @@ class ItemRunner:
         files, more_files = produced(environment)
         if denied_texts := await denied_texts_in(result, item.case.guards, files):
             self.denied_texts[item.id.skill_name, item.id.case_name].update(denied_texts)
-        unanswered = not files and went_unanswered(item.case, with_reasoning_apart(item, result))
-        return _Inspection(files, more_files, denied_texts, unanswered)
+        result = with_reasoning_apart(item, result)
+        unanswered = not files and went_unanswered(item.case, result)
+        return _Inspection(result, files, more_files, denied_texts, unanswered)
 
     async def _grade(
-        self,
-        item: WorkItem,
-        result: RunResult,
-        environment: Environment,
-        meter: Meter,
-        inspection: _Inspection,
+        self, item: WorkItem, environment: Environment, meter: Meter, inspection: _Inspection
     ) -> Outcome:
-        result = with_reasoning_apart(item, result)
+        result = inspection.result
         if environment.workspace:
             result = replace(result, workspace=environment.root)
         scores = []

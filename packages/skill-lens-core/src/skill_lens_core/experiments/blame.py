@@ -10,9 +10,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from skill_lens_core.comparison.cases import case_record
+from skill_lens_core.comparison.cases import failed_check_names
 from skill_lens_core.comparison.measures import ANY_CREDIT
-from skill_lens_core.comparison.pairs import pair_up
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.experiments.confirmation import ConfirmationExperiment
@@ -20,7 +19,6 @@ from skill_lens_core.experiments.hunks import Hunk
 from skill_lens_core.experiments.mixed_versions import MixedVersions, offer_the_same_skills
 from skill_lens_core.metering.spend import dollars
 from skill_lens_core.models.blame import BLAME, Blame, BlamedHunk, CaseBlame, Unsettled
-from skill_lens_core.models.comparison import against_the_baseline
 from skill_lens_core.models.report import CaseRecord, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
@@ -235,19 +233,12 @@ class _Search:
             return outcome.score == 0
         if not self._checks:
             return outcome.status == "failed"
-        return not self._checks.isdisjoint(_failed_checks(outcome))
+        return not self._checks.isdisjoint(failed_check_names(outcome))
 
 
 def _is_asked_for(settings: Settings) -> bool:
     confirms = settings.min_delta is not None
     return settings.blame and confirms and settings.baseline_kind == "previous"
-
-
-def _failed_checks(outcome: Outcome) -> list[str]:
-    """The checks that one run failed, named as a `CaseRecord` names them."""
-    alone = structs.replace(outcome, arm=CANDIDATE)
-    (pair,) = pair_up([alone], against_the_baseline([outcome.runner]))
-    return case_record(pair).checks
 
 
 def _checks_that_fell(
@@ -256,7 +247,7 @@ def _checks_that_fell(
     """The checks that fell at least half as far as the worst. One that fell less may be noise."""
 
     def failure_rate(check: str, runs: Sequence[Outcome]) -> float:
-        return sum(check in _failed_checks(run) for run in runs) / max(len(runs), 1)
+        return sum(check in failed_check_names(run) for run in runs) / max(len(runs), 1)
 
     falls = {check: failure_rate(check, now) - failure_rate(check, before) for check in checks}
     worst = max(falls.values(), default=0.0)
