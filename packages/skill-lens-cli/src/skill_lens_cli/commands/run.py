@@ -49,6 +49,10 @@ def run(
     only: Annotated[
         _Texts, _flag("--only SKILL::CASE", "Run exactly this case. Repeatable.")
     ] = None,
+    failed: Annotated[_Switch, _flag("--failed", "Run the cases that failed last time.")] = None,
+    watch: Annotated[
+        _Switch, _flag("--watch", "Keep running, and answer each edit with the cases it affects.")
+    ] = None,
     tasks: Annotated[
         _Texts, _flag("--task TEXT", "Run this under the shipped checks alone. Repeatable.")
     ] = None,

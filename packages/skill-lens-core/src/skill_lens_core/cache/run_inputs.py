@@ -29,6 +29,7 @@ HARMLESS_SETTINGS = frozenset(
     # Which work items there are. What these do to an item shows in its skills and its case.
     | {"default_runner", "baseline", "baseline_ref", "repeat", "evals", "tags", "case", "only"}
     | {"tasks", "route", "changed_since", "decision_turns", "pr", "accept", "suites"}
+    | {"failed"}
     # Where the work is done, and where its results go.
     | {"shard", "cluster", "store", "max_age", "fresh", "dry_run", "keep_workspace"}
     | {"overlay", "full_output", "report_paths", "overridden"}

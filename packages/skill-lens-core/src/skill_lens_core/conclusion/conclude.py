@@ -17,8 +17,17 @@ from skill_lens_core.errors import Problem
 from skill_lens_core.execution.redaction import masked_report
 from skill_lens_core.execution.results import Results
 from skill_lens_core.metering.spend import Spend, dollars
-from skill_lens_core.models.report import Gate, Notice, Reuse, RunReport, ScriptNote, SpendCeiling
+from skill_lens_core.models.report import (
+    Gate,
+    Notice,
+    Reuse,
+    RunReport,
+    ScriptNote,
+    SpendCeiling,
+    TargetInfo,
+)
 from skill_lens_core.models.results import Outcome
+from skill_lens_core.planning.participants import Target
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.text import count, well_formed
 
@@ -78,6 +87,7 @@ def _figures(plan: Plan, results: Results, pairs: list[Pair]) -> RunReport:
     notices = [*plan.loaded.notices, *near_misses, *results.notices, *_lost_replies(results.spend)]
     return RunReport(
         runners=plan.target_names,
+        targets=[_described(target) for target in plan.participants.targets.values()],
         repeat=repeat,
         scripted=_scripted(plan),
         notices=notices_of(notices),
@@ -99,6 +109,11 @@ def _figures(plan: Plan, results: Results, pairs: list[Pair]) -> RunReport:
         interrupted=results.interrupted,
         gate=_NOT_YET_DECIDED,
     )
+
+
+def _described(target: Target) -> TargetInfo:
+    model = target.settings.model if target.runner.capabilities.uses_model else ""
+    return TargetInfo(name=target.name, runner=target.runner.name, model=model)
 
 
 def _reuse(results: Results, outcomes: list[Outcome]) -> Reuse:

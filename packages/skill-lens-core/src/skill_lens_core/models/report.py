@@ -310,6 +310,17 @@ class ProductInfo(Struct, frozen=True, kw_only=True):
         return (sandbox.backend == "none", len(sandbox.detail)) if sandbox else (False, 0)
 
 
+class TargetInfo(Struct, frozen=True, kw_only=True):
+    """A runner with its model. Outcomes give its `name` as their `runner`."""
+
+    name: str
+    runner: str
+    model: str = ""
+    """As it was asked for. Empty where the runner chooses its own."""
+    settings: dict[str, str] = {}
+    """The model settings that were chosen, such as the reasoning effort."""
+
+
 class SpendCeiling(Struct, frozen=True, kw_only=True):
     """The limit on a run's spend, and how much of it was used."""
 
@@ -388,6 +399,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     headline: str = ""
     """What a person needs to know, in one sentence."""
     runners: list[str]
+    targets: list[TargetInfo] = []
     repeat: int = 1
     scripted: str = ""
     """Says which runner or judge played a script in place of a model. Every report shows it."""

@@ -174,6 +174,8 @@ class SelectionSettings(UserModel):
     case: str | None = None
     only: list[str] = Field(default_factory=list)
     """Whole cases, each as `SKILL::CASE`."""
+    failed: StrictBool = False
+    """Play only the cases that did not pass when they last ran."""
     route: StrictBool = False
     """Offer all the skills together, and play only their trigger cases."""
     changed_since: NonBlank | None = None

@@ -13,7 +13,7 @@ from typing import Any
 
 from skill_lens_core.errors import Problem, UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "store.sqlite3"
 _BUSY_SECONDS = 5
 _SPOOLED_PAST_BYTES = 8_000_000
@@ -23,6 +23,7 @@ _TABLES = {
     "grades": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, cost REAL, body BLOB",
     "blobs": "digest TEXT PRIMARY KEY, used REAL, body BLOB",
     "runs": "id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, summary TEXT, body BLOB",
+    "coverage": "key TEXT PRIMARY KEY, created REAL, body BLOB",
 }
 _INDEXES = ("results(slot)", "results(agent, model)", "results(created)", "blobs(used)")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -180,7 +181,7 @@ def _prepare(connection: sqlite3.Connection, file: Path) -> None:
         raise UserError(
             Problem(f"has format {version}, newer than this release reads; {fix}", file)
         )
-    if version == 0:
+    if version < FORMAT_VERSION:
         _use_write_ahead_log(connection)
         steps = ["BEGIN IMMEDIATE"]
         for name, columns in _TABLES.items():

@@ -139,6 +139,14 @@ class Store(AbstractContextManager["Store"]):
         row = key.digest, key.agent, verdict.model, time.time(), verdict.cost_usd, _compressed(body)
         self._db.write([("INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?)", row)])
 
+    def coverage(self, key: str, kind: type[Body]) -> Body | None:
+        """What `coverage` last found out about one case."""
+        return self._first(kind, "SELECT body FROM coverage WHERE key = ?", key)
+
+    def keep_coverage(self, key: str, found: Struct) -> None:
+        row = key, time.time(), _compressed(msgspec.json.encode(found))
+        self._db.write([("INSERT OR REPLACE INTO coverage VALUES (?, ?, ?)", row)])
+
     def has_answers_from(self, agent: str, model: str) -> bool:
         query = "SELECT 1 FROM {} WHERE agent = ? AND model = ? LIMIT 1"
         return any(self._db.read(query.format(table), agent, model) for table in _ANSWER_TABLES)
