@@ -7,6 +7,7 @@ import typer
 
 from skill_lens_cli.commands.convert import convert
 from skill_lens_cli.commands.doctor import doctor
+from skill_lens_cli.commands.history import history
 from skill_lens_cli.commands.init import init
 from skill_lens_cli.commands.inspect import inspect
 from skill_lens_cli.commands.judge_check import judge_check
@@ -32,6 +33,7 @@ app.command(
 app.command("merge")(merge)
 app.command("list")(list_skills)
 app.command("report")(report)
+app.command("history")(history)
 app.command("store")(store)
 app.command("judge-check")(judge_check)
 app.command("inspect")(inspect)

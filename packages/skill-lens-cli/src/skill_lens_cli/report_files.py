@@ -129,6 +129,16 @@ def _remove(path: Path) -> None:
             os.truncate(path, 0)
 
 
+def write_document(text: str, output: str, inputs: list[Path]) -> None:
+    """Write text that is no run's report to a file or a stream, but never over an input."""
+    if not output:
+        raise UserError("--output needs a file name")
+    file = ReportFile("document", Path(output), _stream(Path(output)))
+    if file.stream is None:
+        _refuse_user_data(file, inputs)
+    file.write([text])
+
+
 def write_all(report: RunReport, files: list[ReportFile], full_output: bool) -> bool:
     """Write each report, even after another has failed, and return whether all were written."""
     failures = []

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from skill_lens_core.metering.spend import Spend as Spend
     from skill_lens_core.models.case import EvalCase as EvalCase
     from skill_lens_core.models.guards import Guard as Guard
+    from skill_lens_core.models.history import History as History
     from skill_lens_core.models.judge_check import JudgeReport as JudgeReport
     from skill_lens_core.models.report import Delta as Delta
     from skill_lens_core.models.report import Gate as Gate
@@ -59,8 +60,10 @@ if TYPE_CHECKING:
     from skill_lens_core.plugin.protocols import RunContext as RunContext
     from skill_lens_core.plugin.protocols import Runner as Runner
     from skill_lens_core.reporters import render_report as render_report
+    from skill_lens_core.reporters.history import render_history as render_history
     from skill_lens_core.reporters.judge_check import render_judge_report as render_judge_report
     from skill_lens_core.shards.reading import ShardReport as ShardReport
+    from skill_lens_core.store.past import stored_history as stored_history
     from skill_lens_core.store.past import stored_report as stored_report
 else:
     _exports = LazyExports(__name__)

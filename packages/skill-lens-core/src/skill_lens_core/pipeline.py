@@ -16,6 +16,7 @@ from skill_lens_core.execution.redaction import masked_errors, masked_notices
 from skill_lens_core.execution.results import Results
 from skill_lens_core.experiments.studies import study_for
 from skill_lens_core.git.tracking import tracked_store_problem
+from skill_lens_core.history.recorder import Recorder
 from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.settings import Settings
@@ -77,9 +78,13 @@ async def _three_steps(
     await executor.start(cleanup)
     require_the_same_agents(executor.agent_keys, shards)
     store = await _open_store(planned, executor.notices, cleanup)
+    recorder = None
+    if store and not settings.dry_run:
+        recorder = Recorder(planned, store, is_merge=bool(shards))
+        cleanup.push_async_callback(recorder.checkouts.aclose)
 
     def report_so_far(results: Results) -> None:
-        partial = _stored(conclude(planned, results), store)
+        partial = _stored(conclude(planned, results), recorder)
         if on_interrupt:
             on_interrupt(partial)
 
@@ -90,7 +95,9 @@ async def _three_steps(
 
     # Conclude.
     report = conclude(planned, results)
-    return report if settings.dry_run else _stored(report, store)
+    if recorder:
+        await recorder.checkouts.finish()
+    return _stored(report, recorder)
 
 
 def _executor_for(planned: Plan, shards: Sequence[ShardReport]) -> Executor:
@@ -125,9 +132,9 @@ async def _open_store(
     return cleanup.enter_context(Store(directory, planned.participants.secrets))
 
 
-def _stored(report: RunReport, store: Store | None) -> RunReport:
-    """Keep the report for `skill-lens report`, and add what the store has to say of this run."""
-    if store is None:
+def _stored(report: RunReport, recorder: Recorder | None) -> RunReport:
+    """Keep the run for `report` and `history`, and add what the store has to say of it."""
+    if recorder is None:
         return report
-    store.keep_report(report)
-    return replace(report, notices=[*notices_of(store.notices), *report.notices])
+    notices = recorder.record(report)
+    return replace(report, notices=[*notices_of(notices), *report.notices])

@@ -133,6 +133,7 @@ if TYPE_CHECKING:
     from skill_lens_core.secrets import is_secret_name as is_secret_name
     from skill_lens_core.secrets import secret_variables as secret_variables
     from skill_lens_core.shards.reading import read_shards as read_shards
+    from skill_lens_core.store.retention import retention_rule as retention_rule
     from skill_lens_core.store.summary import check_store_location as check_store_location
     from skill_lens_core.store.summary import summarise_store as summarise_store
     from skill_lens_core.text import count as count

@@ -29,6 +29,7 @@ MADE_BY_CORE = {
 MIRRORS_A_FORMAT = {
     "Delta",
     "EvalCase",
+    "History",
     "JudgeReport",
     "Outcome",
     "RunReport",

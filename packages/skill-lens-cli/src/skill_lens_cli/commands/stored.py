@@ -45,7 +45,8 @@ def store(
         bool, typer.Option("--prune", help="Remove what is older than max_age.")
     ] = False,
     max_age: Annotated[
-        str | None, typer.Option("--max-age", metavar="AGE", help="For --prune; 0s removes all.")
+        str | None,
+        typer.Option("--max-age", metavar="AGE", help="For --prune; 0s leaves only the history."),
     ] = None,
     store: StoreOption = None,
     config: ConfigOption = None,
@@ -54,7 +55,7 @@ def store(
     import time
 
     from skill_lens_cli.messages import tell
-    from skill_lens_core.provisional import count, one_line, summarise_store
+    from skill_lens_core.provisional import count, one_line, retention_rule, summarise_store
 
     settings = settings_with(config, store=store, max_age=max_age)
     directory = store_of(settings)
@@ -66,6 +67,9 @@ def store(
         print(f"{count(len(sizes), 'kept environment')}: {sum(sizes) / 1e6:,.1f} MB")
     if sizes := summary.image_sizes:
         print(f"{count(len(sizes), 'unpacked image')}: {sum(sizes) / 1e6:,.1f} MB")
+    if prune:
+        print(f"Removed {count(summary.pruned_reports, 'report')}; the history is as it was.")
+    print(f"{count(summary.reports, 'report')}: {retention_rule()}")
     for run in summary.runs:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
         print(one_line(f"run {run.id}  {when}  {run.summary}"))

@@ -1,1 +1,1 @@
-"""The content-addressed store of paid results, judges' grades and past reports."""
+"""The content-addressed store of paid results, judges' grades, past reports and their history."""

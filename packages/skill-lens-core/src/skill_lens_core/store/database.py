@@ -5,27 +5,19 @@ import shutil
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from skill_lens_core.errors import Problem, UserError
+from skill_lens_core.errors import Problem
+from skill_lens_core.store.migration import error_code, migrate, summarise_reports
+from skill_lens_core.store.schema import TABLES
 
-FORMAT_VERSION = 2
 FILE_NAME = "store.sqlite3"
 _BUSY_SECONDS = 5
 _SPOOLED_PAST_BYTES = 8_000_000
-_TABLES = {
-    "results": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, "
-    "slot TEXT, parts TEXT, cost REAL, body BLOB",
-    "grades": "key TEXT PRIMARY KEY, agent TEXT, model TEXT, created REAL, cost REAL, body BLOB",
-    "blobs": "digest TEXT PRIMARY KEY, used REAL, body BLOB",
-    "runs": "id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL, summary TEXT, body BLOB",
-    "coverage": "key TEXT PRIMARY KEY, created REAL, body BLOB",
-}
-_INDEXES = ("results(slot)", "results(agent, model)", "results(created)", "blobs(used)")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _REMEDIES = {
     sqlite3.SQLITE_BUSY: "another program holds the store, so end it",
@@ -33,7 +25,8 @@ _REMEDIES = {
     sqlite3.SQLITE_ERROR: "delete the store",
 }
 
-Statement = tuple[str, Sequence[Any]]
+Statement = tuple[str, Sequence[Any]] | Callable[[sqlite3.Connection], object]
+"""SQL with its values, or a function that reads and writes inside the transaction."""
 
 
 class StreamedBlob:
@@ -88,15 +81,12 @@ class Database:
         self._unwritten += statements
         try:
             with self._connection:
-                for sql, values in self._unwritten:
-                    if values and isinstance(values[-1], StreamedBlob):
-                        values[-1].insert(self._connection, sql, values[:-1])
-                    else:
-                        self._connection.execute(sql, values)
+                for statement in self._unwritten:
+                    _execute(self._connection, statement)
         except sqlite3.Error as error:
             if self._recover(error):
                 self.write([])
-            elif _code(error) == sqlite3.SQLITE_BUSY:
+            elif error_code(error) == sqlite3.SQLITE_BUSY:
                 # They go with the next write. Waiting each time would stall the whole run.
                 self.read("PRAGMA busy_timeout = 0")
                 return
@@ -117,7 +107,7 @@ class Database:
 
     def _recover(self, error: Exception) -> bool:
         """Rebuild a damaged store, or else add a notice. Returns whether it was rebuilt."""
-        if _code(error) in _DAMAGE and not self._repaired:
+        if error_code(error) in _DAMAGE and not self._repaired:
             self._repaired = True
             self.close()
             with suppress(OSError, sqlite3.Error):
@@ -130,15 +120,21 @@ class Database:
                 )
                 return True
         reason = getattr(error, "strerror", None) or error
-        remedy = _REMEDIES.get(_code(error), "check its disk's space and its permissions")
+        remedy = _REMEDIES.get(error_code(error), "check its disk's space and its permissions")
         message = f"results are not being kept ({reason}); {remedy}, or use --store DIR"
-        self.add_notice(f"error {_code(error)}", message)
+        self.add_notice(f"error {error_code(error)}", message)
         return False
 
 
-def _code(error: Exception) -> int:
-    """SQLite's primary result code, or 0 for any other error."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+def _execute(connection: sqlite3.Connection, statement: Statement) -> None:
+    if callable(statement):
+        statement(connection)
+        return
+    sql, values = statement
+    if values and isinstance(values[-1], StreamedBlob):
+        values[-1].insert(connection, sql, values[:-1])
+    else:
+        connection.execute(sql, values)
 
 
 def _connect(file: Path) -> sqlite3.Connection:
@@ -154,7 +150,8 @@ def _connect(file: Path) -> sqlite3.Connection:
         address, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE", uri=True
     )
     try:
-        _prepare(connection, file)
+        migrate(connection, file)
+        connection.execute("PRAGMA synchronous = NORMAL")
     except BaseException:
         connection.close()
         raise
@@ -173,35 +170,6 @@ def _ignore_in_git(directory: Path) -> None:
             ignore.write_text("*\n")
 
 
-def _prepare(connection: sqlite3.Connection, file: Path) -> None:
-    """Refuse a newer format, and create the tables of a new store."""
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        fix = "upgrade skill-lens, or use another --store DIR"
-        raise UserError(
-            Problem(f"has format {version}, newer than this release reads; {fix}", file)
-        )
-    if version < FORMAT_VERSION:
-        _use_write_ahead_log(connection)
-        steps = ["BEGIN IMMEDIATE"]
-        for name, columns in _TABLES.items():
-            steps.append(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
-        for number, target in enumerate(_INDEXES):
-            steps.append(f"CREATE INDEX IF NOT EXISTS index{number} ON {target}")
-        steps += [f"PRAGMA user_version = {FORMAT_VERSION}", "COMMIT"]
-        connection.executescript(";".join(steps))
-    connection.execute("PRAGMA synchronous = NORMAL")
-
-
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    # SQLite does not wait for this lock, and two runs may create one store together.
-    for _ in range(100):
-        with suppress(sqlite3.OperationalError):
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        time.sleep(0.01)
-
-
 def _set_aside(file: Path) -> Path:
     """Rename a damaged store, and return its new path."""
     aside = file.with_name(f"damaged-{time.time_ns()}.sqlite3")
@@ -213,16 +181,31 @@ def _set_aside(file: Path) -> Path:
 
 def _salvage(damaged: Path, new: sqlite3.Connection) -> int:
     """Copy every readable row into the new store, and return their number."""
+    before = new.total_changes
     with closing(sqlite3.connect(damaged)) as old, new:
         with suppress(sqlite3.Error):
             # This lets SQLite read a file that is shorter than its header says.
             old.execute("PRAGMA writable_schema = ON")
-        for table in _TABLES:
+        for table in TABLES:
             for row in _readable_rows(old, table):
                 placeholders = ", ".join("?" * len(row))
                 with suppress(sqlite3.Error):
                     new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({placeholders})", row)
-    return new.total_changes
+        saved = new.total_changes - before
+        _mend_history(new)
+    return saved
+
+
+def _mend_history(connection: sqlite3.Connection) -> None:
+    """Make a lost history again from the reports, and keep its runs' numbers from being reused."""
+    (last_run,) = connection.execute("SELECT max(run) FROM points").fetchone()
+    if last_run is None:
+        connection.execute("DELETE FROM series")
+        connection.execute("DELETE FROM cases")
+        summarise_reports(connection)
+    # Inserting a row is what raises the table's counter.
+    elif connection.execute("INSERT OR IGNORE INTO runs (id) VALUES (?)", (last_run,)).rowcount:
+        connection.execute("DELETE FROM runs WHERE id = ?", (last_run,))
 
 
 def _readable_rows(old: sqlite3.Connection, table: str) -> Iterable[Sequence[Any]]:

@@ -1,9 +1,10 @@
 """Keep and look up results, grades, files and reports."""
 
 import os
+import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,8 +19,14 @@ from skill_lens_core.models.results import JudgeVerdict, RunResult
 from skill_lens_core.models.shelf import json_parts
 from skill_lens_core.secrets import Secrets
 from skill_lens_core.store.database import FILE_NAME, Database, Statement, StreamedBlob
+from skill_lens_core.store.history import add_to_history
+from skill_lens_core.store.history_reading import HistoryReader
+from skill_lens_core.store.migration import has_temporary_history
+from skill_lens_core.store.observations import Observation
+from skill_lens_core.store.pins import Pins
+from skill_lens_core.store.retention import delete_old_reports, retention_rule
 
-RUNS_KEPT = 20
+_RUNS_LISTED = 20
 _ANSWER_TABLES = ("results", "grades")
 
 Body = TypeVar("Body")
@@ -59,6 +66,8 @@ class Store(AbstractContextManager["Store"]):
     def __init__(self, directory: Path, secrets: Secrets | None = None) -> None:
         self._db = Database(directory)
         self._secrets = secrets or Secrets()
+        self.pins = Pins(self._db)
+        self.history = HistoryReader(self._db)
 
     @classmethod
     def existing(cls, directory: Path) -> "Store":
@@ -94,6 +103,7 @@ class Store(AbstractContextManager["Store"]):
         return rows[0][0] if rows else None
 
     def result(self, key: Key, since: float) -> StoredResult | None:
+        self.pins.note_use(key.digest)
         return self._first(
             StoredResult,
             "SELECT body FROM results WHERE key = ? AND created >= ?",
@@ -102,6 +112,9 @@ class Store(AbstractContextManager["Store"]):
         )
 
     def keep_result(self, key: Key, stored: StoredResult, blobs: dict[str, bytes]) -> None:
+        self.pins.note_use(key.digest)
+        if self.pins.forbid_replacing("results", key.digest):
+            return
         body = msgspec.json.encode(stored)
         result = stored.result
         # Masking would change what the checks see next time, so such a result is not kept.
@@ -129,12 +142,13 @@ class Store(AbstractContextManager["Store"]):
         raise ValueError("a stored file is missing or damaged")
 
     def grade(self, key: Key, since: float, until: float) -> JudgeVerdict | None:
+        self.pins.note_use(key.digest)
         query = "SELECT body FROM grades WHERE key = ? AND created >= ? AND created < ?"
         return self._first(JudgeVerdict, query, key.digest, since, until)
 
     def keep_grade(self, key: Key, verdict: JudgeVerdict) -> None:
         body = msgspec.json.encode(verdict)
-        if self._secrets.names_in(body):
+        if self._secrets.names_in(body) or self.pins.forbid_replacing("grades", key.digest):
             return
         row = key.digest, key.agent, verdict.model, time.time(), verdict.cost_usd, _compressed(body)
         self._db.write([("INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?)", row)])
@@ -160,7 +174,8 @@ class Store(AbstractContextManager["Store"]):
             for table in _ANSWER_TABLES
         )
 
-    def keep_report(self, report: RunReport) -> None:
+    def keep_report(self, report: RunReport, observations: Sequence[Observation] = ()) -> None:
+        """Keep the report, add what it observed to the history, and delete expired reports."""
         counts = report.summary
         verdict = "interrupted" if report.interrupted else report.gate.word
         summary = f"{verdict}: {counts.passed} of {counts.total} on {', '.join(report.runners)}"
@@ -170,12 +185,17 @@ class Store(AbstractContextManager["Store"]):
         except OSError as error:
             self._db.add_notice("report", f"does not have this run's report: {error.strerror}")
             return
-        self._db.write(
-            [
-                (insert, (time.time(), summary, body)),
-                ("DELETE FROM runs WHERE id <= last_insert_rowid() - ?", (RUNS_KEPT,)),
-            ]
-        )
+        now = time.time()
+
+        def summarise(connection: sqlite3.Connection) -> None:
+            (run,) = connection.execute("SELECT max(id) FROM runs").fetchone()
+            add_to_history(connection, run, now, observations)
+            if has_temporary_history(connection):
+                return
+            if deleted := delete_old_reports(connection, run, now):
+                self._db.add_notice("retention", deleted)
+
+        self._db.write([(insert, (now, summary, body)), summarise])
 
     def _compressed_report(self, report: RunReport) -> Iterator[bytes]:
         compressor = zlib.compressobj(1)
@@ -189,11 +209,17 @@ class Store(AbstractContextManager["Store"]):
         if report := self._first(RunReport, query, run):
             return report
         known = ", ".join(str(past.id) for past in self.runs()) or "none"
-        missing = Problem(f"has no readable run {run or 'yet'}; its runs: {known}", self._db.file)
-        raise UserError(*self.notices, missing)
+        message = f"has no readable run {run or 'yet'}; its latest runs: {known}"
+        raise UserError(*self.notices, Problem(f"{message} ({retention_rule()})", self._db.file))
 
     def runs(self) -> list[PastRun]:
-        return [PastRun(*row) for row in self._db.read("SELECT id, created, summary FROM runs")]
+        """The latest runs that still have their reports, the oldest first."""
+        query = "SELECT id, created, summary FROM runs ORDER BY id DESC LIMIT ?"
+        return [PastRun(*row) for row in reversed(self._db.read(query, _RUNS_LISTED))]
+
+    def count_reports(self) -> int:
+        rows = self._db.read("SELECT count(*) FROM runs")
+        return rows[0][0] if rows else 0
 
     def counts(self) -> dict[str, int]:
         """The number of results, grades and blobs, by table."""
@@ -204,13 +230,14 @@ class Store(AbstractContextManager["Store"]):
         return counts
 
     def prune(self, before: float, *, shrink: bool = False) -> None:
-        """Delete what is older than `before`. With `shrink`, also reports, and free the space.
+        """Delete what is older than `before`. With `shrink`, also reports and coverage.
 
         A blob is stamped each time a result uses it, so it outlives all of those results.
+        The history stays.
         """
-        columns = {"results": "created", "grades": "created", "blobs": "used"}
+        columns = {"results": "created", "grades": "created", "blobs": "used", "pins": "created"}
         if shrink:
-            columns["runs"] = "created"
+            columns |= {"runs": "created", "coverage": "created"}
         self._db.write(
             (f"DELETE FROM {table} WHERE {column} < ?", (before,))
             for table, column in columns.items()

@@ -14,6 +14,9 @@ class StoreSummary(NamedTuple):
     size_bytes: int
     rows_by_table: dict[str, int]
     runs: list[PastRun]
+    """The latest of its `reports`."""
+    reports: int
+    pruned_reports: int
     notices: list[Problem]
     environment_sizes: list[int]
     """The bytes in each environment that is kept for this user."""
@@ -30,15 +33,19 @@ class StoreLocation(NamedTuple):
 def summarise_store(directory: Path, *, prune_before: float | None = None) -> StoreSummary:
     """What the store holds, after any pruning. Raises UserError if there is no store."""
     with Store.existing(directory) as store:
+        reports_before = store.count_reports()
         if prune_before is not None:
             store.prune(prune_before, shrink=True)
             kept_environments().prune(prune_before)
             kept_images().prune(prune_before)
         rows_by_table = store.counts()
-        runs = store.runs()
+        runs, reports = store.runs(), store.count_reports()
     size = sum(file.stat().st_size for file in directory.glob("*.sqlite3*"))
     environments, images = kept_environments().sizes(), kept_images().sizes()
-    return StoreSummary(size, rows_by_table, runs, store.notices, environments, images)
+    pruned = reports_before - reports
+    return StoreSummary(
+        size, rows_by_table, runs, reports, pruned, store.notices, environments, images
+    )
 
 
 def check_store_location(directory: Path) -> StoreLocation:

@@ -1,0 +1,1 @@
+"""Choose the cases to run again: those that failed, and those that an edit affects."""
