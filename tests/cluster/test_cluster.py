@@ -586,3 +586,14 @@ def test_a_setup_that_comes_out_differently_on_a_worker_errors_the_case(cluster,
         # The worker then builds its own, although it has this machine's cache.
         report = run_evals(path, cluster=cluster.address, **on(server, fresh=True))
     assert "its setup left other files or commits this time" in report.outcomes[0].error
+
+
+def test_workers_make_the_same_targets_and_old_model(tmp_path):
+    targets = {"named": {"runner": "pydantic-ai", "model": "openai:b", "reasoning_effort": "low"}}
+    options = {"runner": ["pydantic-ai", "named"], "model": ["openai:a", "openai:c"]}
+    with ModelServer(always(Reply("ok"))) as server:
+        options = on(server, **options, targets=targets, baseline_model="openai:old")
+        path = skill(tmp_path, case())
+        there = run_evals(path, cluster="local", **options)
+        assert comparable(there) == comparable(run_evals(path, **options))
+    assert [run.model for run in there.outcomes] == ["a", "c", "b", "old", "old", "old"]

@@ -5,6 +5,7 @@ import random
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -12,7 +13,8 @@ from statistics import fmean
 
 import blame_simulation
 from skill_lens_core import RunResult, run_evals
-from skills import case, commit, contains, skill
+from skill_lens_core.entry_points import _all_entry_points
+from skills import case, commit, contains, skill, write
 
 MIXED = [0.98] * 14 + [0.8] * 4 + [0.5] * 2
 FIVE_CHECKS = [0.95, 0.95, 0.95, 0.95, 0.1]
@@ -44,6 +46,8 @@ class Scenario:
     """For each case. The rates are then of the checks, which hold independently."""
     new_check: str = ""
     """If set, a pull request turns each answer from "ok0 old" to "ok0 new", and checks for this."""
+    swaps_model: bool = False
+    """The skills stay as they are, and `before` is on the old model and `after` on the new."""
 
 
 def unchanged(name, rates, fails=RARELY, **options):
@@ -96,6 +100,24 @@ SCENARIOS = [
     unchanged(
         "A rule breaks and its check is weakened, at 0.95", [0.95], (0.9, 1), new_check="ok0"
     ),
+    unchanged("Model swap: mixed, an equal model", MIXED, most_runs=60, swaps_model=True),
+    unchanged("Model swap: 10 cases at 0.8, an equal model", FLAKY, most_runs=40, swaps_model=True),
+    falls(
+        "Model swap: mixed, one 0.98 case falls to 0.02",
+        MIXED,
+        [0.02],
+        0.9,
+        most_runs=70,
+        swaps_model=True,
+    ),
+    falls(
+        "Model swap: mixed, every case falls by 0.25",
+        MIXED,
+        [p - 0.25 for p in MIXED],
+        0.85,
+        most_runs=100,
+        swaps_model=True,
+    ),
 ]
 
 
@@ -122,6 +144,48 @@ class Agent:
         return RunResult(output=" ".join(held) or "no")
 
 
+class AgentOnAModel:
+    """Knows nothing of arms, so it differs between them only if the engine swaps its model."""
+
+    name = "simulated"
+    uses_model = True
+
+    def __init__(self, settings):
+        options = settings.runners[self.name]
+        self._model, self._seed = settings.model, options["seed"]
+        self._rates = options["rates"][self._model]
+
+    async def run(self, skill, case, context):
+        draw = random.Random(f"{self._seed} {context.item}").random()
+        passes = draw < self._rates[int(case.name)]
+        return RunResult(output="ok0" if passes else "no", model=self._model)
+
+
+@contextmanager
+def agent_on_a_model_installed():
+    """A swap makes its runner once for each model, and so needs one that has an installed name."""
+    entry = "[skill_lens.runners]\nsimulated = gate_simulation:AgentOnAModel\n"
+    files = {"METADATA": "Name: simulated\nVersion: 1\n", "entry_points.txt": entry}
+    with tempfile.TemporaryDirectory() as site:
+        write(Path(site, "simulated-1.dist-info"), files)
+        sys.path.append(site)
+        _all_entry_points.cache_clear()
+        try:
+            yield
+        finally:
+            sys.path.remove(site)
+            _all_entry_points.cache_clear()
+
+
+def runner_for(scenario, seed):
+    """The arguments of `run_evals` that choose the agent of one trial."""
+    if not scenario.swaps_model:
+        return {"runner": Agent(scenario, seed)}
+    rates = {"old": scenario.before, "new": scenario.after}
+    table = {"rates": rates, "seed": f"{scenario.name} {seed}"}
+    return {"runner": "simulated", "runners": {"simulated": table}}
+
+
 def write_skills(root, scenario, texts):
     """Each case checks for these texts. A skill changes when they do."""
     checks = [contains(text) for text in texts]
@@ -134,8 +198,10 @@ def write_skills(root, scenario, texts):
 
 def measure(scenario, seeds):
     """For each trial: whether the gate failed, whether a drop was confirmed, and the runs made."""
-    with tempfile.TemporaryDirectory() as root:
+    with tempfile.TemporaryDirectory() as root, agent_on_a_model_installed():
         options = {"baseline": "none", "min_delta": scenario.min_delta, "min_pass_rate": 0}
+        if scenario.swaps_model:
+            options |= {"baseline": "", "model": "new", "baseline_model": "old"}
         if scenario.new_check or not scenario.before:
             options = {"pr": True, "baseline_ref": "main", "blame": False}
             if scenario.new_check:
@@ -143,7 +209,7 @@ def measure(scenario, seeds):
             commit(Path(root))
         texts = [f"ok{n}" for n in range(scenario.checks)]
         write_skills(Path(root), scenario, [scenario.new_check] if scenario.new_check else texts)
-        reports = (run_evals(root, runner=Agent(scenario, s), store="", **options) for s in seeds)
+        reports = (run_evals(root, store="", **runner_for(scenario, s), **options) for s in seeds)
         return [
             (not r.gate.passed, r.confirmation.verdict == "regressed", len(r.all_outcomes))
             for r in reports

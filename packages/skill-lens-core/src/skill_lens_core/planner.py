@@ -69,7 +69,7 @@ async def plan(
     problems = _problems_of(draft, study)
 
     controls = []
-    if settings.baseline and not settings.baseline_ref and not problems:
+    if settings.baseline_kind and not settings.baseline_ref and not problems:
         controls.append(await _baseline(draft, study, cleanup))
     selection = draft.selection
     selection.suites = with_lists_where_needed(selection.suites, controls)
@@ -104,5 +104,7 @@ async def _baseline(draft: Plan, study: Study, cleanup: AsyncExitStack) -> Varia
     suites = draft.selection.suites
     if draft.settings.baseline == "none":
         return without_skills(BASELINE, suites)
+    if draft.settings.baseline_model:
+        return replace(working_tree(suites), name=BASELINE)
     folder = cleanup.enter_context(ScratchDirectory())
     return Variant(BASELINE, await study.earlier_versions(suites, draft.loaded, folder))

@@ -20,7 +20,8 @@ from skill_lens_core.models.comparison import Comparison, Side
 from skill_lens_core.models.report import Notice
 from skill_lens_core.planner import plan
 from skill_lens_core.planning.experiment import Experiment
-from skill_lens_core.planning.participants import Participants, Target, make_participants
+from skill_lens_core.planning.participants import Participants, make_participants
+from skill_lens_core.planning.targets import Target
 from skill_lens_core.planning.variants import Variant, without_skills
 from skill_lens_core.plugin.registration import register
 from skill_lens_core.store.store import Store

@@ -49,6 +49,8 @@ OTHER_CASE_VALUES = {
     "user": UserSpec(answers=[{"say": "yes"}]),
 }
 OTHER_SETTINGS = {
+    "reasoning_effort": "low",
+    "service_tier": "flex",
     "model": "a:b",
     "base_url": "http://a",
     "temperature": 1.0,

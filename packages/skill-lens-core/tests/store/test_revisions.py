@@ -76,6 +76,15 @@ def assert_is(name, sent):
     assert getattr(identity, name) == digest, advice
 
 
+def without_tiers(messages):
+    """The tier in a reply's usage is never sent back, and the digests predate it."""
+    plain = msgspec.to_builtins(messages)
+    for message in plain:
+        if usage := message.get("usage"):
+            del usage["service_tier"]
+    return plain
+
+
 def test_the_tools_revision_is_what_the_tools_answer(path):
     async def run(skill, case, context):
         seen.append([skill.name, case.task, case.mode, context.tools.specs])
@@ -101,7 +110,9 @@ def test_the_loop_revision_is_what_the_model_is_sent(path):
 
     replies = iter([use("empty"), use("lookup", '{"q'), say("rude")])
     run_on(model := Model(reply), path, baseline="none", **OPTIONS)
-    assert_is("LOOP_REVISION", [[sent.system, sent.messages] for sent in model.requests])
+    assert_is(
+        "LOOP_REVISION", [[sent.system, without_tiers(sent.messages)] for sent in model.requests]
+    )
 
 
 @pytest.mark.sandbox
@@ -117,7 +128,7 @@ def test_the_shell_revision_is_what_an_agent_with_a_shell_is_sent(tmp_path):
     # Not `run_on`, whose clock would skip to each command's timeout.
     run_evals(skill(tmp_path, one, files={"guide.md": ""}), runner=ModelRunner(model, Settings()))
     last = model.requests[-1]
-    assert_is("SHELL_REVISION", [last.system, last.tools, last.messages])
+    assert_is("SHELL_REVISION", [last.system, last.tools, without_tiers(last.messages)])
 
 
 def test_the_judge_revision_is_what_the_judge_is_sent_and_how_it_is_read(tmp_path):

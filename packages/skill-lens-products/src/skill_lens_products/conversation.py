@@ -44,7 +44,7 @@ from skill_lens_products.placement import Placement
 from skill_lens_products.process_output import output_tail
 from skill_lens_products.product import LaunchContext, LaunchRecipe, RelayEndpoint
 from skill_lens_products.spend import LaunchSpend, reported_spend
-from skill_lens_products.trace import Trace
+from skill_lens_products.trace import Json, Trace
 
 # Loopback inside is private, so one port serves every run. It is below the ephemeral range.
 _INSIDE_PORT = 29170
@@ -121,8 +121,7 @@ class Conversation:
         current_meter().keep_slot()
         monitor = LaunchMonitor(self._product, stop_rule, observe, self.hook_handler)
         if provider := self._prepared.provider:
-            overlay = self._product.judge_request if self._judging else {}
-            monitor.attach_relay(provider, self._token, overlay)
+            monitor.attach_relay(provider, self._token, self._overlay())
         sent_back_before = self._times_sent_back()
         try:
             process = await self._launch(prompt, monitor)
@@ -135,6 +134,13 @@ class Conversation:
             # Codex's trace does not show where a stop check turned a reply down.
             trace.keep_last_message()
         return self._result(process, trace, monitor)
+
+    def _overlay(self) -> Json:
+        """Return the fields that the relay lays over each model request."""
+        if self._judging:
+            return self._product.judge_request
+        tier = self._installation.settings.service_tier
+        return {"service_tier": tier} if tier else {}
 
     def _result(self, process: ProcessResult, trace: Trace, monitor: LaunchMonitor) -> LaunchResult:
         """Take the answer and the spend from the relay if there is one, and else from the trace."""
@@ -229,6 +235,7 @@ class Conversation:
             relay = RelayEndpoint(self._url, self._token, access.key_variable, access.is_own_server)
         context = LaunchContext(
             model=self._installation.model,
+            reasoning_effort="" if self._judging else self._installation.settings.reasoning_effort,
             relay=relay,
             logged_in=isinstance(access, LoginAccess),
             environment=os.environ,

@@ -28,7 +28,7 @@ def fingerprint(installation: Installation) -> Any:
     shown = _content_digests(installation.read_paths, prepared.layout.hidden)
     if endpoint is None or shown is None:
         return None
-    return {
+    identity = {
         "version": prepared.version,
         # Every option counts. `read_paths` does by its contents, since a key holds no path.
         "options": options.model_dump(mode="json", exclude={"read_paths"}),
@@ -41,6 +41,10 @@ def fingerprint(installation: Installation) -> Any:
         "variables": _variable_digests(installation),
         "launch": launch_identity(installation, prepared),
     }
+    # Stores that predate it keep their results, as long as it is left unset.
+    if settings.service_tier:
+        identity["service_tier"] = settings.service_tier
+    return identity
 
 
 def _variable_digests(installation: Installation) -> dict[str, str]:

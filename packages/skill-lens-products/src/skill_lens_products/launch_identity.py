@@ -32,6 +32,7 @@ _FIELDS_NOT_IN_KEY = (
     "hides_mocks",
     "judge_flags",
     "memory_mb",
+    "reasoning_efforts",
 )
 
 
@@ -64,13 +65,14 @@ def _recipes(installation: Installation, prepared: PreparedProduct) -> Iterator[
         relay = RelayEndpoint(_URL, "@key", "@KEY_VARIABLE", access.is_own_server)
     plain = LaunchContext(
         model=installation.model,
+        reasoning_effort=installation.settings.reasoning_effort,
         relay=relay,
         logged_in=isinstance(access, LoginAccess),
         environment=os.environ,
         home=_DIRECTORIES.home,
         confined=prepared.layout.confined,
     )
-    yield installation.product.launch(replace(plain, judging=True))
+    yield installation.product.launch(replace(plain, judging=True, reasoning_effort=""))
     yield installation.product.launch(
         replace(plain, plugins=["/@plugin"], hidden_skills=["@skill"], hidden_tools=["@tool"])
     )

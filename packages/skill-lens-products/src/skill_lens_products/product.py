@@ -9,6 +9,8 @@ from skill_lens_products.hooks.protocol import HookConfig, HookProtocol
 from skill_lens_products.model_apis import Api
 from skill_lens_products.trace import Call, Json, Trace
 
+EVERY_EFFORT = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
 
 @dataclass(frozen=True, slots=True)
 class SavedLogin:
@@ -56,6 +58,7 @@ class LaunchContext:
     """
 
     model: str
+    reasoning_effort: str = ""
     relay: RelayEndpoint | None
     logged_in: bool
     """A `Login` variable or a saved login is passed in."""
@@ -126,6 +129,8 @@ class Product:
     """The API for a model and an environment. May raise ModelNeeded."""
     model_names_provider: bool = False
     """Its models are written PROVIDER/NAME."""
+    reasoning_efforts: tuple[str, ...] = ()
+    """The levels of `LaunchContext.reasoning_effort` that its recipe can ask for."""
     login: Login | None = None
     how_to_log_in: str = ""
     """The steps for someone who is logged in to it in the usual way, and has no key."""

@@ -33,6 +33,12 @@ from skill_lens_products.hooks.handler import HookHandler
 from skill_lens_products.hooks.reconcile import reconcile
 from skill_lens_products.login_check import LoginCheck
 from skill_lens_products.mock_delivery import McpTools, unshown_tools
+from skill_lens_products.model_settings import (
+    dropped_effort_error,
+    honoured_settings,
+    unchecked_effort_notice,
+    unusable_settings,
+)
 from skill_lens_products.plugin import ProductPlugin
 from skill_lens_products.plugin_delivery import write_plugins
 from skill_lens_products.product import Product
@@ -63,6 +69,8 @@ class ProductRunner(ProductPlugin):
         options = self._installation.options
         reports_calls = bool(product.command)
         self.holds_conversations = self._installation.is_preset and options.command is None
+        self.has_model_option = self._installation.is_preset
+        self.honours = honoured_settings(self._installation)
         self.offers_several_skills = reports_calls
         self.tool_kinds = ("read", "write", "shell") if reports_calls else ()
         self.has_claude_code_tools = product.name == "claude-code"
@@ -79,6 +87,7 @@ class ProductRunner(ProductPlugin):
         problems = Problems(unsupported_cases(self._installation, run.suites, self._skills_dir))
         with problems.collect():
             await self._installation.prepare(run)
+            problems += unusable_settings(self._installation)
         problems.raise_any()
         copied = [skill for skill in skills_of(run.suites) if not self._is_installed(skill)]
         files = shared_files(copied, self._skills_dir).items()
@@ -87,11 +96,14 @@ class ProductRunner(ProductPlugin):
         ]
 
     def notices(self) -> list[str]:
+        notices = super().notices()
+        if self.honours and (unchecked := unchecked_effort_notice(self._installation)):
+            notices.append(unchecked)
         if not self._out_of_reach:
-            return super().notices()
+            return notices
         files = shorten(", ".join(self._out_of_reach), 300)
         why = "the paths to them lead out of the workspace"
-        return [*super().notices(), f"{self.name} does not get {files}, as {why}"]
+        return [*notices, f"{self.name} does not get {files}, as {why}"]
 
     def _plugins(self, own: Skill, context: RunContext) -> list[AgentPlugin]:
         skills = (own, *context.neighbours) if self.installs_plugins else ()
@@ -146,6 +158,9 @@ class ProductRunner(ProductPlugin):
             or _unmeasured_error(conversation, result)
             or self._hidden_tools_error(mcp_tools, load_detector)
         )
+        if not error and (dropped := dropped_effort_error(self._installation, result.spend)):
+            # Claude Code lets a skill choose its own effort, and that is part of the skill.
+            error = None if _in_frontmatter(skill, "effort") else dropped
         if hook_fault and not error:
             error = f"{self.name} {hook_fault}"
         notes = []
@@ -161,7 +176,7 @@ class ProductRunner(ProductPlugin):
         stop = result.stop or _case_limit(case, context, spend, len(recorded))
         requested_model = spend.requested_model
         if not conversation.relayed:
-            requested_model = _model_in_frontmatter(skill)
+            requested_model = _in_frontmatter(skill, "model")
         return RunResult(
             output=result.trace.last_said if result.stop else result.trace.output,
             error=error or limit.error,
@@ -303,12 +318,12 @@ def _git_settings_from(home: str) -> dict[str, str]:
     }
 
 
-def _model_in_frontmatter(skill: Skill) -> str:
-    """The model that the skill's frontmatter asks for, if any."""
+def _in_frontmatter(skill: Skill, key: str) -> str:
+    """What the skill's frontmatter asks for under this key, if anything."""
     if skill.absent:
         return ""
     keys = split_frontmatter(read_text(skill.path), skill.path)[0]
-    return str(keys.get("model") or "")
+    return str(keys.get(key) or "")
 
 
 def _untraced_mock_calls(recorded: list[ToolCall], conversation: Conversation) -> list[ToolCall]:

@@ -1,6 +1,6 @@
 """The spend of one launch, and how to read it from a trace where no relay measured it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from skill_lens_core.model_adapter import ModelChoice, Usage
 from skill_lens_core.provisional import PriceList
@@ -24,6 +24,8 @@ class LaunchSpend:
     cache_savings_usd: float = 0.0
     model: str = ""
     requested_model: str = ""
+    efforts: set[str] = field(default_factory=set)
+    """The reasoning efforts of the relayed requests, with "" for a request that had none."""
     usage_note: str = ""
     cost_note: str = ""
 

@@ -87,6 +87,10 @@ class ModelEndpoint:
         return family_of(self.choice.name)
 
     @property
+    def is_asked_to_reason(self) -> bool:
+        return self.choice.reasoning_effort not in ("", "none")
+
+    @property
     def names_its_api(self) -> bool:
         """Whether the user chose the API, by a prefix such as `openai-chat`."""
         return self.choice.provider in _NAMED_APIS

@@ -21,6 +21,7 @@ from skill_lens_core.model_adapter import (
 )
 from skill_lens_frameworks.endpoint import ModelEndpoint
 from skill_lens_frameworks.failures import provider_error
+from skill_lens_frameworks.model_settings import refuse_unsendable_settings
 from skill_lens_frameworks.options import openai_api
 
 # These warn about calls that we make and that a user cannot change.
@@ -82,7 +83,9 @@ class ModelFramework:
     def _endpoint(self, choice: ModelChoice) -> ModelEndpoint:
         if find_spec(self.module) is None:
             raise self._not_installed(self.module)
-        return ModelEndpoint.of(choice)
+        endpoint = ModelEndpoint.of(choice)
+        refuse_unsendable_settings(endpoint)
+        return endpoint
 
     def _not_installed(self, module: str | None) -> UserError:
         return UserError(

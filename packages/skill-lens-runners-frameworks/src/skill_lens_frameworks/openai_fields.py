@@ -35,11 +35,18 @@ def extra_body(
     if options.api == "responses":
         # Without it, an account that stores nothing cannot send reasoning back.
         reasons = endpoint.family.reasons_encrypted or "chat_completions" in without
-        includes = reasons and "include" not in without
+        includes = (reasons or endpoint.is_asked_to_reason) and "include" not in without
         body["include"] = ["reasoning.encrypted_content"] if includes else omit
     elif options.max_tokens:
         body |= {"max_completion_tokens": omit, "max_tokens": omit}
         body[_name_of_limit(endpoint, without)] = options.max_tokens
+    if effort := endpoint.choice.reasoning_effort:
+        if options.api == "responses":
+            body["reasoning"] = {"effort": effort}
+        else:
+            body["reasoning_effort"] = effort
+    if tier := endpoint.choice.service_tier:
+        body["service_tier"] = tier
     if options.caches_prefix or (endpoint.is_hosted_openai and "prompt_cache" not in without):
         body["prompt_cache_key"] = hashlib.sha256(request.shared_prefix).hexdigest()[:32]
     if options.caches_prefix and not options.caches_conversation:

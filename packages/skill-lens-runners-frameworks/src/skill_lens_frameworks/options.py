@@ -27,6 +27,9 @@ class RequestOptions:
     def of(cls, endpoint: ModelEndpoint, request: ChatRequest) -> Self:
         without = request.without
         omits_temperature = "temperature" in without or endpoint.family.refuses_temperature
+        if endpoint.is_asked_to_reason and endpoint.family.is_openai:
+            # It takes none while it reasons. One that the user set is sent, for it to refuse.
+            omits_temperature |= "temperature" in endpoint.choice.defaults
         caches = "prompt_cache" not in without and _has_breakpoints(endpoint)
         # A write costs more than plain input, so it pays only if a later request can read it.
         may_go_on = bool(request.tools) or len(request.messages) > 1

@@ -2,7 +2,7 @@
 
 from model_server import signatures
 from model_server.reasoning import deepseek_thinks
-from model_server.wires.content import model_and_stream, said, texts_from
+from model_server.wires.content import model_and_stream, said, served_tier, texts_from
 
 NAME = "chat"
 _FINISH = {"stop": "stop", "length": "length", "refusal": "content_filter"}
@@ -65,7 +65,7 @@ def _envelope(request, kind, choices):
         "created": 1,
         "model": request.model,
         "choices": choices,
-    }
+    } | served_tier(request)
 
 
 def _message(request, reply):

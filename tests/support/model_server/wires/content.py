@@ -23,3 +23,9 @@ def model_and_stream(body):
 
 def typed_event(kind, **fields):
     return kind, {"type": kind, **fields}
+
+
+def served_tier(request):
+    """OpenAI's replies name the tier that served them. This server has any that is asked for."""
+    tier = request.body.get("service_tier")
+    return {"service_tier": tier} if tier else {}

@@ -7,7 +7,7 @@ from model_server.models import GPT_WITH_PHASES
 from model_server.reasoning import gpt_reasons
 from model_server.script import Reply
 from model_server.wires import chat
-from model_server.wires.content import model_and_stream, texts, texts_from, typed_event
+from model_server.wires.content import model_and_stream, served_tier, texts, texts_from, typed_event
 
 NAME = "responses"
 _INCOMPLETE = {"stop": None, "length": "max_output_tokens", "refusal": "content_filter"}
@@ -61,6 +61,7 @@ def whole(request, reply):
         "tool_choice": "auto",
         "tools": [],
         "usage": _usage(reply.usage),
+        **served_tier(request),
     }
 
 

@@ -8,7 +8,7 @@ import typer
 
 from skill_lens_cli.commands.run import given_flags, with_flags_of_run
 
-_NOT_FROM_RUN = ("baseline", "changed_since", "tasks", "tasks_file")
+_NOT_FROM_RUN = ("baseline", "baseline_model", "changed_since", "tasks", "tasks_file")
 
 
 @with_flags_of_run(lambda name: name not in _NOT_FROM_RUN)

@@ -58,9 +58,18 @@ def run(
     ] = None,
     tasks_file: Annotated[Path | None, _flag("--tasks FILE", "The same, one task a line.")] = None,
     default_runner: Annotated[
-        _Texts, _flag("--runner NAME", "What runs the cases, such as pydantic-ai. Repeatable.")
+        _Texts,
+        _flag("--runner NAME[@MODEL]", "A runner such as pydantic-ai, or a target. Repeatable."),
     ] = None,
-    model: Annotated[_Text, _flag("--model MODEL", "The model, as provider:model.")] = None,
+    model: Annotated[
+        _Texts, _flag("--model MODEL", "The model, as provider:model. Repeatable.")
+    ] = None,
+    reasoning_effort: Annotated[
+        _Text, _flag("--reasoning-effort LEVEL", "How hard the model thinks, such as low or high.")
+    ] = None,
+    service_tier: Annotated[
+        _Text, _flag("--service-tier flex", "Use the provider's cheaper and slower tier.")
+    ] = None,
     base_url: Annotated[_Text, _flag("--base-url URL", "The model's endpoint.")] = None,
     judge: Annotated[_Text, _flag("--judge NAME", "What grades rubrics.")] = None,
     judge_model: Annotated[_Text, _flag("--judge-model MODEL", "The judge's model.")] = None,
@@ -69,6 +78,9 @@ def run(
     ] = None,
     baseline_ref: Annotated[
         _Text, _flag("--baseline-ref REF", "Compare with the merge base of REF and HEAD.")
+    ] = None,
+    baseline_model: Annotated[
+        _Text, _flag("--baseline-model MODEL", "Compare with the same skills on this model.")
     ] = None,
     repeat: Annotated[_Text, _flag("--repeat N", "Run each case N times.")] = None,
     min_pass_rate: Annotated[

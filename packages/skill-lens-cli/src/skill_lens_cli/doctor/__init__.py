@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skill_lens_cli.doctor import findings
 from skill_lens_cli.doctor.findings import Diagnosis
-from skill_lens_cli.doctor.runners import RunnerCheck, check_runners
+from skill_lens_cli.doctor.runners import RunnerCheck, check_runners, is_a_target
 from skill_lens_cli.rerun import command, path_argument
 from skill_lens_core import Loaded, Settings, UserError, load_settings, load_suites
 from skill_lens_core.model_adapter import without_secrets
@@ -95,6 +95,8 @@ def _usual_place() -> Path | None:
 
 def _runner_flags(checks: list[RunnerCheck], settings: Settings) -> list[str] | None:
     """The flags that make `run` use a real runner that works, or None if there is none."""
+    if any(is_a_target(name, settings) for name in settings.default_runner or ()):
+        return []
     real = [check for check in checks if check.works and not check.scripted]
     configured = [check for check in real if check.name in (settings.default_runner or ())]
     if configured:  # These need no `--runner`.

@@ -39,7 +39,10 @@ def config(settings: Settings) -> Diagnosis:
 
 
 def retiring_models(settings: Settings) -> Iterator[Diagnosis]:
-    for model in dict.fromkeys([settings.model, settings.judge_model or settings.model]):
+    models = [settings.model, settings.judge_model or settings.model]
+    models += (name.partition("@")[2] for name in settings.default_runner or ())
+    models += (target.model for target in settings.targets.values() if "model" in target.own)
+    for model in dict.fromkeys(filter(None, models)):
         if notice := retirement_notice(model):
             yield Diagnosis("note", "model", notice)
 

@@ -38,9 +38,15 @@ class RunnerCheck:
         return Diagnosis("fix" if wanted else "no", self.name, self.detail)
 
 
+def is_a_target(name: str, settings: Settings) -> bool:
+    """Whether the name gives a runner a model or settings of its own. The dry run checks those."""
+    return "@" in name or name in settings.targets
+
+
 async def check_runners(settings: Settings, private_places: frozenset[str]) -> list[RunnerCheck]:
     """Check each runner that is configured or installed. Those that work come first."""
-    names = dict.fromkeys([*(settings.default_runner or ()), *settings.runners])
+    plain = [name for name in settings.default_runner or () if not is_a_target(name, settings)]
+    names = dict.fromkeys([*plain, *settings.runners])
     names |= dict.fromkeys(installed_names("runner"))
     empty_run = Preflight(suites=[], private_places=private_places)
     checks = await asyncio.gather(*(_check_runner(name, settings, empty_run) for name in names))

@@ -72,6 +72,7 @@ class UsesModel(BasePlugin):
 class ModelRunner(UsesModel):
     """Plays a case in our own agent loop, on a model that a framework reaches."""
 
+    honours = ("reasoning_effort", "service_tier")
     holds_conversations = True
     tool_kinds = ("read", "write", "shell")
     accepts_overlays = True

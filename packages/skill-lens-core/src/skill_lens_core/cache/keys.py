@@ -86,6 +86,7 @@ class StoreKeys:
         settings: Settings,
         *,
         reads_only_inputs: bool,
+        runner_name: str = "",
         installs_plugins: bool = False,
         purpose: str = "",
         bodies: bool = True,
@@ -102,7 +103,7 @@ class StoreKeys:
             return None
         suite = self._suites.get(item.id.skill_name)
         own = suite.skill.name if suite else ""
-        acting, readable = self._settings_digests(item, settings)
+        acting, readable = self._settings_digests(item, settings, runner_name)
         case, runner = self._case(item.case, acting), agent
         if not reads_only_inputs:
             case = digest_of(case, [getattr(item.case, label) for label in sorted(CASE_LABELS)])
@@ -127,12 +128,12 @@ class StoreKeys:
             return self._host
         return "" if self._images is None else self._images.get(ImageSource.of(case))
 
-    def _settings_digests(self, item: WorkItem, settings: Settings) -> tuple[str, str]:
+    def _settings_digests(self, item: WorkItem, settings: Settings, runner: str) -> tuple[str, str]:
         """Of the settings that act on the item, and of all those that its runner could read."""
-        target, has_workspace = item.id.runner, item.case.workspace is not None
-        if (key := (target, id(settings), has_workspace)) not in self._by_target:
+        runner, has_workspace = runner or item.id.runner, item.case.workspace is not None
+        if (key := (runner, id(settings), has_workspace)) not in self._by_target:
             acting = _acting_digest(settings, has_workspace)
-            readable = digest_of(readable_settings(settings, target))
+            readable = digest_of(readable_settings(settings, runner))
             self._by_target[key] = acting, readable
         return self._by_target[key]
 

@@ -79,6 +79,7 @@ class ResultCache:
             agent,
             target.settings,
             reads_only_inputs=target.runner.capabilities.reads_only_inputs,
+            runner_name=target.runner.name,
             installs_plugins=target.runner.capabilities.installs_plugins,
             purpose=self.purpose_of(item),
         )

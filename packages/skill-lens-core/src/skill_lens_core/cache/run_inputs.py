@@ -29,7 +29,9 @@ HARMLESS_SETTINGS = frozenset(
     # Which work items there are. What these do to an item shows in its skills and its case.
     | {"default_runner", "baseline", "baseline_ref", "repeat", "evals", "tags", "case", "only"}
     | {"tasks", "route", "changed_since", "decision_turns", "pr", "accept", "suites"}
-    | {"failed"}
+    | {"failed", "baseline_model"}
+    # Which targets there are. Each has settings of its own, which hold what these gave it.
+    | {"targets", "models"}
     # Where the work is done, and where its results go.
     | {"shard", "cluster", "store", "max_age", "fresh", "dry_run", "keep_workspace"}
     | {"overlay", "full_output", "report_paths", "overridden"}
@@ -39,7 +41,7 @@ HARMLESS_SETTINGS = frozenset(
 )
 RUNNER_SETTINGS = frozenset(
     {"model", "base_url", "temperature", "max_output_tokens", "prices"}
-    | {"product_sandbox", "runners"}
+    | {"reasoning_effort", "service_tier", "product_sandbox", "runners"}
 )
 """A runner that declares `reads_only_inputs` has those that it reads in its fingerprint."""
 WORKSPACE_SETTINGS = frozenset(WorkspaceSettings.model_fields)
@@ -92,7 +94,8 @@ def acting_settings(settings: Settings, *, has_workspace: bool) -> dict[str, Any
 def readable_settings(settings: Settings, runner: str) -> dict[str, Any]:
     """The settings that could act on a runner which has not said what it reads."""
     # Stores that predate these keep their results, as long as these are left unset.
-    unset = _ENVIRONMENT_SETTINGS - settings.model_dump(exclude_defaults=True).keys()
+    later = _ENVIRONMENT_SETTINGS | {"reasoning_effort", "service_tier"}
+    unset = later - settings.model_dump(exclude_defaults=True).keys()
     readable = _dump(settings, leave_out=HARMLESS_SETTINGS | unset)
     return readable | {"runners": readable["runners"].get(runner)}
 

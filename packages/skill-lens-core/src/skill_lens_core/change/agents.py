@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from skill_lens_core.cache.keys import digest_of
 from skill_lens_core.cache.run_inputs import RUNNER_SETTINGS, readable_settings
+from skill_lens_core.errors import UserError
 from skill_lens_core.models.settings import ModelSettings, Settings
-from skill_lens_core.planning.participants import Participants, Target
+from skill_lens_core.planning.participants import Participants
+from skill_lens_core.planning.targets import Target, TargetSpec
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,19 +25,24 @@ class Agents:
         names = participants.runners_at_the_base(base)
         now, before = [], []
         for name, target in participants.targets.items():
-            now.append([name, _read_by(target, name, settings)])
-            before.append([names[name], _read_by(target, names[name], base)])
+            now.append(_read_by(target, name, settings))
+            before.append(_read_by(target, names[name], base))
         installs = any(runner.capabilities.installs_plugins for runner in participants.runners)
         return cls(settings, base, digest_of(now), digest_of(before), installs)
 
 
-def _read_by(target: Target, runner: str, settings: Settings) -> dict[str, object]:
-    """The settings that could be in the runner's fingerprint."""
-    readable = readable_settings(settings, runner)
+def _read_by(target: Target, name: str, settings: Settings) -> list[object]:
+    """The runner behind a target's name, and the settings that could be in its fingerprint."""
     capabilities = target.runner.capabilities
+    try:
+        spec = TargetSpec.parse(name, settings)
+    except UserError:
+        # The change may be there to mend the base's config.
+        return [name]
+    readable = readable_settings(spec.settings_under(settings, capabilities), spec.runner)
     if not capabilities.reads_only_inputs:
-        return readable
+        return [spec.runner, readable]
     read = RUNNER_SETTINGS
     if not capabilities.uses_model:
-        read -= ModelSettings.model_fields.keys()
-    return {key: value for key, value in readable.items() if key in read}
+        read -= ModelSettings.model_fields.keys() - set(capabilities.honours)
+    return [spec.runner, {key: value for key, value in readable.items() if key in read}]

@@ -51,6 +51,9 @@ async def config_change(settings: Settings, tree: BaseTree) -> ConfigChange:
     before, now = defaults | before, defaults | now
     keys = [key for key in defaults if before[key] != now[key] and key not in settings.overridden]
     acting = {key: before[key] for key in keys if _acts_on_a_run(key)}
+    if "targets" in acting:
+        # A target that the change adds plays the base too, unless it replaces another.
+        acting["targets"] = now["targets"] | before["targets"]
     return ConfigChange(
         base_settings=settings.model_copy(update=acting) if acting else settings,
         listing=[_listed(key, before[key], now[key]) for key in keys],
@@ -73,7 +76,7 @@ def _existing_at_the_base(tree: BaseTree) -> Iterator[str]:
 
 
 def _acts_on_a_run(key: str) -> bool:
-    if key in ("default_runner", "decision_turns", "suites"):
+    if key in ("default_runner", "targets", "decision_turns", "suites"):
         return True
     return key not in HARMLESS_SETTINGS and key not in _TODAYS_ALONE
 

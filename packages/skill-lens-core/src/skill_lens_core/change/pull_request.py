@@ -19,6 +19,8 @@ async def for_a_pull_request(settings: Settings, paths: list[Path]) -> Settings:
     if "min_delta" in settings.overridden and (settings.min_delta or 0) > 0:
         message = "pr asks that nothing got worse; to ask for a gain, use `run --baseline-ref`"
         raise UserError(blame_setting(settings, ("min_delta",), message))
+    if settings.baseline_model and "baseline_model" in settings.overridden:
+        raise UserError("baseline_model: `pr` compares with the base commit's own model")
     unset = PULL_REQUEST_DEFAULTS.keys() - settings.model_fields_set
     settings = settings.model_copy(update={key: PULL_REQUEST_DEFAULTS[key] for key in unset})
     # A gain that the config asks for is a question for `run`, against another baseline.

@@ -37,8 +37,8 @@ def _wants_a_load(case: EvalCase) -> bool:
     return all(expected.wanted for expected in case.expected_loads)
 
 
-def other_differences(pairs: Sequence[Pair]) -> list[str]:
-    """What set the arms of a case apart besides the skill: their tools, or their model."""
+def other_differences(pairs: Sequence[Pair], *, of_models: bool = False) -> list[str]:
+    """What else set the arms of a case apart: their tools or, unless it is compared, the model."""
     found: dict[str, None] = {}
     for pair in pairs:
         new, old = pair.treatment.scored, pair.control.scored
@@ -49,7 +49,7 @@ def other_differences(pairs: Sequence[Pair]) -> list[str]:
                 if tools := _always_offered(own).difference(*(run.tools_offered for run in other)):
                     found[f"only the {arm} had {', '.join(sorted(tools))}"] = None
         models, old_models = ({run.model for run in runs} - {""} for runs in (new, old))
-        if models and old_models and models.isdisjoint(old_models):
+        if not of_models and models and old_models and models.isdisjoint(old_models):
             found[f"the candidate ran on {min(models)} and the baseline on {min(old_models)}"] = (
                 None
             )

@@ -72,7 +72,7 @@ def compare(pairs: Sequence[Pair], plan: Plan) -> Delta | None:
         runners=by_comparison,
         baseline_reliability=reliability([pair.control for pair in pairs], plan.settings.repeat),
         never_loaded=list(dict.fromkeys(skill for skill, _ in unloaded)),
-        other_differences=other_differences(pairs),
+        other_differences=other_differences(pairs, of_models=bool(plan.settings.baseline_model)),
     )
 
 

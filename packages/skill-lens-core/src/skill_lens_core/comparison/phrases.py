@@ -10,6 +10,10 @@ OBSTACLES: dict[Obstacle, str] = {
     "interrupt": "the run was interrupted",
 }
 CUT_SHORT = "was reached before the comparison was settled"
+_ARMS_IN_WORDS = {
+    "none": ("without the skill", "with it"),
+    "model": ("on the old model", "on the new"),
+}
 _CHECKS_NAMED = 3
 _FLOORS = ("min_pass_rate of", "per_skill_min of")
 
@@ -61,9 +65,7 @@ def describe_new_failure(case: CaseRecord, runners: list[str]) -> str:
 
 def before_and_after(case: CaseRecord, baseline_kind: str) -> str:
     """How often the case passed in each arm, as in `passed 5 of 5 before and 0 of 5 now`."""
-    without, with_it = (
-        ("without the skill", "with it") if baseline_kind == "none" else ("before", "now")
-    )
+    without, with_it = _ARMS_IN_WORDS.get(baseline_kind, ("before", "now"))
     if check := case.changed_check:
         baseline = f"{check.baseline_held} of {case.baseline_runs} runs {without}"
         return f"met `{check.name}` in {baseline} and {check.held} of {case.runs} {with_it}"

@@ -13,6 +13,7 @@ from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.conclusion.change import accepted_failures, failing_before
 from skill_lens_core.conclusion.gate import decide, names_to_accept
 from skill_lens_core.conclusion.headline import headline
+from skill_lens_core.conclusion.targets import described_targets, target_notices, target_summaries
 from skill_lens_core.errors import Problem
 from skill_lens_core.execution.redaction import masked_report
 from skill_lens_core.execution.results import Results
@@ -24,10 +25,8 @@ from skill_lens_core.models.report import (
     RunReport,
     ScriptNote,
     SpendCeiling,
-    TargetInfo,
 )
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.planning.participants import Target
 from skill_lens_core.planning.plan import Plan
 from skill_lens_core.text import count, well_formed
 
@@ -85,9 +84,12 @@ def _figures(plan: Plan, results: Results, pairs: list[Pair]) -> RunReport:
     selection, repeat = plan.selection, plan.settings.repeat
     near_misses = (notice for one in plan.participants.plugins for notice in one.near_misses())
     notices = [*plan.loaded.notices, *near_misses, *results.notices, *_lost_replies(results.spend)]
+    by_target = target_summaries(plan, results.outcomes)
+    notices += target_notices(plan, by_target)
     return RunReport(
         runners=plan.target_names,
-        targets=[_described(target) for target in plan.participants.targets.values()],
+        targets=described_targets(plan.participants),
+        by_target=by_target,
         repeat=repeat,
         scripted=_scripted(plan),
         notices=notices_of(notices),
@@ -109,11 +111,6 @@ def _figures(plan: Plan, results: Results, pairs: list[Pair]) -> RunReport:
         interrupted=results.interrupted,
         gate=_NOT_YET_DECIDED,
     )
-
-
-def _described(target: Target) -> TargetInfo:
-    model = target.settings.model if target.runner.capabilities.uses_model else ""
-    return TargetInfo(name=target.name, runner=target.runner.name, model=model)
 
 
 def _reuse(results: Results, outcomes: list[Outcome]) -> Reuse:

@@ -16,6 +16,7 @@ from skill_lens_core.comparison.scores import mean_score, score_delta, score_del
 from skill_lens_core.comparison.standing import is_accepted, is_blocked_on_both_sides, is_new
 from skill_lens_core.comparison.summary import rates_by_skill
 from skill_lens_core.conclusion.change import counted_runs, errors_in_retired_cases, wholly_blocked
+from skill_lens_core.conclusion.targets import one_model_in_both_arms
 from skill_lens_core.models.report import (
     EVERY_SKILL,
     BaselineNote,
@@ -201,6 +202,7 @@ def _min_delta(plan: Plan, report: RunReport, pairs: Sequence[Pair]) -> Iterator
         return
     if least <= 0 and [note.skill_name for note in _notes(plan, "skipped")] == [EVERY_SKILL]:
         return
+    yield from one_model_in_both_arms(plan, pairs)
     blocked = wholly_blocked(plan, pairs)
     pairs = [pair for pair in pairs if not is_accepted(pair, plan) and not is_new(pair, plan)]
     unavailable = _notes(plan, "unavailable")

@@ -20,8 +20,9 @@ from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.models.report import ProductInfo
 from skill_lens_core.models.results import BLOCKED, RunResult
-from skill_lens_core.planning.participants import Target, hook_failure
+from skill_lens_core.planning.participants import hook_failure
 from skill_lens_core.planning.plan import Plan, WorkItem
+from skill_lens_core.planning.targets import Target
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 from skill_lens_core.plugin.registration import Plugin
 
@@ -89,7 +90,7 @@ class LocalExecutor(Executor):
     async def connect(self, targets: Collection[str], *, judge: bool) -> None:
         """Connect only those that have work, so that an unchanged suite imports no framework."""
         participants, problems = self.plan.participants, Problems()
-        busy = [one.runner for name, one in participants.targets.items() if name in targets]
+        busy = [one.runner for one in participants.required_targets if one.name in targets]
         for target in participants.base_targets.values():
             if target.name in targets and target.name not in participants.unusable:
                 with self._unusable_on_error(target):

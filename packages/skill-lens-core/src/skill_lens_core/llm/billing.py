@@ -41,10 +41,14 @@ class Billing:
 
     def typical_cost(self, size: int) -> float | None:
         """Of a request of so many bytes that gets a short reply."""
-        return self._prices.cost(Usage(size // _TYPICAL_BYTES_PER_TOKEN, _TYPICAL_REPLY_TOKENS))
+        tokens, tier = size // _TYPICAL_BYTES_PER_TOKEN, self._choice.service_tier
+        return self._prices.cost(Usage(tokens, _TYPICAL_REPLY_TOKENS, service_tier=tier))
 
     def reserve(self, request: ChatRequest) -> float | None:
-        """The most that the request can cost: all of it written to the cache, and a full reply."""
+        """The most that the request can cost: all of it written to the cache, and a full reply.
+
+        It is at the standard tier's price, since a server may ignore the tier that is asked for.
+        """
         limit = request.max_output_tokens or self._choice.max_output_tokens or LONGEST_REPLY_TOKENS
         tokens = request.size // _FEWEST_BYTES_PER_TOKEN
         cost = self._prices.cost(Usage(tokens, limit, cache_write_tokens=tokens))

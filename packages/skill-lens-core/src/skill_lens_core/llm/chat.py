@@ -16,6 +16,8 @@ from skill_lens_core.text import well_formed
 _GATEWAY_TIMEOUTS = (408, 504, 524)
 # Images and PDFs take far fewer tokens than text of their size.
 _ATTACHMENT_BYTES_PER_TEXT_BYTE = 10
+# A flex request waits in a queue, for which OpenAI's guide allows 15 minutes.
+_FLEX_TIMEOUT_SECONDS = 900.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,9 @@ class ModelChoice:
     timeout_seconds: float
     defaults: frozenset[Default] = ALL_DEFAULTS
     """What the user did not ask for, and so may be left out if the endpoint refuses it."""
+    reasoning_effort: str = ""
+    service_tier: str = ""
+    """An adapter that cannot send one of these two must refuse it, from `missing`."""
 
     @property
     def provider(self) -> str:
@@ -41,7 +46,12 @@ class ModelChoice:
 
     @classmethod
     def for_runner(cls, settings: Settings) -> "ModelChoice":
-        return cls._of(settings, settings.model, settings.base_url, "temperature")
+        choice = cls._of(settings, settings.model, settings.base_url, "temperature")
+        if settings.service_tier and "request_timeout_seconds" not in settings.model_fields_set:
+            choice = replace(choice, timeout_seconds=_FLEX_TIMEOUT_SECONDS)
+        return replace(
+            choice, reasoning_effort=settings.reasoning_effort, service_tier=settings.service_tier
+        )
 
     @classmethod
     def for_judge(cls, settings: Settings) -> "ModelChoice":
@@ -89,6 +99,8 @@ class Usage:
     cache_write_1h_tokens: int = 0
     """Those of `cache_write_tokens` that are kept for an hour."""
     web_searches: int = 0
+    service_tier: str = ""
+    """The tier that the reply says served it, which need not be the one that was asked for."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,7 +77,11 @@ class ModelClient:
         # A stored cost was worked out at the configured price.
         configured = prices.get(choice.model) or prices.get(choice.name)
         price = configured and configured.model_dump(exclude_defaults=True)
-        return [identity, choice.model, choice.temperature, choice.max_output_tokens, price]
+        parts = [identity, choice.model, choice.temperature, choice.max_output_tokens, price]
+        # Stores that predate these keep their results, as long as these are left unset.
+        if choice.reasoning_effort or choice.service_tier:
+            parts += [choice.reasoning_effort, choice.service_tier]
+        return parts
 
     def guess_cost(self, characters: int) -> float | None:
         return self._billing.typical_cost(characters)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _MILLION = 1_000_000
 _PROBE_TOKENS = 1_000
+# Others have a tier of this name too, at rates of their own, which `prices` can give.
+_HALF_PRICE_ON_FLEX = ("openai",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,7 @@ class PriceList:
     def __init__(self, choice: ModelChoice, configured: dict[str, Price]) -> None:
         self._choice = choice
         self._configured = configured.get(choice.model) or configured.get(choice.name)
+        self._vendor = lru_cache(maxsize=16)(self._find_vendor)
         self._base_rates = lru_cache(maxsize=16)(self._learn_base_rates)
 
     @property
@@ -41,8 +44,19 @@ class PriceList:
             return _cost_at(self._configured, usage)
         for name in filter(None, (self._choice.name, answered_by)):
             if (cost := self._listed_cost(name, usage)) is not None:
-                return cost
+                return cost - self._flex_discount(name, usage)
         return None
+
+    def _flex_discount(self, name: str, usage: Usage) -> float:
+        """Half of what the tokens cost on the standard tier. Searches cost the same on any."""
+        if usage.service_tier != "flex" or self._vendor(name) not in _HALF_PRICE_ON_FLEX:
+            return 0.0
+        tokens_cost = self._listed_cost(name, replace(usage, web_searches=0)) or 0.0
+        return tokens_cost / 2
+
+    def _find_vendor(self, name: str) -> str:
+        found = self._look_up(name, Usage(0, 0))
+        return found.provider.id if found else ""
 
     def cache_savings(self, usage: Usage, answered_by: str = "") -> float:
         """How much less the request cost than with no prompt cache. Negative for a write."""

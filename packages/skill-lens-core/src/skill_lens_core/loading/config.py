@@ -14,9 +14,11 @@ from skill_lens_core.loading.parsing.validation import Model, validate
 from skill_lens_core.models.settings import Config, Settings, SuiteSettings
 
 CONFIG_NAME = "skill-lens.toml"
+_BASELINE_KEYS = ("baseline", "baseline_ref", "baseline_model")
 _FLAGS = {
     "default_runner": "--runner",
     "max_spend_usd": "--max-spend",
+    "models": "--model",
     "tags": "--tag",
     "tasks": "--task",
     **{
@@ -25,7 +27,7 @@ _FLAGS = {
             *("model", "base_url", "judge", "judge_model", "min_pass_rate", "min_delta"),
             *("baseline", "baseline_ref", "repeat", "concurrency", "product_sandbox"),
             *("max_age", "changed_since", "alpha", "max_extra_runs", "shard", "cluster"),
-            *("delta_metric", "accept"),
+            *("delta_metric", "accept", "baseline_model", "reasoning_effort", "service_tier"),
         )
     },
 }
@@ -50,11 +52,23 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def override(settings: Settings, overrides: dict[str, Any]) -> Settings:
-    given = _given(validate(Settings, overrides, _blame_flag))
-    if "baseline" in given or "baseline_ref" in given:
-        # The two keys make one choice, so a flag for either replaces both.
-        given = {"baseline": "", "baseline_ref": "", **given}
+    given = _given(validate(Settings, _with_one_model(overrides), _blame_flag))
+    if given.keys() & set(_BASELINE_KEYS):
+        # These keys make one choice, so a flag for any of them replaces them all.
+        given = dict.fromkeys(_BASELINE_KEYS, "") | given
     return settings.model_copy(update={**given, "overridden": settings.overridden | set(overrides)})
+
+
+def _with_one_model(overrides: dict[str, Any]) -> dict[str, Any]:
+    """`model` may be given as a list. A runner reads one, so the list moves to `models`."""
+    if "models" in overrides:
+        raise UserError("models: no such setting; give `model` a list")
+    if "model" not in overrides:
+        return overrides
+    model = overrides["model"]
+    if not isinstance(model, list | tuple) or not model:
+        return overrides | {"models": []}
+    return overrides | {"model": model[0], "models": list(model) if len(model) > 1 else []}
 
 
 def runner_options(settings: Settings, runner: str, model: type[Model]) -> Model:

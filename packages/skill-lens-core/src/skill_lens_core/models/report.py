@@ -319,6 +319,27 @@ class TargetInfo(Struct, frozen=True, kw_only=True):
     """As it was asked for. Empty where the runner chooses its own."""
     settings: dict[str, str] = {}
     """The model settings that were chosen, such as the reasoning effort."""
+    baseline_of: str = ""
+    """Set if it played only the baseline of this other target, whose name its outcomes have."""
+
+
+class TargetSummary(Struct, frozen=True, kw_only=True):
+    """The planned runs of one target. The pass rate counts an errored run, and the means do not.
+
+    A mean is None where it is unknown. Cost is at prices with no prompt cache, without the judge.
+    """
+
+    name: str
+    runs: int
+    passed: int
+    errored: int
+    pass_rate: float
+    interval: Interval | None = None
+    mean_score: float | None = None
+    mean_cost_usd: float | None = None
+    mean_latency_ms: float | None = None
+    answered_by: list[str] = []
+    """The models that answered, as their provider names them."""
 
 
 class SpendCeiling(Struct, frozen=True, kw_only=True):
@@ -405,6 +426,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     """Says which runner or judge played a script in place of a model. Every report shows it."""
     notices: list[Notice] = []
     summary: Summary
+    by_target: list[TargetSummary] = []
     skipped_skills: list[str] = []
     tag_filtered_skills: list[str] = []
     case_filtered_skills: list[str] = []

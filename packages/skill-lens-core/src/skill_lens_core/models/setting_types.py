@@ -74,6 +74,15 @@ def _host(text: str) -> str:
     return text
 
 
+def _target_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError("a target's name may hold only letters, digits, `_`, `.` and `-`")
+    return name
+
+
+TargetName = Annotated[str, AfterValidator(_target_name)]
+ReasoningEffort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
+ServiceTier = Literal["", "flex"]
 HostEntry = Annotated[str, AfterValidator(_host)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
 ShardName = Annotated[str, BeforeValidator(_shard)]

@@ -15,9 +15,12 @@ from skill_lens_core.models.setting_types import (
     Names,
     PathText,
     Positive,
+    ReasoningEffort,
     SandboxMode,
+    ServiceTier,
     ShardName,
     Size,
+    TargetName,
     Temperature,
 )
 
@@ -47,6 +50,19 @@ class ModelSettings(UserModel):
     temperature: Temperature = 0.0
     max_output_tokens: Size | None = None
     prices: dict[str, Price] = Field(default_factory=dict)
+    reasoning_effort: ReasoningEffort = ""
+    service_tier: ServiceTier = ""
+
+
+class TargetSettings(ModelSettings):
+    """The table `[targets.NAME]`. A key that it leaves out has the run's value."""
+
+    runner: NonBlank
+
+    @property
+    def own(self) -> dict[str, Any]:
+        """The model settings that the table sets."""
+        return {key: getattr(self, key) for key in sorted(self.model_fields_set - {"runner"})}
 
 
 class RunnerSettings(UserModel):
@@ -58,6 +74,8 @@ class RunnerSettings(UserModel):
     product_sandbox: SandboxMode = "required"
     runners: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """One table for each runner, which that runner validates."""
+    targets: dict[TargetName, TargetSettings] = Field(default_factory=dict)
+    """Runners with their own model settings, under names that `default_runner` can give."""
 
 
 class RequestSettings(UserModel):
@@ -96,6 +114,8 @@ class GateSettings(UserModel):
     per_skill_min: dict[str, Fraction] = Field(default_factory=dict)
     baseline: Literal["", "none", "previous"] = ""
     baseline_ref: str = ""
+    baseline_model: str = ""
+    """A model, or the name of a target, that plays the baseline with today's skills."""
     repeat: Size = 1
     min_delta: Annotated[float, Strict(), Field(ge=-1, le=1)] | None = None
     delta_metric: Literal["pass_rate", "score"] = "pass_rate"
@@ -107,6 +127,8 @@ class GateSettings(UserModel):
 
     @property
     def baseline_kind(self) -> str:
+        if self.baseline_model:
+            return "model"
         return "previous" if self.baseline_ref else self.baseline
 
     @property
@@ -190,6 +212,8 @@ class SelectionSettings(UserModel):
 class InvocationSettings(UserModel):
     """Where and how one run is made. Only a command line or a library call can say."""
 
+    models: Names = Field(default_factory=list)
+    """Every model, if `model` was given several. `model` is then the first."""
     shard: ShardName | None = None
     """As `I/N`: run one part of the plan, for `merge` to join."""
     cluster: NonBlank | None = None

@@ -12,18 +12,17 @@ from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.tuning import AUTO_CEILING
 from skill_lens_core.models.results import BASELINE, INTENT, ItemId
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.planning.target_mistakes import (
+    mistakes_in_tables,
+    shadowed_flags,
+    unread_settings,
+)
+from skill_lens_core.planning.targets import Target, for_each_model, make_target, on_the_old_model
 from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
 from skill_lens_core.plugin.registration import Plugin, Role, register
 from skill_lens_core.secrets import Secrets
 
-
-@dataclass(frozen=True, slots=True)
-class Target:
-    """A runner with its model and settings. Outcomes give its name as their `runner`."""
-
-    name: str
-    runner: Plugin
-    settings: Settings
+_TAKEN_BY_THE_JUDGE = ("model", "base_url", "prices", "runners")
 
 
 @dataclass(frozen=True)
@@ -42,19 +41,35 @@ class Participants:
     """What plays the base commit in each target's place, if its config was another."""
     unusable: dict[str, str] = field(default_factory=dict)
     """Why one of those cannot run here, by its name. It is no mistake, as a change may mend it."""
+    base_settings: Settings | None = None
+    """Those from which `base_targets` were made."""
+    old_model_targets: dict[str, Target] = field(default_factory=dict)
+    """What plays the baseline in each target's place under `baseline_model`. All must work."""
+    judge_model: str = ""
+    """The model that the judge was left to take from the targets or the run, if any."""
 
     def target_of(self, item_id: ItemId) -> Target:
-        if item_id.arm in (BASELINE, INTENT) and item_id.runner in self.base_targets:
-            return self.base_targets[item_id.runner]
+        if item_id.arm in (BASELINE, INTENT) and item_id.runner in self.baseline_targets:
+            return self.baseline_targets[item_id.runner]
         return self.targets[item_id.runner]
+
+    @cached_property
+    def baseline_targets(self) -> dict[str, Target]:
+        """What plays the baseline, for each target that does not play its own."""
+        return self.base_targets | self.old_model_targets
+
+    @property
+    def required_targets(self) -> list[Target]:
+        """Those without which the run is refused."""
+        return [*self.targets.values(), *self.old_model_targets.values()]
 
     @property
     def every_target(self) -> dict[str, Target]:
-        return self.targets | {target.name: target for target in self.base_targets.values()}
+        return self.targets | {target.name: target for target in self.baseline_targets.values()}
 
     @cached_property
     def runners(self) -> list[Plugin]:
-        return _distinct([target.runner for target in self.targets.values()])
+        return _distinct([target.runner for target in self.required_targets])
 
     @cached_property
     def base_runners(self) -> list[Plugin]:
@@ -67,8 +82,9 @@ class Participants:
         return _distinct([*self.runners, *self.base_runners, self.judge, *self.evaluators])
 
     def runners_at_the_base(self, base: Settings) -> dict[str, str]:
-        """For each target, the runner that the base's config had in its place."""
-        before = [] if self.given_runners else base.default_runner or []
+        """For each target, the name of the one that the base's config had in its place."""
+        named = [] if self.given_runners else base.default_runner or []
+        before = list(map(str, for_each_model(named, base)))
         dropped = (name for name in before if name not in self.targets)
         return {name: name if name in before else next(dropped, name) for name in self.targets}
 
@@ -78,15 +94,14 @@ class Participants:
         given = {runner.name: runner for runner in objects}
         base_targets, unusable = {}, {}
         for name, earlier in self.runners_at_the_base(base).items():
-            target = replace(self.targets[name], name=f"{earlier} at the base", settings=base)
+            base_name = f"{earlier} at the base"
             try:
-                target = replace(
-                    target, runner=register("runner", given.get(earlier, earlier), base)
-                )
+                target = make_target(given.get(earlier, earlier), base)
             except UserError as error:
-                unusable[target.name] = str(error)
-            base_targets[name] = target
-        return replace(self, base_targets=base_targets, unusable=unusable)
+                target = replace(self.targets[name], settings=base)
+                unusable[base_name] = str(error)
+            base_targets[name] = replace(target, name=base_name)
+        return replace(self, base_targets=base_targets, unusable=unusable, base_settings=base)
 
     @property
     def private_files(self) -> list[Path]:
@@ -142,14 +157,85 @@ def make_participants(
 ) -> Participants:
     """Register the run's plugins. Those given here replace the settings' runners and judge."""
     problems = Problems()
-    registered = _register_all("runner", runners or settings.default_runner, settings, problems)
-    chosen_judge = judge or settings.judge or _first_that_can_judge(registered)
-    judges = _register_all("judge", [chosen_judge] if chosen_judge else [], settings, problems)
+    targets = _make_targets(runners or settings.default_runner or (), settings, problems)
+    old = _on_the_old_model(targets, settings, runners, problems)
+    chosen_judge = judge or settings.judge or _first_that_can_judge(targets)
+    judges_settings, judge_model = _judges_settings(chosen_judge, targets, settings)
+    named_judges = [chosen_judge] if chosen_judge else []
+    judges = _register_all("judge", named_judges, judges_settings, problems)
     added = _register_all("evaluator", [*settings.evaluators, *evaluators], settings, problems)
     complete = not problems
-    targets = {runner.name: Target(runner.name, runner, settings) for runner in registered}
+    if complete and targets:
+        problems += shadowed_flags(list(targets.values()), settings)
+    for target in targets.values():
+        problems += unread_settings(target, settings)
+    for target in old.values():
+        if settings.baseline_model in settings.targets:
+            problems += unread_settings(replace(target, name=settings.baseline_model), settings)
     _check_unused_tables(settings, targets, problems)
-    return Participants(targets, judges[0] if judges else None, added, problems, complete, runners)
+    return Participants(
+        targets,
+        judges[0] if judges else None,
+        added,
+        problems,
+        complete,
+        runners,
+        old_model_targets=old,
+        judge_model=judge_model,
+    )
+
+
+def _make_targets(
+    entries: Sequence[Runner | str], settings: Settings, problems: Problems
+) -> dict[str, Target]:
+    targets: dict[str, Target] = {}
+    for entry in for_each_model(entries, settings):
+        with problems.collect():
+            target = make_target(entry, settings)
+            if targets.setdefault(target.name, target) is not target:
+                raise UserError(f"the runner {target.name!r} is named twice")
+    return targets
+
+
+def _on_the_old_model(
+    targets: dict[str, Target],
+    settings: Settings,
+    given: Sequence[Runner | str],
+    problems: Problems,
+) -> dict[str, Target]:
+    if not settings.baseline_model:
+        return {}
+    old = {}
+    try:
+        if settings.baseline or settings.baseline_ref:
+            raise UserError("keeps the skills as they are, so there can be no other baseline")
+        if not all(isinstance(runner, str) for runner in given):
+            # An object may have been made with its model, and would then play both arms on it.
+            raise UserError("makes each runner again, so give runners by their installed names")
+        for name, target in targets.items():
+            old[name] = on_the_old_model(target, settings)
+    except UserError as error:
+        problems.append(blame_setting(settings, ("baseline_model",), str(error)))
+    return old
+
+
+def _judges_settings(
+    judge: Judge | str | None, targets: dict[str, Target], settings: Settings
+) -> tuple[Settings, str]:
+    """The settings of the run's one judge, and the model that it takes for want of its own.
+
+    That is the run's model or, if the run names none, that of the first target on its runner.
+    """
+    first = next((one for one in targets.values() if one.runner.name == judge), None)
+    if first is None or (settings.judge_model and first.runner.capabilities.uses_model):
+        return settings, ""
+    plain = replace(first, settings=settings)
+    has_model_option = first.runner.capabilities.has_model_option
+    is_named = bool(plain.model) if has_model_option else "model" in settings.model_fields_set
+    if is_named or not first.own_keys:
+        return settings, plain.model
+    taken = {key: getattr(first.settings, key) for key in _TAKEN_BY_THE_JUDGE}
+    return settings.model_copy(update=taken), first.model
 
 
 def _register_all(
@@ -164,9 +250,9 @@ def _register_all(
     return list(by_name.values())
 
 
-def _first_that_can_judge(runners: Sequence[Plugin]) -> Any:
+def _first_that_can_judge(targets: dict[str, Target]) -> Any:
     """The first real runner that is a judge itself, or that has a judge of its name."""
-    for runner in runners:
+    for runner in (target.runner for target in targets.values()):
         if runner.capabilities.scripted:
             continue
         if runner.can_judge:
@@ -180,8 +266,10 @@ def _check_unused_tables(
     settings: Settings, targets: dict[str, Target], problems: Problems
 ) -> None:
     """A mistake under `[runners.NAME]` is one whether or not this run uses that runner."""
+    problems += mistakes_in_tables(settings)
+    used = {target.runner.name for target in targets.values()}
     for name in settings.runners:
-        if name in targets:
+        if name in used:
             continue
         if name not in (known := installed_names("runner")):
             message = f"no such runner; {did_you_mean(name, known)}"
@@ -203,4 +291,5 @@ async def no_runner_named(settings: Settings) -> Problem:
         except UserError as error:
             state = error.problems[0].message
         lines.append(f"  {name}: {state}")
+    lines += (f"  {name}: a target on {table.runner}" for name, table in settings.targets.items())
     return Problem("\n".join(lines))

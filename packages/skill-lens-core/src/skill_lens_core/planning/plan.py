@@ -16,8 +16,9 @@ from skill_lens_core.models.results import CONTRACT, ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.change import CaseKey, PlannedChange
-from skill_lens_core.planning.participants import Participants, Target
+from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.selection import Selection
+from skill_lens_core.planning.targets import Target
 from skill_lens_core.planning.variants import CaseVersion, Variant, case_for
 from skill_lens_core.text import count
 

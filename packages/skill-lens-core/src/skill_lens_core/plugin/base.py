@@ -41,6 +41,10 @@ class Capabilities:
     """Files of its own that no agent may read."""
 
     # Only a runner's are read from here on.
+    has_model_option: bool = False
+    """It reads `model` from its own table, `[runners.NAME]`, as a product does."""
+    honours: Collection[str] = ()
+    """Which of the settings `reasoning_effort` and `service_tier` it passes on to its model."""
     holds_conversations: bool = False
     """It can play `turns`, keeping its state in `context.conversation`."""
     offers_several_skills: bool = False

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     import pytest
 
 SETTINGS = {
-    "model": ("model", "The model, as provider:model."),
     "base-url": ("base_url", "The model's endpoint."),
     "judge": ("judge", "What grades rubrics."),
 }
@@ -21,6 +20,7 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
     add("--skill-lens", action="store_true", help="Run the eval cases under the paths as tests.")
     add("--skill-lens-config", metavar="FILE", help="In place of the nearest skill-lens.toml.")
     add("--skill-lens-runner", metavar="NAME", action="append", help="What runs them. Repeatable.")
+    add("--skill-lens-model", metavar="TEXT", action="append", help="The model. Repeatable.")
     add("--skill-lens-fresh", action="store_true", help="Reuse nothing from the store.")
     for option, (_, help) in SETTINGS.items():
         add(f"--skill-lens-{option}", metavar="TEXT", help=help)
@@ -35,7 +35,7 @@ def pytest_configure(config: "pytest.Config") -> None:
 
 def _overrides(config: "pytest.Config") -> dict[str, object]:
     """The settings that were given on pytest's command line."""
-    setting_of = {"runner": "default_runner", "fresh": "fresh"}
+    setting_of = {"runner": "default_runner", "model": "model", "fresh": "fresh"}
     for option, (setting, _) in SETTINGS.items():
         setting_of[option] = setting
     overrides = {}

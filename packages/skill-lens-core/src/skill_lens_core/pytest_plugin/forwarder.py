@@ -6,6 +6,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId, Outcome
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.case_ids import case_id
+from skill_lens_core.planning.targets import for_each_model
 from skill_lens_core.plugin.report_options import ReportOptions
 from skill_lens_core.pytest_plugin.nodes import CaseItem
 from skill_lens_core.reporters.rows import candidates
@@ -24,7 +25,8 @@ class OutcomeForwarder:
     def __init__(self, session: pytest.Session, items: list[CaseItem], settings: Settings) -> None:
         self._session, self._settings = session, settings
         self._waiting = {item.case_id: item for item in items}
-        self._runs_per_case = settings.repeat * len(settings.default_runner or ())
+        targets = for_each_model(settings.default_runner or (), settings)
+        self._runs_per_case = settings.repeat * len(targets)
         self._is_stepwise = session.config.getoption("stepwise", False)
 
     def add(self, outcome: Outcome) -> None:

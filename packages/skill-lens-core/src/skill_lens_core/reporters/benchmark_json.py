@@ -8,6 +8,7 @@ from skill_lens_core.comparison.pairs import Pair, pooled
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, Outcome
 from skill_lens_core.reporters.findings import findings
+from skill_lens_core.reporters.targets import baseline_in_words
 from skill_lens_core.text import count
 
 Json = dict[str, Any]
@@ -137,7 +138,9 @@ def _spread(values: list[float]) -> dict[str, float]:
 
 def _notes(report: RunReport, runs: list[Outcome]) -> Iterator[str]:
     yield from (report.scripted, report.headline, *report.gate.reasons)
-    if report.delta and report.delta.baseline_kind != "none":
+    if report.delta and report.delta.baseline_kind == "model":
+        yield f"without_skill stands for the same skill on {baseline_in_words(report)}."
+    elif report.delta and report.delta.baseline_kind != "none":
         yield "without_skill stands for the skill's previous version."
     if errored := sum(run.status == "errored" for run in runs):
         yield f"run_summary leaves out {count(errored, 'errored run')}."

@@ -1,5 +1,6 @@
 """The plain-text report. The gate comes last, where the terminal leaves the reader."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +10,7 @@ from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import change, routing, verdicts, wording
+from skill_lens_core.reporters import change, routing, targets, verdicts, wording
 from skill_lens_core.reporters.confirmed import excuses, loosened_runs
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
@@ -52,6 +53,7 @@ def _case_paragraphs(report: RunReport, options: ReportOptions) -> Iterator[Iter
     yield map(one_line, wording.skipped_notes(report))
     yield _listing("Denied calls", _clipped(wording.denied_in_passing_runs(report), options))
     yield _listing("Not run", _clipped(wording.not_run(report), options))
+    yield _side_by_side(report)
     yield map(one_line, _summary(report))
     flagged_cases = verdicts.changed_cases(report) | change.eval_changes(report)
     for heading, cases in (flagged_cases | wording.advice(report)).items():
@@ -70,9 +72,15 @@ def _routing_paragraphs(report: RunReport, figures: Routing) -> Iterator[Iterabl
     for table in routing.tables(figures, _ROUTING_ROWS):
         yield routing.aligned([list(map(one_line, row)) for row in table])
     yield _commonest_errors(report)
+    yield _side_by_side(report)
     yield map(one_line, _summary(replace(report, baseline_notes=report.baseline_notes[:3])))
     yield _gate(report)
     yield _trailers(report)
+
+
+def _side_by_side(report: RunReport) -> Iterator[str]:
+    if table := targets.table(report):
+        yield from routing.aligned([list(map(one_line, row)) for row in table], sys.maxsize)
 
 
 def _commonest_errors(report: RunReport) -> Iterator[str]:
@@ -84,7 +92,7 @@ def _commonest_errors(report: RunReport) -> Iterator[str]:
 def _preamble(report: RunReport) -> Iterator[str]:
     """What ran and on what, with the notices."""
     planned = report.outcomes + (report.change.outcomes if report.change else [])
-    yield f"skill-lens: {count(len(planned), 'run')} on {', '.join(report.runners)}"
+    yield f"skill-lens: {count(len(planned), 'run')} on {targets.ran_on(report)}"
     if report.scripted:
         yield f"*** {report.scripted} ***"
     yield from (f"Note: {notice}" for notice in grouped_notices(report.notices))

@@ -12,7 +12,7 @@ from skill_lens_core.comparison.phrases import CUT_SHORT
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import routing, verdicts, wording
+from skill_lens_core.reporters import routing, targets, verdicts, wording
 from skill_lens_core.reporters.blame import blame_by_row, blame_lines
 from skill_lens_core.reporters.confirmed import ConfirmedFailure, confirmed_failures, excuses
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
@@ -174,6 +174,15 @@ def _suite(name: str, tests: list[_Test], properties: dict[str, str]) -> Element
 def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
     if report.headline:
         yield "headline", report.headline
+    for target in report.targets:
+        if model := targets.model_and_settings(target, report):
+            yield f"model.{targets.label(target, report)}", model
+    heading, *rows = targets.table(report) or [[]]
+    for name, *cells in rows:
+        figures = (
+            f"{title}: {cell}" for title, cell in zip(heading[1:], cells, strict=True) if cell
+        )
+        yield f"target.{name}", " | ".join(figures)
     if confirmation := report.confirmation:
         yield "verdict", confirmation.verdict
         yield "confirmation", next(verdicts.confirmation(report))

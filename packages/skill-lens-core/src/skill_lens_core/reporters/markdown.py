@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 
 from skill_lens_core.models.report import ArmStats, RunReport
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import change, routing, verdicts, wording
+from skill_lens_core.reporters import change, routing, targets, verdicts, wording
 from skill_lens_core.reporters.confirmed import excuses, loosened_runs
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.excerpt import excerpt
@@ -131,6 +131,10 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
         for heading, cases in verdicts.changed_cases(report).items():
             yield _titled(heading, _bullets(_Priority.HEADLINE, cases))
     yield _paragraphs(_Priority.HEADLINE, [*verdicts.reliability(report), *wording.totals(report)])
+    if table := targets.table(report):
+        yield _table(_Priority.HEADLINE, table[0], table[1:])
+    elif any(targets.model_and_settings(target, report) for target in report.targets):
+        yield _paragraphs(_Priority.HEADLINE, [f"Ran on {targets.ran_on(report)}"])
     if figures := report.routing:
         yield _paragraphs(_Priority.HEADLINE, routing.sentences(figures, limit=20))
         for table in routing.tables(figures, 30):

@@ -21,6 +21,7 @@ from skill_lens_core.reporters.figures import (
 )
 from skill_lens_core.reporters.findings import split_vote
 from skill_lens_core.reporters.rows import candidates, item_title, title
+from skill_lens_core.reporters.targets import baseline_in_words
 from skill_lens_core.reporters.verdicts import failing_cases
 from skill_lens_core.text import count, shorten
 
@@ -115,8 +116,7 @@ def comparison(report: RunReport) -> Iterator[str]:
     delta = report.delta
     if not delta:
         return
-    against = "no skill" if delta.baseline_kind == "none" else "the earlier version"
-    yield f"Against {against}: {difference(delta, report.outcomes)}"
+    yield f"Against {baseline_in_words(report)}: {difference(delta, report.outcomes)}"
     if len(delta.runners) > 1:
         for runner_delta in delta.runners:
             runner = runner_delta.runner

@@ -12,6 +12,7 @@ SAFE_FLAGS = frozenset(
     | {"fail_on_error", "per_skill_min", "temperature", "judge_temperature", "max_output_tokens"}
     | {"max_requests", "decision_turns", "request_timeout_seconds", "retries"}
     | {"retry_backoff_seconds", "delta_metric", "blame", "pr", "accept"}
+    | {"baseline_model", "reasoning_effort", "service_tier"}
 )
 """The settings that a merge may take from a shard's report.
 
@@ -32,6 +33,8 @@ CARRIED_FLAGS = SAFE_FLAGS | (Settings.model_fields.keys() - FREE_TO_DIFFER)
 def flags_of(settings: Settings) -> dict[str, Any]:
     """The flags to record in a shard's report, so that nobody has to repeat them to `merge`."""
     flags = settings.model_dump(mode="json", include=set(settings.overridden & CARRIED_FLAGS))
+    if settings.models:
+        flags["model"] = settings.models
     for name in flags.keys() - SAFE_FLAGS:
         flags[name] = json_without_secrets(flags[name])
     return flags

@@ -50,6 +50,17 @@ class ModelRequest:
         return next((limit for limit in limits if isinstance(limit, int) and limit > 0), None)
 
     @property
+    def reasoning_effort(self) -> str:
+        """The level that it asks for, in whichever field its API has for that, or ""."""
+        body = self.body
+        levels = [body.get("reasoning_effort")]
+        for holder in _objects([body.get("reasoning"), body.get("output_config")]):
+            levels.append(holder.get("effort"))
+        for config in _objects([body.get("generationConfig")]):
+            levels += (one.get("thinkingLevel") for one in _objects([config.get("thinkingConfig")]))
+        return next((level.lower() for level in levels if isinstance(level, str)), "")
+
+    @property
     def shared_prefix(self) -> bytes:
         """The tools and the system text, with the key under which the provider caches them."""
         opening = takewhile(lambda item: item.get("role") in ("system", "developer"), self._history)

@@ -112,6 +112,7 @@ class Relay:
             return None
         model = route.model or str(model_request.body.get("model", ""))
         self.spend.requests += 1
+        self.spend.efforts.add(model_request.reasoning_effort)
         try:
             answer = await self._provider.ask(
                 model, model_request, exchange.request.body, exchange.send

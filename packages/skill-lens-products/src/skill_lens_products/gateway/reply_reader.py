@@ -17,6 +17,7 @@ class ReplyReader:
 
     def __init__(self, wire: Wire) -> None:
         self.model = ""
+        self.service_tier = ""
         self.ending = ""
         """Why the reply ended, in the API's own word; empty until it has."""
         self.error = ""
@@ -35,7 +36,8 @@ class ReplyReader:
         with suppress(LookupError, TypeError, ValueError, AttributeError):
             stated = (self._usage_fields.get("server_tool_use") or {}).get("web_search_requests")
             searches = int(stated or self.web_searches)
-            return replace(self._count(self._usage_fields), web_searches=searches)
+            tokens = self._count(self._usage_fields)
+            return replace(tokens, web_searches=searches, service_tier=self.service_tier)
         return None
 
     def feed(self, chunk: bytes) -> None:
@@ -55,6 +57,8 @@ class ReplyReader:
             for event in events:
                 self.error = self.error or _error_in(event)
                 self._read(self, event)
+                tier = (event.get("response") or event).get("service_tier")
+                self.service_tier = str(tier or self.service_tier)
 
     def update(self, usage_fields: Json | None, model: object, ending: object) -> None:
         """Add what an event says to what earlier ones said, replacing what it repeats."""

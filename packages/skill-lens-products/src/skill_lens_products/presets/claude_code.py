@@ -76,6 +76,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     args += [f"--settings={json.dumps({'skillOverrides': overrides} | _SETTINGS | hooks)}"]
     if context.model:
         args.append(f"--model={context.model}")
+    if context.reasoning_effort:
+        args.append(f"--effort={context.reasoning_effort}")
     if context.resume:
         args.append(f"--resume={context.resume}")
     if context.judging:
@@ -234,6 +236,7 @@ PRODUCT = Product(
     ),
     install="npm install -g @anthropic-ai/claude-code",
     launch=_recipe,
+    reasoning_efforts=("low", "medium", "high", "xhigh", "max"),
     parse=from_events(_read_event),
     memory_mb=400,
     api=_api,

@@ -21,7 +21,7 @@ from skill_lens_products.hooks.protocol import (
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.model_apis import OPENAI
 from skill_lens_products.presets.codex_login import read_login
-from skill_lens_products.product import LaunchContext, LaunchRecipe, Login, Product
+from skill_lens_products.product import EVERY_EFFORT, LaunchContext, LaunchRecipe, Login, Product
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.tool_kinds import only_reads
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
@@ -58,6 +58,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
         config |= _WITHOUT_TOOLS
     if context.model:
         config["model"] = context.model
+    if context.reasoning_effort:
+        config["model_reasoning_effort"] = context.reasoning_effort
     for name, command in context.mcp_servers.items():
         server: Json = {"command": command[0], "args": command[1:], "required": True}
         # Or the model is told only that the server exists, and has to search for its tools.
@@ -228,6 +230,7 @@ PRODUCT = Product(
     ),
     install="npm install -g @openai/codex",
     launch=_recipe,
+    reasoning_efforts=EVERY_EFFORT,
     parse=from_events(_read_event),
     memory_mb=400,
     api=lambda model, environment: _API,

@@ -13,6 +13,7 @@ from skill_lens_products.model_apis import (
     needs_responses,
 )
 from skill_lens_products.product import (
+    EVERY_EFFORT,
     LaunchContext,
     LaunchRecipe,
     Login,
@@ -54,6 +55,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
         args.append("--no-custom-instructions")  # Or it would read those in the user's own home.
     args += [f"--plugin-dir={directory}" for directory in context.plugins]
     args += [f"--excluded-tools={tool}" for tool in context.hidden_tools]
+    if context.reasoning_effort:
+        args.append(f"--reasoning-effort={context.reasoning_effort}")
     if context.resume:
         args.append(f"--session-id={context.resume}")
     if context.judging:
@@ -186,6 +189,7 @@ PRODUCT = Product(
     command=("copilot", "--output-format", "json", "--allow-all"),
     install="npm install -g @github/copilot",
     launch=_recipe,
+    reasoning_efforts=EVERY_EFFORT,
     parse=from_events(_read_event),
     memory_mb=600,
     api=_api,

@@ -18,6 +18,7 @@ from skill_lens_products.model_apis import (
     needs_responses,
 )
 from skill_lens_products.product import (
+    EVERY_EFFORT,
     LaunchContext,
     LaunchRecipe,
     Product,
@@ -61,6 +62,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     if context.relay:
         config |= _relay_config(context.relay, context.model)
     args = ["--title=eval"]  # Or it spends a model request on one.
+    if context.reasoning_effort:
+        args.append(f"--variant={context.reasoning_effort}")
     if context.resume:
         args.append(f"--session={context.resume}")
     env, sealed = dict(_ENVIRONMENT), {}
@@ -140,6 +143,7 @@ PRODUCT = Product(
     command=("opencode", "run", "--format", "json", "--auto"),
     install="npm install -g opencode-ai",
     launch=_recipe,
+    reasoning_efforts=EVERY_EFFORT,
     parse=from_events(_read_event),
     memory_mb=900,
     api=_api,

@@ -45,6 +45,9 @@ class LangChainModel:
                 arguments["extra_body"]["temperature"] = temperature
         elif self._endpoint.provider == "anthropic":
             arguments["max_tokens"] = options.max_tokens
+            if effort := self._endpoint.choice.reasoning_effort:
+                # LangChain's own `reasoning_effort` would also change how the model thinks.
+                arguments["output_config"] = {"effort": effort}
         elif self._endpoint.provider == "cohere":
             # Cohere takes with each request what the others take once.
             arguments |= {"request_options": {"max_retries": 0}, "max_tokens": options.max_tokens}

@@ -115,6 +115,7 @@ def _usage(message: AIMessage) -> Usage | None:
         cache_write_tokens=total("cache_creation", "_5m_input_tokens", "_1h_input_tokens"),
         cache_write_1h_tokens=total("_1h_input_tokens"),
         web_searches=_web_searches(message),
+        service_tier=message.response_metadata.get("service_tier") or "",
     )
 
 

@@ -94,6 +94,8 @@ class PydanticAIModel:
             # `cache` would add a top-level field, which fewer compatible servers know.
             settings["anthropic_cache_instructions"] = options.caches_prefix
             settings["anthropic_cache_messages"] = options.caches_conversation
+            if effort := self._endpoint.choice.reasoning_effort:
+                settings["anthropic_effort"] = effort
         elif options.caches_prefix:
             settings["cache"] = {"retention": "5m", "messages": options.caches_conversation}
         return cast("ModelSettings", settings)
@@ -152,7 +154,7 @@ def _reply(response: ModelResponse) -> Reply:
     return Reply(
         text=reply_text(blocks, has_calls=bool(calls)),
         calls=calls,
-        usage=_usage(response.usage),
+        usage=_usage(response.usage, details.get("service_tier") or ""),
         model=response.model_name or "",
         stop_reason=stop_reason or response.finish_reason or "",
         native=response,
@@ -176,7 +178,7 @@ def _make_sendable(response: ModelResponse) -> None:
             part.args = well_formed_json(part.args)
 
 
-def _usage(usage: RequestUsage) -> Usage | None:
+def _usage(usage: RequestUsage, service_tier: str) -> Usage | None:
     # Absent usage arrives as zeros, and no real request has no input.
     if not usage.input_tokens:
         return None
@@ -187,4 +189,5 @@ def _usage(usage: RequestUsage) -> Usage | None:
         usage.cache_write_tokens,
         usage.cache_write_1h_tokens,
         web_searches=getattr(usage, "web_searches", 0),
+        service_tier=service_tier,
     )

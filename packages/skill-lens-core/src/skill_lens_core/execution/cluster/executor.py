@@ -111,11 +111,14 @@ class ClusterExecutor(Executor):
         """The settings as the workers need them. Raises UserError if they hold a secret."""
         used = {plugin.name for plugin in self.plan.participants.plugins}
         tables = {name: table for name, table in settings.runners.items() if name in used}
-        text = repr([settings.base_url, settings.judge_base_url, tables])
+        names = [*self.plan.target_names, *(settings.default_runner or ()), settings.baseline_model]
+        heads = {name.partition("@")[0] for name in names}
+        targets = {name: table for name, table in settings.targets.items() if name in heads}
+        text = repr([settings.base_url, settings.judge_base_url, tables, targets])
         if without_secrets(text) != text:
-            holder = "base_url, judge_base_url or [runners] holds the value of a secret variable"
+            holder = "a base URL, [runners] or [targets] holds the value of a secret variable"
             raise UserError(f"{holder}, which --cluster will not send; set it on the workers")
-        own = {"runners": tables, "evaluators": [], "keep_workspace": False}
+        own = {"runners": tables, "targets": targets, "evaluators": [], "keep_workspace": False}
         if settings.cluster == LOCAL:
             # Paths in the config, such as a product's command, mean the same to these workers.
             return Parcel(pickle.dumps(settings.model_copy(update=own)), files={})
@@ -130,8 +133,8 @@ class ClusterExecutor(Executor):
         selection, participants = self.plan.selection, self.plan.participants
         suites = self._contents.pack((selection.suites, selection.earlier), scripts)
         settings, private = self._pack(self.plan.settings), self.plan.loaded.private_places
-        base = next(iter(participants.base_targets.values()), None)
-        return Setup(settings, suites, private, self._pack(base.settings) if base else None)
+        base = participants.base_settings
+        return Setup(settings, suites, private, self._pack(base) if base else None)
 
     def _work_for(self, item: WorkItem) -> Play:
         def files_of_the_skill() -> Iterator[Path]:

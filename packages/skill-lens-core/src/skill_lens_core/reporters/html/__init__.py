@@ -13,7 +13,16 @@ from skill_lens_core.reporters.html.cases import case_detail, gather_cases, grid
 from skill_lens_core.reporters.html.overview import overview, verdict
 from skill_lens_core.reporters.json import printable
 
-_SCRIPTS = ("dom.js", "plots.js", "overview.js", "grid.js", "labels.js", "case.js", "main.js")
+_SCRIPTS = (
+    "dom.js",
+    "plots.js",
+    "overview.js",
+    "targets.js",
+    "grid.js",
+    "labels.js",
+    "case.js",
+    "main.js",
+)
 _STYLES = ("page.css", "case.css")
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src {script}; style-src {style}; img-src data:; base-uri 'none';"

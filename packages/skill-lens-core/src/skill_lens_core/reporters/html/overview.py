@@ -7,7 +7,9 @@ from skill_lens_core.models.routing import Routing
 from skill_lens_core.reporters import change, routing, verdicts, wording
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.skills import skill_rows
+from skill_lens_core.reporters.html.targets import targets_view
 from skill_lens_core.reporters.notices import grouped_notices
+from skill_lens_core.reporters.targets import ran_on
 from skill_lens_core.text import count
 
 _WHOLE_MATRIX_UP_TO = 24
@@ -26,10 +28,11 @@ def overview(report: RunReport) -> View:
         "headline": report.headline,
         "reasons": [reason for reason in report.gate.reasons if reason not in report.headline],
         "scripted": report.scripted,
-        "scope": f"{count(len(report.all_outcomes), 'run')} on {', '.join(report.runners)}",
+        "scope": f"{count(len(report.all_outcomes), 'run')} on {ran_on(report)}",
         "severalRunners": len(report.runners) > 1,
         "baseline": _baseline_kind(report),
         "facts": [wording.counts(report), *wording.comparison(report), *wording.totals(report)],
+        "targets": targets_view(report),
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
         "routing": _routing(report.routing) if report.routing else None,

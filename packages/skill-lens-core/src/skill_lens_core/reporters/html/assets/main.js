@@ -48,6 +48,7 @@ function onKey(event) {
 grid.draw();
 fill(document.querySelector("main"),
   verdictView(),
+  report.targets && targetsView(report.targets),
   report.routing && routingView(report.routing),
   plots((skill) => grid.showSkill(skill.name)),
   saveButtons[1],
