@@ -7,8 +7,19 @@ import pytest
 
 from model_server import ModelServer, Reply, Status
 from model_server.wires import chat
-from skill_lens_core import FakeRunner, UserError, load_settings, render_report, run_evals
-from skills import case, commit, refusal, skill, skill_lens, write
+from skill_lens_core import (
+    FakeJudge,
+    FakeRunner,
+    Script,
+    UserError,
+    check_judge,
+    load_settings,
+    merge_shards,
+    render_report,
+    run_evals,
+)
+from skill_lens_core.models.settings import ModelSettings, TargetSettings
+from skills import case, commit, refusal, scripted, skill, skill_lens, write
 
 GOOD, TWIN, BAD = "openai:good", "openai:twin", "openai:bad"
 PRICES = {"good": {"input": 1000, "output": 2000}, "bad": {"input": 100, "output": 200}}
@@ -258,3 +269,34 @@ def test_doctor_checks_the_configs_targets(demo, tmp_path, server):
     assert (done.returncode, "a dry run finds no mistake" in done.stdout) == (0, True)
     write(tmp_path, config(server, ["t"], t="no-provider"))
     assert "must be written provider:name" in skill_lens(tmp_path, "doctor").stdout
+
+
+def test_a_merge_has_the_targets_that_its_shards_were_given_as_arguments(run, server):
+    targets = {"t": {"runner": "pydantic-ai", "reasoning_effort": "low"}}
+    options = {"default_runner": "t", "runner": (), "model": GOOD, "targets": targets}
+    shards = [run(**options, shard=f"{n}/2") for n in (1, 2)]
+    assert merge_shards(shards, store="").targets == run(**options).targets
+
+
+def test_a_pull_request_sees_a_target_go_back_to_a_default_value(
+    demo, tmp_path, server, monkeypatch
+):
+    text = "temperature = 1\n" + config(server, ["t"], t=GOOD)["skill-lens.toml"]
+    commit(tmp_path, {"skill-lens.toml": text})
+    write(tmp_path, {"skill-lens.toml": f"{text}temperature = 0.0\n"})
+    monkeypatch.chdir(tmp_path)
+    run_evals(demo, load_settings(), pr=True, baseline_ref="main", store="")
+    assert {request.body["temperature"] for request in server.requests} == {0, 1}
+
+
+def test_the_judge_that_is_checked_is_the_one_that_a_target_lends_its_model(server, demo):
+    skill(demo.parent, case(judge={"rubric": ["It is polite"]}))
+    judge = FakeJudge(Script(evidence={"It is polite": "ok"}))
+    judged = run_evals(demo, runner=scripted({"output": "ok"}), judge=judge, store="")
+    targets = {"t": {"runner": "pydantic-ai", "model": GOOD, "base_url": server.base_url}}
+    check_judge(judged, default_runner="t", targets=targets)
+    assert asked(server) == ["good"]
+
+
+def test_a_target_can_set_every_model_setting():
+    assert TargetSettings.model_fields.keys() == {"runner", *ModelSettings.model_fields}

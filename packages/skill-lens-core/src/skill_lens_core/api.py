@@ -136,6 +136,9 @@ async def check_judge_async(
         raise UserError(
             "that run has no judged work to make controls from; run a case with a rubric"
         )
+    # A run's judge may take its model from a target.
+    if choice := make_participants(settings, judge=next(iter(judges), None)).judge_choice:
+        settings = choice.settings
     plugins = judges_for(settings, judges, models)
     participants = Participants({}, evaluators=list(plugins.values()))
     try:

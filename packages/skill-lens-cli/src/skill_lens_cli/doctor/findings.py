@@ -41,7 +41,7 @@ def config(settings: Settings) -> Diagnosis:
 def retiring_models(settings: Settings) -> Iterator[Diagnosis]:
     models = [settings.model, settings.judge_model or settings.model]
     models += (name.partition("@")[2] for name in settings.default_runner or ())
-    models += (target.model for target in settings.targets.values() if "model" in target.own)
+    models += (target.model or "" for target in settings.targets.values())
     for model in dict.fromkeys(filter(None, models)):
         if notice := retirement_notice(model):
             yield Diagnosis("note", "model", notice)

@@ -54,15 +54,22 @@ class ModelSettings(UserModel):
     service_tier: ServiceTier = ""
 
 
-class TargetSettings(ModelSettings):
+class TargetSettings(UserModel):
     """The table `[targets.NAME]`. A key that it leaves out has the run's value."""
 
     runner: NonBlank
+    model: NonBlank | None = None
+    base_url: Endpoint | None = None
+    temperature: Temperature | None = None
+    max_output_tokens: Size | None = None
+    prices: dict[str, Price] | None = None
+    reasoning_effort: ReasoningEffort | None = None
+    service_tier: ServiceTier | None = None
 
     @property
     def own(self) -> dict[str, Any]:
         """The model settings that the table sets."""
-        return {key: getattr(self, key) for key in sorted(self.model_fields_set - {"runner"})}
+        return {key: value for key, value in self if key != "runner" and value is not None}
 
 
 class RunnerSettings(UserModel):

@@ -12,6 +12,7 @@ from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.tuning import AUTO_CEILING
 from skill_lens_core.models.results import BASELINE, INTENT, ItemId
 from skill_lens_core.models.settings import Settings
+from skill_lens_core.planning.judge_choice import JudgeChoice, choose_judge
 from skill_lens_core.planning.target_mistakes import (
     mistakes_in_tables,
     shadowed_flags,
@@ -21,8 +22,6 @@ from skill_lens_core.planning.targets import Target, for_each_model, make_target
 from skill_lens_core.plugin.protocols import Evaluator, Judge, Runner
 from skill_lens_core.plugin.registration import Plugin, Role, register
 from skill_lens_core.secrets import Secrets
-
-_TAKEN_BY_THE_JUDGE = ("model", "base_url", "prices", "runners")
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,7 @@ class Participants:
     """Those from which `base_targets` were made."""
     old_model_targets: dict[str, Target] = field(default_factory=dict)
     """What plays the baseline in each target's place under `baseline_model`. All must work."""
-    judge_model: str = ""
-    """The model that the judge was left to take from the targets or the run, if any."""
+    judge_choice: JudgeChoice | None = None
 
     def target_of(self, item_id: ItemId) -> Target:
         if item_id.arm in (BASELINE, INTENT) and item_id.runner in self.baseline_targets:
@@ -159,10 +157,9 @@ def make_participants(
     problems = Problems()
     targets = _make_targets(runners or settings.default_runner or (), settings, problems)
     old = _on_the_old_model(targets, settings, runners, problems)
-    chosen_judge = judge or settings.judge or _first_that_can_judge(targets)
-    judges_settings, judge_model = _judges_settings(chosen_judge, targets, settings)
-    named_judges = [chosen_judge] if chosen_judge else []
-    judges = _register_all("judge", named_judges, judges_settings, problems)
+    choice = choose_judge(judge, targets.values(), settings)
+    named_judges = [choice.judge] if choice.judge else []
+    judges = _register_all("judge", named_judges, choice.settings, problems)
     added = _register_all("evaluator", [*settings.evaluators, *evaluators], settings, problems)
     complete = not problems
     if complete and targets:
@@ -181,7 +178,7 @@ def make_participants(
         complete,
         runners,
         old_model_targets=old,
-        judge_model=judge_model,
+        judge_choice=choice,
     )
 
 
@@ -219,25 +216,6 @@ def _on_the_old_model(
     return old
 
 
-def _judges_settings(
-    judge: Judge | str | None, targets: dict[str, Target], settings: Settings
-) -> tuple[Settings, str]:
-    """The settings of the run's one judge, and the model that it takes for want of its own.
-
-    That is the run's model or, if the run names none, that of the first target on its runner.
-    """
-    first = next((one for one in targets.values() if one.runner.name == judge), None)
-    if first is None or (settings.judge_model and first.runner.capabilities.uses_model):
-        return settings, ""
-    plain = replace(first, settings=settings)
-    has_model_option = first.runner.capabilities.has_model_option
-    is_named = bool(plain.model) if has_model_option else "model" in settings.model_fields_set
-    if is_named or not first.own_keys:
-        return settings, plain.model
-    taken = {key: getattr(first.settings, key) for key in _TAKEN_BY_THE_JUDGE}
-    return settings.model_copy(update=taken), first.model
-
-
 def _register_all(
     role: Role, entries: Sequence[Any] | None, settings: Settings, problems: Problems
 ) -> list[Plugin]:
@@ -248,18 +226,6 @@ def _register_all(
             if by_name.setdefault(plugin.name, plugin) is not plugin:
                 raise UserError(f"the {role} {plugin.name!r} is named twice")
     return list(by_name.values())
-
-
-def _first_that_can_judge(targets: dict[str, Target]) -> Any:
-    """The first real runner that is a judge itself, or that has a judge of its name."""
-    for runner in (target.runner for target in targets.values()):
-        if runner.capabilities.scripted:
-            continue
-        if runner.can_judge:
-            return runner.source
-        if runner.name in installed_names("judge"):
-            return runner.name
-    return None
 
 
 def _check_unused_tables(

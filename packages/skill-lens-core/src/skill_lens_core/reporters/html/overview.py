@@ -22,17 +22,20 @@ def verdict(report: RunReport) -> str:
 
 
 def overview(report: RunReport) -> View:
+    targets = targets_view(report)
+    # The table of targets has their models.
+    played_on = ", ".join(report.runners) if targets else ran_on(report)
     return {
         "passed": report.gate.passed,
         "verdict": verdict(report),
         "headline": report.headline,
         "reasons": [reason for reason in report.gate.reasons if reason not in report.headline],
         "scripted": report.scripted,
-        "scope": f"{count(len(report.all_outcomes), 'run')} on {ran_on(report)}",
+        "scope": f"{count(len(report.all_outcomes), 'run')} on {played_on}",
         "severalRunners": len(report.runners) > 1,
         "baseline": _baseline_kind(report),
         "facts": [wording.counts(report), *wording.comparison(report), *wording.totals(report)],
-        "targets": targets_view(report),
+        "targets": targets,
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
         "routing": _routing(report.routing) if report.routing else None,
