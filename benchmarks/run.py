@@ -19,6 +19,7 @@ SCRIPTS = {
     "cache": "prompt_cache.py",
     "features": "features.py",
     "guards": "guards.py",
+    "history": "history.py",
     "html": "html_report.py",
     "images": "image_startup.py",
     "memory": "memory.py",

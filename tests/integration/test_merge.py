@@ -49,4 +49,4 @@ def test_a_routing_run_merges_and_a_failure_is_rerun_without_its_shard(tmp_path)
             assert (done.returncode, "--shard" in done.stdout) == (1, False)
         done = skill_lens(tmp_path, "merge", "1.json", "2.json")
         assert (done.returncode, headline in done.stdout) == (1, True)
-    assert " run skills --runner fake --only demo::a" in done.stdout
+    assert " run skills --runner fake --fresh --only demo::a" in done.stdout

@@ -39,7 +39,7 @@ def test_the_printed_rerun_fails_again_and_the_printed_trailer_accepts_it(branch
     here = branch / "docs"
     done = skill_lens(here, "pr")
     assert done.returncode == 1, done.stderr
-    assert rerun_hint(done) == ["pr", "--only", "demo::it's late"]
+    assert rerun_hint(done) == ["pr", "--fresh", "--only", "demo::it's late"]
     assert skill_lens(here, *rerun_hint(done)).returncode == 1
 
     trailer = done.stdout.splitlines()[-1]
@@ -58,7 +58,7 @@ def test_shards_merge_in_another_checkout_and_merge_can_accept(branch, tmp_path)
     done = skill_lens(*merge)
     assert done.returncode == 1, done.stderr
     base = git(branch, "rev-parse", "main")
-    assert rerun_hint(done) == ["pr", ".", "--base", base, "--only", "demo::it's late"]
+    assert rerun_hint(done) == ["pr", ".", "--base", base, "--fresh", "--only", "demo::it's late"]
 
     done = skill_lens(*merge, "--accept=demo", "--json-output=-")
     assert done.returncode == 0, done.stderr

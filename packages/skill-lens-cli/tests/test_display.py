@@ -69,7 +69,7 @@ def test_a_terminal_gets_progress_then_the_failure_then_what_to_fix(cli):
     assert "passed 0 of 2 runs  skills/greet/evals/cases.yaml:7" in shown
     assert (shown.count("output: "), shown.count("[PASS]")) == (1, 0)
     (command,) = reruns(shown)
-    assert command.endswith("skill-lens run skills --runner fake --repeat 2 --only greet::bad")
+    assert command.endswith(" run skills --runner fake --repeat 2 --fresh --only greet::bad")
 
 
 def test_many_failures_still_end_on_one_screen(cli):
@@ -124,7 +124,7 @@ def test_a_rerun_keeps_every_flag_but_the_reports(cli):
     flags = "--tag t --tag u --runner fake --store '' --no-keep-workspace --full-output"
     reports = "--markdown-output r.md --markdown-max-chars 99 --only demo::one"
     (command,) = reruns(cli(f"run './-odd\n##[dir]' {flags} {reports}").stdout)
-    assert command.endswith(f"{flags} --only demo::one")
+    assert command.endswith(f"{flags} --fresh --only demo::one")
     assert paste(cli, command)["summary"]["failed"] == 1
 
 

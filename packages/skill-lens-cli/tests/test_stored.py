@@ -3,7 +3,7 @@ import pytest
 from skills import commit, git
 
 
-@pytest.mark.parametrize("command", ["report", "store", "store --prune --max-age 0s"])
+@pytest.mark.parametrize("command", ["report", "history", "store", "store --prune --max-age 0s"])
 def test_a_store_that_git_tracks_is_refused(cli, command):
     cli("run skills --runner fake")
     commit(cli.root)

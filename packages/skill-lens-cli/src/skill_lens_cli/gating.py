@@ -31,9 +31,30 @@ from skill_lens_core.provisional import is_builtin_reporter, load_installed, rea
 
 def run_and_report(flags: dict[str, Any], rerun: Rerun) -> int:
     """Run the evals and return the exit code. `flags` holds only what the command line gave."""
+    if flags.get("watch"):
+        return _watch(flags, rerun)
+    return _run_once(partial(run_evals, flags["paths"]), flags, rerun)
+
+
+def _run_once(run: Callable[..., RunReport], flags: dict[str, Any], rerun: Rerun) -> int:
     problems = Problems()
     files = prepare_report_files(flags, problems)
-    return _run_with_reports(partial(run_evals, flags["paths"]), flags, files, rerun, problems)
+    return _run_with_reports(run, flags, files, rerun, problems)
+
+
+def _watch(flags: dict[str, Any], rerun: Rerun) -> int:
+    # Imported late, since watchfiles is slow to import.
+    from skill_lens_cli.watch.loop import Watch, conflicts_with_watching
+
+    problems = Problems(conflicts_with_watching(flags))
+    problems.raise_any()
+    files = prepare_report_files(flags, problems)
+    problems.raise_any()
+    return Watch(
+        flags["paths"],
+        read_settings=lambda: _settings(flags, files, Problems()),
+        run_once=partial(_run_once, flags=flags, rerun=rerun),
+    ).run()
 
 
 def merge_and_report(flags: dict[str, Any], context: typer.Context) -> int:

@@ -27,14 +27,14 @@ class Rerun:
             if name is None or name not in flags:
                 continue
             # A rerun chooses its own case, and must not overwrite the reports of the whole run.
-            if name in ("only", "shard") or is_report_flag(name):
+            if name in ("only", "failed", "shard", "watch", "fresh") or is_report_flag(name):
                 continue
             self._words[name] = list(_as_arguments(parameter, flags[name]))
             arguments += self._words[name]
-        self._same_run = command(context.info_name or "run", *arguments)
+        self._same_run = command(context.info_name or "run", *arguments, "--fresh")
 
     def case(self, item: ItemId) -> str:
-        """The command that runs this one case again."""
+        """The command that makes a new attempt at this one case."""
         return f"{self._same_run} --only {_quoted(case_id(item.skill_name, item.case_name))}"
 
     def report(self) -> str:

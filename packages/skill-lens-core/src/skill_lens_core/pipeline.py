@@ -7,6 +7,7 @@ from dataclasses import replace as evolve
 from msgspec.structs import replace
 
 from skill_lens_core.conclusion.conclude import conclude, notices_of
+from skill_lens_core.edit_loop.failed import settings_for_the_failed
 from skill_lens_core.environment.scratch import clear_leftovers
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.execution.execute import Listeners, execute
@@ -67,6 +68,8 @@ async def _three_steps(
 ) -> RunReport:
     # Plan, and refuse any mistake before money is spent.
     planned = await plan(paths, settings, participants, study_for(settings), cleanup)
+    if settings.failed and not planned.problems:
+        planned = await _narrowed_to_the_failed(planned, participants, listeners, cleanup)
     if settings.shard:
         planned = slice_of(planned, settings.shard)
     executor = _executor_for(planned, shards)
@@ -98,6 +101,22 @@ async def _three_steps(
     if recorder:
         await recorder.checkouts.finish()
     return _stored(report, recorder)
+
+
+async def _narrowed_to_the_failed(
+    whole: Plan, participants: Participants, listeners: Listeners, cleanup: AsyncExitStack
+) -> Plan:
+    """Plan again, as `--only` would for each failed case."""
+    settings, notices = await settings_for_the_failed(whole)
+    planned = whole
+    if settings is not whole.settings:
+        planned = await plan(
+            whole.loaded.roots, settings, participants, study_for(settings), cleanup
+        )
+    planned.loaded.notices += notices
+    if listeners.on_plan:
+        listeners.on_plan(str(notices[0]))
+    return planned
 
 
 def _executor_for(planned: Plan, shards: Sequence[ShardReport]) -> Executor:

@@ -107,6 +107,14 @@ def test_a_reused_result_counts_once(path):
     assert [(one.case_name, one.passed, one.failed) for one in found.flaky] == [("b", 1, 1)]
 
 
+def test_the_failure_of_a_flaky_case_is_not_put_down_to_an_edit(path):
+    for output in ("no", "ok"):
+        run_evals(path, runner=agent(b=output), fresh=True)
+    edit(path, "harmless")
+    run_evals(path, runner=agent(b="no"))
+    assert "last passed in run 2; it is flaky" in render_history(stored_history())
+
+
 def test_results_that_were_forgotten_do_not_return_by_being_reused(path, monkeypatch):
     monkeypatch.setattr(case_history, "RESULTS_REMEMBERED", 3)
     run_evals(path, runner=agent(b="no"), repeat=4)

@@ -18,6 +18,8 @@ def mistakes_in(
     """None of these depends on the machine. Those that do are the executor's to find."""
     suites = selection.runnable
     yield from _conflicting_settings(settings)
+    if settings.failed and (reason := _why_not_only_the_failed(settings)):
+        yield Problem(f"--failed {reason}")
     for runner in participants.runners:
         yield from _unenforceable_guards(runner, suites)
     if participants.complete and participants.targets:
@@ -38,6 +40,18 @@ def _conflicting_settings(settings: Settings) -> Iterator[Problem]:
     if settings.baseline_ref and settings.baseline == "none":
         message = "compares with an earlier version, so the baseline cannot also be `none`"
         yield blame_setting(settings, ("baseline_ref",), message)
+
+
+def _why_not_only_the_failed(settings: Settings) -> str:
+    if settings.pr or settings.gates_a_change:
+        return "would leave cases out of the gate on a change; use it with a plain `run`"
+    if settings.store_directory is None:
+        return "reads the store, which is turned off; pass --store DIR"
+    if settings.shard:
+        return "cannot be sharded, as each shard's store may know of other failures"
+    if settings.tasks:
+        return "follows a skill's own cases, and no record is kept of --task"
+    return ""
 
 
 def _rubrics_without_a_judge(suites: Sequence[Suite]) -> Iterator[Problem]:

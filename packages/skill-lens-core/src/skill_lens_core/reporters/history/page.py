@@ -27,7 +27,7 @@ def as_html(history: History) -> str:
         "headline": headline,
         "columns": wording.COLUMNS,
         "series": [_series(series) for series in history.series],
-        "failing": [_case(one, case.case_name, wording.onset(case)) for one, case in failing],
+        "failing": [_case(one, case.case_name, wording.onset(one, case)) for one, case in failing],
         "flaky": [_case(one, case.case_name, wording.record(case)) for one, case in flaky],
         "notices": history.notices,
     }

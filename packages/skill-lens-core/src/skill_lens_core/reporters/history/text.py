@@ -26,7 +26,7 @@ def as_text(history: History) -> str:
     for series in history.series:
         lines += [f"Skill {title(series)} on {target(series)}", *_table(series), ""]
     failing = failing_cases(history)
-    lines += _section("Failing", [(one, case.case_name, onset(case)) for one, case in failing])
+    lines += _section("Failing", [(one, case.case_name, onset(one, case)) for one, case in failing])
     flaky = flaky_cases(history)
     lines += _section("Flakiest", [(one, case.case_name, record(case)) for one, case in flaky])
     lines += (f"note: {notice}" for notice in history.notices)

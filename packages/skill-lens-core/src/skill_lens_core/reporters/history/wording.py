@@ -33,12 +33,15 @@ def flaky_cases(history: History) -> list[tuple[Series, FlakyCase]]:
     return sorted(cases, key=lambda pair: pair[1].flakiness, reverse=True)
 
 
-def onset(case: FailingCase) -> str:
+def onset(series: Series, case: FailingCase) -> str:
     """When the case began to fail, and what had changed."""
     began = f"since {_run(case.since)}, {_when(case.since)}"
     if case.last_passed is None:
         return f"{began}; no pass is on record"
     text = f"{began}; last passed in {_run(case.last_passed)}"
+    # What changed may have nothing to do with it.
+    if any(flaky.case_name == case.case_name for flaky in series.flaky):
+        return f"{text}; it is flaky"
     if case.changed:
         return f"{text}; the {' and the '.join(case.changed)} changed"
     if case.changed is not None:

@@ -1,0 +1,1 @@
+"""`--watch`: run the cases that each saved edit affects."""
