@@ -22,7 +22,9 @@ def test_each_command_names_the_next(tmp_path):
         return typed(re.findall("skill-lens [a-z]+ .*", done.stdout)[-1])
 
     with ModelServer(always(Reply("text that a good answer includes"))) as server:
-        unfilled = follow(follow(typed("skill-lens doctor")))
+        first_advice = typed("skill-lens doctor")
+        assert "Next: skill-lens draft skills --runner" in first_advice.stdout
+        unfilled = follow(follow(first_advice))
         assert (unfilled.returncode, "demo.eval.yaml:4" in unfilled.stdout) == (2, True)
         file = tmp_path / "skills/demo/evals/demo.eval.yaml"
         file.write_text(file.read_text().replace("TODO(skill-lens) ", ""))

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 import blame_simulation
+import coverage_simulation
 from skill_lens_core import RunResult, run_evals
 from skill_lens_core.entry_points import _all_entry_points
 from skills import case, commit, contains, skill, write
@@ -234,6 +235,7 @@ def main():
             figures = f"{len(trials):,} | {failed:.1%} | {regressed:.1%} | {runs:,.0f}"
             print(f"| {scenario.name} | {figures} | {_target(scenario)}{' MISSED' * (not met)} |")
         missed += blame_simulation.print_table(pool, options.trials, options.only)
+        missed += coverage_simulation.print_table(pool, options.trials, options.only)
     return missed
 
 

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from skill_lens_cli.commands.convert import convert
+from skill_lens_cli.commands.coverage import coverage
 from skill_lens_cli.commands.doctor import doctor
+from skill_lens_cli.commands.draft import draft
 from skill_lens_cli.commands.history import history
 from skill_lens_cli.commands.init import init
 from skill_lens_cli.commands.inspect import inspect
@@ -30,6 +32,8 @@ app.command("pr")(pr)
 app.command(
     "route", help="Offer all the skills together, and see which takes each trigger prompt."
 )(run)
+app.command("coverage")(coverage)
+app.command("draft")(draft)
 app.command("merge")(merge)
 app.command("list")(list_skills)
 app.command("report")(report)

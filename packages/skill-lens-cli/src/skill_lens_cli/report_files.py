@@ -73,7 +73,7 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
 
 
 def _requests(flags: dict[str, Any], problems: Problems) -> Iterator[tuple[str, Path]]:
-    for format in ("json", "junit", "markdown", "html"):
+    for format in ("json", "junit", "markdown", "html", "lcov"):
         if path := flags.get(f"{format}_output"):
             yield format, Path(path)
         elif path is not None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from skill_lens_core.agent.fake import FakeRunner as FakeRunner
     from skill_lens_core.api import check_judge as check_judge
     from skill_lens_core.api import check_judge_async as check_judge_async
+    from skill_lens_core.api import draft_evals as draft_evals
+    from skill_lens_core.api import draft_evals_async as draft_evals_async
     from skill_lens_core.api import merge_shards as merge_shards
     from skill_lens_core.api import merge_shards_async as merge_shards_async
     from skill_lens_core.api import run_evals as run_evals
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from skill_lens_core.loading.suites import load_suites as load_suites
     from skill_lens_core.metering.spend import Spend as Spend
     from skill_lens_core.models.case import EvalCase as EvalCase
+    from skill_lens_core.models.draft import DraftReport as DraftReport
     from skill_lens_core.models.guards import Guard as Guard
     from skill_lens_core.models.history import History as History
     from skill_lens_core.models.judge_check import JudgeReport as JudgeReport
@@ -60,6 +63,7 @@ if TYPE_CHECKING:
     from skill_lens_core.plugin.protocols import RunContext as RunContext
     from skill_lens_core.plugin.protocols import Runner as Runner
     from skill_lens_core.reporters import render_report as render_report
+    from skill_lens_core.reporters.draft import render_draft_report as render_draft_report
     from skill_lens_core.reporters.history import render_history as render_history
     from skill_lens_core.reporters.judge_check import render_judge_report as render_judge_report
     from skill_lens_core.shards.reading import ShardReport as ShardReport

@@ -13,8 +13,10 @@ from skill_lens_core.execution.batch import OnOutcome
 from skill_lens_core.execution.execute import Listeners
 from skill_lens_core.execution.progress import Progress
 from skill_lens_core.execution.redaction import masked_errors
+from skill_lens_core.experiments.studies import without_comparisons
 from skill_lens_core.loading.config import override
-from skill_lens_core.loading.suites import Paths, path_list
+from skill_lens_core.loading.suites import Paths, StrPath, path_list
+from skill_lens_core.models.draft import DraftReport
 from skill_lens_core.models.judge_check import JudgeReport
 from skill_lens_core.models.masking import Masker
 from skill_lens_core.models.report import RunReport
@@ -49,12 +51,14 @@ async def run_evals_async(
     With a `shelf`, a large run's transcripts wait on disk, and `render_report` can encode them.
     """
     settings = override(settings or Settings(), overrides)
-    runners = runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
+    runners = _as_list(runner)
     if settings.cluster:
         settings = _with_names_for_workers(settings, runners, judge)
     if _shards and settings.shard:
         raise UserError("shard: a merge is of the whole run, so it takes no shard")
-    if settings.pr:
+    if settings.coverage:
+        settings = without_comparisons(settings)
+    elif settings.pr:
         # Imported late, since most runs compare with no commit.
         from skill_lens_core.change.pull_request import for_a_pull_request
 
@@ -155,6 +159,47 @@ def check_judge(
 ) -> JudgeReport:
     """The blocking form of `check_judge_async`."""
     return _run_blocking(check_judge_async(work, settings, **options))
+
+
+async def draft_evals_async(
+    path: StrPath,
+    settings: Settings | None = None,
+    *,
+    runner: Runner | str | Sequence[Runner | str] = (),
+    judge: Judge | str | None = None,
+    drafter: Judge | str | None = None,
+    draft_model: str = "",
+    max_passages: int = 20,
+    on_plan: Callable[[str], object] | None = None,
+    on_interrupt: Callable[[DraftReport], object] | None = None,
+    **overrides: Any,
+) -> DraftReport:
+    """Have a model write cases for one skill's unguarded passages, in a new eval file.
+
+    Any other keyword is a setting. Raises UserError for a mistake in the setup.
+    """
+    # Imported late, since no run needs it.
+    from skill_lens_core.drafting.draft import DraftOptions, draft
+
+    options = DraftOptions(
+        runners=_as_list(runner),
+        judge=judge,
+        drafter=drafter,
+        draft_model=draft_model,
+        most_passages=max_passages,
+        on_plan=on_plan or (lambda text: None),
+        on_interrupt=on_interrupt,
+    )
+    return await draft(path, override(settings or Settings(), overrides), options)
+
+
+def draft_evals(path: StrPath, settings: Settings | None = None, **options: Any) -> DraftReport:
+    """The blocking form of `draft_evals_async`."""
+    return _run_blocking(draft_evals_async(path, settings, **options))
+
+
+def _as_list(runner: Runner | str | Sequence[Runner | str]) -> Sequence[Runner | str]:
+    return runner if isinstance(runner, Sequence) and not isinstance(runner, str) else [runner]
 
 
 def _with_names_for_workers(

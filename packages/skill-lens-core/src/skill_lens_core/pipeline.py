@@ -25,6 +25,7 @@ from skill_lens_core.models.shelf import Shelf
 from skill_lens_core.planner import plan
 from skill_lens_core.planning.participants import Participants, no_runner_named
 from skill_lens_core.planning.plan import Plan
+from skill_lens_core.planning.study import Study
 from skill_lens_core.shards.merge import known_results, require_the_same_agents
 from skill_lens_core.shards.reading import ShardReport, has_work_left
 from skill_lens_core.shards.split import slice_of
@@ -42,13 +43,16 @@ async def run(
     on_interrupt: OnInterrupt | None = None,
     shelf: Shelf | None = None,
     shards: Sequence[ShardReport] = (),
+    study: Study | None = None,
 ) -> RunReport:
     """Run the evals under `paths`, or merge `shards`. Raises UserError for a user's mistake."""
     try:
         with masked_errors(participants):
             async with AsyncExitStack() as cleanup:
-                report = await _three_steps(
-                    paths, settings, participants, listeners, on_interrupt, shelf, shards, cleanup
+                study = study or study_for(settings)
+                planned = await plan(paths, settings, participants, study, cleanup)
+                report = await _execute_and_conclude(
+                    planned, study, listeners, on_interrupt, shelf, shards, cleanup
                 )
     finally:
         close_failures = await participants.aclose()
@@ -56,20 +60,18 @@ async def run(
     return replace(report, notices=[*report.notices, *notices])
 
 
-async def _three_steps(
-    paths: Paths,
-    settings: Settings,
-    participants: Participants,
+async def _execute_and_conclude(
+    planned: Plan,
+    study: Study,
     listeners: Listeners,
     on_interrupt: OnInterrupt | None,
     shelf: Shelf | None,
     shards: Sequence[ShardReport],
     cleanup: AsyncExitStack,
 ) -> RunReport:
-    # Plan, and refuse any mistake before money is spent.
-    planned = await plan(paths, settings, participants, study_for(settings), cleanup)
+    settings = planned.settings
     if settings.failed and not planned.problems:
-        planned = await _narrowed_to_the_failed(planned, participants, listeners, cleanup)
+        planned = await _narrowed_to_the_failed(planned, planned.participants, listeners, cleanup)
     if settings.shard:
         planned = slice_of(planned, settings.shard)
     executor = _executor_for(planned, shards)
@@ -82,7 +84,7 @@ async def _three_steps(
     require_the_same_agents(executor.agent_keys, shards)
     store = await _open_store(planned, executor.notices, cleanup)
     recorder = None
-    if store and not settings.dry_run:
+    if store and study.is_recorded and not settings.dry_run:
         recorder = Recorder(planned, store, is_merge=bool(shards))
         cleanup.push_async_callback(recorder.checkouts.aclose)
 

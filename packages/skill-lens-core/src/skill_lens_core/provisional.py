@@ -129,6 +129,7 @@ if TYPE_CHECKING:
     from skill_lens_core.reporters.escaping import one_line as one_line
     from skill_lens_core.reporters.escaping import terminal_safe as terminal_safe
     from skill_lens_core.reporters.figures import spend_text as spend_text
+    from skill_lens_core.reporters.json import printable as printable
     from skill_lens_core.reporters.notices import grouped_notices as grouped_notices
     from skill_lens_core.reporters.to_fix import brief_failures as brief_failures
     from skill_lens_core.reporters.to_fix import describe_failure as describe_failure

@@ -30,6 +30,7 @@ MIRRORS_A_FORMAT = {
     "Delta",
     "EvalCase",
     "History",
+    "DraftReport",
     "JudgeReport",
     "Outcome",
     "RunReport",

@@ -41,6 +41,7 @@ def test_a_whole_report():
         "    error: HTTP 500",
         "",
         "Skipped (no eval cases): docs",
+        "`skill-lens draft` has a model write cases for a skill that has none.",
         "",
         "Not run:",
         "  - refunds :: refuses (fake) [baseline]",

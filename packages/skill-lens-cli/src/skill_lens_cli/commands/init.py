@@ -23,6 +23,7 @@ def init(
     lines = [f"Skipped {directory}: it has evals already" for directory in done.skipped]
     lines += [f"Wrote {file}" for file in done.written]
     if done.written:
+        lines.append("To have a model write the cases, delete that and run `skill-lens draft`.")
         lines.append(f"Fill in each {PLACEHOLDER}. This checks your work and says how to run it:")
         lines.append(f"  {command('doctor', path_argument(path))}")
     print(*map(one_line, lines), sep="\n")

@@ -93,7 +93,7 @@ class LiveDisplay(PlainDisplay):
             self._print(text)
 
     def _to_fix(self, report: RunReport) -> Iterator[str]:
-        if self._settings.route:
+        if self._settings.route or self._settings.coverage:
             return
         rows = failing_rows(report)
         if not rows:

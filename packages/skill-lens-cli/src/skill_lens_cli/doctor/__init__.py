@@ -110,7 +110,9 @@ def _next_command(path: Path | None, loaded: Loaded, flags: list[str]) -> str:
     if path is None or not loaded.suites:
         return command("init", "path/to/your/skill")
     if not any(suite.cases for suite in loaded.suites):
-        return command("init", path_argument(path))
+        skill = path if len(loaded.suites) == 1 else loaded.suites[0].skill.directory
+        by_hand = command("init", path_argument(path))
+        return f"{command('draft', path_argument(skill), *flags)}\n  or, by hand: {by_hand}"
     return command("run", path_argument(path), *flags)
 
 

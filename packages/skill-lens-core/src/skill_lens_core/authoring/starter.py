@@ -11,6 +11,7 @@ from skill_lens_core.loading.eval_files import files_named, find_eval_files
 from skill_lens_core.loading.names import SUITE_FILE
 from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.fields import PLACEHOLDER
+from skill_lens_core.models.skill import Skill
 
 _STEM_CHARS = 200  # File systems allow 255 bytes for the whole name.
 
@@ -91,10 +92,15 @@ def _init_each(skill_files: list[Path]) -> InitResult:
 def _target(skill_file: Path) -> Path:
     skill, _ = read_skill(skill_file)
     stem = re.sub(r"[^A-Za-z0-9._-]+", "-", skill.name).strip("-.")[:_STEM_CHARS] or "skill"
+    return directory_for_evals(skill) / f"{stem}.eval.yaml"
+
+
+def directory_for_evals(skill: Skill) -> Path:
+    """`evals/`, unless the skill keeps its eval files beside `SKILL.md`."""
     directory = skill.directory / "evals"
     if not os.path.isdir(directory) and files_named(skill.directory, SUITE_FILE):
-        directory = skill.directory
-    return directory / f"{stem}.eval.yaml"
+        return skill.directory
+    return directory
 
 
 def _write(target: Path, force: bool) -> Path:

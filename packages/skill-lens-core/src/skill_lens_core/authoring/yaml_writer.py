@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from skill_lens_core.models.fields import UnquotedScalar
+
 # Looser than any YAML version's numbers, so that `1e3` and `0o17` are quoted too.
 _LIKE_A_NUMBER = re.compile(r"[-+.\d]")
 _BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
@@ -14,6 +16,9 @@ _BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
 class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
@@ -27,7 +32,14 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
+def _represent_as_written(dumper: _Dumper, scalar: UnquotedScalar) -> yaml.ScalarNode:
+    """Bare, as it was read, since it may stand for a number or for its own text."""
+    tag = dumper.resolve(yaml.ScalarNode, scalar, (True, False))
+    return dumper.represent_scalar(tag, str(scalar))
+
+
 _Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(UnquotedScalar, _represent_as_written)
 _Dumper.add_multi_representer(dict, _Dumper.represent_dict)
 _Dumper.add_multi_representer(list, _Dumper.represent_list)
 

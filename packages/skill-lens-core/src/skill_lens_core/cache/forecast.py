@@ -8,6 +8,7 @@ from skill_lens_core.cache.keys import PARTS
 from skill_lens_core.cache.result_cache import ResultCache
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.plugin.registration import Plugin
+from skill_lens_core.store.store import Store
 from skill_lens_core.text import count
 
 # For a first guess, with no earlier cost to go by.
@@ -42,42 +43,55 @@ class Forecast:
             yield "nothing to run, though a changed rubric is graded again"
             return
         why = ", ".join(f"{n:,} {reason}" for reason, n in self.reasons.most_common())
-        yield f"{len(self.to_run):,} to run ({why}), {self._cost_in_words()}"
+        cost = cost_in_words(self.to_run, self.plan, self.cache)
+        yield f"{len(self.to_run):,} to run ({why}), {cost}"
         if self.reused:
             skills = list(dict.fromkeys(item.id.skill_name for item in self.to_run))
             others = len(skills) - _SKILLS_NAMED
             more = f" and {count(others, 'other')}" if others > 0 else ""
             yield f"in {', '.join(skills[:_SKILLS_NAMED])}{more}"
 
-    def _cost_in_words(self) -> str:
-        participants, agents = self.plan.participants, self.cache.agents
-        graded = [item for item in self.to_run if item.case.needs_a_judge]
-        costs = [self._cost(participants.judge, agents.judge, graded, grading=True)]
-        for name, target in participants.every_target.items():
-            own = [item for item in self.to_run if self.plan.target_of(item) is target]
-            costs.append(self._cost(target.runner, agents.targets.get(name), own, grading=False))
-        if None in costs:
-            return "cost unknown"
-        total = sum(cost or 0.0 for cost in costs)
-        return f"about ${total:,.2f}" if total >= 0.005 else "under $0.01"
 
-    def _cost(
-        self, payer: Plugin | None, agent: str | None, items: list[WorkItem], *, grading: bool
-    ) -> float | None:
-        """From the mean of the agent's stored costs or, with none, from the prompts' length."""
-        if not items or payer is None or payer.capabilities.scripted:
-            return 0.0
-        store = self.cache.store
-        if store and agent and (mean := store.mean_cost(agent, of_grades=grading)):
-            return mean * len(items)
-        requests = characters = 0
-        for item in items:
-            own_requests = 1 if grading else _likely_requests(item)
-            instructions = "" if grading else item.skill.instructions
-            requests += own_requests
-            characters += own_requests * (len(item.case.prompts[0]) + len(instructions))
-        each = payer.guess_cost(characters // requests + _CHARACTERS_BESIDE_THE_PROMPT)
-        return None if each is None else each * requests
+def cost_in_words(items: Sequence[WorkItem], plan: Plan, cache: ResultCache) -> str:
+    """About what it costs to play and grade these items."""
+    participants, agents = plan.participants, cache.agents
+    graded = [item for item in items if item.case.needs_a_judge]
+    costs = [_cost(participants.judge, agents.judge, graded, cache.store, grading=True)]
+    for name, target in participants.every_target.items():
+        own = [item for item in items if plan.target_of(item) is target]
+        costs.append(_cost(target.runner, agents.targets.get(name), own, cache.store))
+    return estimate_in_words(costs)
+
+
+def estimate_in_words(costs: Sequence[float | None]) -> str:
+    """Their sum. None stands for a cost that is unknown."""
+    if None in costs:
+        return "cost unknown"
+    total = sum(cost or 0.0 for cost in costs)
+    return f"about ${total:,.2f}" if total >= 0.005 else "under $0.01"
+
+
+def _cost(
+    payer: Plugin | None,
+    agent: str | None,
+    items: list[WorkItem],
+    store: Store | None,
+    *,
+    grading: bool = False,
+) -> float | None:
+    """From the mean of the agent's stored costs or, with none, from the prompts' length."""
+    if not items or payer is None or payer.capabilities.scripted:
+        return 0.0
+    if store and agent and (mean := store.mean_cost(agent, of_grades=grading)):
+        return mean * len(items)
+    requests = characters = 0
+    for item in items:
+        own_requests = 1 if grading else _likely_requests(item)
+        instructions = "" if grading else item.skill.instructions
+        requests += own_requests
+        characters += own_requests * (len(item.case.prompts[0]) + len(instructions))
+    each = payer.guess_cost(characters // requests + _CHARACTERS_BESIDE_THE_PROMPT)
+    return None if each is None else each * requests
 
 
 def forecast(items: Sequence[WorkItem], plan: Plan, cache: ResultCache) -> Forecast:
@@ -85,13 +99,13 @@ def forecast(items: Sequence[WorkItem], plan: Plan, cache: ResultCache) -> Forec
     for item in items:
         if plan.why_blocked(item):
             blocked += 1
-        elif reason := "with --fresh" if plan.settings.fresh else _why_run(item, cache):
+        elif reason := "with --fresh" if plan.settings.fresh else why_run(item, cache):
             to_run.append(item)
             reasons[reason] += 1
     return Forecast(plan, cache, to_run, reasons, len(items) - len(to_run) - blocked, blocked)
 
 
-def _why_run(item: WorkItem, cache: ResultCache) -> str:
+def why_run(item: WorkItem, cache: ResultCache) -> str:
     """Why the store cannot answer for this item, or ""."""
     if cache.store is None:
         return "with no store"

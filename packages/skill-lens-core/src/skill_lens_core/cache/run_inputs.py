@@ -32,6 +32,7 @@ HARMLESS_SETTINGS = frozenset(
     | {"failed", "baseline_model"}
     # Which targets there are. Each has settings of its own, which hold what these gave it.
     | {"targets", "models"}
+    | {"coverage", "min_coverage"}
     # Where the work is done, and where its results go.
     | {"shard", "cluster", "store", "max_age", "fresh", "dry_run", "keep_workspace"}
     | {"overlay", "full_output", "report_paths", "overridden"}

@@ -19,7 +19,14 @@ from skill_lens_core.text import shorten
 
 _TODAYS_ALONE = frozenset({"product_sandbox", "script_sandbox"})
 """Nothing is ever run less confined than today's config says."""
-_LOOSER_WHEN_LOWER = ("min_pass_rate", "min_delta", "alpha", "repeat", "max_extra_runs")
+_LOOSER_WHEN_LOWER = (
+    "min_pass_rate",
+    "min_delta",
+    "alpha",
+    "repeat",
+    "max_extra_runs",
+    "min_coverage",
+)
 _VALUE_CHARACTERS = 200
 
 

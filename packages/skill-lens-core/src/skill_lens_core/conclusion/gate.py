@@ -16,6 +16,7 @@ from skill_lens_core.comparison.scores import mean_score, score_delta, score_del
 from skill_lens_core.comparison.standing import is_accepted, is_blocked_on_both_sides, is_new
 from skill_lens_core.comparison.summary import rates_by_skill
 from skill_lens_core.conclusion.change import counted_runs, errors_in_retired_cases, wholly_blocked
+from skill_lens_core.conclusion.coverage import coverage_reasons
 from skill_lens_core.conclusion.targets import one_model_in_both_arms
 from skill_lens_core.models.report import (
     EVERY_SKILL,
@@ -38,6 +39,9 @@ def decide(plan: Plan, report: RunReport, pairs: Sequence[Pair]) -> Gate:
     """The gate of a report that has all its figures and findings."""
     if report.interrupted or plan.settings.dry_run:
         return _unfinished(report)
+    if report.coverage:
+        reasons = [*coverage_reasons(plan.settings, report.coverage), *_ceiling(plan, report)]
+        return Gate(passed=not reasons, exit_code=1 if reasons else 0, reasons=reasons)
     runs = _candidate_runs(plan, report, pairs)
     if plan.slice:
         return _of_one_shard(plan, report, runs)
@@ -152,7 +156,7 @@ def _why_nothing_ran(plan: Plan, report: RunReport) -> str:
     if plan.selection.tag_filtered:
         return f"no case matched --tag {', '.join(plan.settings.tags)}"
     if plan.selection.skipped:
-        return "no skill has any; `skill-lens init` writes a starter suite"
+        return "no skill has any; `skill-lens draft` has a model write some, and `init` a starter"
     return "no skills were found"
 
 
@@ -164,6 +168,8 @@ def _ceiling(plan: Plan, report: RunReport) -> Iterator[str]:
         yield f"the spend ceiling met spend that it could not price: {ceiling.unpriced}"
     if report.not_run:
         yield f"{name} left {count(len(report.not_run), 'run')} unfinished"
+    elif report.coverage and any(case.finding == "stopped" for case in report.coverage.cases):
+        yield f"{name} stopped the search, which the same command will resume"
     elif report.confirmation and _left_in_doubt(report.confirmation, plan.settings.min_delta or 0):
         yield f"{name} {CUT_SHORT}"
 

@@ -7,6 +7,7 @@ from skill_lens_core.comparison.phrases import (
     failed_control_sentences,
     skill_title,
 )
+from skill_lens_core.conclusion.coverage import coverage_headline
 from skill_lens_core.models.report import NEW_SKILL, Change, Confirmation, Delta, RunReport
 from skill_lens_core.models.results import BASELINE, CONTRACT
 from skill_lens_core.models.routing import Routing
@@ -25,6 +26,8 @@ def headline(plan: Plan, report: RunReport) -> str:
     if plan.slice and not plan.settings.dry_run:
         passed = f"{summary.passed:,} of {count(summary.total, 'run')} passed"
         return f"shard {plan.settings.shard} alone: {passed}"
+    if report.coverage:
+        return coverage_headline(report, report.coverage)
     if outage := _outage(plan, report):
         return outage
     if report.routing:

@@ -5,15 +5,30 @@ from msgspec.structs import replace
 from skill_lens_core.agent.call_effects import effect_of
 from skill_lens_core.models.answer import has_a_reasoning_tag, split_reply
 from skill_lens_core.models.case import EvalCase
-from skill_lens_core.models.results import Outcome, RunResult, ToolCall
+from skill_lens_core.models.results import Outcome, PromptRun, RunResult, ToolCall
 from skill_lens_core.planning.plan import WorkItem
 
 NO_ANSWER = "the agent gave no answer and did no work, so its checks show nothing"
+_IDLE_REPLY = "Done."
 
 
 def instructions_of(item: WorkItem) -> list[str]:
     """All that the agent may have been told about the form of its answer."""
     return [*item.case.prompts, *(skill.instructions for skill in (item.skill, *item.neighbours))]
+
+
+def idle_result(item: WorkItem) -> RunResult:
+    """The result of an agent that does no work, and says that it has."""
+    forced = item.skill.name if item.case.mode == "loaded" else ""
+    replies = [PromptRun(_IDLE_REPLY, 0, False, forced) for _ in item.case.prompts]
+    return RunResult(
+        output=_IDLE_REPLY,
+        prompts=replies,
+        skill_triggered=False,
+        tokens=0,
+        cost_usd=0.0,
+        latency_ms=0.0,
+    )
 
 
 def with_reasoning_apart(item: WorkItem, result: RunResult) -> RunResult:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from skill_lens_core.cache.forecast import Forecast, forecast
 from skill_lens_core.cache.result_cache import ResultCache
+from skill_lens_core.cache.store_experiment import StoreExperiment
 from skill_lens_core.execution.batch import Batch, OnOutcome
 from skill_lens_core.execution.executor import Executor
 from skill_lens_core.execution.item import ItemRunner
@@ -49,6 +51,9 @@ async def execute(
     item_runner.spend.unpriced = known.unpriced
     first_batch = Batch(plan.items, item_runner, listeners.on_outcome, shelf, known.outcomes)
     experiments = [experiment(plan) for experiment in plan.experiments]
+    for experiment in experiments:
+        if isinstance(experiment, StoreExperiment):
+            experiment.cache = cache
 
     ahead = forecast(first_batch.unfinished, plan, cache)
     await executor.connect(ahead.targets, judge=ahead.needs_a_judge)
@@ -88,12 +93,13 @@ async def _run_experiment(
     listeners: Listeners,
 ) -> None:
     on_outcome = listeners.on_outcome if experiment.shows_its_runs else None
-    while items := experiment.next_batch(planned_outcomes):
-        batch = Batch(items, item_runner, on_outcome)
-        try:
-            await batch.run()
-        finally:
-            experiment.record(batch.outcomes)
+    with closing(experiment):
+        while items := experiment.next_batch(planned_outcomes):
+            batch = Batch(items, item_runner, on_outcome)
+            try:
+                await batch.run()
+            finally:
+                experiment.record(batch.outcomes)
 
 
 async def _run_advice(
@@ -103,14 +109,13 @@ async def _run_advice(
     item_runner: ItemRunner,
     listeners: Listeners,
 ) -> None:
-    unpriced, failure = item_runner.spend.unpriced, None
+    unpriced = item_runner.spend.unpriced
     try:
         advice.start(earlier, planned_outcomes)
         await _run_experiment(advice, planned_outcomes, item_runner, listeners)
     except Exception as error:
-        failure = error
+        advice.fail(error)
     finally:
-        advice.end(failure)
         # A cost that is unknown fails the gate under a ceiling. Its outcome still has the note.
         item_runner.spend.unpriced = unpriced
 
@@ -140,8 +145,7 @@ async def _results(
     if known.safe_diffs is not None:
         diffs = [diff for diff in diffs if diff in known.safe_diffs]
     for experiment in experiments:
-        if isinstance(experiment, Advice):
-            await experiment.mask(quoter(plan.whole, item_runner.denied_texts, known.safe_diffs))
+        await experiment.mask(quoter(plan.whole, item_runner.denied_texts, known.safe_diffs))
     return Results(
         outcomes=first_batch.finished,
         not_run=[item.id for item in first_batch.unfinished],

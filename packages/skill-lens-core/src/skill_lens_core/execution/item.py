@@ -11,7 +11,12 @@ from skill_lens_core.cache.caching_judge import CachingJudge
 from skill_lens_core.cache.result_cache import CacheUse, ResultCache
 from skill_lens_core.environment.base import Environment, SetupError
 from skill_lens_core.errors import UserError, describe
-from skill_lens_core.execution.answers import unless_unearned, went_unanswered, with_reasoning_apart
+from skill_lens_core.execution.answers import (
+    idle_result,
+    unless_unearned,
+    went_unanswered,
+    with_reasoning_apart,
+)
 from skill_lens_core.execution.commands import with_shell_calls
 from skill_lens_core.execution.evaluator_set import EvaluatorSet, shown_to_judge
 from skill_lens_core.execution.executor import Executor
@@ -66,6 +71,8 @@ class ItemRunner:
             return outcome_of(item, RunResult(error=NO_CHECKS))
         meter = Meter(self.spend, self.executor.pacer)
         try:
+            if item.is_idle:
+                return await self._grade_doing_nothing(item, meter)
             if reuse and (outcome := await self._recall(item, meter, cache_use)):
                 return outcome
             async with meter.item(self.plan.target_of(item).name):
@@ -117,6 +124,13 @@ class ItemRunner:
             if not inspection.went_unanswered:
                 self.cache.keep(cache_use, result, environment)
             return await self._grade(item, environment, meter, inspection)
+
+    async def _grade_doing_nothing(self, item: WorkItem, meter: Meter) -> Outcome:
+        async with meter.regrading():
+            with self.executor.environment_of(item).opened() as environment:
+                await environment.set_up()
+                inspection = await self._inspect(item, idle_result(item), environment)
+                return await self._grade(item, environment, meter, inspection)
 
     async def _inspect(
         self, item: WorkItem, result: RunResult, environment: Environment

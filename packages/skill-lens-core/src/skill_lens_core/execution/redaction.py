@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.models.blame import BLAME
+from skill_lens_core.models.coverage import CUT, NO_SKILL_ARM
 from skill_lens_core.models.masking import Masker
 from skill_lens_core.models.report import Notice, RunReport
 from skill_lens_core.models.results import (
@@ -26,7 +27,7 @@ from skill_lens_core.plugin.protocols import Judge
 from skill_lens_core.secrets import Secrets
 from skill_lens_core.text import encodable, well_formed
 
-_OTHER_ARMS = (BLAME, CONTRACT, INTENT)
+_OTHER_ARMS = (BLAME, CONTRACT, INTENT, CUT, NO_SKILL_ARM)
 
 
 def masked_outcome(

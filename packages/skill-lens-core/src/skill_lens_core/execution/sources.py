@@ -77,13 +77,13 @@ def _guards_of(plan: Plan) -> list[Guard]:
 
 def _changed_skills(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:
     """The name of each skill that differs between the arms, with its old text and its new."""
-    if old := _skills(items, BASELINE):
-        for name, skill in _skills(items, CANDIDATE).items():
+    if old := skills_of_arm(items, BASELINE):
+        for name, skill in skills_of_arm(items, CANDIDATE).items():
             if name in old and _skill_text(old[name]) != _skill_text(skill):
                 yield name, [_skill_text(old[name]), _skill_text(skill)]
 
 
-def _skills(items: Sequence[WorkItem], arm: str) -> dict[str, Skill]:
+def skills_of_arm(items: Sequence[WorkItem], arm: str) -> dict[str, Skill]:
     """Every skill that the arm offers. Items share their catalogue, so each is read once."""
     items = [item for item in items if item.id.arm == arm]
     catalogues = {id(item.neighbours): item.neighbours for item in items}

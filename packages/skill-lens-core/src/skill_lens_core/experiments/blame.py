@@ -25,22 +25,23 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.change import PlannedChange
 from skill_lens_core.planning.experiment import Advice, Experiment, Quote
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.stats.group_testing import Cause, CauseKind, Group, GroupTest, Runs
+from skill_lens_core.stats.causes import Cause, CauseKind, Group, Prior, Runs
+from skill_lens_core.stats.group_testing import GroupTest, next_group
 from skill_lens_core.text import well_formed
 
 _MOST_RUNS = 30
 _MOST_CASES = 5
 _MOST_HUNKS = 500
 _MOST_ERRORS = 3
-_PRIOR = [
-    CauseKind(1, together=False, probability=0.75),
-    CauseKind(2, together=False, probability=0.15),
-    CauseKind(3, together=False, probability=0.02),
-    CauseKind(2, together=True, probability=0.05),
+_KINDS = (
+    CauseKind(0.75, alone=1),
+    CauseKind(0.15, alone=2),
+    CauseKind(0.02, alone=3),
+    CauseKind(0.05, together=2),
     # No version fails, or every version does. Either way the hunks are not the cause.
-    CauseKind(0, together=False, probability=0.01),
-    CauseKind(0, together=True, probability=0.02),
-]
+    CauseKind(0.01),
+    CauseKind(0.02, together=0),
+)
 
 
 class BlameExperiment(Advice):
@@ -81,8 +82,6 @@ class BlameExperiment(Advice):
         for search in self._searches:
             skill = search.id.skill_name, search.id.runner
             search.start(items, outcomes, self.plan.change, may_run=searched[skill] < _MOST_CASES)
-            if search.is_open and self.plan.settings.cluster:
-                search.give_up("skipped", "it does not run on a cluster")
             searched[skill] += search.is_open
 
     def next_batch(self, planned_outcomes: Sequence[Outcome]) -> list[WorkItem]:
@@ -97,10 +96,12 @@ class BlameExperiment(Advice):
         for search, outcome in zip(self._batch, outcomes, strict=True):
             search.record(outcome)
 
-    def end(self, error: Exception | None) -> None:
+    def close(self) -> None:
         self._cleanup.close()
+
+    def fail(self, error: Exception) -> None:
         for search in self._searches:
-            if error and (search.is_open or search.unsettled == "spend_ceiling"):
+            if search.is_open or search.unsettled == "spend_ceiling":
                 search.give_up("errors", describe(error))
 
     async def mask(self, quote: Quote) -> None:
@@ -180,13 +181,13 @@ class _Search:
         else:
             before, now = self._scored(outcomes, BASELINE), self._scored(outcomes, self.id.arm)
             self._checks = _checks_that_fell(self._record.checks, before, now)
-            self._test = GroupTest(len(hunks), _PRIOR, self._tally(now), self._tally(before))
+            self._test = GroupTest(Prior(len(hunks), _KINDS, self._tally(now), self._tally(before)))
 
     def next_item(self, scratch: Path) -> WorkItem | None:
         if len(self.outcomes) >= _MOST_RUNS:
             self.give_up("max_runs")
             return None
-        group = self._test.next_group(self._versions.parses_with)
+        group = next_group([self._test], self._versions.parses_with)
         if group is None:
             self.give_up("inseparable")
             return None
@@ -227,7 +228,7 @@ class _Search:
             self.give_up("no_cause")
             return
         self.hunks = [self._versions.hunks[index] for index in sorted(cause.changes)]
-        self._together = cause.together
+        self._together = bool(cause.together)
 
     def _scored(self, outcomes: Sequence[Outcome], arm: str) -> list[Outcome]:
         wanted = self.id.skill_name, self.id.case_name, self.id.runner, arm

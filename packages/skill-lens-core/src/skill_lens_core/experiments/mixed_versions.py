@@ -9,7 +9,7 @@ from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.skill import Suite
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.planning.variants import case_for
-from skill_lens_core.stats.group_testing import Group
+from skill_lens_core.stats.causes import Group
 
 
 def offer_the_same_skills(old: WorkItem, new: WorkItem) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from skill_lens_core.errors import Problem
 from skill_lens_core.experiments.blame import BlameExperiment
 from skill_lens_core.experiments.confirmation import ConfirmationExperiment
+from skill_lens_core.experiments.coverage.experiment import CoverageExperiment
+from skill_lens_core.experiments.coverage.unguarded_edits import UnguardedEdits
 from skill_lens_core.experiments.routing import RoutingExperiment
 from skill_lens_core.experiments.routing_suites import check_routing, routing_suites
 from skill_lens_core.loading.config import blame_setting
@@ -17,6 +19,8 @@ from skill_lens_core.planning.case_ids import ROUTING_SUFFIX
 from skill_lens_core.planning.earlier_catalogue import earlier_catalogue
 from skill_lens_core.planning.study import Study
 
+COMPARISON_KEYS = ("baseline", "baseline_ref", "baseline_model", "min_delta", "accept")
+
 
 def _routing_conflicts(settings: Settings) -> Iterator[Problem]:
     if settings.baseline_kind == "none":
@@ -24,6 +28,12 @@ def _routing_conflicts(settings: Settings) -> Iterator[Problem]:
         yield blame_setting(settings, ("baseline",), message)
     if settings.tasks:
         yield blame_setting(settings, ("tasks",), "route plays trigger cases; use `run` for tasks")
+
+
+def _coverage_conflicts(settings: Settings) -> Iterator[Problem]:
+    for key in ("route", "pr", "shard", "tasks", "failed"):
+        if getattr(settings, key):
+            yield blame_setting(settings, (key,), "cannot be used with coverage")
 
 
 def _task_suites(suites: Sequence[Suite], settings: Settings) -> list[Suite]:
@@ -56,12 +66,24 @@ ROUTING = Study(
 
 PULL_REQUEST = replace(
     TASKS,
+    experiments=[*TASKS.experiments, UnguardedEdits],
     beside=replace(ROUTING, arrange=lambda suites, _: routing_suites(suites, ROUTING_SUFFIX)),
 )
 """Did a change make either worse? This is `skill-lens pr`."""
 
+COVERAGE = replace(TASKS, experiments=[CoverageExperiment], conflicts=_coverage_conflicts)
+"""Would the cases notice if a passage were gone? This is `skill-lens coverage`."""
+
+
+def without_comparisons(settings: Settings) -> Settings:
+    """The settings for a study that has no baseline. A config file may have set one for `run`."""
+    defaults = Settings()
+    return settings.model_copy(update={key: getattr(defaults, key) for key in COMPARISON_KEYS})
+
 
 def study_for(settings: Settings) -> Study:
+    if settings.coverage:
+        return COVERAGE
     if settings.route:
         return ROUTING
     return PULL_REQUEST if settings.pr else TASKS

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from skill_lens_core.models.blame import Blame
 from skill_lens_core.models.change import Acceptance, CaseChange, SettingChange, SkillChange
+from skill_lens_core.models.coverage import Coverage, UnguardedEdit
 from skill_lens_core.models.results import ItemId, Outcome
 from skill_lens_core.models.routing import Routing
 
@@ -235,6 +236,8 @@ class Change(Struct, frozen=True, kw_only=True):
     """The accepted cases that did not pass every planned run. They get no confirmation runs."""
     to_accept: list[str] = []
     """The name of each case or skill that fails the gate, as `--accept` takes it."""
+    unguarded_edits: list[UnguardedEdit] = []
+    """From the stored coverage maps. A skill with none has no entry."""
 
 
 EVERY_SKILL = "every skill"
@@ -438,6 +441,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     confirmation: Confirmation | None = None
     blame: Blame | None = None
     change: Change | None = None
+    coverage: Coverage | None = None
     flaky_cases: list[CaseRecord] = []
     """The candidate both passed and failed these."""
     broken_cases: list[CaseRecord] = []
@@ -456,8 +460,8 @@ class RunReport(Struct, frozen=True, kw_only=True):
 
     @property
     def all_outcomes(self) -> list[Outcome]:
-        """The planned runs, then the confirmation runs, then those of blame."""
-        parts = (self.change, self.confirmation, self.blame)
+        """The planned runs, and then those that the experiments added."""
+        parts = (self.change, self.confirmation, self.blame, self.coverage)
         return self.outcomes + [run for part in parts if part for run in part.outcomes]
 
     @property

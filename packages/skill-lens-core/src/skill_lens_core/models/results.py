@@ -212,6 +212,9 @@ class Check(Struct, frozen=True):
     """The share of its weight that it earned although it failed."""
 
 
+NOTHING_TO_CHECK = "nothing to check"
+
+
 class EvalScore(Struct, frozen=True, kw_only=True):
     evaluator: str
     passed: bool
@@ -231,7 +234,7 @@ class EvalScore(Struct, frozen=True, kw_only=True):
     def of(cls, evaluator: str, checks: list[Check]) -> Self:
         """Passes when every check held; the score is the fraction that did."""
         if not checks:
-            return cls(evaluator=evaluator, passed=True, score=1.0, detail="nothing to check")
+            return cls(evaluator=evaluator, passed=True, score=1.0, detail=NOTHING_TO_CHECK)
         held = sum(check.passed for check in checks)
         return cls(
             evaluator=evaluator,

@@ -131,6 +131,8 @@ class GateSettings(UserModel):
     """Unset, it is twice the planned runs, and at least 120."""
     blame: StrictBool = True
     """Find the lines that cause a confirmed regression."""
+    min_coverage: Fraction = 0.0
+    """For `coverage`: the least share of each skill that must be guarded."""
 
     @property
     def baseline_kind(self) -> str:
@@ -207,6 +209,8 @@ class SelectionSettings(UserModel):
     """Play only the cases that did not pass when they last ran."""
     route: StrictBool = False
     """Offer all the skills together, and play only their trigger cases."""
+    coverage: StrictBool = False
+    """Find which passages of each skill its cases guard. Nothing is compared with a baseline."""
     changed_since: NonBlank | None = None
     pr: StrictBool = False
     """Gate a pull request: play only what differs from its base, and compare the two."""

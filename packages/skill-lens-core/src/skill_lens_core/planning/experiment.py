@@ -51,6 +51,14 @@ class Experiment(ABC):
     def record(self, outcomes: Sequence[Outcome | None]) -> None:
         """Take in the last batch, in its order. None stands for an item that did not finish."""
 
+    def close(self) -> None:
+        """Release what it holds, after the last batch, an error or an interrupt."""
+        return
+
+    async def mask(self, quote: Quote) -> None:
+        """Pass what it will quote of a skill through `quote`, before `add_findings`."""
+        return
+
     @abstractmethod
     def add_findings(self, report: RunReport) -> RunReport:
         """The report with what it found. The gate and the headline are then made from that."""
@@ -67,9 +75,5 @@ class Advice(Experiment):
         """Take in what the earlier experiments found, before the first batch."""
 
     @abstractmethod
-    def end(self, error: Exception | None) -> None:
-        """Release what it holds, after the last batch, an error or an interrupt."""
-
-    @abstractmethod
-    async def mask(self, quote: Quote) -> None:
-        """Pass what it will quote of a skill through `quote`, before `add_findings`."""
+    def fail(self, error: Exception) -> None:
+        """Take in the error that ended it."""

@@ -39,6 +39,8 @@ class WorkItem:
     neighbours: tuple[Skill, ...] = ()
     purpose: str = ""
     """Set by an experiment, to keep its runs apart from the planned ones in the store."""
+    is_idle: bool = False
+    """No agent runs. The checks grade one that only says it is done."""
 
     @property
     def side(self) -> Side:

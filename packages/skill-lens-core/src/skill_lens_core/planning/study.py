@@ -28,6 +28,8 @@ class Study:
     conflicts: Callable[[Settings], Iterable[Problem]] = lambda settings: ()
     reads_bodies: bool = True
     """False if only how skills are described can change a result."""
+    is_recorded: bool = True
+    """False for a step of a larger job, which belongs in neither the reports nor the history."""
     beside: "Study | None" = None
     """A study whose suites are compared too, when a description has changed."""
 

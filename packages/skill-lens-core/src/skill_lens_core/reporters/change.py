@@ -10,6 +10,7 @@ from skill_lens_core.models.change import (
     SkillChange,
 )
 from skill_lens_core.models.report import CaseRecord, Change, RunReport
+from skill_lens_core.reporters.coverage import UNGUARDED_EDITS, unguarded_edit
 from skill_lens_core.reporters.rows import AS_THE_BASE_HAS_IT, title
 from skill_lens_core.reporters.verdicts import check_in_words
 from skill_lens_core.text import count, shorten
@@ -33,6 +34,7 @@ def eval_changes(report: RunReport) -> dict[str, list[str]]:
     edited.sort(key=lambda case: not (case.removed_checks or case.altered_checks))
     lists = {
         "Loosened settings": [_setting(one) for one in change.settings if one.loosened],
+        UNGUARDED_EDITS: [unguarded_edit(edit) for edit in change.unguarded_edits],
         "Accepted": list(_accepted(change)),
         "Removed": _skills_and_cases(change, "removed"),
         "Intended changes": [_intended(case) for case in change.intended],

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from skill_lens_core.models.coverage import Coverage
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import change, routing, targets, verdicts, wording
+from skill_lens_core.reporters import change, coverage, routing, targets, verdicts, wording
 from skill_lens_core.reporters.confirmed import excuses, loosened_runs
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
@@ -37,6 +38,8 @@ _COMPACT_ENTRIES = 3
 def render(report: RunReport, options: ReportOptions) -> str:
     if report.routing:
         paragraphs = _routing_paragraphs(report, report.routing)
+    elif report.coverage:
+        paragraphs = _coverage_paragraphs(report, report.coverage)
     else:
         paragraphs = _case_paragraphs(report, options)
     texts = ["\n".join(lines) for lines in paragraphs]
@@ -83,6 +86,19 @@ def _side_by_side(report: RunReport) -> Iterator[str]:
         yield from routing.aligned([list(map(one_line, row)) for row in table], sys.maxsize)
 
 
+def _coverage_paragraphs(report: RunReport, found: Coverage) -> Iterator[Iterable[str]]:
+    yield [one_line(report.headline)]
+    yield map(one_line, _preamble(report))
+    if table := coverage.skills_table(found):
+        yield routing.aligned([list(map(one_line, row)) for row in table])
+    for heading, entries in (coverage.passage_lists(found) | coverage.case_lists(found)).items():
+        yield _listing(heading, entries)
+    yield map(one_line, wording.spending(report))
+    yield filter(None, [coverage.next_step(found)])
+    yield _kept_workspaces(report)
+    yield _gate(report)
+
+
 def _commonest_errors(report: RunReport) -> Iterator[str]:
     errors = Counter(one_line(run.error) for run in candidates(report) if run.error)
     for error, runs in errors.most_common(3):
@@ -92,6 +108,7 @@ def _commonest_errors(report: RunReport) -> Iterator[str]:
 def _preamble(report: RunReport) -> Iterator[str]:
     """What ran and on what, with the notices."""
     planned = report.outcomes + (report.change.outcomes if report.change else [])
+    planned += report.coverage.outcomes if report.coverage else []
     yield f"skill-lens: {count(len(planned), 'run')} on {targets.ran_on(report)}"
     if report.scripted:
         yield f"*** {report.scripted} ***"

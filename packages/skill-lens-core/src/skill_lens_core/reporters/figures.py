@@ -13,6 +13,11 @@ def percent(rate: float) -> str:
     return f"{min(round(rate * 100), highest)}%"
 
 
+def share(part: float) -> str:
+    """A percentage that is rounded down, so that missing a threshold never reads as meeting it."""
+    return percent(part if part < 0.01 else floor(round(part * 100, 6)) / 100)
+
+
 def points(difference: float) -> str:
     """A difference between two rates in percentage points, such as `-12 points`."""
     amount = percent(abs(difference)).removesuffix("%")

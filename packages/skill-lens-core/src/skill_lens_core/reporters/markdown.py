@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
+from skill_lens_core.models.coverage import Coverage
 from skill_lens_core.models.report import ArmStats, RunReport
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import change, routing, targets, verdicts, wording
+from skill_lens_core.reporters import change, coverage, routing, targets, verdicts, wording
 from skill_lens_core.reporters.confirmed import excuses, loosened_runs
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.excerpt import excerpt
@@ -67,7 +68,10 @@ class _Section:
 
 def render(report: RunReport, options: ReportOptions) -> str:
     heading = _heading(report)
-    sections = list(_sections(report, options))
+    if report.coverage:
+        sections = list(_coverage_sections(report, report.coverage))
+    else:
+        sections = list(_sections(report, options))
     pieces = [piece for section in sections for piece in section.pieces]
     pieces.sort(key=lambda piece: piece.priority)
 
@@ -157,6 +161,17 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
     }
     for summary, entries in asides.items():
         yield _collapsed(summary, _bullets(_Priority.ASIDE, entries))
+    yield _titled("Notes", _bullets(_Priority.ASIDE, _footnotes(report)))
+
+
+def _coverage_sections(report: RunReport, found: Coverage) -> Iterator[_Section]:
+    yield _reasons(report.gate.reasons)
+    if table := coverage.skills_table(found):
+        yield _table(_Priority.SKILL, table[0], table[1:])
+    for heading, entries in (coverage.passage_lists(found) | coverage.case_lists(found)).items():
+        pieces = _demote_the_rest(_bullets(_Priority.FAILURE, entries), _Priority.ASIDE)
+        yield _titled(heading, pieces)
+    yield _paragraphs(_Priority.HEADLINE, wording.spending(report))
     yield _titled("Notes", _bullets(_Priority.ASIDE, _footnotes(report)))
 
 

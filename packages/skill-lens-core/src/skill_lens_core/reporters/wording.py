@@ -51,6 +51,11 @@ def totals(report: RunReport) -> Iterator[str]:
     if report.outcomes:
         usage = ", ".join(_usage_totals(report))
         yield f"{usage} (both arms)" if report.delta else usage
+    yield from spending(report)
+
+
+def spending(report: RunReport) -> Iterator[str]:
+    """The lines on what the whole run paid for, with the runs that its experiments added."""
     if report.all_outcomes:
         yield reuse(report)
     if ceiling := report.spend_ceiling:
@@ -223,6 +228,8 @@ def skipped_notes(report: RunReport) -> Iterator[str]:
     """A line for each reason that skills ran nothing."""
     for reason, names in skipped_skills(report).items():
         yield f"Skipped ({reason}): {shorten(', '.join(names), 2000)}"
+    if report.skipped_skills and report.outcomes:
+        yield "`skill-lens draft` has a model write cases for a skill that has none."
     if report.unchanged_skills and not report.change and not report.outcomes and not report.not_run:
         yield "No skill changed, so there was nothing to run."
 

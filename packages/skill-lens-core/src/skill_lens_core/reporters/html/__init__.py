@@ -21,9 +21,10 @@ _SCRIPTS = (
     "grid.js",
     "labels.js",
     "case.js",
+    "coverage.js",
     "main.js",
 )
-_STYLES = ("page.css", "case.css")
+_STYLES = ("page.css", "case.css", "coverage.css")
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src {script}; style-src {style}; img-src data:; base-uri 'none';"
     " form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"

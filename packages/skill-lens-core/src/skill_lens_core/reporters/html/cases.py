@@ -8,6 +8,7 @@ from typing import Any
 
 from skill_lens_core.comparison.pairs import Pair, pairs_in
 from skill_lens_core.models.comparison import against_the_baseline
+from skill_lens_core.models.coverage import CUT, Coverage
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, CONTRACT, INTENT, Outcome, ToolCall
 from skill_lens_core.plugin.report_options import ReportOptions
@@ -33,6 +34,8 @@ class CaseRuns:
     pair: Pair
     prompts: list[str]
     confirmation_runs: list[Outcome] = field(default_factory=list)
+    cut_runs: list[tuple[Outcome, str]] = field(default_factory=list)
+    """The runs of a coverage search, each with what it lacked."""
     label: str = ""
     """What was found of the case, such as `flaky` or `regressed`. `grid.js` ranks by it."""
 
@@ -54,7 +57,16 @@ def gather_cases(report: RunReport) -> list[CaseRuns]:
         is_former = outcome.arm == CONTRACT or (outcome.arm == BASELINE and key in former)
         if case := (former if is_former else todays).get(key):
             case.confirmation_runs.append(outcome)
+    if report.coverage:
+        _add_cut_runs(todays, report.coverage)
     return [*todays.values(), *(case for case in former.values() if case.label)]
+
+
+def _add_cut_runs(cases: dict[RowKey, CaseRuns], coverage: Coverage) -> None:
+    cuts = {(case.skill_name, case.case_name, case.runner): case.cuts for case in coverage.cases}
+    for run in coverage.outcomes:
+        lacked = cuts[row_key(run)][run.repeat_index] if run.arm == CUT else "the skill"
+        cases[row_key(run)].cut_runs.append((run, lacked))
 
 
 def _former_cases(report: RunReport) -> dict[RowKey, CaseRuns]:
@@ -131,6 +143,9 @@ def case_detail(case: CaseRuns) -> View:
         for run in case.confirmation_runs:
             if _SIDE_OF_ARM.get(run.arm) == arm:
                 detail[arm].append(_run_view(run) | {"confirming": True})
+    for run, lacked in case.cut_runs:
+        number = run.repeat_index if run.arm == CUT else None
+        detail[BASELINE].append(_run_view(run) | {"number": number, "lacked": lacked})
     return detail
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Routing
-from skill_lens_core.reporters import change, routing, verdicts, wording
+from skill_lens_core.reporters import change, coverage, routing, verdicts, wording
 from skill_lens_core.reporters.html.cases import View
+from skill_lens_core.reporters.html.coverage import coverage_view
 from skill_lens_core.reporters.html.skills import skill_rows
 from skill_lens_core.reporters.html.targets import targets_view
 from skill_lens_core.reporters.notices import grouped_notices
@@ -39,6 +40,7 @@ def overview(report: RunReport) -> View:
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
         "routing": _routing(report.routing) if report.routing else None,
+        "coverage": coverage_view(report.coverage) if report.coverage else None,
         "notes": [(heading, lines) for heading, lines in _notes(report) if lines],
     }
 
@@ -67,6 +69,8 @@ def _routing(figures: Routing) -> View:
 
 
 def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:
+    if report.coverage:
+        yield from coverage.case_lists(report.coverage).items()
     yield "Confirmation", list(verdicts.confirmation(report))
     yield from verdicts.changed_cases(report).items()
     yield change.HOW_TO_ACCEPT, change.trailer_lines(report)

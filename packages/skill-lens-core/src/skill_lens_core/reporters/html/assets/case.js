@@ -1,4 +1,6 @@
-const ARM_NAMES = { candidate: "Candidate", baseline: "Baseline" };
+const ARM_NAMES = report.coverage
+  ? { candidate: "Whole skill", baseline: "With a cut" }
+  : { candidate: "Candidate", baseline: "Baseline" };
 const STEPS_AT_FIRST = 200;
 
 const bytes = (size) => (size < 1000 ? `${size} B` : `${number(Math.round(size / 100) / 10)} kB`);
@@ -133,7 +135,7 @@ class CaseView {
   }
 
   /** Opens on the runs that explain most: one that failed, beside a baseline that passed. */
-  open(row, place) {
+  open(row, place, cutRun) {
     const detail = detailOf(row);
     const first = (name, test) => Math.max(detail[name].findIndex((run) => test(run.status)), 0);
     this.row = row;
@@ -141,6 +143,8 @@ class CaseView {
       candidate: first("candidate", (status) => status !== "passed"),
       baseline: first("baseline", (status) => status === (isFailure(row) ? "passed" : "failed")),
     };
+    const asked = detail.baseline.findIndex((run) => `${run.number}` === cutRun);
+    if (asked >= 0) this.chosen.baseline = asked;
     this.body = h(".sheet", { tabindex: -1 });
     fill(this.view, this.heading(row, detail, place), this.body);
     this.draw();
@@ -190,9 +194,10 @@ class CaseView {
     };
     return h(`.side.${name}`,
       h(".picker",
-        h("strong", report.baseline ? ARM_NAMES[name] : "Result"),
+        h("strong", report.baseline || report.coverage ? ARM_NAMES[name] : "Result"),
         name === "baseline" && h("span.muted", report.baseline),
         runs.length > 1 ? runs.map(button) : mark(run.status)),
+      "lacked" in run && h("p", run.lacked ? `Without ${run.lacked}` : "With nothing taken out"),
       h("p.muted", run.confirming && "confirmation run · ", run.figures),
       run.problems?.map((text) => h("p.problem", text)));
   }

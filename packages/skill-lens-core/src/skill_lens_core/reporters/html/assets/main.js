@@ -20,7 +20,7 @@ function followAddress() {
     text: place ? `${number(place)} of ${number(grid.rows.length)}` : "",
     hasPrevious: place > 1,
     hasNext: place < grid.rows.length,
-  });
+  }, asked.get("run"));
 }
 
 function step(by) {
@@ -50,7 +50,7 @@ fill(document.querySelector("main"),
   verdictView(),
   report.targets && targetsView(report.targets),
   report.routing && routingView(report.routing),
-  plots((skill) => grid.showSkill(skill.name)),
+  report.coverage ? coverageView(report.coverage) : plots((skill) => grid.showSkill(skill.name)),
   saveButtons[1],
   grid.view,
   closingViews(),

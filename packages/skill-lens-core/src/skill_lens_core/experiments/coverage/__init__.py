@@ -1,0 +1,1 @@
+"""Find which passages of a skill its cases guard."""
