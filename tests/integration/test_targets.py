@@ -290,8 +290,8 @@ def test_a_pull_request_sees_a_target_go_back_to_a_default_value(
 
 
 def test_the_judge_that_is_checked_is_the_one_that_a_target_lends_its_model(server, demo):
-    skill(demo.parent, case(judge={"rubric": ["It is polite"]}))
-    judge = FakeJudge(Script(evidence={"It is polite": "ok"}))
+    skill(demo.parent, case(judge={"rubric": ["Names the courier"]}))
+    judge = FakeJudge(Script(evidence={"Names the courier": "ok"}))
     judged = run_evals(demo, runner=scripted({"output": "ok"}), judge=judge, store="")
     targets = {"t": {"runner": "pydantic-ai", "model": GOOD, "base_url": server.base_url}}
     check_judge(judged, default_runner="t", targets=targets)

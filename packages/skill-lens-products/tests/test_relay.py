@@ -19,7 +19,7 @@ ONE_REQUEST = "ask().read(); finish('ok')"
 
 
 def reader_of(wire, reply, step):
-    blank = dict.fromkeys(Request.__dataclass_fields__) | {"model": "m"}
+    blank = dict.fromkeys(Request.__dataclass_fields__) | {"model": "m", "body": {}}
     stream = http.event_stream(wire.stream(Request(**blank), reply)).partition(b"\r\n\r\n")[2]
     reader = ReplyReader(wire.NAME)
     for start in range(0, len(stream), step):
