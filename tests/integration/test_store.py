@@ -99,7 +99,7 @@ def test_past_runs_can_be_listed_rendered_and_pruned(tmp_path, finish):
     finish("run")
     assert finish("report", "1", "--format=json")[2] == (tmp_path / "first.json").read_text()
     assert "Gate FAILED" in finish("report")[2]
-    assert "its runs: 1, 2" in finish("report", "9")[2]
+    assert "its latest runs: 1, 2" in finish("report", "9")[2]
     assert "10 results" in finish("store", "--prune")[2]
     assert "; 0 results" in finish("store", "--prune", "--max-age=0s")[2]
 
@@ -147,3 +147,14 @@ def test_stored_runs_are_confirmed_with_fresh_ones_and_the_verdict_is_replayed(
     code, requests, output = finish(*flags, "--min-delta=0", "--max-extra-runs=4", "--alpha=0.01")
     assert (code, requests) == (2, 0)
     assert "--max-extra-runs" in output
+
+
+def test_each_model_has_a_history_and_a_baseline_model_has_none(tmp_path, finish):
+    suite(tmp_path, "a", cases=1)
+    finish("run", "--model=openai:one", "--model=openai:two")
+    finish("run", "--model=openai:one", "--baseline-model=openai:old", "--fresh")
+    series = json.loads(finish("history", "--format=json")[2])["series"]
+    assert [(one["model"], len(one["points"])) for one in series] == [
+        ("openai:one", 2),
+        ("openai:two", 1),
+    ]

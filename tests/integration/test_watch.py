@@ -160,6 +160,10 @@ def test_it_follows_every_kind_of_input_and_none_of_its_own_files(watch):
     assert ("1 case to run" in shown, "1 failing" in shown, watch.asked()) == (True, True, [])
     assert json.loads((root / "skills/a/out.json").read_text())["summary"]["failed"] == 1
 
+    assert "extra.yaml:1" in watch.save({"skills/a/evals/extra.yaml": "cases: ["})
+    (root / "skills/a/evals/extra.yaml").unlink()
+    assert "no case to run" in watch.until("Ctrl-C stops.")
+
     skill(root / "skills/more", *cases_of("c"), name="c")
     assert "Watching 6 cases" in watch.until("Ctrl-C stops.")
     watch.save({"skills/more/c/SKILL.md": text_of("c", "Edited.")})

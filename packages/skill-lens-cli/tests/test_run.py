@@ -78,6 +78,7 @@ def test_no_flag_is_dropped_for_lack_of_a_setting():
         "benchmark_output",
         "report",
         "markdown_max_chars",
+        "watch",
     }
     own |= {"json_output", "junit_output", "markdown_output"}
     assert inspect.signature(run).parameters.keys() - Settings.model_fields.keys() == own

@@ -22,6 +22,7 @@ from skill_lens_core import (
 )
 from skill_lens_core.git import checkout
 from skill_lens_core.store import case_history, retention
+from skill_lens_core.store.store import Store
 from skills import SKILL_MD, Plain, case, commit, contains, git, skill, write
 
 DATABASE = Path(".skill-lens/store.sqlite3")
@@ -237,6 +238,15 @@ def test_namesakes_targets_and_routing_each_have_their_own_series(tmp_path, monk
         stored_history("demos")
 
 
+def test_the_failures_of_a_target_that_is_no_longer_run_are_not_listed(path, monkeypatch):
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr(time, "time", lambda: 1e9)
+        run_evals(path, runner=agent(b="no"))
+    assert "Failing (1)" in render_history(stored_history())
+    run_evals(path, runner="fake")
+    assert "Failing" not in render_history(stored_history())
+
+
 def test_names_stay_text_in_every_format(tmp_path):
     name = "\x1b[2J</script>'; --\n::error::x"
     run_evals(skill(tmp_path, case(name, assertions=[contains("never")])), runner=agent())
@@ -275,6 +285,16 @@ def test_the_oldest_reports_go_to_fit_the_size_but_never_the_newest(path, monkey
     monkeypatch.setattr(retention, "REPORT_BYTES", 1)
     run_evals(path, runner=agent())
     assert sql("SELECT id FROM runs") == [(5,)]
+
+
+def test_only_an_asked_for_pruning_removes_coverage(path):
+    run_evals(path, runner=agent())
+    sql("INSERT INTO coverage VALUES ('key', 0, x'00')")
+    run_evals(path, runner=agent())
+    assert sql("SELECT key FROM coverage") == [("key",)]
+    with Store(DATABASE.parent) as store:
+        store.prune(time.time(), shrink=True)
+    assert (sql("SELECT key FROM coverage"), len(series().points)) == ([], 1)
 
 
 def test_a_store_moves_with_its_history(tmp_path):

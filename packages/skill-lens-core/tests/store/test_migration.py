@@ -7,13 +7,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 import zlib
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from skill_lens_core import run_evals, stored_history, stored_report
+from skill_lens_core import render_history, run_evals, stored_history, stored_report
 from skill_lens_core.store import database
 from skills import case, skill
 
@@ -74,6 +75,14 @@ def add_report(store, **statuses):
 
 def test_every_row_is_kept_and_the_reports_become_history(store):
     assert assert_opens_whole(store, old_rows(store)).notices == []
+
+
+def test_an_old_failure_is_listed_until_its_skill_runs_again(tmp_path, store):
+    add_report(store, one="failed")
+    sql(store, "UPDATE runs SET created = ?", time.time())
+    assert "Failing (1)" in render_history(stored_history(store=store))
+    run_evals(skill(tmp_path, case()), runner="fake", store=store)
+    assert "Failing" not in render_history(stored_history(store=store))
 
 
 def test_old_reports_give_a_failures_onset_and_no_false_trend(store):

@@ -53,6 +53,7 @@ class Watch:
         self._answered: dict[str, str] = {}
         """The digest that each case had when it last got its verdict."""
         self._failing: set[str] = set()
+        self._is_invalid = False
         self._mistakes = ""
         """Those that were last shown, until they are mended."""
 
@@ -92,18 +93,21 @@ class Watch:
 
     def _look_again(self) -> None:
         """Answer any edit. A mistake is shown once, and the watch goes on."""
+        was_invalid, self._is_invalid = self._is_invalid, True
         try:
-            self._answer(self._read_digests())
+            digests = self._read_digests()
+            self._is_invalid = False
+            self._answer(digests, was_invalid)
         except UserError as error:
             if str(error) != self._mistakes:
                 self._mistakes = str(error)
                 tell("error", error.problems)
                 _say("Waiting for that to be mended. Ctrl-C stops.")
 
-    def _answer(self, digests: dict[str, str]) -> None:
+    def _answer(self, digests: dict[str, str], was_invalid: bool) -> None:
         before, self._stamps = self._stamps, stamps_of(self._files)
         saved = {file for file, _ in before.items() ^ self._stamps.items()}
-        is_news = saved or digests != self._tried
+        is_news = was_invalid or saved or digests != self._tried
         self._tried = digests
         if not is_news or self._ceiling.why_to_stop():
             return

@@ -80,6 +80,8 @@ class Subject(Struct, frozen=True, kw_only=True):
 class Series(Subject, frozen=True, kw_only=True):
     """The history of one skill on one target."""
 
+    last_run: float
+    """When it last ran, in seconds since 1970, even if that added no point."""
     points: list[Point]
     """The oldest first."""
     earlier_points: int

@@ -22,6 +22,7 @@ class SeriesState(Struct):
     """A series, with what its next point will be compared to."""
 
     subject: Subject
+    last_run: float = 0.0
     points: int = 0
     case_names: list[str] = []
     """The suite's cases when it last ran. Others keep their records, as a branch may return."""
@@ -53,6 +54,7 @@ def add_to_history(
         stamp = RunStamp(run=run, created=created, commit=facts.commit, dirty=facts.dirty)
         row = connection.execute("SELECT body FROM series WHERE key = ?", (key,)).fetchone()
         state = (row and decoded(row[0], SeriesState)) or SeriesState(observation.subject)
+        state.last_run = created
         state.case_names = [well_formed(name) for name in facts.cases]
         _update_cases(connection, key, observation, stamp)
         if point := _next_point(state, observation, stamp):

@@ -53,6 +53,7 @@ class HistoryReader:
         points = sorted(self._points(key, last), key=lambda point: point.run)
         return Series(
             **asdict(state.subject),
+            last_run=state.last_run,
             points=points,
             earlier_points=max(state.points - len(points), 0),
             failing=sorted(failing, key=lambda case: -case.since.run),

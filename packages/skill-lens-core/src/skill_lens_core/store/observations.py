@@ -125,7 +125,7 @@ def _targets_of(report: RunReport) -> dict[str, TargetInfo]:
         name: TargetInfo(name=name, runner=name, model=models.most_common(1)[0][0])
         for name, models in answered.items()
     }
-    return targets | {target.name: target for target in report.targets}
+    return targets | {target.name: target for target in report.targets if not target.baseline_of}
 
 
 def _result_of(outcome: Outcome, started: float) -> Result:

@@ -54,5 +54,5 @@ def _section(heading: str, cases: list[tuple[Series, str, str]]) -> Iterator[str
         yield f"  - {title(series)} :: {name}, on {target(series)}"
         yield f"      {detail}"
     if (hidden := len(cases) - _CASES_LISTED) > 0:
-        yield f"  … and {count(hidden, 'more case')}; the JSON and HTML formats have them all"
+        yield f"  … and {count(hidden, 'more case')}; --format html lists them all"
     yield ""

@@ -8,6 +8,7 @@ from skill_lens_core.text import count
 
 COLUMNS = ("Run", "When", "Commit", "Pass rate", "Score", "Cost/result", "Note")
 NOTHING_YET = "The store has no history yet; run some evals."
+_CURRENT_SECONDS = 30 * 86_400
 
 
 def title(series: Series) -> str:
@@ -24,13 +25,25 @@ def target(series: Series) -> str:
 
 
 def failing_cases(history: History) -> list[tuple[Series, FailingCase]]:
-    cases = [(series, case) for series in history.series for case in series.failing]
+    cases = [(series, case) for series in _current(history) for case in series.failing]
     return sorted(cases, key=lambda pair: -pair[1].since.run)
 
 
 def flaky_cases(history: History) -> list[tuple[Series, FlakyCase]]:
-    cases = [(series, case) for series in history.series for case in series.flaky]
+    cases = [(series, case) for series in _current(history) for case in series.flaky]
     return sorted(cases, key=lambda pair: pair[1].flakiness, reverse=True)
+
+
+def _current(history: History) -> list[Series]:
+    """The series that are still run. A retired model's failures would otherwise show for ever."""
+    latest = max((series.last_run for series in history.series), default=0.0)
+    run_again = {series.skill_name for series in history.series if series.path}
+    return [
+        series
+        for series in history.series
+        if series.last_run >= latest - _CURRENT_SECONDS
+        and (series.path or series.skill_name not in run_again)
+    ]
 
 
 def onset(series: Series, case: FailingCase) -> str:
