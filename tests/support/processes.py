@@ -1,7 +1,9 @@
-"""Tell whether a process still lives, by a lock that it holds, in any PID namespace."""
+"""Tell whether a process still lives, by a lock or a mark that it holds, in any PID namespace."""
 
 import fcntl
 import time
+from contextlib import suppress
+from pathlib import Path
 
 
 def eventually(condition):
@@ -18,3 +20,14 @@ def is_free(lock):
     except BlockingIOError:
         return False
     return True
+
+
+def processes_with(*marks):
+    """The processes whose command line or environment holds one of these. Linux only."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            about = (process / "cmdline").read_bytes() + (process / "environ").read_bytes()
+            if any(mark.encode() in about for mark in marks):
+                found.append(about[:200])
+    return found

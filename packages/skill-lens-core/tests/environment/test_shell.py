@@ -1,11 +1,13 @@
 """`run_command`, fake programs, and the record of what an agent ran."""
 
 import subprocess
+import sys
 
 import pytest
 
+from processes import eventually, processes_with
 from skill_lens_core import CommandRun, RunResult, ToolCall, run_evals
-from skill_lens_core.environment import snapshots
+from skill_lens_core.environment import confinement, snapshots
 from skills import Plain, calls, case, contains, held, mistakes, play, scripted, skill
 
 pytestmark = pytest.mark.sandbox
@@ -213,3 +215,18 @@ def test_a_failure_after_a_write_beside_the_workspace_is_not_the_skills(tmp_path
     one = case(workspace={"git": True, "files": {"a": ""}})
     outcome = play(tmp_path, one, *run("git worktree add ../feature"), output="It failed.")
     assert "could not write beside the workspace" in outcome.error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is about bubblewrap")
+def test_a_daemon_ends_even_if_bubblewrap_misses_the_death_of_its_parent(tmp_path, monkeypatch):
+    usual = confinement.bubblewrap_options
+    monkeypatch.setattr(
+        confinement,
+        "bubblewrap_options",
+        lambda policy: [one for one in usual(policy) if one != "--die-with-parent"],
+    )
+    daemon = f"(setsid sh -c 'sleep 100; : {tmp_path}' > /dev/null 2>&1 &); echo started"
+    assert results(play(tmp_path, case(workspace=SHELL), *run(daemon))) == [
+        "exit code: 0\nstarted\n"
+    ]
+    eventually(lambda: not processes_with(str(tmp_path)))

@@ -34,6 +34,11 @@ _PROCESS_CHECK_SECONDS = 0.05
 _THREADS_PER_PROCESS = 8
 _BLOCK_BYTES = 512
 _LEAST_FREE_BYTES = 10_000_000
+# bubblewrap's --die-with-parent misses a parent that dies while the sandbox starts. `kill -1` ends
+# every process that it can see, so it first makes sure that it is in a namespace of its own.
+_END_WITH_THE_PIPE = (
+    "[ $$ = 2 ] && ( {{ read _ < /proc/self/fd/{} ; kill -9 -1; }} > /dev/null 2>&1 & ); "
+)
 DISK_IS_FULL = "was stopped, since this machine's disk is full"
 
 
@@ -116,8 +121,9 @@ async def run_supervised(
         descriptors, supervisor, info_fd = [], [], None
         watchers = [asyncio.create_task(_watch_disk(policy, limits, stop_signal))]
         if has_sh and sandbox.backend == "bwrap" and not policy.ports:
-            # There is no port to forward, and bubblewrap itself leaves no process behind.
-            argv = ["/bin/sh", "-c", _ulimits(sandbox, limits), "sh", *argv]
+            descriptors = [_pipe_held_open(cleanup)]
+            script = _END_WITH_THE_PIPE.format(descriptors[0]) + _ulimits(sandbox, limits)
+            argv = ["/bin/sh", "-c", script, "sh", *argv]
         elif hasattr(os, "fork"):
             ours, theirs = map(cleanup.enter_context, socket.socketpair())
             ours.setblocking(False)
@@ -154,6 +160,14 @@ async def run_supervised(
     if process.exit_code is None:
         stop_signal.stop(f"was stopped at {limits.timeout_setting} ({limits.timeout_seconds:g})")
     return process
+
+
+def _pipe_held_open(cleanup: ExitStack) -> int:
+    """The reading end of a pipe that ends with `cleanup`, or with this process."""
+    ends = os.pipe()
+    for end in ends:
+        cleanup.callback(os.close, end)
+    return ends[0]
 
 
 def _supervisor_command(
