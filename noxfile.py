@@ -1,5 +1,6 @@
 """Every check and chore. With no session named, all that are free and offline run."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -24,6 +25,10 @@ EVERYTHING = [name + EVERY_EXTRA if name == FRAMEWORKS else name for name in NEE
 # The SDK bundles Claude Code, 300 MB, so only the sessions that import it get it.
 WITH_AGENT_SDK = [name + "[claude-agent-sdk]" * name.endswith("products") for name in EVERYTHING]
 TEST_GROUPS = {"mcp-bridge": ["mcp"], "runners-frameworks": ["cassette"]}
+
+
+# Most tests wait for a child process or a server, so there are more workers than cores.
+IN_PARALLEL = [f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=worksteal"]
 
 
 def install(session: nox.Session, packages: list[str], *groups: str, editable: bool = True) -> None:
@@ -56,14 +61,16 @@ def typecheck(session: nox.Session) -> None:
 def tests(session: nox.Session, package: str) -> None:
     """One package's tests, with only that package and its dependencies installed."""
     install(session, NEEDS[package], "test", *TEST_GROUPS.get(package, []))
-    session.run("pytest", "-q", f"packages/skill-lens-{package}/tests", *session.posargs)
+    session.run(
+        "pytest", "-q", *IN_PARALLEL, f"packages/skill-lens-{package}/tests", *session.posargs
+    )
 
 
 @nox.session
 def integration(session: nox.Session) -> None:
     """The packages together, through the real command."""
     install(session, EVERYTHING, "test", "mcp")
-    session.run("pytest", "-q", "tests/integration", *session.posargs)
+    session.run("pytest", "-q", *IN_PARALLEL, "tests/integration", *session.posargs)
 
 
 @nox.session(default=False)
@@ -81,7 +88,7 @@ def build(session: nox.Session) -> None:
     session.run("uv", "build", "--quiet", "--all-packages", external=True)
     for unpublished in Path("dist").glob("skill_lens_monorepo-*"):
         unpublished.unlink()
-    session.run("pytest", "-q", "tests/packaging", *session.posargs)
+    session.run("pytest", "-q", *IN_PARALLEL, "tests/packaging", *session.posargs)
 
 
 @nox.session(default=False)
@@ -89,7 +96,9 @@ def products(session: nox.Session) -> None:
     """The five pinned agent products, each in the real sandbox, on the scripted server."""
     install(session, WITH_AGENT_SDK, "test", "mcp")
     env = {"SKILL_LENS_PRODUCTS_DIR": str(install_products(session)), "CI": "true"}
-    session.run("pytest", "-q", "tests/products", "-m", "products", *session.posargs, env=env)
+    session.run(
+        "pytest", "-q", *IN_PARALLEL, "tests/products", "-m", "products", *session.posargs, env=env
+    )
 
 
 @nox.session(default=False)
@@ -117,10 +126,13 @@ def install_products(session: nox.Session) -> Path:
 
 @nox.session(default=False)
 def stress(session: nox.Session) -> None:
-    """5,000 items against a failing server, and 50 kills of a run that is writing its store."""
+    """Thousands of runs against a failing server, some with environments, and dozens of kills."""
     install(session, EVERYTHING, "test")
     env = {"SKILL_LENS_STRESS_ITEMS": "5000", "SKILL_LENS_KILLS": "50"}
-    files = ["tests/integration/test_stress.py", "tests/integration/test_store.py"]
+    env |= {"SKILL_LENS_STRESS_RUNS": "2000", "SKILL_LENS_STRESS_KILLS": "20"}
+    files = [
+        f"tests/integration/test_{name}.py" for name in ("stress", "stress_with_kills", "store")
+    ]
     session.run("pytest", "-q", *files, *session.posargs, env=env)
 
 
