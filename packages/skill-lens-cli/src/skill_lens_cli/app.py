@@ -1,6 +1,7 @@
 """The commands. Each returns its exit code, and imports core only once it is called."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -21,32 +22,40 @@ from skill_lens_cli.commands.pr import pr
 from skill_lens_cli.commands.run import run
 from skill_lens_cli.commands.schema import schema
 from skill_lens_cli.commands.stored import report, store
+from skill_lens_cli.help import CommandsByJob, FlagsByJob
 
 app = typer.Typer(
+    cls=CommandsByJob,
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("run")(run)
-app.command("pr")(pr)
+_COMMANDS: dict[str, Callable[..., int]] = {
+    "run": run,
+    "pr": pr,
+    "coverage": coverage,
+    "draft": draft,
+    "merge": merge,
+    "list": list_skills,
+    "report": report,
+    "history": history,
+    "store": store,
+    "judge-check": judge_check,
+    "inspect": inspect,
+    "doctor": doctor,
+    "init": init,
+    "convert": convert,
+    "mcp-import": mcp_import,
+    "mcp-spec": mcp_spec,
+    "schema": schema,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name, cls=FlagsByJob)(_command)
 app.command(
-    "route", help="Offer all the skills together, and see which takes each trigger prompt."
+    "route",
+    cls=FlagsByJob,
+    help="Offer all the skills together, and see which takes each trigger prompt.",
 )(run)
-app.command("coverage")(coverage)
-app.command("draft")(draft)
-app.command("merge")(merge)
-app.command("list")(list_skills)
-app.command("report")(report)
-app.command("history")(history)
-app.command("store")(store)
-app.command("judge-check")(judge_check)
-app.command("inspect")(inspect)
-app.command("doctor")(doctor)
-app.command("init")(init)
-app.command("convert")(convert)
-app.command("mcp-import")(mcp_import)
-app.command("mcp-spec")(mcp_spec)
-app.command("schema")(schema)
 
 
 @app.callback(invoke_without_command=True)
@@ -55,7 +64,10 @@ def _root(
     # Declared for the help text. `main` answers it before typer is imported.
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Run the evals of Agent Skills, and gate CI on the result."""
+    """Run the evals of Agent Skills, and gate CI on the result.
+
+    For a skill with no evals, start with `draft`. Then use `run`, and `pr` to gate a change.
+    """
     if context.invoked_subcommand is None:
         print(context.get_help(), file=sys.stderr)
         raise typer.Exit(2)

@@ -151,5 +151,5 @@ def _add_other_mistakes(flags: dict[str, Any], problems: Problems) -> None:
     """Add the mistakes that can be found without valid settings, so that all show at once."""
     for runner in flags.get("default_runner", ()):
         with problems.collect():
-            load_installed("runner", runner)
+            load_installed("runner", runner.partition("@")[0])
     problems.extend(load_suites(flags["paths"], evals=flags.get("evals")).problems)

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from skill_lens_cli.commands import Paths, is_report_flag
-from skill_lens_cli.commands.run import _flag as flag
-from skill_lens_cli.commands.run import given_flags, with_flags_of_run
+from skill_lens_cli.commands.run import flag, given_flags, with_flags_of_run
 
 HOW_CASES_ARE_PLAYED = frozenset(
     {"config", "default_runner", "model", "base_url", "judge", "judge_model"}

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from skill_lens_cli.commands.coverage import HOW_CASES_ARE_PLAYED
-from skill_lens_cli.commands.run import _flag as flag
-from skill_lens_cli.commands.run import given_flags, with_flags_of_run
+from skill_lens_cli.commands.run import flag, given_flags, with_flags_of_run
 
 
 @with_flags_of_run(lambda name: name in HOW_CASES_ARE_PLAYED)

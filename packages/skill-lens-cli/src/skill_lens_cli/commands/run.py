@@ -19,7 +19,7 @@ def _number(text: str) -> Any:
     return text
 
 
-def _flag(spelling: str, help: str) -> Any:
+def flag(spelling: str, help: str) -> Any:
     """An option, from its name and placeholder as the help shows them: `--repeat N`."""
     name, _, metavar = spelling.partition(" ")
     parser = _number if metavar in ("N", "RATE", "USD", "N|auto") else None
@@ -42,120 +42,118 @@ def run(
     paths: Paths,
     evals: Evals = None,
     config: Annotated[
-        Path | None, _flag("--config FILE", "Use this in place of the nearest skill-lens.toml.")
+        Path | None, flag("--config FILE", "Use this in place of the nearest skill-lens.toml.")
     ] = None,
-    tags: Annotated[_Texts, _flag("--tag TAG", "Run cases with this tag. Repeatable.")] = None,
-    case: Annotated[_Text, _flag("--case TEXT", "Run cases whose name holds this text.")] = None,
+    tags: Annotated[_Texts, flag("--tag TAG", "Run cases with this tag. Repeatable.")] = None,
+    case: Annotated[_Text, flag("--case TEXT", "Run cases whose name holds this text.")] = None,
     only: Annotated[
-        _Texts, _flag("--only SKILL::CASE", "Run exactly this case. Repeatable.")
+        _Texts, flag("--only SKILL::CASE", "Run exactly this case. Repeatable.")
     ] = None,
-    failed: Annotated[_Switch, _flag("--failed", "Run the cases that failed last time.")] = None,
+    failed: Annotated[_Switch, flag("--failed", "Run the cases that failed last time.")] = None,
     watch: Annotated[
-        _Switch, _flag("--watch", "Keep running, and answer each edit with the cases it affects.")
+        _Switch, flag("--watch", "Keep running, and answer each edit with the cases it affects.")
     ] = None,
     tasks: Annotated[
-        _Texts, _flag("--task TEXT", "Run this under the shipped checks alone. Repeatable.")
+        _Texts, flag("--task TEXT", "Run this under the shipped checks alone. Repeatable.")
     ] = None,
-    tasks_file: Annotated[Path | None, _flag("--tasks FILE", "The same, one task a line.")] = None,
+    tasks_file: Annotated[Path | None, flag("--tasks FILE", "The same, one task a line.")] = None,
     default_runner: Annotated[
         _Texts,
-        _flag("--runner NAME[@MODEL]", "A runner such as pydantic-ai, or a target. Repeatable."),
+        flag("--runner NAME[@MODEL]", "A runner such as pydantic-ai, or a target. Repeatable."),
     ] = None,
     model: Annotated[
-        _Texts, _flag("--model MODEL", "The model, as provider:model. Repeatable.")
+        _Texts, flag("--model MODEL", "The model, as provider:model. Repeatable.")
     ] = None,
     reasoning_effort: Annotated[
-        _Text, _flag("--reasoning-effort LEVEL", "How hard the model thinks, such as low or high.")
+        _Text, flag("--reasoning-effort LEVEL", "How hard the model thinks, such as low or high.")
     ] = None,
     service_tier: Annotated[
-        _Text, _flag("--service-tier flex", "Use the provider's cheaper and slower tier.")
+        _Text, flag("--service-tier flex", "Use the provider's cheaper and slower tier.")
     ] = None,
-    base_url: Annotated[_Text, _flag("--base-url URL", "The model's endpoint.")] = None,
-    judge: Annotated[_Text, _flag("--judge NAME", "What grades rubrics.")] = None,
-    judge_model: Annotated[_Text, _flag("--judge-model MODEL", "The judge's model.")] = None,
+    base_url: Annotated[_Text, flag("--base-url URL", "The model's endpoint.")] = None,
+    judge: Annotated[_Text, flag("--judge NAME", "What grades rubrics.")] = None,
+    judge_model: Annotated[_Text, flag("--judge-model MODEL", "The judge's model.")] = None,
     baseline: Annotated[
-        _Text, _flag("--baseline none|previous", "Compare with no skill, or its last version.")
+        _Text, flag("--baseline none|previous", "Compare with no skill, or its last version.")
     ] = None,
     baseline_ref: Annotated[
-        _Text, _flag("--baseline-ref REF", "Compare with the merge base of REF and HEAD.")
+        _Text, flag("--baseline-ref REF", "Compare with the merge base of REF and HEAD.")
     ] = None,
     baseline_model: Annotated[
-        _Text, _flag("--baseline-model MODEL", "Compare with the same skills on this model.")
+        _Text, flag("--baseline-model MODEL", "Compare with the same skills on this model.")
     ] = None,
-    repeat: Annotated[_Text, _flag("--repeat N", "Run each case N times.")] = None,
+    repeat: Annotated[_Text, flag("--repeat N", "Run each case N times.")] = None,
     min_pass_rate: Annotated[
-        _Text, _flag("--min-pass-rate RATE", "Fail under this pass rate, from 0 to 1.")
+        _Text, flag("--min-pass-rate RATE", "Fail under this pass rate, from 0 to 1.")
     ] = None,
     min_delta: Annotated[
         _Text,
-        _flag("--min-delta RATE", "0 fails a confirmed drop; more asks for a confirmed gain."),
+        flag("--min-delta RATE", "0 fails a confirmed drop; more asks for a confirmed gain."),
     ] = None,
     delta_metric: Annotated[
-        _Text, _flag("--delta-metric NAME", "What --min-delta is asked of: pass_rate or score.")
+        _Text, flag("--delta-metric NAME", "What --min-delta is asked of: pass_rate or score.")
     ] = None,
     alpha: Annotated[
-        _Text, _flag("--alpha RATE", "The most often that --min-delta may raise a false alarm.")
+        _Text, flag("--alpha RATE", "The most often that --min-delta may raise a false alarm.")
     ] = None,
     max_extra_runs: Annotated[
-        _Text, _flag("--max-extra-runs N", "The most runs to add to confirm a difference.")
+        _Text, flag("--max-extra-runs N", "The most runs to add to confirm a difference.")
     ] = None,
     blame: Annotated[
-        _Switch, _flag("--blame/--no-blame", "Find the lines that cause a confirmed regression.")
+        _Switch, flag("--blame/--no-blame", "Find the lines that cause a confirmed regression.")
     ] = None,
     accept: Annotated[
         _Texts,
-        _flag("--accept SKILL[::CASE]", "Accept this regression or new failure. Repeatable."),
+        flag("--accept SKILL[::CASE]", "Accept this regression or new failure. Repeatable."),
     ] = None,
     max_spend_usd: Annotated[
-        _Text, _flag("--max-spend USD", "Stop at this spend, and fail if work is left.")
+        _Text, flag("--max-spend USD", "Stop at this spend, and fail if work is left.")
     ] = None,
     concurrency: Annotated[
-        _Text, _flag("--concurrency N|auto", "The most cases to run at once.")
+        _Text, flag("--concurrency N|auto", "The most cases to run at once.")
     ] = None,
     shard: Annotated[
-        _Text, _flag("--shard I/N", "Run part I of N, for `merge` to join the JSON reports.")
+        _Text, flag("--shard I/N", "Run part I of N, for `merge` to join the JSON reports.")
     ] = None,
     cluster: Annotated[
-        _Text, _flag("--cluster ADDRESS|local", "Run the agents on this Dask cluster's workers.")
+        _Text, flag("--cluster ADDRESS|local", "Run the agents on this Dask cluster's workers.")
     ] = None,
     changed_since: Annotated[
-        _Text, _flag("--changed-since REF", "Run only the skills that changed since REF.")
+        _Text, flag("--changed-since REF", "Run only the skills that changed since REF.")
     ] = None,
-    store: Annotated[_Text, _flag("--store DIR", "Keep results here; '' keeps none.")] = None,
-    max_age: Annotated[
-        _Text, _flag("--max-age AGE", "Reuse results up to this old, as 7d.")
-    ] = None,
-    fresh: Annotated[_Switch, _flag("--fresh", "Reuse nothing.")] = None,
-    dry_run: Annotated[_Switch, _flag("--dry-run", "Print the plan and stop.")] = None,
+    store: Annotated[_Text, flag("--store DIR", "Keep results here; '' keeps none.")] = None,
+    max_age: Annotated[_Text, flag("--max-age AGE", "Reuse results up to this old, as 7d.")] = None,
+    fresh: Annotated[_Switch, flag("--fresh", "Reuse nothing.")] = None,
+    dry_run: Annotated[_Switch, flag("--dry-run", "Print the plan and stop.")] = None,
     allow_scripts: Annotated[
-        _Switch, _flag("--allow-scripts/--no-allow-scripts", "Let a skill run its scripts.")
+        _Switch, flag("--allow-scripts/--no-allow-scripts", "Let a skill run its scripts.")
     ] = None,
     allow_images: Annotated[
-        _Switch, _flag("--allow-images/--no-allow-images", "Build or pull the cases' images.")
+        _Switch, flag("--allow-images/--no-allow-images", "Build or pull the cases' images.")
     ] = None,
     product_sandbox: Annotated[
-        _Text, _flag("--product-sandbox required|auto|off", "Whether to confine products.")
+        _Text, flag("--product-sandbox required|auto|off", "Whether to confine products.")
     ] = None,
     keep_workspace: Annotated[
-        _Switch, _flag("--keep-workspace/--no-keep-workspace", "Keep and list the workspaces.")
+        _Switch, flag("--keep-workspace/--no-keep-workspace", "Keep and list the workspaces.")
     ] = None,
     full_output: Annotated[
-        _Switch, _flag("--full-output/--no-full-output", "Show the whole output of a failure.")
+        _Switch, flag("--full-output/--no-full-output", "Show the whole output of a failure.")
     ] = None,
-    json_output: Annotated[_Text, _flag("--json-output FILE", "Write the JSON report.")] = None,
-    junit_output: Annotated[_Text, _flag("--junit-output FILE", "Write JUnit XML.")] = None,
+    json_output: Annotated[_Text, flag("--json-output FILE", "Write the JSON report.")] = None,
+    junit_output: Annotated[_Text, flag("--junit-output FILE", "Write JUnit XML.")] = None,
     markdown_output: Annotated[
-        _Text, _flag("--markdown-output FILE", "Write a Markdown summary.")
+        _Text, flag("--markdown-output FILE", "Write a Markdown summary.")
     ] = None,
     markdown_max_chars: Annotated[
-        _Text, _flag("--markdown-max-chars N", "Fit the Markdown summary in N characters.")
+        _Text, flag("--markdown-max-chars N", "Fit the Markdown summary in N characters.")
     ] = None,
-    html_output: Annotated[_Text, _flag("--html-output FILE", "Write the HTML report.")] = None,
+    html_output: Annotated[_Text, flag("--html-output FILE", "Write the HTML report.")] = None,
     benchmark_output: Annotated[
-        _Text, _flag("--benchmark-output DIR", "Add an iteration to each skill's workspace here.")
+        _Text, flag("--benchmark-output DIR", "Add an iteration to each skill's workspace here.")
     ] = None,
     report: Annotated[
-        _Texts, _flag("--report NAME=FILE", "Write any installed reporter's report. Repeatable.")
+        _Texts, flag("--report NAME=FILE", "Write any installed reporter's report. Repeatable.")
     ] = None,
 ) -> int:
     """Run the evals and gate on the result.

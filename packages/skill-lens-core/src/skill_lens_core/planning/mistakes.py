@@ -32,7 +32,7 @@ def mistakes_in(
 
 def _conflicting_settings(settings: Settings) -> Iterator[Problem]:
     if settings.min_delta is not None and not settings.baseline_kind:
-        message = "needs a baseline; add --baseline none, --baseline previous or --baseline-ref REF"
+        message = "needs a baseline; add --baseline, --baseline-ref REF or --baseline-model MODEL"
         yield blame_setting(settings, ("min_delta",), message)
     if settings.accept and not settings.gates_a_change:
         message = "is for the gate on a change; use `pr`, or --baseline-ref REF --min-delta 0"
@@ -82,7 +82,7 @@ def _unread_flags(participants: Participants, settings: Settings) -> Iterator[Pr
         if key in settings.overridden and not is_read:
             message = f"nothing in this run reads it; use a model {reader} such as pydantic-ai"
             if key == "model":
-                message += ", or set a product's `model` under [runners.NAME]"
+                message += ", or give a product its own with --runner NAME@MODEL"
             yield blame_setting(settings, (key,), message)
 
 

@@ -1,0 +1,65 @@
+"""The sections of `--help`, which group the commands and the flags by job."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from typer.core import TyperCommand, TyperGroup
+
+_Sections = Mapping[str, str]
+"""Each heading, with the names that go under it."""
+
+COMMAND_SECTIONS: _Sections = {
+    "Write evals": "draft init coverage list inspect convert mcp-import schema",
+    "Run them": "run pr route merge",
+    "Read past runs": "report history store",
+    "Check the setup": "doctor judge-check mcp-spec",
+}
+FLAG_SECTIONS: _Sections = {
+    "Which cases": "--evals --tag --case --only --failed --watch --changed-since --task --tasks "
+    "--path --max-passages",
+    "What plays them": "--runner --model --base-url --reasoning-effort --service-tier --judge "
+    "--judge-model --drafter --draft-model",
+    "What to compare": "--base --baseline --baseline-ref --baseline-model --repeat",
+    "The gate": "--min-pass-rate --min-coverage --min-delta --delta-metric --alpha "
+    "--blame --accept",
+    "Cost and reuse": "--dry-run --max-spend --max-extra-runs --store --max-age --fresh",
+    "Where it runs": "--concurrency --shard --cluster",
+    "What an agent may do": "--allow-scripts --allow-images --product-sandbox",
+    "Reports": "--html-output --markdown-output --markdown-max-chars --json-output --json "
+    "--junit-output --lcov-output --benchmark-output --report --full-output --keep-workspace",
+}
+OTHER = "Other"
+_MOST_FLAGS_IN_ONE_LIST = 10
+
+
+class CommandsByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        rows = {
+            name: (name, command.get_short_help_str(limit=200))
+            for name, command in self.commands.items()
+        }
+        _write(formatter, COMMAND_SECTIONS, rows)
+
+
+class FlagsByJob(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        parameters = self.get_params(ctx)
+        if len(parameters) <= _MOST_FLAGS_IN_ONE_LIST:
+            super().format_options(ctx, formatter)
+            return
+        rows = {one.opts[0]: row for one in parameters if (row := one.get_help_record(ctx))}
+        arguments = " ".join(name for name in rows if not name.startswith("-"))
+        _write(formatter, {"Arguments": arguments, **FLAG_SECTIONS}, rows)
+
+
+def _write(formatter: Any, sections: _Sections, rows: dict[str, tuple[str, str]]) -> None:
+    """Whatever no section names still shows, at the end."""
+    for heading, names in sections.items():
+        _section(formatter, heading, (rows.pop(name) for name in names.split() if name in rows))
+    _section(formatter, OTHER, rows.values())
+
+
+def _section(formatter: Any, heading: str, rows: Iterable[tuple[str, str]]) -> None:
+    if listed := list(rows):
+        with formatter.section(heading):
+            formatter.write_dl(listed)
