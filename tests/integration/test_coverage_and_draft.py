@@ -22,7 +22,7 @@ def test_draft_then_coverage_then_a_pull_request(tmp_path, runner):
 
     drafted = command("draft", "shop", "--max-passages=5", "--draft-model=openai:gpt-5.5")
     assert drafted.returncode == 0, drafted.stderr
-    assert "guarding 5 of the 5 passages tried" in drafted.stdout
+    assert "guarding 5 of 5 passages" in drafted.stdout
     for request in drafted.requests:
         is_a_draft = not request.system.startswith("You are a helpful")
         assert (request.model == "gpt-5.5") == is_a_draft
@@ -50,9 +50,9 @@ def test_every_corpus_skill_splits_into_passages_that_give_back_its_file():
         assert skill.frontmatter + document.without(()) == source
         owned = [line for block in document.blocks for line in block.lines]
         assert len(owned) == len(set(owned)), skill.path
-        # With every passage cut, only titles, rules, tags and link definitions are left.
+        # With every passage cut, only rules, tags and link definitions are left.
         left = document.without(range(len(document.blocks))).split("\n")
-        assert all(line.strip()[:1] in "#-*<[" for line in left), skill.path
+        assert all(line.strip()[:1] in "-*<[" for line in left), skill.path
         # A cut never joins or splits the others, though a lead-in may meet a new neighbour.
         halved = Document(document.without(range(0, len(document.blocks), 2)))
         assert len(halved.blocks) <= len(document.blocks) // 2, skill.path

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 import coverage_simulation
-from shop_facts import FACTS, Clerk, asks, line_of, shop, shop_text
+from shop_facts import FACTS, HEAD, Clerk, asks, line_of, shop, shop_text
 from skill_lens_core import RunReport, RunResult, render_report, run_evals, stored_report
 from skills import case, commit, contains, refusal, skill, write
 
@@ -50,7 +50,7 @@ def test_a_guarded_passage_has_a_failing_run_that_lacked_it_alone(tmp_path):
 def test_a_rule_that_is_stated_twice_is_guarded_together(tmp_path):
     report = cover(shop(tmp_path, asks("owner"), more="\nRemember: our owner, Marisol.\n"))
     assert [n for n, one in enumerate(statuses(report)) if one == "guarded_together"] == [1, 6]
-    assert "is needed by 'owner', unless it has" in render_report(report)
+    assert "is needed by 'owner' (for which" in render_report(report)
 
 
 def test_a_reference_file_can_be_guarded(tmp_path):
@@ -104,7 +104,7 @@ def test_it_is_free_again_and_pays_little_after_an_edit(tmp_path):
     text = shop_text(more="- New.\n").replace("The owner is", "Our dear owner is")
     write(directory, {"SKILL.md": text})
     assert statuses(cover(directory, edited, store=store)) == ["guarded"] * 6 + ["unguarded"]
-    assert len(edited.seen) == 2 * len(FACTS) < len(first.seen) / 3
+    assert len(edited.seen) == 3 * len(FACTS) < len(first.seen) / 2
     cover(directory, unchanged, store=store)
     assert unchanged.seen == []
     assert stored_report(store=store).coverage.skills[0].passages[6].excerpt == "- New."
@@ -122,7 +122,7 @@ def test_the_ceiling_leaves_passages_unsettled_and_the_next_run_resumes(tmp_path
     whole, cut, rest = Clerk(1.0), Clerk(1.0), Clerk(1.0)
     cover(directory, whole)
     report = cover(directory, cut, store=store, max_spend_usd=2, on_plan=plans.append)
-    assert "then about 9 runs with passages taken out, about $9.00" in plans[0]
+    assert "then about 10 runs with passages taken out, about $10.00" in plans[0]
     assert "unsettled" in statuses(report)
     assert "guarded" not in statuses(report)
     assert "stopped the search" in report.gate.reasons[0]
@@ -183,32 +183,81 @@ def test_the_json_report_reads_back(tmp_path):
     assert msgspec.json.decode(render_report(report, "json"), type=RunReport) == report
 
 
-def test_pr_names_the_edited_passages_that_no_case_guards(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    directory, store = shop(tmp_path, asks("owner")), str(tmp_path / ".skill-lens")
-    commit(tmp_path)
-    facts = {**FACTS, "owner": "Marisol Vega", "courier": "Heron"}
-    del facts["password"]
-
-    def edits():
-        report = run_evals(".", runner=Clerk(), pr=True, baseline_ref="main", store=store)
-        assert report.gate.passed
-        return [
-            (one.line, one.change, one.excerpt) for one in report.change.unguarded_edits
-        ], report
-
-    write(directory, {"SKILL.md": shop_text(facts)})
-    assert edits()[0] == []
-    write(directory, {"SKILL.md": shop_text()})
-    cover(".", store=store)
-    write(directory, {"SKILL.md": shop_text(facts)})
-    found, report = edits()
-    assert found == [
-        (line_of("courier"), "changed", "- The courier is Heron."),
-        (line_of("password"), "removed", "- The password is tangerine."),
+def test_a_rule_in_a_heading_is_not_credited_to_the_text_under_it(tmp_path):
+    text = f"{HEAD}## The owner is Marisol\n\nFiller.\n\n## Other\n\nMore.\n"
+    report = cover(shop(tmp_path, asks("owner"), files={"SKILL.md": text}))
+    assert [(one.kind, one.status) for one in report.coverage.skills[0].passages] == [
+        ("heading", "guarded"),
+        ("paragraph", "unguarded"),
+        ("paragraph", "unguarded"),
     ]
+
+
+def test_an_empty_skill_meets_no_floor(tmp_path):
+    directory = shop(tmp_path, asks("owner"), files={"SKILL.md": "---\nname: shop\n---\n"})
+    assert not cover(directory, min_coverage=0.1).gate.passed
+
+
+def test_a_passage_that_is_new_since_the_stored_map_is_tried(tmp_path):
+    whole_name = case(
+        task="Who is the owner?", assertions=[{"kind": "regex", "value": "sol.*Vega"}]
+    )
+    directory, store = shop(tmp_path, whole_name), str(tmp_path / "store")
+    write(directory, {"SKILL.md": shop_text({**FACTS, "owner": "Marisol Vega"})})
+    cover(directory, store=store)
+    write(directory, {"SKILL.md": shop_text(more="- The owner's surname is Vega.\n")})
+    assert statuses(cover(directory, store=store)).count("guarded") == 2
+
+
+@pytest.fixture
+def edits(tmp_path, monkeypatch):
+    """Maps a committed shop, and gives what `pr` then says of other texts for it."""
+    monkeypatch.chdir(tmp_path)
+    directory = shop(tmp_path, asks("owner"), asks("courier"), more=AGAIN)
+    commit(tmp_path)
+
+    def edits(text):
+        write(directory, {"SKILL.md": text})
+        edits.report = run_evals(".", runner=Clerk(), pr=True, baseline_ref="main")
+        return [(one.line, one.change) for one in edits.report.change.unguarded_edits]
+
+    assert edits(MAPPED.replace("seventh", "first")) == []
+    write(directory, {"SKILL.md": MAPPED})
+    cover(".", store=".skill-lens")
+    return edits
+
+
+AGAIN = "- Our courier: Pelican.\n"
+MAPPED = shop_text(more=AGAIN)
+
+
+def test_pr_names_the_edited_passages_that_no_case_guards(edits):
+    text = MAPPED.replace("Marisol", "Marisol Vega").replace("45", "0")
+    text = text.replace("- The password is tangerine.\n", "")
+    assert edits(text) == [(line_of("refund"), "changed"), (line_of("password"), "removed")]
+    assert edits.report.gate.passed
     for format in "console", "markdown", "html":
-        assert "no case is known to guard it" in render_report(report, format)
+        assert "no case is known to guard it" in render_report(edits.report, format)
+        assert "The refund is 0 days." in render_report(edits.report, format)
+
+
+def test_pr_names_an_edited_heading_and_one_of_two_passages_that_say_the_same(edits):
+    text = MAPPED.replace("# Shop", "# Never open").replace("is Pelican", "is Heron")
+    assert edits(text) == [(5, "changed"), (line_of("courier"), "changed")]
+
+
+def test_pr_follows_a_guarded_passage_through_edits(edits, tmp_path):
+    beside = MAPPED.replace("is Marisol.\n", "is Marisol, truly.\n- Smile.\n")
+    assert edits(beside) == [(line_of("owner") + 1, "added")]
+    assert edits(MAPPED.replace("Marisol", "dear Marisol")) == []
+    commit(tmp_path)
+    assert edits(MAPPED.replace("Marisol", "Bob")) == []
+
+
+def test_pr_still_speaks_once_every_mapped_case_is_gone(edits, tmp_path):
+    shop(tmp_path, asks("floor"), more=AGAIN)
+    commit(tmp_path)
+    assert edits(MAPPED.replace("45", "0")) == [(line_of("refund"), "changed")]
 
 
 def test_the_search_takes_under_a_quarter_of_the_runs_of_one_at_a_time():

@@ -4,6 +4,7 @@ import pytest
 
 from shop_facts import FACTS, Clerk, ScriptedDrafter, asks, good_draft, line_of, shop, shop_text
 from skill_lens_core import (
+    RunResult,
     UserError,
     draft_evals,
     draft_evals_async,
@@ -194,6 +195,28 @@ def test_one_ceiling_covers_the_drafts_and_the_runs(tmp_path):
     assert report.spent_usd == len(clerk.seen) + len(drafter.prompts) == 20
     assert report.obstacle == "the spend ceiling was reached"
     assert "7 drafts and about 54 runs" in plans[0]
+
+
+def test_a_ceiling_that_cannot_prove_every_case_still_keeps_some(tmp_path):
+    assert len(draft(shop(tmp_path), runner=Clerk(1.0), max_spend_usd=28).kept) == 3
+
+
+def test_an_existing_case_that_errors_stops_no_draft(tmp_path):
+    class Fragile(Clerk):
+        async def run(self, skill, case, context):
+            if case.name == "old":
+                return RunResult(error="too long")
+            return await super().run(skill, case, context)
+
+    report = draft(shop(tmp_path, asks("owner", name="old")), runner=Fragile())
+    assert (report.obstacle, len(report.kept)) == ("", len(FACTS) + 2)
+
+
+def test_a_value_may_end_in_a_blank_line(tmp_path):
+    text = f'assertions: [{MARISOL}]\ntask: "What is the owner?\\n\\n"'
+    assert (
+        attempts(draft(shop(tmp_path), ScriptedDrafter(owner=text)), "owner")[0].verdict == "kept"
+    )
 
 
 def test_a_dry_run_asks_nothing_and_writes_nothing(tmp_path):

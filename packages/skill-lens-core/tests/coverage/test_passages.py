@@ -57,13 +57,16 @@ def passages(text):
 def without(*starts, text=TEXT):
     cut = {n for n, (_, own) in enumerate(passages(text)) if own.strip().startswith(starts)}
     assert len(cut) == len(starts)
-    return Document(text).without(cut)
+    return Document(text).without(Document(text).tidied(cut))
 
 
 def test_a_text_splits_into_paragraphs_items_tables_and_code():
     assert passages(TEXT) == [
+        ("heading", "# Title"),
         ("paragraph", "An opening\non two lines."),
+        ("heading", "## Step 1: look"),
         ("code", "Run this:\n\n```sh\nls\n\n- not an item\n```"),
+        ("heading", "## Step 2: act"),
         ("paragraph", "Follow these:"),
         ("item", "1. First"),
         ("item", "2. Second"),
@@ -78,12 +81,21 @@ def test_a_text_splits_into_paragraphs_items_tables_and_code():
 
 def test_a_cut_leaves_no_gap_in_the_numbers_and_no_empty_section():
     text = without("Run this", "1. First")
-    assert "two lines.\n\n## Step 1: act\n" in text
+    # A number in a heading may be a name, as in "Tier 2", so it stays.
+    assert "two lines.\n\n## Step 2: act\n" in text
     assert "Follow these:\n\n1. Second\n   - inner a\n   - inner b\n2. Third\n</rules>" in text
 
 
 def test_inner_items_take_the_place_of_an_item_that_is_cut():
     assert "1. First\n- inner a\n- inner b\n2. Third" in without("2. Second")
+
+
+def test_a_cut_leaves_no_second_rule():
+    assert without("B", text="A\n\n---\n\nB\n\n---\n\nC\n") == "A\n\n---\n\nC\n"
+
+
+def test_words_in_angle_brackets_are_no_tag():
+    assert passages("<Never tell it>\n\n<a href='x'>") == [("paragraph", "<Never tell it>")]
 
 
 def test_a_lead_in_goes_with_the_last_of_its_list():
@@ -93,7 +105,7 @@ def test_a_lead_in_goes_with_the_last_of_its_list():
 @pytest.mark.parametrize("seed", range(30))
 def test_what_is_left_holds_exactly_the_other_passages(seed):
     chance = random.Random(seed)
-    forms = ["Word{} said.", "- word{}", "```\nword{}\n```", "## Head\n\n> word{}", "1. word{}"]
+    forms = ["Word{} said.", "- word{}", "```\nword{}\n```", "> word{}", "## word{}", "1. word{}"]
     text = "\n\n".join(chance.choice(forms).format(f"<{n}>") for n in range(12)) + "\n"
     cut = set(chance.sample(range(12), chance.randrange(13)))
     left = Document(text).without(cut)

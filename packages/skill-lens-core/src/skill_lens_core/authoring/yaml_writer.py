@@ -23,7 +23,8 @@ class _Dumper(yaml.SafeDumper):
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     style = None
-    if not text.replace("\n", "").isprintable():
+    # As a block, a text that ends in a blank line would end the whole document with `...`.
+    if not text.replace("\n", "").isprintable() or text == "\n" or text.endswith("\n\n"):
         style = '"'
     elif "\n" in text:
         style = "|"

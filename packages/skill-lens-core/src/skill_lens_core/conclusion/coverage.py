@@ -30,13 +30,15 @@ def coverage_headline(report: RunReport, coverage: Coverage) -> str:
     if not coverage.skills:
         return report.gate.reasons[0]
     sentence = _share_guarded(coverage.skills)
+    if coverage.is_filtered:
+        sentence = f"the chosen {sentence}"
     return sentence if report.gate.passed else f"{sentence}; the gate failed"
 
 
 def _share_guarded(skills: list[SkillCoverage]) -> str:
     names = {skill.skill_name for skill in skills}
     tokens = sum(skill.tokens for skill in skills)
-    overall = sum(skill.guarded_tokens for skill in skills) / tokens if tokens else 1.0
+    overall = sum(skill.guarded_tokens for skill in skills) / tokens if tokens else 0.0
     passages = [passage for skill in skills for passage in skill.passages]
     guarded = sum(bool(passage.guarded_by) for passage in passages)
     subject = skills[0].skill_name if len(names) == 1 else count(len(names), "skill")

@@ -75,8 +75,9 @@ async def draft(path: StrPath, settings: Settings, options: DraftOptions) -> Dra
         cleanup.push_async_callback(participants.aclose)
         drafter = Drafter(participants)
         await drafter.preflight(loaded.private_places)
-        # One planned run of each case, and no floor but the trial's own.
-        settings = without_comparisons(settings).model_copy(update={"repeat": 1, "min_coverage": 0})
+        # An existing case that errors guards nothing, and is no reason to draft nothing.
+        own = {"repeat": 1, "min_coverage": 0, "fail_on_error": False}
+        settings = without_comparisons(settings).model_copy(update=own)
         return await _Drafting(suite, settings, participants, drafter, options).run(cleanup)
 
 
@@ -121,14 +122,14 @@ class _Drafting:
         on_plan = self._options.on_plan if self._suite.cases else None
         mapping = await self._run_study(replace(COVERAGE, is_recorded=False), on_plan=on_plan)
         if mapping.coverage is None:
-            self._announce(min(len(self._split.passages), self._options.most_passages))
+            passages = sum(not passage.is_a_title for passage in self._split.passages)
+            self._announce(min(passages, self._options.most_passages))
             return self._report
         (mapped,) = mapping.coverage.skills
         missed = await MissedPassages.open(self._settings, self._suite.skill, cleanup)
-        skill, passages = self._suite.skill, self._split.passages
-        unguarded = passage_subjects(skill, passages, mapped.passages, missed.digests)
+        unguarded = passage_subjects(self._split, mapped.passages, missed.digests)
         chosen = sorted(unguarded[: self._options.most_passages], key=lambda one: one.index)
-        triggers = [TriggerSubject(skill)] if needs_triggers(self._suite) else []
+        triggers = [TriggerSubject(self._suite.skill)] if needs_triggers(self._suite) else []
         self._report = structs.replace(
             self._report,
             already_guarded=sum(bool(passage.guarded_by) for passage in mapped.passages),

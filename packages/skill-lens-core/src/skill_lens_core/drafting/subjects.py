@@ -12,12 +12,13 @@ from skill_lens_core.drafting import prompts
 from skill_lens_core.drafting.leaks import leak_in, name_in
 from skill_lens_core.drafting.replies import LOADS_FOR, CaseData, case_in, triggers_in
 from skill_lens_core.errors import UserError
-from skill_lens_core.experiments.coverage.passages import Passage
+from skill_lens_core.experiments.coverage.passages import Passage, SplitSkill
 from skill_lens_core.loading.skills import SKILL_FILE, read_skill
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.coverage import PassageCoverage
 from skill_lens_core.models.draft import Attempt
 from skill_lens_core.models.skill import Skill, Suite
+from skill_lens_core.text import well_formed
 
 _MOST_NEIGHBOURS = 5
 
@@ -95,17 +96,17 @@ Subject = PassageSubject | TriggerSubject
 
 
 def passage_subjects(
-    skill: Skill,
-    passages: Sequence[Passage],
+    split: SplitSkill,
     mapped: Sequence[PassageCoverage],
     tried_before: Collection[str],
 ) -> list[PassageSubject]:
     """The unguarded passages, the largest first. Those that an earlier draft missed come last."""
-    subjects = [
-        PassageSubject(skill, index, passage, found)
-        for index, (passage, found) in enumerate(zip(passages, mapped, strict=True))
-        if found.status == "unguarded"
-    ]
+    unguarded = {(one.file, one.lines[0][0]): one for one in mapped if not one.guarded_by}
+    subjects = []
+    for index, passage in enumerate(split.passages):
+        file = well_formed(split.path_of(passage).as_posix())
+        if found := unguarded.get((file, passage.lines[0])):
+            subjects.append(PassageSubject(split.skill, index, passage, found))
     subjects.sort(key=lambda one: (one.passage.digest in tried_before, -one.passage.tokens))
     return subjects
 

@@ -27,7 +27,9 @@ from skill_lens_core.stats.needs import Expectation
 
 RUNS_EACH_WAY = 3
 """A case that ignores its passage is then kept at most once in 64 tries."""
-_NEEDS_NOTHING_ELSE = 0.6
+_TRIALS_AT_ONCE_UNDER_A_CEILING = 3
+"""If all went in step, the ceiling would stop each of them just short of being kept."""
+_NEEDS_NOTHING_ELSE = 0.8
 """The probability with which a later search starts, since no other passage has been tried."""
 
 
@@ -111,8 +113,11 @@ class _TrialExperiment(StoreExperiment):
             first_runs = {run.case_name: run for run in planned_outcomes}
             for name, trial in self.trials.items():
                 trial.record(first_runs.get(name))
-        self._batch, items = [], []
+        self._batch, items = [], list[WorkItem]()
+        has_a_ceiling = self.plan.settings.max_spend_usd is not None
         for versions in self._versions:
+            if has_a_ceiling and len(items) >= _TRIALS_AT_ONCE_UNDER_A_CEILING:
+                break
             if item := self._next_item(versions, self.trials[versions.item.case.name]):
                 self._batch.append(versions)
                 items.append(item)
@@ -139,7 +144,8 @@ class _TrialExperiment(StoreExperiment):
 
     def _start_its_map(self, versions: CutVersions, passage: int, runs: Sequence[Outcome]) -> None:
         """Let `pr` know what the case guards, and `coverage` where to start."""
-        expectation = Expectation(Cause(Group({passage})), _NEEDS_NOTHING_ELSE)
+        others = Group(range(len(versions.passages))) - {passage}
+        expectation = Expectation(Cause(Group({passage})), _NEEDS_NOTHING_ELSE, untested=others)
         failures = [failures_in(run) for run in runs]
         found = {check: expectation for check in failures[0] if all(f.get(check) for f in failures)}
         StoredMaps(self.cache).keep(

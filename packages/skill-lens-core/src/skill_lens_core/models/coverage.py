@@ -105,6 +105,8 @@ class Coverage(Struct, frozen=True, kw_only=True):
 
     skills: list[SkillCoverage]
     cases: list[CaseCoverage]
+    is_filtered: bool = False
+    """Some cases were left out, and may guard more."""
     outcomes: list[Outcome] = []
     total_tokens: int = 0
     total_cost_usd: float = 0.0

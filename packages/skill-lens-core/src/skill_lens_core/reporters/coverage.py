@@ -87,13 +87,13 @@ def guarded_by(passage: PassageCoverage) -> str:
 
 def guarding(case: GuardingCase, passage: PassageCoverage) -> str:
     others = [place for place in case.together if place != passage.place]
-    unless = f", unless it has {' or '.join(others)}" if others else ""
-    return f"'{case.case_name}'{unless}"
+    instead = f" (for which {' or '.join(others)} would also do)" if others else ""
+    return f"'{case.case_name}'{instead}"
 
 
 def next_step(coverage: Coverage) -> str:
     passages = (passage for skill in coverage.skills for passage in skill.passages)
-    if any(passage.status == "unguarded" for passage in passages):
+    if not coverage.is_filtered and any(passage.status == "unguarded" for passage in passages):
         return "`skill-lens draft` has a model write cases for what is unguarded."
     return ""
 

@@ -33,7 +33,7 @@ def _headline(report: DraftReport) -> str:
         return f"nothing was drafted for {report.skill_name}"
     sentence = f"kept {count(len(report.kept), 'case')} for {report.skill_name}"
     if report.passages:
-        sentence += f", guarding {guarded:,} of the {count(len(report.passages), 'passage')} tried"
+        sentence += f", guarding {guarded:,} of {count(len(report.passages), 'passage')}"
     return sentence
 
 

@@ -37,6 +37,9 @@ class GroupTest:
         best = self.likeliest
         return best if self.belief[best] >= sure_enough else None
 
+    def chance_it_breaks(self, group: Group) -> float:
+        return self.chance(lambda cause: cause.breaks(group))
+
     def chance(self, holds: Callable[[Cause], bool]) -> float:
         """The probability that the true cause is one of which this holds."""
         return fsum(chance for cause, chance in self.belief.items() if holds(cause))
@@ -58,8 +61,13 @@ def next_group(
     return max(useful, key=lambda pair: pair[0])[1] if useful else None
 
 
-class _Doubts:
+def doubt_about(group: Group, tests: Sequence[GroupTest]) -> float:
     """How unsure the result of a group is: the variance of "it breaks", summed over the tests."""
+    return _doubt([test.chance_it_breaks(group) for test in tests])
+
+
+class _Doubts:
+    """Finds groups of more doubt, looking only at the causes that each change is part of."""
 
     def __init__(self, tests: Sequence[GroupTest]) -> None:
         self._tests = tests
@@ -71,7 +79,7 @@ class _Doubts:
 
     def improved(self, group: Group, can_run: Callable[[Group], bool]) -> tuple[float, Group]:
         """Put in or take out each change in turn, wherever that makes the result less sure."""
-        breaking = [test.chance(lambda cause: cause.breaks(group)) for test in self._tests]
+        breaking = [test.chance_it_breaks(group) for test in self._tests]
         for change in sorted(self._causes_with):
             other, other_breaking = group ^ {change}, list(breaking)
             for place, cause, chance in self._causes_with[change]:

@@ -1,10 +1,11 @@
 """Find the passages that each check of one case needs. A passage is known only by its index."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from skill_lens_core.stats.causes import Cause, CauseKind, Group, Prior
-from skill_lens_core.stats.group_testing import GroupTest, next_group
+from skill_lens_core.stats.causes import ALWAYS_FAILS, NEVER_FAILS, Cause, CauseKind, Group, Prior
+from skill_lens_core.stats.group_testing import GroupTest, doubt_about, next_group
 
 _KINDS = (
     CauseKind(0.2),
@@ -25,6 +26,7 @@ _MOST_CHANCE_OF_NOISE = 0.01
 """A flaky case fails with some cuts by chance, and must not seem to guard those passages."""
 _WORTH_SHOWING = 0.6
 _WORTH_SUSPECTING = 0.01
+_LEAST_SHARE_FOR_A_TIDY_CUT = 0.8
 
 
 class Expectation(NamedTuple):
@@ -32,6 +34,8 @@ class Expectation(NamedTuple):
 
     cause: Cause
     probability: float
+    untested: Group = Group()
+    """The passages that it knew nothing of. The check must pass without them, or need them."""
 
 
 class NeedsSearch:
@@ -45,45 +49,40 @@ class NeedsSearch:
         self._passages, self._expected = passages, expected or {}
         self.runs: list[tuple[Group, Mapping[str, bool]]] = []
         """The passages that each run lacked, and whether each check failed in it."""
-        self._tests: dict[str, GroupTest] = {}
+        self._tests: dict[str, _CheckTest] = {}
 
     def record(self, group: Group, failed: Mapping[str, bool]) -> None:
         self.runs.append((group, failed))
         # Checks that have always agreed have one belief, which is worked out once.
-        shared: dict[object, GroupTest] = {}
+        shared: dict[object, _CheckTest] = {}
         for check in failed:
             runs = tuple((cut, results[check]) for cut, results in self.runs if check in results)
             expected = self._expected.get(check)
             if (key := (runs, expected)) not in shared:
-                shared[key] = GroupTest(self._prior(expected), runs)
+                shared[key] = _CheckTest(self._passages, expected, runs)
             self._tests[check] = shared[key]
 
-    def _prior(self, expected: Expectation | None) -> Prior:
-        prior = Prior(self._passages, _KINDS)
-        if expected is None:
-            return prior
-        return prior._replace(expected=expected.cause, expected_probability=expected.probability)
+    def next_group(self, tidied: Callable[[Group], Group] = lambda group: group) -> Group | None:
+        """The passages to take out next, or None if there is nothing more to learn.
 
-    def next_group(self) -> Group | None:
-        """The passages to take out next, or None if there is nothing more to learn."""
+        `tidied` gives a group that reads better. That is taken unless it would tell much less.
+        """
         if not self._tests:
             return Group()
-        tests = [test for test in dict.fromkeys(self._tests.values()) if not _answer(test)]
+        tests = [test for test in dict.fromkeys(self._tests.values()) if not test.settled_cause]
         for test in tests:
-            for group in _not_yet_shown(test, test.likeliest):
-                if _chance_of_needing(test, group) >= _WORTH_SHOWING:
-                    return group
-        for test in tests:
-            if test.answer(_SURE_ENOUGH) and _may_be_noise(test):
-                return min(
-                    test.likeliest.smallest_groups, key=lambda one: test.runs.count((one, True))
-                )
-        return next_group(tests) if tests else None
+            if (group := test.group_to_show()) is not None:
+                return group
+        if not tests or (group := next_group(tests)) is None:
+            return None
+        tidy = tidied(group)
+        enough = _LEAST_SHARE_FOR_A_TIDY_CUT * doubt_about(group, tests)
+        return tidy if doubt_about(tidy, tests) >= enough else group
 
     @property
     def causes(self) -> dict[str, Cause]:
         """The cause of each check that is settled."""
-        answers = {check: _answer(test) for check, test in self._tests.items()}
+        answers = {check: test.settled_cause for check, test in self._tests.items()}
         return {check: cause for check, cause in answers.items() if cause}
 
     @property
@@ -95,7 +94,7 @@ class NeedsSearch:
         found: dict[Group, list[str]] = {}
         for check, test in self._tests.items():
             for group in filter(None, test.likeliest.smallest_groups):
-                if _is_confirmed(test, group):
+                if test.is_confirmed(group):
                     found.setdefault(group, []).append(check)
         return found
 
@@ -105,40 +104,56 @@ class NeedsSearch:
             return range(self._passages)
         suspects: set[int] = set()
         for test in self._tests.values():
-            if not _answer(test):
-                suspects.update(_suspects(test))
+            if not test.settled_cause:
+                suspects.update(test.suspects())
         return suspects
 
 
-def _answer(test: GroupTest) -> Cause | None:
-    cause = test.answer(_SURE_ENOUGH)
-    if cause is None or _not_yet_shown(test, cause):
-        return None
-    return None if cause.changes and _may_be_noise(test) else cause
+class _CheckTest(GroupTest):
+    """One check's belief, with the runs that must be seen before it is acted on."""
 
+    def __init__(
+        self, passages: int, expected: Expectation | None, runs: Sequence[tuple[Group, bool]]
+    ) -> None:
+        cause, probability, self._untested = expected or Expectation(NEVER_FAILS, 0.0)
+        prior = Prior(passages, _KINDS, expected=cause, expected_probability=probability)
+        super().__init__(prior, runs)
+        self._cleared = Group().union(*(group for group, failed in runs if not failed))
 
-def _is_confirmed(test: GroupTest, group: Group) -> bool:
-    is_likely = _chance_of_needing(test, group) >= _LIKELY_ENOUGH_IF_UNSETTLED
-    return is_likely and (group, True) in test.runs and not _may_be_noise(test)
+    @cached_property
+    def settled_cause(self) -> Cause | None:
+        cause = self.answer(_SURE_ENOUGH)
+        return cause if cause and self.group_to_show() is None else None
 
+    def group_to_show(self) -> Group | None:
+        """A run that the likeliest cause still has to account for."""
+        cause = self.likeliest
+        for group in cause.smallest_groups:
+            if (group, True) not in self.runs and self._chance_of_needing(group) >= _WORTH_SHOWING:
+                return group
+        if not self.answer(_SURE_ENOUGH) or cause == ALWAYS_FAILS:
+            return None
+        if cause.changes and self._may_be_noise:
+            return min(cause.smallest_groups, key=lambda group: self.runs.count((group, True)))
+        return self._untested - cause.changes - self._cleared or None
 
-def _may_be_noise(test: GroupTest) -> bool:
-    return test.chance(lambda cause: not cause.changes) > _MOST_CHANCE_OF_NOISE
+    def is_confirmed(self, group: Group) -> bool:
+        is_likely = self._chance_of_needing(group) >= _LIKELY_ENOUGH_IF_UNSETTLED
+        return is_likely and (group, True) in self.runs and not self._may_be_noise
 
+    def suspects(self) -> list[int]:
+        """A passage is cleared only by a run that passed without it."""
+        chances = dict.fromkeys(range(self.prior.changes), 0.0)
+        for cause, chance in self.belief.items():
+            for change in cause.changes:
+                chances[change] += chance
+        return [
+            one for one in chances if one not in self._cleared or chances[one] >= _WORTH_SUSPECTING
+        ]
 
-def _not_yet_shown(test: GroupTest, cause: Cause) -> Sequence[Group]:
-    return [group for group in cause.smallest_groups if (group, True) not in test.runs]
+    def _chance_of_needing(self, group: Group) -> float:
+        return self.chance(lambda cause: group in cause.smallest_groups)
 
-
-def _chance_of_needing(test: GroupTest, group: Group) -> float:
-    return test.chance(lambda cause: group in cause.smallest_groups)
-
-
-def _suspects(test: GroupTest) -> Collection[int]:
-    """A passage is cleared only by a run that passed without it."""
-    cleared = Group().union(*(group for group, failed in test.runs if not failed))
-    chances = dict.fromkeys(range(test.prior.changes), 0.0)
-    for cause, chance in test.belief.items():
-        for change in cause.changes:
-            chances[change] += chance
-    return [one for one in chances if one not in cleared or chances[one] >= _WORTH_SUSPECTING]
+    @cached_property
+    def _may_be_noise(self) -> bool:
+        return self.chance(lambda cause: not cause.changes) > _MOST_CHANCE_OF_NOISE

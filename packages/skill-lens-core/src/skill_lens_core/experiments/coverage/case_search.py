@@ -50,7 +50,7 @@ class CaseSearch:
             return None
         if self.needs.is_settled:
             return self._run_without_the_skill()
-        group = self.needs.next_group()
+        group = self.needs.next_group(self.versions.tidied)
         if group is None or len(self.runs) >= MOST_RUNS:
             self.obstacle = f"its results vary too much to settle in {len(self.runs)} runs"
             return None

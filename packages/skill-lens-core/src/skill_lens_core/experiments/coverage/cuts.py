@@ -29,12 +29,19 @@ class CutVersions:
         """For each passage, its skill and its index there."""
         self.passages: list[Passage] = [one.passages[index] for one, index in self.places]
 
+    def tidied(self, group: Group) -> Group:
+        cuts = {split: split.tidied(self._cut_of(split, group)) for split in self.splits}
+        return Group(one for one, (split, index) in enumerate(self.places) if index in cuts[split])
+
+    def _cut_of(self, split: SplitSkill, group: Group) -> set[int]:
+        return {self.places[one][1] for one in group if self.places[one][0] is split}
+
     def item_without(self, group: Group, number: int, scratch: Path) -> WorkItem:
         """The case's run of this `number`, without these passages. Its files go in `scratch`."""
-        versions = {}
-        for split in self.splits:
-            own = {self.places[one][1] for one in group if self.places[one][0] is split}
-            versions[id(split.skill)] = split.without(own, scratch)
+        versions = {
+            id(split.skill): split.without(self._cut_of(split, group), scratch)
+            for split in self.splits
+        }
         item = self.item
         skill = versions.get(id(item.skill), item.skill)
         return replace(

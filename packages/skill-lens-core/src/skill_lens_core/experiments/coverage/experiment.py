@@ -33,7 +33,6 @@ MOST_PASSAGES = 2_000
 _STILL_HOLDS = 0.97
 """The probability that a check needs the same passages after an edit."""
 _RUNS_FROM_A_MAP = 2
-_RUNS_FROM_A_DRAFT = 5
 
 
 class CoverageExperiment(StoreExperiment):
@@ -80,7 +79,7 @@ class CoverageExperiment(StoreExperiment):
         if stored and stored.is_whole and is_current and not why_run(item, self.cache):
             return 0
         if self._start_for(versions):
-            return _RUNS_FROM_A_MAP if stored and stored.is_whole else _RUNS_FROM_A_DRAFT
+            return _RUNS_FROM_A_MAP
         # This fits the simulation, from 20 passages to 200.
         return round(3 + 2.3 * log2(len(versions.passages) + 1))
 
@@ -165,9 +164,11 @@ class CoverageExperiment(StoreExperiment):
             for target in self.plan.target_names
         ]
         outcomes = [outcome for search in searches for outcome in search.outcomes]
+        settings = self.plan.settings
         coverage = Coverage(
             skills=skills,
             cases=[case_coverage(search) for search in searches],
+            is_filtered=bool(settings.tags or settings.case or settings.only),
             outcomes=outcomes,
             total_tokens=sum(outcome.tokens for outcome in outcomes),
             total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in outcomes)),

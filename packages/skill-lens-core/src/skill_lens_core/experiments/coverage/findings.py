@@ -53,6 +53,7 @@ def skill_coverage(
             cleared_by=[] if guarding[index] else clearing[index],
         )
         for index, passage in enumerate(split.passages)
+        if guarding[index] or not passage.is_a_title
     ]
     tokens = sum(passage.tokens for passage in passages)
     guarded = sum(passage.tokens for passage in passages if passage.guarded_by)
@@ -63,7 +64,7 @@ def skill_coverage(
         text="\n".join(lines),
         tokens=tokens,
         guarded_tokens=guarded,
-        share=guarded / tokens if tokens else 1.0,
+        share=guarded / tokens if tokens else 0.0,
         passages=passages,
     )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 _KINDS: dict[str, PassageKind] = {"fence": "code", "code_block": "code", "table": "table"}
 _LISTS = ("bullet_list", "ordered_list")
 # Such as `<rules>`. It holds passages, and taking it out with one would leave its partner alone.
-_LONE_TAG = re.compile(r"\s*</?[A-Za-z][^<>]*>\s*")
+_LONE_TAG = re.compile(r"\s*</?[A-Za-z][\w-]*( [^<>]*=[^<>]*)?/?>\s*")
 _LEADS_IN = re.compile(r":[*_]*\s*\Z")
-_NUMBER = re.compile(r"[ \t]*(?:#+ +(?:[A-Za-z]+ )?)?(\d{1,9})(?!\.?\d)")
+_NUMBER = re.compile(r"[ \t]*(\d{1,9})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,36 +28,33 @@ class Block:
     lines: Sequence[int]
 
 
-@dataclass(slots=True)
-class _Section:
-    level: int
-    lines: list[int]
-    """Its heading, and the horizontal rules in it."""
-    first_block: int
-    numbered: list[int] = field(default_factory=list)
-    """The lines of the headings directly under it."""
-
-
 class Document:
-    """A text with its passages. A heading is none: it stays while anything under it does."""
+    """A text as its blocks."""
 
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.blocks: list[Block] = []
-        self._introductions: list[tuple[Sequence[int], range]] = []
-        """Lines that go once all of these blocks have gone."""
+        self.headings: dict[int, range] = {}
+        """Each heading that has anything under it, with those blocks."""
+        self._lead_ins: dict[int, range] = {}
+        """Each block that ends in a colon, with the items that follow it."""
         self._sequences: list[list[int]] = []
-        """The lines of items or headings that may be numbered in turn."""
+        """The first line of each item of a list."""
         self._nested: list[tuple[int, range, int]] = []
         """An item, the lines of a list inside it, and how much deeper that is indented."""
         self._read(_parse(self.lines))
 
+    def tidied(self, cut: Collection[int]) -> set[int]:
+        """The cut, with a heading exactly if all under it is cut, and with no lead-in dangling."""
+        tidy = set(cut) - self.headings.keys()
+        for index, introduced in sorted((self.headings | self._lead_ins).items(), reverse=True):
+            if tidy.issuperset(introduced):
+                tidy.add(index)
+        return tidy
+
     def without(self, cut: Collection[int]) -> str:
         """The text without the blocks at these indexes."""
         gone = {line for index in cut for line in self.blocks[index].lines}
-        for introduction, blocks in self._introductions:
-            if all(index in cut for index in blocks):
-                gone.update(introduction)
         lines = list(self.lines)
         for item, inner, depth in self._nested:
             if item in cut:
@@ -68,44 +65,30 @@ class Document:
         return "\n".join(_kept(lines, gone))
 
     def _read(self, nodes: Sequence["Node"]) -> None:
-        sections = [_Section(0, [], 0)]
+        open_headings: list[tuple[int, int]] = []
         for before, node in zip([None, *nodes], nodes, strict=False):
-            lead_in = self._lead_in(before)
+            last = len(self.blocks) - 1
             if node.type == "heading":
                 level = int(node.tag[1])
-                while sections[-1].level >= level:
-                    self._close(sections.pop())
-                sections[-1].numbered.append(_span(node).start)
-                sections.append(_Section(level, self._lines_of(node), len(self.blocks)))
-            elif node.type == "hr":
-                sections[-1].lines += _span(node)
+                while open_headings and open_headings[-1][0] >= level:
+                    self._close(open_headings.pop()[1])
+                open_headings.append((level, last + 1))
+                self.blocks.append(Block("heading", self._lines_of(node)))
             elif node.type in _LISTS:
-                first = len(self.blocks)
                 self._read_list(node)
-                if lead_in:
-                    self._introductions.append((lead_in, range(first, len(self.blocks))))
-            elif node.type in _KINDS and lead_in:
-                lines = range(lead_in[0], self._lines_of(node)[-1] + 1)
-                self.blocks[-1] = Block(_KINDS[node.type], lines)
-            else:
+                if _leads_in(before):
+                    self._lead_ins[last] = range(last + 1, len(self.blocks))
+            elif node.type in _KINDS and _leads_in(before):
+                lines = range(self.blocks[last].lines[0], self._lines_of(node)[-1] + 1)
+                self.blocks[last] = Block(_KINDS[node.type], lines)
+            elif node.type != "hr":
                 self.blocks.append(Block(_KINDS.get(node.type, "paragraph"), self._lines_of(node)))
-        while sections:
-            self._close(sections.pop())
+        for _, index in open_headings:
+            self._close(index)
 
-    def _lead_in(self, node: "Node | None") -> Sequence[int]:
-        """The lines of a paragraph that ends in a colon, which would dangle with nothing after."""
-        if node and node.type == "paragraph" and _LEADS_IN.search(node.children[0].content):
-            return self.blocks[-1].lines
-        return ()
-
-    def _close(self, section: _Section) -> None:
-        self._sequences.append(section.numbered)
-        blocks = range(section.first_block, len(self.blocks))
-        if blocks:
-            self._introductions.append((section.lines, blocks))
-        elif section.level > 1:
-            # With nothing under it, the heading is what it has to say.
-            self.blocks.append(Block("heading", section.lines))
+    def _close(self, heading: int) -> None:
+        if under := range(heading + 1, len(self.blocks)):
+            self.headings[heading] = under
 
     def _read_list(self, node: "Node") -> None:
         self._sequences.append([_span(item).start for item in node.children])
@@ -123,7 +106,7 @@ class Document:
                 self._nested.append((index, _span(one), max(depth, 0)))
                 self._read_list(one)
             if lists and _LEADS_IN.search(self.lines[own[-1]]):
-                self._introductions.append((own, range(first, len(self.blocks))))
+                self._lead_ins[index] = range(first, len(self.blocks))
 
     def _lines_of(self, node: "Node") -> list[int]:
         """Without the blank lines and lone tags at its end."""
@@ -149,8 +132,15 @@ def _parse(lines: Sequence[str]) -> Sequence["Node"]:
     return SyntaxTreeNode(_parser().parse(text)).children
 
 
+def _leads_in(node: "Node | None") -> bool:
+    """Whether it is a paragraph that ends in a colon, which would dangle with nothing after it."""
+    if node is None or node.type != "paragraph":
+        return False
+    return bool(_LEADS_IN.search(node.children[0].content))
+
+
 def _is_outside_passages(line: str) -> bool:
-    return not line.strip() or (bool(_LONE_TAG.fullmatch(line)) and "://" not in line)
+    return not line.strip() or bool(_LONE_TAG.fullmatch(line))
 
 
 def _span(node: "Node") -> range:
@@ -163,7 +153,7 @@ def _indent(line: str) -> int:
 
 
 def _renumber(lines: list[str], sequence: Sequence[int], gone: Collection[int]) -> None:
-    """Close the gaps in a sequence that counted up by one."""
+    """Close the gaps in a list that counted up by one."""
     numbers = {line: found for line in sequence if (found := _NUMBER.match(lines[line]))}
     values = [int(found[1]) for found in numbers.values()]
     if not values or values != list(range(values[0], values[0] + len(values))):
@@ -176,11 +166,12 @@ def _renumber(lines: list[str], sequence: Sequence[int], gone: Collection[int]) 
 
 
 def _kept(lines: Sequence[str], gone: Collection[int]) -> list[str]:
-    """The other lines, without the second blank line that a cut would leave."""
+    """The other lines, without the second blank line or horizontal rule that a cut would leave."""
     kept: list[str] = []
     follows_a_cut = False
     for number, line in enumerate(lines):
-        if number in gone:
+        is_a_second_rule = follows_a_cut and line == "---" and kept[-2:] in ([], ["---", ""])
+        if number in gone or is_a_second_rule:
             follows_a_cut = True
         elif line.strip() or not follows_a_cut or (kept and kept[-1].strip()):
             kept.append(line)

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -19,6 +19,7 @@ from skill_lens_core.models.coverage import PassageKind
 from skill_lens_core.models.skill import Skill
 
 _CHARACTERS_A_TOKEN = 4
+_ALIKE_ENOUGH = 0.4
 _FOLDERS_OF_PASSAGES = ("scripts/", "references/", "reference/")
 _ITEM_MARKER = re.compile(r"\A\s*([-*+]|\d+[.)])\s")
 _NAMES_THE_FILE = re.compile(r"(#!|# ).*\n?")
@@ -35,10 +36,20 @@ class Passage:
     """In its file, counted from 1."""
     file: str = ""
     """Its path in the skill, or "" for `SKILL.md`."""
+    is_a_title: bool = False
+    """It is a heading with text under it. It may hold a rule, but most only name a section."""
 
     @property
     def tokens(self) -> int:
         return -(-len(self.text) // _CHARACTERS_A_TOKEN)
+
+    def likeness(self, other: "Passage") -> float:
+        """The share of their words that both have."""
+        return len(self._words & other._words) / max(len(self._words | other._words), 1)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text.casefold()))
 
     @cached_property
     def digest(self) -> str:
@@ -60,15 +71,20 @@ class SplitSkill:
         self._document = Document(body)
         first_line = skill.frontmatter.count("\n") + 1
         self.passages: list[Passage] = []
-        for block in self._document.blocks:
+        for index, block in enumerate(self._document.blocks):
             text = "\n".join(self._document.lines[line] for line in block.lines)
             lines = [first_line + line for line in block.lines]
-            self.passages.append(Passage(block.kind, text, lines))
+            is_a_title = index in self._document.headings
+            self.passages.append(Passage(block.kind, text, lines, is_a_title=is_a_title))
         self.passages += _file_passages(skill)
         self._copies: Path | None = None
 
     def path_of(self, passage: Passage) -> Path:
         return self.skill.file(passage.file) if passage.file else self.skill.path
+
+    def tidied(self, cut: Collection[int]) -> set[int]:
+        """Nearly the same cut, but one that leaves no sign, such as a heading over nothing."""
+        return self._document.tidied(cut)
 
     def without(self, cut: Collection[int], scratch: Path) -> Skill:
         """Write the skill without these passages into a new folder in `scratch`, and return it."""
@@ -132,21 +148,28 @@ def _emptied(passage: Passage) -> str:
     return _EMPTY_BY_SUFFIX.get(suffix, "")
 
 
-def successors(before: Sequence[str], now: Sequence[str]) -> dict[int, int]:
+def successors(
+    before: Sequence[str], now: Sequence[str], likeness: Callable[[int, int], float] | None = None
+) -> dict[int, int]:
     """Where each passage is now, given both versions' digests. One that was removed has no entry.
 
-    A passage was edited if as many new passages stand where it and its edited neighbours stood.
+    Passages were edited if as many new ones stand in their place. With more or fewer there, each
+    becomes the one that is most like it, if `likeness` can say, from 0 to 1.
     """
     places = {digest: place for place, digest in enumerate(now)}
     found = {old: places[digest] for old, digest in enumerate(before) if digest in places}
     known = set(before)
-    for tag, start, end, new_start, new_end in SequenceMatcher(
-        None, before, now, False
-    ).get_opcodes():
-        olds, news = list(range(start, end)), list(range(new_start, new_end))
+    for tag, *bounds in SequenceMatcher(None, before, now, autojunk=False).get_opcodes():
+        olds, news = list(range(*bounds[:2])), list(range(*bounds[2:]))
         if tag != "equal":
             olds = [old for old in olds if old not in found]
             news = [new for new in news if now[new] not in known]
         if len(olds) == len(news):
             found.update(zip(olds, news, strict=True))
+        elif likeness:
+            for old in olds:
+                alike, new = max(((likeness(old, new), new) for new in news), default=(0, 0))
+                if alike >= _ALIKE_ENOUGH:
+                    found[old] = new
+                    news.remove(new)
     return found

@@ -30,10 +30,18 @@ class CaseMap(Struct, frozen=True, kw_only=True):
     is_whole: bool
     """False if only one passage was tried, as it is for a drafted case."""
 
-    @property
-    def guarded(self) -> set[str]:
+    def guarded_in(self, passages: Sequence[Passage]) -> set[int]:
+        """Those that it guards alone, in this version of the skill or a later one.
+
+        An edit to one of two passages that say the same may go unnoticed, so those do not count.
+        """
+        moved = successors(self.passages, [passage.digest for passage in passages])
         causes = (expectation.cause for expectation in self.found.values())
-        return {self.passages[index] for cause in causes for index in cause.changes}
+        return {moved[old] for cause in causes for old in cause.alone if old in moved}
+
+
+class _Mapped(Struct):
+    """Says that some case of a skill has had a map."""
 
 
 class StoredMaps:
@@ -56,11 +64,21 @@ class StoredMaps:
         if stored.version == self._cache.keys.skills(item):
             return stored.started_from
         moved = successors(stored.passages, [passage.digest for passage in passages])
+        known = set(stored.passages)
+        new = frozenset(one for one, passage in enumerate(passages) if passage.digest not in known)
         return {
-            check: Expectation(_moved(cause, moved), probability)
-            for check, (cause, probability) in stored.found.items()
+            check: Expectation(
+                _moved(cause, moved),
+                probability,
+                untested=new | {moved[old] for old in untested if old in moved},
+            )
+            for check, (cause, probability, untested) in stored.found.items()
             if cause.changes <= moved.keys()
         }
+
+    def has_mapped(self, skill_name: str) -> bool:
+        store = self._cache.store
+        return store is not None and store.coverage(digest_of(skill_name), _Mapped) is not None
 
     def keep(
         self,
@@ -83,6 +101,7 @@ class StoredMaps:
         )
         key = self._key(item.skill.name, item.case, item.id.runner)
         self._cache.store.keep_coverage(key, case_map)
+        self._cache.store.keep_coverage(digest_of(item.skill.name), _Mapped())
 
     def _key(self, skill_name: str, case: EvalCase, target: str) -> str:
         return digest_of(skill_name, self._cache.keys.asked(case), target)

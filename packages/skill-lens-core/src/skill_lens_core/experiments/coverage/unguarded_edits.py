@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 
 from msgspec import structs
 
@@ -11,12 +12,12 @@ from skill_lens_core.execution.sources import skills_of_arm
 from skill_lens_core.experiments.coverage.cuts import skills_under_test
 from skill_lens_core.experiments.coverage.findings import excerpt_of
 from skill_lens_core.experiments.coverage.passages import Passage, SplitSkill, successors
-from skill_lens_core.experiments.coverage.stored_map import CaseMap, StoredMaps
+from skill_lens_core.experiments.coverage.stored_map import StoredMaps
 from skill_lens_core.models.coverage import EditKind, UnguardedEdit
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, Outcome
 from skill_lens_core.models.settings import Settings
-from skill_lens_core.models.skill import Skill
+from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.planning.experiment import Quote
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.text import well_formed
@@ -44,24 +45,31 @@ class UnguardedEdits(StoreExperiment):
         before, now = skills_of_arm(items, BASELINE), skills_of_arm(items, CANDIDATE)
         for suite in self.plan.loaded.suites:
             old, new = before.get(suite.label), now.get(suite.label)
-            if old and new and old is not new and (maps := list(self._maps_of(new))):
+            if old and new and old is not new and self._is_mapped(new):
                 # This is only advice, so a file that has changed again must not end the run.
                 with suppress(UserError):
-                    await self._add(suite.label, SplitSkill(old), SplitSkill(new), maps, quote)
+                    await self._add(suite.label, SplitSkill(old), SplitSkill(new), quote)
 
-    def _maps_of(self, skill: Skill) -> Iterator[CaseMap]:
-        """Those of today's cases. A case that the change removes or edits guards nothing now."""
+    def _suites_of(self, skill: Skill) -> list[Suite]:
+        """Today's suites that test it, and the base's cases, which a change is held to as well."""
+        suites = [*self.plan.loaded.suites, *self.plan.selection.earlier]
+        return [one for one in suites if skill.name in (s.name for s in skills_under_test(one))]
+
+    def _is_mapped(self, skill: Skill) -> bool:
         maps = StoredMaps(self.cache)
-        for suite in self.plan.loaded.suites:
-            if any(one.path == skill.path for one in skills_under_test(suite)):
-                for case in suite.cases:
-                    found = (maps.of(suite.skill.name, case, one) for one in self.plan.target_names)
-                    yield from filter(None, found)
+        return any(maps.has_mapped(suite.skill.name) for suite in self._suites_of(skill))
 
-    async def _add(
-        self, label: str, old: SplitSkill, new: SplitSkill, maps: Sequence[CaseMap], quote: Quote
-    ) -> None:
-        guarded = set().union(*(case_map.guarded for case_map in maps))
+    def _guarded(self, split: SplitSkill) -> set[str]:
+        """The digests of its passages that some case guards."""
+        maps, guarded = StoredMaps(self.cache), set[int]()
+        for suite in self._suites_of(split.skill):
+            for case, target in product(suite.cases, self.plan.target_names):
+                if case_map := maps.of(suite.skill.name, case, target):
+                    guarded |= case_map.guarded_in(split.passages)
+        return {split.passages[index].digest for index in guarded}
+
+    async def _add(self, label: str, old: SplitSkill, new: SplitSkill, quote: Quote) -> None:
+        guarded = self._guarded(old) | self._guarded(new)
         for change, versions in _edits(old.passages, new.passages):
             if guarded.isdisjoint(version.digest for version in versions):
                 passage, split = versions[-1], old if change == "removed" else new
@@ -88,7 +96,11 @@ def _edits(
     before: Sequence[Passage], now: Sequence[Passage]
 ) -> Iterator[tuple[EditKind, list[Passage]]]:
     """Each passage that differs, with its old version and its new, as far as it has them."""
-    moved = successors([one.digest for one in before], [one.digest for one in now])
+    moved = successors(
+        [one.digest for one in before],
+        [one.digest for one in now],
+        lambda old, new: before[old].likeness(now[new]),
+    )
     origins = {new: old for old, new in moved.items()}
     for place, passage in enumerate(now):
         if place not in origins:
