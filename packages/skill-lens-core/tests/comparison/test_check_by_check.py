@@ -26,7 +26,7 @@ def test_a_case_that_already_failed_a_check_can_regress(tmp_path, after):
     (record,) = report.confirmation.skills[0].regressed_cases
     runs = record.runs
     assert (report.gate.exit_code, record.passed, record.baseline_passed) == (1, 0, 0)
-    said = f"'a' met `contains[0]` in {runs} of {runs} runs before and 0 of {runs} now"
+    said = f"'a' met `contains \"A\"` in {runs} of {runs} runs before and 0 of {runs} now"
     assert said in report.headline
     console = render_report(stored_report(), "console")
     assert (said in console, "regressed: +0 points" in console) == (True, False)

@@ -59,7 +59,8 @@ def test_a_broken_case_is_confirmed_and_named_with_its_check(path):
     agent, plans = Agent(a="-/+"), []
     report = compare(path, agent, on_plan=plans.append, concurrency=8)
     assert report.headline == (
-        "demo regressed: 'a' passed 7 of 7 without the skill and 0 of 7 with it, on `contains[0]`"
+        "demo regressed: 'a' passed 7 of 7 without the skill and 0 of 7 with it,"
+        ' on `contains "ok"`'
     )
     assert report.gate.reasons == [report.headline]
     assert {item.case_name for item in agent.confirming} == {"a"}
@@ -71,7 +72,7 @@ def test_a_broken_case_is_confirmed_and_named_with_its_check(path):
 
 def test_a_regressed_case_is_not_listed_again_as_broken(path):
     text = render_report(compare(path, Agent(a="-/+")))
-    assert ("Regressed:\n  - demo :: a" in text, "Broken" in text) == (True, False)
+    assert (text.startswith("demo regressed: 'a'"), "Broken" in text) == (True, False)
 
 
 def test_a_rubric_item_is_named_by_its_words(tmp_path):

@@ -58,7 +58,7 @@ def test_the_console_ends_with_the_lines_to_paste():
     assert (
         "commit message:\nSkill-Lens-Accept: refunds::broken\n" in text.partition("Gate FAILED")[2]
     )
-    assert "deleted (fake): changed files: shared/x" in text
+    assert "    Changed files: shared/x" in text
     assert "[FAIL] refunds :: old failure (fake); failed before too" in text
 
 

@@ -1,6 +1,17 @@
 import pytest
+from msgspec.structs import replace
 
-from sample_reports import arm, errored, failed, passed, report_of
+from regression import regression
+from sample_reports import (
+    arm,
+    errored,
+    failed,
+    passed,
+    pull_request,
+    record,
+    regressions,
+    report_of,
+)
 from skill_lens_core.errors import UserError
 from skill_lens_core.models.report import (
     BaselineNote,
@@ -31,24 +42,23 @@ def test_a_whole_report():
         not_run=[ItemId(**NAMES, arm="baseline")],
     )
     assert render_report(report).splitlines() == [
-        "skill-lens: 3 runs on fake",
-        "",
-        "[PASS] refunds :: greets (fake)",
         "[FAIL] refunds :: refuses (fake)",
         "    assertion contains[1]: '30 days' is not in the output",
         "    output: Sure!",
         "[ERROR] refunds :: times out (fake)",
         "    error: HTTP 500",
-        "",
-        "Skipped (no eval cases): docs",
-        "`skill-lens draft` has a model write cases for a skill that has none.",
+        "[PASS] refunds :: greets (fake)",
         "",
         "Not run:",
         "  - refunds :: refuses (fake) [baseline]",
         "",
+        "Skipped (no eval cases): docs",
+        "`skill-lens draft` has a model write cases for a skill that has none.",
+        "",
+        "skill-lens: 3 runs on fake",
+        "",
         "1 passed, 1 failed, 1 errored — pass rate 33%",
         "Cost $0.0031, 1,200 tokens, total latency 1.5 s",
-        "Reused 0 of 3 results; new spend $0",
         "",
         "Kept workspaces:",
         "  - refunds :: greets (fake): /tmp/ws",
@@ -56,6 +66,42 @@ def test_a_whole_report():
         "Gate FAILED:",
         "  - pass rate is too low",
     ]
+
+
+@pytest.fixture(scope="module")
+def regressed(tmp_path_factory):
+    return regression(tmp_path_factory.mktemp("shop"))
+
+
+def test_where_and_why_come_before_the_cases_and_the_figures(regressed):
+    text = render_report(regressed)
+    marks = ["refunds regressed", "Regressed:", "It is broken by", "[FAIL]", "[PASS]", "pass rate"]
+    places = [text.index(mark) for mark in [*marks, "Cost $", "Gate FAILED:"]]
+    assert places == sorted(places)
+
+
+def test_a_lone_regression_has_its_cause_under_the_headline_and_no_list():
+    report = pull_request()
+    headline = "refunds regressed: 'broken' passed 6 of 6 before and 0 of 6 now"
+    confirmation = regressions(record("broken", checks=[]))
+    text = render_report(replace(report, headline=headline, confirmation=confirmation, change=None))
+    assert text.startswith(f"{headline}\nIt is broken by refunds/x.md:8 (changed): Say x.\n\n")
+    assert "Regressed:" not in text
+
+
+@pytest.mark.parametrize("format", ["console", "markdown", "junit"])
+def test_a_check_is_named_by_what_it_asks(regressed, format):
+    text = render_report(regressed, format).replace("\\", "")
+    assert 'contains "30 days"' in text
+    assert "contains[0]" not in text
+
+
+def test_the_cost_covers_the_runs_that_experiments_added(regressed):
+    runs = len(regressed.all_outcomes)
+    [line] = [line for line in render_report(regressed).splitlines() if line.startswith("Cost ")]
+    assert line.startswith(f"Cost {dollars(regressed.reuse.spent_usd)}, ")
+    assert line.endswith(f", over all {runs} runs")
+    assert runs > len(regressed.outcomes)
 
 
 def test_a_comparison_has_a_line_for_each_case_and_shows_a_repeated_failure_once():
@@ -99,7 +145,7 @@ def test_an_unknown_cost_never_reads_as_free(format):
     text = render_report(report, format)
     assert "$0" not in text
     assert "0 tokens" not in text
-    assert "Cost unknown, judge cost unknown, tokens unknown" in text
+    assert text.count("unknown") == 3
     assert all(note in text for note in ("no price for m", "no price for j", "no usage came"))
 
 

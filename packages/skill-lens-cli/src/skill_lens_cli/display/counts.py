@@ -43,7 +43,9 @@ class ProgressCounts:
     def __str__(self) -> str:
         money = self._progress.spend
         counts = ", ".join(f"{n:,} {status}" for status, n in self.statuses.items() if n)
-        spent = f"cost {spend_text(money.spent, complete=not money.unpriced)}"
+        spent = ""  # The report says once why a cost is unknown.
+        if money.spent or not money.unpriced:
+            spent = f"cost {spend_text(money.spent, complete=not money.unpriced)}"
         parts = (f"{self.done:,}/{self.total:,} runs", counts, spent, self._time())
         return "; ".join(filter(None, parts))
 

@@ -52,9 +52,10 @@ class LiveDisplay(PlainDisplay):
             super().close()
 
     def ending(self, report: RunReport) -> str:
-        rest = "".join(render_in_pieces(report, "console", replace(self._options, compact=True)))
+        text = "".join(render_in_pieces(report, "console", replace(self._options, compact=True)))
+        opening, _, rest = text.partition("\n\n")
         with self._console.capture() as captured:
-            self._print("\n".join([*self._to_fix(report), rest]))
+            self._print("\n".join(["", opening, "", *self._to_fix(report), rest]))
         return captured.get()
 
     def _show_progress(self) -> None:
@@ -98,7 +99,7 @@ class LiveDisplay(PlainDisplay):
         rows = failing_rows(report)
         if not rows:
             return
-        yield f"\nTo fix ({len(rows):,}):"
+        yield f"To fix ({len(rows):,}):"
         yield from brief_failures(rows[:FAILURES_AT_THE_END], self._options)
         hidden = len(rows) - FAILURES_AT_THE_END
         if hidden > 0:

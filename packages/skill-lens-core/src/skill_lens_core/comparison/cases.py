@@ -21,13 +21,15 @@ def case_record(*pairs: Pair) -> CaseRecord:
     treatment, control = pooled(pairs)
     new, old = treatment.scored, control.scored
     gained = treatment.passed * len(old) > control.passed * len(new)
+    checks = _failed_more_often(old, new) if gained else _failed_more_often(new, old)
     return CaseRecord(
         **pairs[0].names,
         passed=treatment.passed,
         runs=len(new),
         baseline_passed=control.passed,
         baseline_runs=len(old),
-        checks=_failed_more_often(old, new) if gained else _failed_more_often(new, old),
+        checks=checks,
+        statements=_words_for(checks, [*old[:1], *new[:1]]),
     )
 
 
@@ -81,6 +83,12 @@ def _failed_more_often(worse: Sequence[Outcome], better: Sequence[Outcome]) -> l
         for name in failed_check_names(run):
             gaps[name] -= len(worse)
     return [name for name, gap in gaps.most_common() if gap > 0]
+
+
+def _words_for(names: Sequence[str], runs: Sequence[Outcome]) -> dict[str, str]:
+    """What each of the named checks asks, where its name does not say."""
+    checks = (check for run in runs for score in run.scores for check in score.checks)
+    return {check.id: check.asks for check in checks if check.asks and check.id in names}
 
 
 def failed_check_names(outcome: Outcome) -> Iterator[str]:

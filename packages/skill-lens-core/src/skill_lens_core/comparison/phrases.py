@@ -1,7 +1,8 @@
 """The words for a verdict, which the gate's reasons and the reports share."""
 
+from skill_lens_core.models.check_words import is_position
 from skill_lens_core.models.report import CaseRecord, Gate, Obstacle, RunReport, SkillVerdict
-from skill_lens_core.text import count
+from skill_lens_core.text import count, shorten
 
 OBSTACLES: dict[Obstacle, str] = {
     "max_extra_runs": "max_extra_runs was too low",
@@ -10,11 +11,12 @@ OBSTACLES: dict[Obstacle, str] = {
     "interrupt": "the run was interrupted",
 }
 CUT_SHORT = "was reached before the comparison was settled"
-_ARMS_IN_WORDS = {
+_SIDES_IN_WORDS = {
     "none": ("without the skill", "with it"),
     "model": ("on the old model", "on the new"),
 }
 _CHECKS_NAMED = 3
+_CHECK_CHARACTERS = 100
 _FLOORS = ("min_pass_rate of", "per_skill_min of")
 
 
@@ -57,26 +59,33 @@ def describe_new_failure(case: CaseRecord, runners: list[str]) -> str:
     """That a new case or a new check is confirmed to fail most of the time."""
     title, runs = skill_title(case, runners), count(case.runs, "run")
     if check := case.changed_check:
-        fault = f"'{case.case_name}' met `{check.name}` in {check.held} of {runs}"
+        fault = f"'{case.case_name}' met {_named(check.name, case)} in {check.held} of {runs}"
         return f"a new check of {title} does not work: {fault}"
     fault = f"'{case.case_name}' passed {case.passed} of {runs}{on_checks(case)}"
     return f"a new case of {title} does not work: {fault}"
 
 
 def before_and_after(case: CaseRecord, baseline_kind: str) -> str:
-    """How often the case passed in each arm, as in `passed 5 of 5 before and 0 of 5 now`."""
-    without, with_it = _ARMS_IN_WORDS.get(baseline_kind, ("before", "now"))
+    """How often the case passed on each side, as in `passed 5 of 5 before and 0 of 5 now`."""
+    without, with_it = _SIDES_IN_WORDS.get(baseline_kind, ("before", "now"))
     if check := case.changed_check:
         baseline = f"{check.baseline_held} of {case.baseline_runs} runs {without}"
-        return f"met `{check.name}` in {baseline} and {check.held} of {case.runs} {with_it}"
+        candidate = f"{check.held} of {case.runs} {with_it}"
+        return f"met {_named(check.name, case)} in {baseline} and {candidate}"
     baseline = f"{case.baseline_passed} of {case.baseline_runs} {without}"
     return f"passed {baseline} and {case.passed} of {case.runs} {with_it}{on_checks(case)}"
+
+
+def _named(check: str, case: CaseRecord) -> str:
+    """A check between backticks: its name or, if that is only a position, what it asks."""
+    words = case.statements.get(check, check) if is_position(check) else check
+    return f"`{shorten(words, _CHECK_CHARACTERS)}`"
 
 
 def on_checks(case: CaseRecord) -> str:
     """The end of a sentence that names the case's failed checks, if it has any."""
     if not case.checks:
         return ""
-    named = ", ".join(f"`{check}`" for check in case.checks[:_CHECKS_NAMED])
+    named = ", ".join(_named(check, case) for check in case.checks[:_CHECKS_NAMED])
     more = len(case.checks) - _CHECKS_NAMED
     return f", on {named} and {more} more" if more > 0 else f", on {named}"

@@ -12,6 +12,7 @@ from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.context import NoVerdict
 from skill_lens_core.matching.regex import REGEX_SECONDS
 from skill_lens_core.models.case import EvalCase
+from skill_lens_core.models.check_words import in_place_of_id
 from skill_lens_core.models.conditions import (
     CannotGrade,
     CannotStart,
@@ -56,6 +57,7 @@ class CheckEvaluator:
                     measured=measured,
                     output=output,
                     credit=credit,
+                    asks=in_place_of_id(check, case),
                 )
             )
             weights.append(weight)

@@ -19,6 +19,15 @@ def in_words(check: CaseCheck, case: EvalCase) -> str:
     return well_formed(shorten(words or check.id, _MOST_CHARACTERS))
 
 
+def in_place_of_id(check: CaseCheck, case: EvalCase) -> str:
+    """The check in words if its id is only a position, such as `contains[0]`, and otherwise ""."""
+    return in_words(check, case) if is_position(check.id) else ""
+
+
+def is_position(check_id: str) -> bool:
+    return check_id.endswith("]") and check_id[:-1].rpartition("[")[2].isdigit()
+
+
 def _spelt(keys: dict[str, object]) -> str:
     parts = []
     if "kind" in keys:

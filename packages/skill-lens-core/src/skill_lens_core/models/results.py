@@ -210,6 +210,8 @@ class Check(Struct, frozen=True):
     """Both are 0 unless the judge was asked several times."""
     credit: float = 0.0
     """The share of its weight that it earned although it failed."""
+    asks: str = ""
+    """The check in words, if its id is only a position, such as `contains[0]`."""
 
 
 NOTHING_TO_CHECK = "nothing to check"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from skill_lens_core.models.blame import BlamedHunk, CaseBlame, Unsettled
 from skill_lens_core.models.report import CaseRecord, RunReport
+from skill_lens_core.reporters.figures import capitalised
 from skill_lens_core.reporters.rows import RowKey, row_key, title
 from skill_lens_core.text import count, shorten
 
@@ -30,20 +31,35 @@ def blame_lines(cases: Iterable[CaseRecord], blamed: dict[RowKey, CaseBlame]) ->
         found = blamed.get(key)
         if found and found.hunks:
             yield from (hunk_line(found, hunk) for hunk in found.hunks)
-            continue
-        clauses = [why_no_line(found)] if found else []
-        if case.changed_files:
-            clauses.append(f"changed files: {changed_files(case)}")
-        if clauses:
-            yield f"{title(case)}: {'; '.join(clauses)}"
+        elif leads := _leads(case, found):
+            yield f"{title(case)}: {leads}"
+
+
+def causes(case: CaseRecord, found: CaseBlame | None) -> list[str]:
+    """The same sentences for one case, to write under a line that has named it."""
+    if found and found.hunks:
+        return [f"It {_is_broken_by(found, hunk)}" for hunk in found.hunks]
+    return [capitalised(leads)] if (leads := _leads(case, found)) else []
+
+
+def _leads(case: CaseRecord, found: CaseBlame | None) -> str:
+    """What is known of the cause when no hunk is named."""
+    clauses = [why_no_line(found)] if found else []
+    if case.changed_files:
+        clauses.append(f"changed files: {changed_files(case)}")
+    return "; ".join(clauses)
 
 
 def hunk_line(case: CaseBlame, hunk: BlamedHunk) -> str:
     """The case, and then the hunk's place and text."""
+    return f"{title(case)} {_is_broken_by(case, hunk)}"
+
+
+def _is_broken_by(case: CaseBlame, hunk: BlamedHunk) -> str:
     verb = "is broken by"
     if case.together:
         verb = f"is broken by {count(len(case.hunks), 'hunk')} together, one of them"
-    line = f"{title(case)} {verb} {hunk.file}:{hunk.line} ({hunk.change})"
+    line = f"{verb} {hunk.file}:{hunk.line} ({hunk.change})"
     text = quoted(hunk)
     return f"{line}: {text}" if text else line
 

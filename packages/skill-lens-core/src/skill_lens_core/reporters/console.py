@@ -1,4 +1,8 @@
-"""The plain-text report. The gate comes last, where the terminal leaves the reader."""
+"""The plain-text report.
+
+It says whether anything got worse, where and why, and then gives the figures. The gate comes last,
+where the terminal leaves the reader.
+"""
 
 import sys
 from collections import Counter
@@ -6,13 +10,28 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from skill_lens_core.models.blame import CaseBlame
 from skill_lens_core.models.coverage import Coverage
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.models.routing import Routing
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import change, coverage, routing, targets, verdicts, wording
-from skill_lens_core.reporters.confirmed import excuses, loosened_runs
+from skill_lens_core.reporters import (
+    blame,
+    change,
+    coverage,
+    routing,
+    targets,
+    usage,
+    verdicts,
+    wording,
+)
+from skill_lens_core.reporters.confirmed import (
+    ConfirmedFailure,
+    confirmed_failures,
+    excuses,
+    loosened_runs,
+)
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
 from skill_lens_core.reporters.excerpt import excerpt
 from skill_lens_core.reporters.notices import grouped_notices
@@ -20,6 +39,7 @@ from skill_lens_core.reporters.rows import (
     AS_THE_BASE_HAS_IT,
     VERDICTS,
     CaseRow,
+    RowKey,
     both_fractions,
     candidates,
     case_rows,
@@ -48,35 +68,77 @@ def render(report: RunReport, options: ReportOptions) -> str:
 
 def _case_paragraphs(report: RunReport, options: ReportOptions) -> Iterator[Iterable[str]]:
     """The paragraphs of an ordinary run, each as its lines."""
-    yield [one_line(report.headline)]
-    yield map(one_line, _preamble(report))
+    failures = confirmed_failures(report)
+    if len(failures) == 1 and _is_in_the_headline(failures[0], report):
+        yield _opening(report, _causes(failures[0], blame.blame_by_row(report)))
+    else:
+        yield _opening(report)
+        yield from _confirmed(failures, report, options)
     if not options.compact:
-        yield _by_case(report, options) if report.delta else _by_outcome(report, options)
         yield _as_the_base_has_them(report, options)
+        yield _by_case(report, options) if report.delta else _by_outcome(report, options)
+    lists = {
+        "Improved": verdicts.improved_cases(report),
+        **change.eval_changes(report),
+        **wording.advice(report),
+        "Denied calls": wording.denied_in_passing_runs(report),
+        "Not run": wording.not_run(report),
+    }
+    for heading, cases in lists.items():
+        yield _listing(heading, _clipped(cases, options))
     yield map(one_line, wording.skipped_notes(report))
-    yield _listing("Denied calls", _clipped(wording.denied_in_passing_runs(report), options))
-    yield _listing("Not run", _clipped(wording.not_run(report), options))
+    yield map(one_line, _setup(report))
     yield _side_by_side(report)
     yield map(one_line, _summary(report))
-    flagged_cases = verdicts.changed_cases(report) | change.eval_changes(report)
-    for heading, cases in (flagged_cases | wording.advice(report)).items():
-        yield _listing(heading, _clipped(cases, options))
     yield _kept_workspaces(report)
     yield _gate(report)
     yield _trailers(report)
 
 
+def _opening(report: RunReport, causes: Iterable[str] = ()) -> Iterator[str]:
+    """The headline with its causes, and a warning if no model ran."""
+    yield from map(one_line, filter(None, [report.headline, *causes]))
+    if report.scripted:
+        yield one_line(f"*** {report.scripted} ***")
+
+
+def _is_in_the_headline(failure: ConfirmedFailure, report: RunReport) -> bool:
+    case = failure.case
+    counts = verdicts.failure_counts(failure.kind, case, report)
+    return f"'{case.case_name}' {counts}" in report.headline
+
+
+def _causes(failure: ConfirmedFailure, blamed: dict[RowKey, CaseBlame]) -> list[str]:
+    return blame.causes(failure.case, blamed.get(row_key(failure.case)))
+
+
+def _confirmed(
+    failures: list[ConfirmedFailure], report: RunReport, options: ReportOptions
+) -> Iterator[list[str]]:
+    """A list for each kind of confirmed failure, with each case's causes under it."""
+    blamed = blame.blame_by_row(report)
+    for kind, heading in verdicts.HEADINGS.items():
+        entries = []
+        for failure in failures:
+            if failure.kind == kind:
+                lines = [verdicts.failure_line(failure, report), *_causes(failure, blamed)]
+                entries.append("\n    ".join(map(one_line, lines)))
+        if entries:
+            yield [f"{heading}:", *(f"  - {entry}" for entry in _clipped(entries, options))]
+
+
 def _routing_paragraphs(report: RunReport, figures: Routing) -> Iterator[Iterable[str]]:
     """The paragraphs of a routing run. They fit one screen, however large the catalogue."""
     notices = [notice for notice in report.notices if notice.topic in _SHOWN_WITH_ROUTING]
-    yield map(one_line, [report.headline, *_preamble(replace(report, notices=notices))])
+    yield _opening(report)
     sentences = routing.sentences(figures, limit=4)
     yield [one_line(sentence) for sentence in sentences if sentence not in report.headline]
     for table in routing.tables(figures, _ROUTING_ROWS):
         yield routing.aligned([list(map(one_line, row)) for row in table])
     yield _commonest_errors(report)
     yield _side_by_side(report)
-    yield map(one_line, _summary(replace(report, baseline_notes=report.baseline_notes[:3])))
+    brief = replace(report, notices=notices, baseline_notes=report.baseline_notes[:3])
+    yield map(one_line, [*_setup(brief), *_summary(brief)])
     yield _gate(report)
     yield _trailers(report)
 
@@ -87,13 +149,12 @@ def _side_by_side(report: RunReport) -> Iterator[str]:
 
 
 def _coverage_paragraphs(report: RunReport, found: Coverage) -> Iterator[Iterable[str]]:
-    yield [one_line(report.headline)]
-    yield map(one_line, _preamble(report))
+    yield _opening(report)
     if table := coverage.skills_table(found):
         yield routing.aligned([list(map(one_line, row)) for row in table])
     for heading, entries in (coverage.passage_lists(found) | coverage.case_lists(found)).items():
         yield _listing(heading, entries)
-    yield map(one_line, wording.spending(report))
+    yield map(one_line, [*_setup(report), *usage.totals(report)])
     yield filter(None, [coverage.next_step(found)])
     yield _kept_workspaces(report)
     yield _gate(report)
@@ -105,27 +166,25 @@ def _commonest_errors(report: RunReport) -> Iterator[str]:
         yield f"{count(runs, 'run')} errored: {shorten(error, 200)}"
 
 
-def _preamble(report: RunReport) -> Iterator[str]:
+def _setup(report: RunReport) -> Iterator[str]:
     """What ran and on what, with the notices."""
     planned = report.outcomes + (report.change.outcomes if report.change else [])
     planned += report.coverage.outcomes if report.coverage else []
     yield f"skill-lens: {count(len(planned), 'run')} on {targets.ran_on(report)}"
-    if report.scripted:
-        yield f"*** {report.scripted} ***"
     yield from (f"Note: {notice}" for notice in grouped_notices(report.notices))
     yield from wording.setup_notes(report)
 
 
 def _by_outcome(report: RunReport, options: ReportOptions) -> Iterator[str]:
-    for outcome in candidates(report):
+    for outcome in sorted(candidates(report), key=lambda run: run.status == "passed"):
         heading = f"[{VERDICTS[outcome.status]}] {item_title(outcome, report)}"
         yield _entry(heading, excerpt(outcome, options)) + _rerun([outcome], options)
 
 
 def _by_case(report: RunReport, options: ReportOptions) -> Iterator[str]:
     excused = excuses(report)
-    for row in case_rows(report):
-        heading = f"[{row.verdict}] {row.title}{_both_arms(row)}"
+    for row in sorted(case_rows(report), key=lambda row: row.verdict == "PASS"):
+        heading = f"[{row.verdict}] {row.title}{_both_sides(row)}"
         if row.verdict == "FAIL" and (excuse := excused.get(row_key(row.outcomes[0]))):
             heading += f"; {excuse}"
         yield _entry(heading, row.explain(options)) + _rerun(row.outcomes, options)
@@ -150,7 +209,7 @@ def _clipped(entries: list[str], options: ReportOptions) -> list[str]:
     return entries
 
 
-def _both_arms(row: CaseRow) -> str:
+def _both_sides(row: CaseRow) -> str:
     case = row.compared
     if not case:
         return ""
@@ -167,11 +226,11 @@ def _entry(heading: str, detail: str) -> str:
 def _summary(report: RunReport) -> Iterator[str]:
     yield wording.counts(report)
     yield from verdicts.reliability(report)
-    yield from wording.totals(report)
-    yield from wording.measurement_notes(report)
     yield from wording.comparison(report)
     yield from verdicts.confirmation(report)
     yield from wording.baseline_notes(report)
+    yield from usage.totals(report)
+    yield from wording.measurement_notes(report)
 
 
 def _kept_workspaces(report: RunReport) -> list[str]:

@@ -86,7 +86,9 @@ def _failed_checks(score: EvalScore, error: str, options: ReportOptions) -> Iter
     failed = [check for check in score.checks if not check.passed]
     for check in failed:
         label = f"{score.evaluator} {check.id}"
-        if check.statement:
+        if check.asks not in ("", check.id):
+            label = f"{score.evaluator} ({check.asks.strip()})"
+        elif check.statement:
             label += f" ({check.statement.strip()})"
         if check.layer:
             label += f" [{check.skill}, {check.layer}]"

@@ -95,3 +95,8 @@ def age(seconds: float) -> str:
         if seconds >= size:
             return count(round(seconds / size), unit)
     return count(round(seconds), "second")
+
+
+def capitalised(text: str) -> str:
+    """The text with a capital first letter. Unlike `str.capitalize`, it leaves the rest alone."""
+    return text[:1].upper() + text[1:]

@@ -34,7 +34,8 @@ def findings(run: Outcome) -> Iterator[Finding]:
             status: Status = "passed" if check.passed else "failed"
             evidence = f"{check.evidence} {split_vote(check)}".rstrip(" ")
             judged_id = check.id if score.evaluator == "judge" else ""
-            yield Finding(name, status, evidence, check.statement.strip(), check.output, judged_id)
+            statement = (check.statement or check.asks).strip()
+            yield Finding(name, status, evidence, statement, check.output, judged_id)
         if score.errored:
             yield Finding(score.evaluator, "errored", score.detail)
         elif not score.passed and all(check.passed for check in score.checks):

@@ -12,7 +12,7 @@ from skill_lens_core.comparison.phrases import CUT_SHORT
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import routing, targets, verdicts, wording
+from skill_lens_core.reporters import routing, targets, usage, verdicts, wording
 from skill_lens_core.reporters.blame import blame_by_row, blame_lines
 from skill_lens_core.reporters.confirmed import ConfirmedFailure, confirmed_failures, excuses
 from skill_lens_core.reporters.escaping import one_line, terminal_safe
@@ -197,7 +197,7 @@ def _properties(report: RunReport) -> Iterator[tuple[str, str]]:
     if not report.gate.passed:
         yield "gate", report.gate.word
     if report.reuse.reused:
-        yield "reuse", wording.reuse(report)
+        yield "reuse", usage.reuse(report)
     if report.scripts:
         yield "scripts.sandbox", report.scripts.sandbox
         yield "scripts.detail", report.scripts.detail

@@ -9,7 +9,7 @@ from enum import IntEnum, auto
 from skill_lens_core.models.coverage import Coverage
 from skill_lens_core.models.report import ArmStats, RunReport
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters import change, coverage, routing, targets, verdicts, wording
+from skill_lens_core.reporters import change, coverage, routing, targets, usage, verdicts, wording
 from skill_lens_core.reporters.confirmed import excuses, loosened_runs
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.excerpt import excerpt
@@ -134,7 +134,7 @@ def _sections(report: RunReport, options: ReportOptions) -> Iterator[_Section]:
         yield _reasons(report.gate.reasons)
         for heading, cases in verdicts.changed_cases(report).items():
             yield _titled(heading, _bullets(_Priority.HEADLINE, cases))
-    yield _paragraphs(_Priority.HEADLINE, [*verdicts.reliability(report), *wording.totals(report)])
+    yield _paragraphs(_Priority.HEADLINE, [*verdicts.reliability(report), *usage.totals(report)])
     if table := targets.table(report):
         yield _table(_Priority.HEADLINE, table[0], table[1:])
     elif any(targets.model_and_settings(target, report) for target in report.targets):
@@ -171,7 +171,7 @@ def _coverage_sections(report: RunReport, found: Coverage) -> Iterator[_Section]
     for heading, entries in (coverage.passage_lists(found) | coverage.case_lists(found)).items():
         pieces = _demote_the_rest(_bullets(_Priority.FAILURE, entries), _Priority.ASIDE)
         yield _titled(heading, pieces)
-    yield _paragraphs(_Priority.HEADLINE, wording.spending(report))
+    yield _paragraphs(_Priority.HEADLINE, usage.totals(report))
     yield _titled("Notes", _bullets(_Priority.ASIDE, _footnotes(report)))
 
 

@@ -11,7 +11,7 @@ from skill_lens_core.reporters.confirmed import (
     Kind,
     confirmed_failures,
 )
-from skill_lens_core.reporters.figures import points, rate, spend_text
+from skill_lens_core.reporters.figures import dollars, points, rate
 from skill_lens_core.reporters.rows import AS_THE_BASE_HAS_IT, row_key, title
 from skill_lens_core.text import count, shorten
 
@@ -47,9 +47,8 @@ def confirmation(report: RunReport) -> Iterator[str]:
         f"Verdict: {result.verdict} at alpha {result.alpha:g}, after"
         f" {count(len(runs), 'confirmation run')} of at most {result.max_extra_runs:,}"
     )
-    if runs:
-        priced = not any(map(_has_unknown_cost, runs))
-        verdict += f", cost {spend_text(result.total_cost_usd, complete=priced)}"
+    if runs and not any(map(_has_unknown_cost, runs)):
+        verdict += f", which cost {dollars(result.total_cost_usd)}"
     yield verdict
     for skill in result.skills:
         name = skill_title(skill, report.runners)
@@ -80,23 +79,19 @@ def changed_cases(report: RunReport) -> dict[str, list[str]]:
 def improved_cases(report: RunReport) -> list[str]:
     lines = []
     for skill in report.skill_verdicts:
-        lines += [f"{title(case)} {_both_arms(case, report)}" for case in skill.improved_cases]
+        lines += [f"{title(case)} {_both_sides(case, report)}" for case in skill.improved_cases]
     return lines
 
 
 def failure_line(failure: ConfirmedFailure, report: RunReport) -> str:
-    """A case's title, how often it passed, and what its worst check asks."""
-    case = failure.case
-    line = f"{title(case)} {failure_counts(failure.kind, case, report)}"
-    if case.checks and check_in_words(case, case.checks[0]) != case.checks[0]:
-        return f"{line}; check: {check_in_words(case, case.checks[0])}"
-    return line
+    """A case's title, how often it passed, and the checks that it fails."""
+    return f"{title(failure.case)} {failure_counts(failure.kind, failure.case, report)}"
 
 
 def failure_counts(kind: Kind, case: CaseRecord, report: RunReport) -> str:
     if kind == "new":
         return f"passed {case.passed} of {count(case.runs, 'run')}{on_checks(case)}"
-    counts = _both_arms(case, report)
+    counts = _both_sides(case, report)
     return f"{AS_THE_BASE_HAS_IT} {counts}" if kind == "loosened" else counts
 
 
@@ -105,7 +100,7 @@ def check_in_words(case: CaseRecord, name: str) -> str:
     return shorten(case.statements.get(name) or name, _STATEMENT_CHARACTERS)
 
 
-def _both_arms(case: CaseRecord, report: RunReport) -> str:
+def _both_sides(case: CaseRecord, report: RunReport) -> str:
     return before_and_after(case, report.delta.baseline_kind if report.delta else "")
 
 

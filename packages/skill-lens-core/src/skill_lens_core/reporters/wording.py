@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from skill_lens_core.models.report import Difference, ProductInfo, RunReport
+from skill_lens_core.comparison.cases import check_name
+from skill_lens_core.models.report import Difference, LowSignal, ProductInfo, RunReport
 from skill_lens_core.models.results import BASELINE, Outcome
 from skill_lens_core.reporters.excerpt import denial
 from skill_lens_core.reporters.figures import (
-    age,
     dollars,
     duration,
     percent,
@@ -17,11 +17,11 @@ from skill_lens_core.reporters.figures import (
     score_beside,
     score_change,
     signed,
-    spend_text,
 )
 from skill_lens_core.reporters.findings import split_vote
-from skill_lens_core.reporters.rows import candidates, item_title, title
+from skill_lens_core.reporters.rows import candidates, item_title, row_key, title
 from skill_lens_core.reporters.targets import baseline_in_words
+from skill_lens_core.reporters.usage import all_priced, all_tokens_counted
 from skill_lens_core.reporters.verdicts import failing_cases
 from skill_lens_core.text import count, shorten
 
@@ -46,76 +46,6 @@ def needed_no_case(report: RunReport) -> bool:
     return report.gate.passed or bool(report.change.outcomes)
 
 
-def totals(report: RunReport) -> Iterator[str]:
-    """The lines on cost, tokens and time, on reuse, and on the spend ceiling."""
-    if report.outcomes:
-        usage = ", ".join(_usage_totals(report))
-        yield f"{usage} (both arms)" if report.delta else usage
-    yield from spending(report)
-
-
-def spending(report: RunReport) -> Iterator[str]:
-    """The lines on what the whole run paid for, with the runs that its experiments added."""
-    if report.all_outcomes:
-        yield reuse(report)
-    if ceiling := report.spend_ceiling:
-        spent = spend_text(ceiling.spent_usd, complete=not ceiling.unpriced)
-        yield f"Spend ceiling {dollars(ceiling.max_spend_usd)}, spent {spent}"
-
-
-def reuse(report: RunReport) -> str:
-    """How much came from the store, and what the rest cost."""
-    figures, outcomes = report.reuse, report.all_outcomes
-    reused = f"Reused {figures.reused:,} of {count(len(outcomes), 'result')}"
-    if figures.reused:
-        reused += f" (up to {age(figures.oldest_seconds)} old)"
-    if figures.grades_reused:
-        reused += f" and {count(figures.grades_reused, 'grade')}"
-    fresh = [outcome for outcome in outcomes if outcome.age_seconds is None]
-    spent = spend_text(
-        figures.spent_usd, complete=_all_priced(fresh) and _all_grades_priced(outcomes)
-    )
-    return f"{reused}; new spend {spent}{_cache_savings(figures.cache_savings_usd)}"
-
-
-def _cache_savings(saved: float) -> str:
-    if saved < 0:
-        return f", of which {dollars(-saved)} went on writing the prompt cache"
-    return f", after prompt caching saved {dollars(saved)}" if saved else ""
-
-
-def _usage_totals(report: RunReport) -> Iterator[str]:
-    summary, outcomes = report.summary, report.outcomes
-    yield f"Cost {spend_text(summary.total_cost_usd, complete=_all_priced(outcomes))}"
-    judge_priced = _all_grades_priced(outcomes)
-    if summary.judge_cost_usd or not judge_priced:
-        yield f"judge cost {spend_text(summary.judge_cost_usd, complete=judge_priced)}"
-    if summary.user_cost_usd:
-        yield f"simulated user cost {dollars(summary.user_cost_usd)}"
-    tokens = count(summary.total_tokens, "token")
-    if _all_tokens_counted(outcomes):
-        yield tokens
-    elif summary.total_tokens:
-        yield f"at least {tokens}"
-    else:
-        yield "tokens unknown"
-    yield f"total latency {duration(summary.total_latency_ms)}"
-
-
-def _all_priced(outcomes: list[Outcome]) -> bool:
-    """Whether the cost of every agent run is known."""
-    return not any(outcome.cost_note for outcome in outcomes)
-
-
-def _all_grades_priced(outcomes: list[Outcome]) -> bool:
-    """Whether the cost of every call to the judge is known."""
-    return not any(score.cost_note for outcome in outcomes for score in outcome.scores)
-
-
-def _all_tokens_counted(outcomes: list[Outcome]) -> bool:
-    return not any(outcome.usage_note for outcome in outcomes)
-
-
 def comparison(report: RunReport) -> Iterator[str]:
     """The delta overall, then for each runner if there are several."""
     delta = report.delta
@@ -128,7 +58,8 @@ def comparison(report: RunReport) -> Iterator[str]:
             outcomes = [outcome for outcome in report.outcomes if outcome.runner == runner]
             yield f"On {runner}: {difference(runner_delta, outcomes)}"
     if delta.other_differences:
-        yield f"The arms also differ: {shorten('; '.join(delta.other_differences), 2000)}"
+        differences = shorten("; ".join(delta.other_differences), 2000)
+        yield f"The candidate and the baseline also differ: {differences}"
     if delta.never_loaded:
         yield f"Offered and never loaded: {shorten(', '.join(delta.never_loaded), 2000)}"
 
@@ -139,10 +70,6 @@ def difference(change: Difference, outcomes: list[Outcome]) -> str:
         return f"no delta, as {change.caveat}"
     if not change.comparable_cases:
         return "no case could be compared"
-    tokens = signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))
-    cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
-    if any(outcome.cache_savings_usd for outcome in outcomes):
-        cost += " before caching"
     if score := score_change(change):
         score = f" mean score {score};"
     return (
@@ -150,10 +77,19 @@ def difference(change: Difference, outcomes: list[Outcome]) -> str:
         f" → {rate(change.pass_rate_candidate, change.candidate_interval)},"
         f" {points(change.pass_rate_delta)}{point_range(change.delta_interval)}"
         f" over {count(change.comparable_cases, 'case')};{score}"
-        f" per run {tokens if _all_tokens_counted(outcomes) else 'tokens unknown'},"
-        f" {cost if _all_priced(outcomes) else 'cost unknown'},"
-        f" {signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))}"
+        f" per run {', '.join(_changes_per_run(change, outcomes))}"
     )
+
+
+def _changes_per_run(change: Difference, outcomes: list[Outcome]) -> Iterator[str]:
+    """The changes in tokens, cost and time. `usage.totals` says why any is missing."""
+    if all_tokens_counted(outcomes):
+        yield signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))
+    if all_priced(outcomes):
+        cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
+        was_cached = any(outcome.cache_savings_usd for outcome in outcomes)
+        yield f"{cost} before caching" if was_cached else cost
+    yield signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))
 
 
 def baseline_notes(report: RunReport) -> Iterator[str]:
@@ -172,11 +108,21 @@ def low_signal(report: RunReport) -> Iterator[str]:
     """For each case, the checks that passed on the baseline too."""
     if not report.delta:
         return
+    runs = {row_key(run): run for run in candidates(report) if run.status != "errored"}
     checks_by_case: dict[str, list[str]] = {}
     for flag in report.delta.low_signal:
-        checks_by_case.setdefault(title(flag), []).append(flag.check_id)
-    for case, check_ids in checks_by_case.items():
-        yield f"{case}: {', '.join(check_ids)}"
+        words = _check_in_words(flag, runs.get(row_key(flag)))
+        checks_by_case.setdefault(title(flag), []).append(words)
+    for case, checks in checks_by_case.items():
+        yield f"{case}: {'; '.join(checks)}"
+
+
+def _check_in_words(flag: LowSignal, run: Outcome | None) -> str:
+    for score in run.scores if run else ():
+        for check in score.checks:
+            if (score.evaluator, check.id) == (flag.evaluator, flag.check_id):
+                return check.asks or check_name(check)
+    return flag.check_id
 
 
 def high_variance(report: RunReport) -> Iterator[str]:
@@ -235,14 +181,11 @@ def skipped_notes(report: RunReport) -> Iterator[str]:
 
 
 def measurement_notes(report: RunReport) -> Iterator[str]:
-    """What could not be priced or counted, and the stops that no excerpt shows."""
+    """The runners' notes, the split votes, and the stops that no excerpt shows."""
     notes: Counter[tuple[str, str]] = Counter()
     for outcome in report.outcomes:
-        notes["Cost unknown for", outcome.cost_note] += 1
-        notes["Usage unknown for", outcome.usage_note] += 1
         notes.update(("In", note) for note in outcome.notes)
         for score in outcome.scores:
-            notes["Judge cost unknown for", score.cost_note] += 1
             for check in filter(split_vote, score.checks):
                 notes["The judge's votes split in", shorten(check.statement, 200)] += 1
         if outcome.arm == BASELINE:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.routing import Routing
-from skill_lens_core.reporters import change, coverage, routing, verdicts, wording
+from skill_lens_core.reporters import change, coverage, routing, usage, verdicts, wording
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.coverage import coverage_view
 from skill_lens_core.reporters.html.skills import skill_rows
@@ -35,7 +35,7 @@ def overview(report: RunReport) -> View:
         "scope": f"{count(len(report.all_outcomes), 'run')} on {played_on}",
         "severalRunners": len(report.runners) > 1,
         "baseline": _baseline_kind(report),
-        "facts": [wording.counts(report), *wording.comparison(report), *wording.totals(report)],
+        "facts": [wording.counts(report), *wording.comparison(report), *usage.totals(report)],
         "targets": targets,
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
