@@ -23,20 +23,22 @@ ROOT = Path(__file__).parents[2]
 PAGES = {
     page: page.read_text(encoding="utf-8")
     for page in sorted(
-        [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")]
+        [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("packages/*/README.md")]
     )
 }
 MANUAL = "\n".join(PAGES.values())
+# A guide's files belong together, so test_guides.py runs them.
+REFERENCE = {page: text for page, text in PAGES.items() if page.parent.name != "guides"}
 COMMANDS = typer.main.get_command(app).commands
 # Marks an example that needs a real agent, or names that stand for the reader's own.
 NOT_RUN = re.compile(r"my_runner|runner=.(?!fake)|claude_agent_sdk|def evaluate\(context")
 
 
-def blocks(*languages):
-    for page, text in PAGES.items():
+def blocks(*languages, pages=REFERENCE):
+    for page, text in pages.items():
         for found in re.finditer(rf"(?ms)^```(?:{'|'.join(languages)})\n(.*?)^```", text):
             yield pytest.param(
-                found[1], id=f"{page.stem}:{text.count(chr(10), 0, found.start()) + 1}"
+                found[1], id=f"{page.relative_to(ROOT)}:{text.count(chr(10), 0, found.start()) + 1}"
             )
 
 
@@ -114,13 +116,18 @@ def test_config_examples_load(tmp_path, text):
 def test_command_lines_use_real_commands_and_flags():
     lines = re.findall(
         r"(?m)^(?:\$ |\w+=\S+ )*skill-lens ([a-z].*)",
-        "\n".join(b.values[0] for b in blocks("sh", "console")),
+        "\n".join(b.values[0] for b in blocks("sh", "console", pages=PAGES)),
     )
     assert len(lines) > 5
     for line in lines:
         command, *words = shlex.split(line.rstrip("\\").partition("|")[0], comments=True)
         known = {o for p in COMMANDS[command].params for o in (*p.opts, *p.secondary_opts)}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]+\.md)", PAGES[ROOT / "README.md"])
+    assert sorted(set(ROOT.glob("docs/**/*.md")) - {ROOT / path for path in linked}) == []
 
 
 def test_every_optional_member_of_a_plugin_is_documented():
