@@ -300,3 +300,25 @@ def test_the_judge_that_is_checked_is_the_one_that_a_target_lends_its_model(serv
 
 def test_a_target_can_set_every_model_setting():
     assert TargetSettings.model_fields.keys() == {"runner", *ModelSettings.model_fields}
+
+
+@pytest.mark.parametrize("floor", [{"min_pass_rate": 0.6}, {"per_skill_min": {"demo": 0.6}}])
+def test_good_models_do_not_make_up_for_a_bad_one(run, floor):
+    (reason,) = run(model=[GOOD, TWIN, BAD], **{"min_pass_rate": 0, **floor}).gate.reasons
+    assert f" on pydantic-ai@{BAD}" in reason
+
+
+def test_the_judge_follows_the_model_to_a_targets_own_endpoint(tmp_path, server):
+    path = skill(tmp_path, case(judge={"rubric": ["Says ok"]}))
+    box = {"box": {"runner": "pydantic-ai", "base_url": server.base_url}}
+    run_evals(path, runner="box", targets=box, model=GOOD, store="")
+    assert any(request.reply_schema for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    "models", [{"model": GOOD, "baseline_model": "anthropic:old"}, {"model": [GOOD, "anthropic:a"]}]
+)
+def test_one_endpoint_is_not_sent_two_providers_keys(run, server, models):
+    with pytest.raises(UserError, match="would be sent the keys of anthropic and openai"):
+        run(**models)
+    assert server.requests == []

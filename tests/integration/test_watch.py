@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import pytest
 
-from model_server import ModelServer, Reply
+from model_server import ModelServer, Reply, Status
 from skills import SKILL_MD, case, commit, contains, skill, skill_lens, write
 
 CONFIG = """\
@@ -208,3 +208,10 @@ def test_what_cannot_be_watched_is_refused(watch, line, message):
     commit(watch.root)
     done = skill_lens(watch.root, *line.split())
     assert (done.returncode, message in done.stderr, watch.asked()) == (2, True, [])
+
+
+def test_a_case_that_errored_is_tried_again_at_the_next_save(watch):
+    usual, watch.server.script = watch.server.script, lambda request: Status(400)
+    assert "4 failing" in watch.start()
+    watch.server.script = usual
+    assert "0 failing" in watch.save({"skills/a/SKILL.md": text_of("a", "Edited.")})

@@ -3,7 +3,7 @@
 import pytest
 
 from simulated import Model, run_on, say
-from skill_lens_core import RunResult, run_evals
+from skill_lens_core import RunResult, run_evals, stored_history
 from skills import Plain, case, refusal, skill
 
 
@@ -98,3 +98,16 @@ def test_route_has_its_own_failures(tmp_path):
 )
 def test_where_it_would_mislead_it_is_refused(path, options, message):
     assert message in refusal(path, runner="fake", failed=True, **options)
+
+
+def test_a_case_that_never_ran_has_not_passed(path):
+    assert play(path, "no ok no", max_spend_usd=1, concurrency=1)[0] == "a"
+    asked, report = play(path, "ok ok no", failed=True)
+    assert (asked, report.gate.passed) == ("abc", False)
+
+
+@pytest.mark.parametrize("given", ["demo", "./demo/", "demo/SKILL.md", "."])
+def test_a_history_is_found_by_any_path_to_its_skill(path, monkeypatch, given):
+    monkeypatch.chdir(path.parent)
+    play("demo")
+    assert [one.skill_name for one in stored_history([given]).series] == ["demo"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skill_lens_core import Check, JudgeVerdict, RunResult, UserError, run_evals
+from skill_lens_core import Check, JudgeVerdict, RunResult, UserError, run_evals, stored_history
 from skills import SKILL_MD, Plain, case, commit, git, skill, write
 
 
@@ -77,3 +77,10 @@ def test_a_fresh_run_of_every_case_does_replace_them(regressed):
     assert regressed.gate(fresh=True).gate.passed
     assert regressed.gate().gate.passed
     assert regressed.run(fresh=True, only=["demo::fragile"]).notices == []
+
+
+def test_a_lucky_attempt_does_not_move_the_start_of_the_failure(regressed):
+    (before,) = stored_history().series[0].failing
+    regressed.run(fresh=True, only=["demo::fragile"])
+    regressed.gate()
+    assert stored_history().series[0].failing == [before]

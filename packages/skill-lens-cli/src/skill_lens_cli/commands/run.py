@@ -30,11 +30,19 @@ _Text = str | None
 _Texts = list[str] | None
 _Switch = bool | None
 _Command = Callable[..., int]
+# Since --model repeats, people repeat these too, and the last must not silently win.
+_GIVEN_ONCE = {"baseline_model", "reasoning_effort"}
 
 
 def given_flags(context: typer.Context) -> dict[str, Any]:
     """The parameters that the command line set, by name."""
-    return {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    for name in given.keys() & _GIVEN_ONCE:
+        given[name], *more = given[name]
+        if more:
+            fix = "to compare several, name each under [targets.NAME]"
+            raise typer.BadParameter(f"give --{name.replace('_', '-')} once; {fix}")
+    return given
 
 
 def run(
@@ -65,7 +73,7 @@ def run(
         _Texts, flag("--model MODEL", "The model, as provider:model. Repeatable.")
     ] = None,
     reasoning_effort: Annotated[
-        _Text, flag("--reasoning-effort LEVEL", "How hard the model thinks, such as low or high.")
+        _Texts, flag("--reasoning-effort LEVEL", "How hard the model thinks, such as low or high.")
     ] = None,
     service_tier: Annotated[
         _Text, flag("--service-tier flex", "Use the provider's cheaper and slower tier.")
@@ -80,7 +88,7 @@ def run(
         _Text, flag("--baseline-ref REF", "Compare with the merge base of REF and HEAD.")
     ] = None,
     baseline_model: Annotated[
-        _Text, flag("--baseline-model MODEL", "Compare with the same skills on this model.")
+        _Texts, flag("--baseline-model MODEL", "Compare with the same skills on this model.")
     ] = None,
     repeat: Annotated[_Text, flag("--repeat N", "Run each case N times.")] = None,
     min_pass_rate: Annotated[

@@ -148,14 +148,19 @@ class Watch:
         self._run_once(play)
 
     def _note_verdicts(self, report: RunReport) -> None:
-        ran, failing = set(), set()
+        ran, failing, errored = set(), set(), set()
         for outcome in report.outcomes:
             if outcome.arm == CANDIDATE:
                 ran.add(name := case_id(outcome.skill_name, outcome.case_name))
                 if outcome.status != "passed":
                     failing.add(name)
+                if outcome.status == "errored" and not outcome.was_blocked:
+                    errored.add(name)
         self._failing = (self._failing - ran) | failing
         self._answered |= {name: self._tried[name] for name in ran & self._tried.keys()}
+        # An error may have been the provider's, so the next save tries that case again.
+        for name in errored:
+            self._answered.pop(name, None)
 
     def _say_the_state(self) -> None:
         if self._ceiling.why_to_stop():

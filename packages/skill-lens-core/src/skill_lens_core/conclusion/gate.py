@@ -127,12 +127,22 @@ def _removes_cases(plan: Plan) -> bool:
 
 
 def _pass_rate(plan: Plan, report: RunReport, runs: Sequence[Outcome]) -> Iterator[str]:
-    passed, least = Runs(runs).passed, plan.settings.min_pass_rate
     if not report.summary.total and not _no_skill_changed(plan) and not _removes_cases(plan):
         yield f"no eval cases ran: {_why_nothing_ran(plan, report)}"
-    elif runs and _under(Fraction(passed, len(runs)), least):
-        counts = f"{passed:,} of {len(runs):,} passed"
-        yield f"the pass rate is under min_pass_rate of {_percent(least)}: {counts}"
+    least = plan.settings.min_pass_rate
+    for where, own in _by_target(plan, runs):
+        passed = Runs(own).passed
+        if _under(Fraction(passed, len(own)), least):
+            counts = f"{passed:,} of {len(own):,} passed"
+            yield f"the pass rate{where} is under min_pass_rate of {_percent(least)}: {counts}"
+
+
+def _by_target(plan: Plan, runs: Sequence[Outcome]) -> Iterator[tuple[str, list[Outcome]]]:
+    """Each target's runs, with words that name it. A good model must not make up for a bad one."""
+    names = plan.target_names
+    for name in names:
+        if own := [run for run in runs if run.runner == name]:
+            yield f" on {name}" if len(names) > 1 else "", own
 
 
 def _errors(plan: Plan, report: RunReport, runs: Sequence[Outcome]) -> Iterator[str]:
@@ -184,7 +194,8 @@ def _left_in_doubt(confirmation: Confirmation, min_delta: float) -> bool:
 def _per_skill(plan: Plan, report: RunReport, runs: Sequence[Outcome]) -> Iterator[str]:
     if not plan.settings.per_skill_min:
         return
-    rates, ran = rates_by_skill(runs), report.summary.pass_rate_by_skill
+    ran = report.summary.pass_rate_by_skill
+    by_target = [(where, rates_by_skill(own)) for where, own in _by_target(plan, runs)]
     for name, least in plan.settings.per_skill_min.items():
         if name in plan.selection.unchanged:
             continue
@@ -197,9 +208,10 @@ def _per_skill(plan: Plan, report: RunReport, runs: Sequence[Outcome]) -> Iterat
         for label in labels:
             if label not in ran:
                 yield f"{label} has a per_skill_min, but is unknown, empty or filtered out"
-            elif label in rates and _under(rates[label], least):
-                rate = _percent(rates[label])
-                yield f"{label} passed {rate}, under its per_skill_min of {_percent(least)}"
+            for where, rates in by_target:
+                if label in rates and _under(rates[label], least):
+                    passed = f"passed {_percent(rates[label])}{where}"
+                    yield f"{label} {passed}, under its per_skill_min of {_percent(least)}"
 
 
 def _min_delta(plan: Plan, report: RunReport, pairs: Sequence[Pair]) -> Iterator[str]:

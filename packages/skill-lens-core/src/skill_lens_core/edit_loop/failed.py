@@ -1,7 +1,6 @@
 """`--failed`: narrow a run to the cases that did not pass when they last ran."""
 
 import os
-from collections.abc import Iterator
 
 from skill_lens_core.conclusion.targets import described_targets
 from skill_lens_core.errors import Problem, UserError
@@ -26,10 +25,11 @@ async def settings_for_the_failed(whole: Plan) -> tuple[Settings, list[Problem]]
     assert settings.store_directory is not None
     if problem := await tracked_store_problem(settings.store_directory):
         raise UserError(problem)
-    failed, notices = [], []
+    failed: list[str] = []
+    notices: list[Problem] = []
     if os.path.isfile(settings.store_directory / FILE_NAME):
         with Store(settings.store_directory) as store:
-            failed, notices = list(_failed_cases(whole, store)), store.notices
+            failed, notices = _cases_to_run(whole, store), store.notices
     text = _NONE_FAILED
     if failed:
         settings = settings.model_copy(update={"only": failed, "fresh": True})
@@ -38,15 +38,20 @@ async def settings_for_the_failed(whole: Plan) -> tuple[Settings, list[Problem]]
     return settings, [Problem(f"--failed: {text}", topic="selection"), *notices]
 
 
-def _failed_cases(plan: Plan, store: Store) -> Iterator[str]:
-    """The id of each selected case that last failed or errored on any of the plan's targets."""
+def _cases_to_run(plan: Plan, store: Store) -> list[str]:
+    """The ids of the selected cases that did not pass on some target, if any of them failed.
+
+    That takes in those that never ran, as after a spend ceiling. Else mending one would look green.
+    """
     names = SuiteNames(plan.settings)
     targets = [one for one in described_targets(plan.participants) if not one.baseline_of]
+    unpassed, has_failed = [], False
     for suite in plan.selection.suites:
         facts = names.facts_of(suite)
-        unpassed: set[str] = set()
-        for target in targets:
-            unpassed |= store.history.unpassed_cases(facts.subject_on(target))
+        on_record = [store.history.verdicts(facts.subject_on(target)) for target in targets]
         for case in suite.cases:
-            if well_formed(case.name) in unpassed:
-                yield case_id(suite.label, case.name)
+            verdicts = {record.get(well_formed(case.name)) for record in on_record}
+            has_failed = has_failed or False in verdicts
+            if verdicts != {True}:
+                unpassed.append(case_id(suite.label, case.name))
+    return unpassed if has_failed else []

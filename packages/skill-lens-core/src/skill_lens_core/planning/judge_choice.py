@@ -34,7 +34,8 @@ def choose_judge(
         is_named = bool(runs_model)
     else:
         is_named = "model" in settings.model_fields_set
-    if is_named or not first.own_keys:
+    # On a target's own model it also takes that target's endpoint, which may be a private one.
+    if (is_named and first.model != runs_model) or not first.own_keys:
         return JudgeChoice(judge, settings, runs_model)
     taken = {key: getattr(first.settings, key) for key in _TAKEN_FROM_A_TARGET}
     return JudgeChoice(judge, settings.model_copy(update=taken), first.model)

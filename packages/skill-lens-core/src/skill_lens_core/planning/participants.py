@@ -16,6 +16,7 @@ from skill_lens_core.planning.judge_choice import JudgeChoice, choose_judge
 from skill_lens_core.planning.target_mistakes import (
     mistakes_in_tables,
     shadowed_flags,
+    shared_endpoints,
     unread_settings,
 )
 from skill_lens_core.planning.targets import Target, for_each_model, make_target, on_the_old_model
@@ -164,6 +165,7 @@ def make_participants(
     complete = not problems
     if complete and targets:
         problems += shadowed_flags(list(targets.values()), settings)
+        problems += shared_endpoints([*targets.values(), *old.values()], settings)
     for target in targets.values():
         problems += unread_settings(target, settings)
     for target in old.values():

@@ -56,3 +56,20 @@ def shadowed_flags(targets: Sequence[Target], settings: Settings) -> Iterator[Pr
         takers = [one for one in targets if one.reads(key)] if key in DECLARED_SETTINGS else readers
         if takers and all(key in target.own_keys for target in takers):
             yield blame_setting(settings, (key,), f"every target has its own `{key}`")
+
+
+def shared_endpoints(targets: Sequence[Target], settings: Settings) -> Iterator[Problem]:
+    """A run's `base_url` that would be sent the keys of two providers."""
+    models = [
+        target.model
+        for target in targets
+        if target.runner.capabilities.uses_model and "base_url" not in target.own_keys
+    ]
+    if "model" in settings.model_fields_set and models:
+        models.append(settings.model)
+    # `openai-chat` is another wire to the same provider.
+    providers = sorted({model.partition(":")[0].partition("-")[0] for model in models})
+    if settings.base_url and len(providers) > 1:
+        fix = "give each its own `base_url` under [targets.NAME]"
+        message = f"would be sent the keys of {' and '.join(providers)}; {fix}"
+        yield blame_setting(settings, ("base_url",), message)

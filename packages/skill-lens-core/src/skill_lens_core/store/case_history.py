@@ -39,16 +39,17 @@ class CaseHistory(Struct, omit_defaults=True):
         self._add_samples(scored, stamp, version or f"run {stamp.run}", is_merged)
 
         statuses = {result.status for result in results.planned}
+        may_end_a_failure = not results.is_cut_short and not results.is_overruled
         if "failed" in statuses:
             if self.failing_since is None:
                 self.failing_since = stamp
                 self.changed = _differences(self.passing_version, version)
-        elif "passed" in statuses and not results.is_cut_short:
+        elif "passed" in statuses and may_end_a_failure:
             self.last_passed, self.passing_version = stamp, version
             self.failing_since = self.changed = None
         if statuses != {"passed"}:
             self.is_unpassed = True
-        elif not results.is_cut_short:
+        elif may_end_a_failure:
             self.is_unpassed = False
 
     def _add_samples(

@@ -1,6 +1,7 @@
 """Read the history. The work grows with the skills and cases shown, and not with the runs."""
 
 from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
 
 from msgspec.structs import asdict
 
@@ -9,6 +10,7 @@ from skill_lens_core.models.history import History, Point, Series, Subject
 from skill_lens_core.store.case_history import CaseHistory
 from skill_lens_core.store.database import Database
 from skill_lens_core.store.history import Record, SeriesState, decoded, series_key
+from skill_lens_core.store.places import Places
 
 
 class HistoryReader:
@@ -18,32 +20,41 @@ class HistoryReader:
         self._db = database
 
     def history(self, skills: Collection[str], last: int) -> History:
-        """The series of these skills, each given by its name or its path, or else of all."""
+        """The series of these skills, each given by its name or a path above it, or else of all."""
         states = self._records(SeriesState, "SELECT key, body FROM series")
-        wanted = {skill.rstrip("/") for skill in skills}
-        self._refuse_unknown(wanted, [state.subject for state in states.values()])
+        wanted = self._named(skills, [state.subject for state in states.values()])
         series = [
             self._series(key, state, last)
             for key, state in states.items()
-            if not wanted or wanted & {state.subject.skill_name, state.subject.path}
+            if not skills or key in wanted
         ]
         series.sort(key=lambda one: (one.skill_name, one.path, one.suite, one.runner, one.model))
         return History(series=series, notices=[str(one) for one in self._db.notices.values()])
 
-    def unpassed_cases(self, subject: Subject) -> set[str]:
-        """The names of the cases that failed or errored when they last ran."""
+    def verdicts(self, subject: Subject) -> dict[str, bool]:
+        """Whether each case that has ever run passed when it last did."""
         cases = self._cases(series_key(subject))
-        return {name for name, case in cases.items() if case.is_unpassed}
+        return {name: not case.is_unpassed for name, case in cases.items()}
 
-    def _refuse_unknown(self, wanted: set[str], subjects: list[Subject]) -> None:
-        names = {subject.skill_name for subject in subjects}
-        unknown = wanted - names - {subject.path for subject in subjects}
-        problems = [
-            Problem(f"has no history of {name!r}; {did_you_mean(name, names)}", self._db.file)
-            for name in sorted(unknown)
-        ]
+    def _named(self, skills: Collection[str], subjects: Collection[Subject]) -> set[str]:
+        """The keys of their series. Raises UserError for a name or a path that has no history."""
+        places, named, problems = Places(self._db.file.parent), set(), []
+        for skill in skills:
+            # A skill that has been removed is still known by the path that the history shows.
+            folders = {PurePosixPath(skill), PurePosixPath(places.of(_directory_of(skill)))}
+            own = {
+                series_key(subject)
+                for subject in subjects
+                if subject.skill_name == skill
+                or any(map(PurePosixPath(subject.path).is_relative_to, folders))
+            }
+            if not own:
+                hint = did_you_mean(skill, {subject.skill_name for subject in subjects})
+                problems.append(Problem(f"has no history of {skill!r}; {hint}", self._db.file))
+            named |= own
         if problems:
             raise UserError(*self._db.notices.values(), *problems)
+        return named
 
     def _series(self, key: str, state: SeriesState, last: int) -> Series:
         stored = self._cases(key)
@@ -81,3 +92,8 @@ class HistoryReader:
             else:
                 records[name] = record
         return records
+
+
+def _directory_of(skill: str) -> Path:
+    path = Path(skill)
+    return path.parent if path.name == "SKILL.md" else path

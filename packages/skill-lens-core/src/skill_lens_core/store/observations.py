@@ -62,6 +62,8 @@ class CaseResults:
     is_blocked: bool = False
     is_cut_short: bool = False
     """Some of its planned runs were not made."""
+    is_overruled: bool = False
+    """The store keeps the results of a confirmed regression in place of these."""
 
 
 @dataclass(frozen=True, slots=True)

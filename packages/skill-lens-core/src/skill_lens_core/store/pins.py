@@ -21,6 +21,7 @@ class Pins:
         self._db = database
         self._used: set[str] = set()
         self._guarded_since: float | None = None
+        self.has_refused = False
 
     def note_use(self, key: str) -> None:
         self._used.add(key)
@@ -46,5 +47,6 @@ class Pins:
         )
         is_pinned = bool(self._db.read(query, key, self._guarded_since))
         if is_pinned:
+            self.has_refused = True
             self._db.add_notice("pinned", _NOT_REPLACED)
         return is_pinned

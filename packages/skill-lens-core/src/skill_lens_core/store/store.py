@@ -186,6 +186,9 @@ class Store(AbstractContextManager["Store"]):
             self._db.add_notice("report", f"does not have this run's report: {error.strerror}")
             return
         now = time.time()
+        for observation in observations:
+            for results in observation.cases.values():
+                results.is_overruled = self.pins.has_refused
 
         def summarise(connection: sqlite3.Connection) -> None:
             (run,) = connection.execute("SELECT max(id) FROM runs").fetchone()
