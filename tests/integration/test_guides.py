@@ -63,7 +63,7 @@ def follow(text, project, home, server):
     return "".join([*pieces, text[position:]])
 
 
-@pytest.mark.parametrize("page", guides())
+@pytest.mark.parametrize("page", list(guides()))
 def test_a_guide_works_as_written(tmp_path, page):
     text = page.read_text(encoding="utf-8")
     write(tmp_path, {"home/.gitconfig": "[user]\nname = Test\nemail = test@example.com\n"})
