@@ -6,9 +6,12 @@ import re
 from dataclasses import replace
 from importlib.metadata import version
 
+import pytest
+
 from model_server import Call, Reply, in_turn
 from skill_lens_core.llm.chat import ChatRequest, Prompt, ToolResults, ToolSpec
 from skill_lens_core.models.results import Attachment
+from skill_lens_frameworks import PYDANTIC_AI
 
 MODELS = (
     "openai:local",
@@ -54,6 +57,19 @@ def test_the_digest_is_that_of_the_requests(framework, connect, server):
         f"what {framework.name} sends has changed. If that is meant, set its requests_digest in "
         f"skill_lens_frameworks/__init__.py to {digest!r}; users then pay for stored results again"
     )
+
+
+@pytest.mark.parametrize("framework", [PYDANTIC_AI])
+def test_sparing_the_sdk_its_walk_changes_no_request(connect, server, monkeypatch):
+    def sent():
+        earlier = len(server.requests)
+        for model in MODELS:
+            converse(connect(model), server)
+        return VOLATILE.sub("", json.dumps([request.body for request in server.requests[earlier:]]))
+
+    quick = sent()
+    monkeypatch.setattr("skill_lens_frameworks.via_pydantic_ai.large_fields.LARGE_FIELDS", ())
+    assert sent() == quick
 
 
 def test_the_identity_holds_the_digest_and_the_frameworks_version(framework, choose, monkeypatch):

@@ -23,6 +23,8 @@ _ECHOED = (
 _ECHOED_ON_A_CALL = ("extra_content", "provider_specific_fields")
 ECHO = "skill_lens_echo"
 """The key under which a framework's message keeps what `fields_to_echo` found."""
+LARGE_FIELDS = ("messages", "input", "tools")
+"""In `extra_body` these go out as they are, without the SDK's slow walk over every field."""
 
 
 def extra_body(

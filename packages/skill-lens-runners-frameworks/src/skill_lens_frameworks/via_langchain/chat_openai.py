@@ -12,11 +12,8 @@ from langchain_openai.chat_models.base import (
     _construct_lc_result_from_responses_api,
 )
 
-from skill_lens_frameworks.openai_fields import ECHO, echo, fields_to_echo
+from skill_lens_frameworks.openai_fields import ECHO, LARGE_FIELDS, echo, fields_to_echo
 from skill_lens_frameworks.via_langchain.replies import RAW_ARGUMENTS
-
-# In `extra_body` these go out as they are, without the SDK's slow walk over every field.
-_LARGE_FIELDS = ("messages", "input", "tools")
 
 
 class _CompatibleChat(BaseChatOpenAI):
@@ -29,7 +26,7 @@ class _CompatibleChat(BaseChatOpenAI):
         a schema is cut off.
         """
         payload = self._get_request_payload(messages, stop=stop, **kwargs)
-        bulk = {name: payload.pop(name) for name in _LARGE_FIELDS if name in payload}
+        bulk = {name: payload.pop(name) for name in LARGE_FIELDS if name in payload}
         payload["extra_body"] = bulk | payload["extra_body"]
         if "input" in bulk:
             return _read_response(await self.root_async_client.responses.create(**payload))

@@ -55,6 +55,11 @@ def _model(
     translates = is_anthropic_schema or plain.system.startswith(_OWN_DIALECT)
     if not translates:
         profile["json_schema_transformer"] = None
+    if api:
+        # Imported late, as the OpenAI SDK need not be installed.
+        from skill_lens_frameworks.via_pydantic_ai.large_fields import send_large_fields_as_they_are
+
+        send_large_fields_as_they_are(provider.client, api)
     model_class = _class_for(plain)
     return model_class(plain.model_name, provider=provider, profile=profile)
 
