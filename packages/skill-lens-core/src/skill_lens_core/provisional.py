@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from skill_lens_core.authoring.mcp_tools import read_mock_tools as read_mock_tools
     from skill_lens_core.authoring.schemas import json_schema as json_schema
     from skill_lens_core.authoring.starter import init_evals as init_evals
-    from skill_lens_core.edit_loop.editor_files import is_editor_file as is_editor_file
     from skill_lens_core.edit_loop.snapshot import SuiteSnapshot as SuiteSnapshot
     from skill_lens_core.edit_loop.snapshot import snapshot_suites as snapshot_suites
     from skill_lens_core.entry_points import installed_names as installed_names
@@ -92,6 +91,7 @@ if TYPE_CHECKING:
     from skill_lens_core.loading.config import suites_mapped_here as suites_mapped_here
     from skill_lens_core.loading.conformance import spec_violations as spec_violations
     from skill_lens_core.loading.discovery import NOT_SEARCHED as NOT_SEARCHED
+    from skill_lens_core.loading.editor_files import is_editor_file as is_editor_file
     from skill_lens_core.loading.parsing.frontmatter import split_frontmatter as split_frontmatter
     from skill_lens_core.loading.parsing.text import read_stream as read_stream
     from skill_lens_core.loading.parsing.text import read_text as read_text

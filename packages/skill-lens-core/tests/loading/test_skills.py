@@ -141,6 +141,12 @@ def test_a_stray_data_file_from_a_shell_glob_stops_nothing(tmp_path):
     assert mistakes(list(tmp_path.iterdir())) == []
 
 
+def test_what_an_editor_leaves_beside_an_open_file_is_withheld(tmp_path):
+    left = dict.fromkeys([".a.eval.yaml.swp", "a.eval.yaml~", "#evals.yaml#", "docs/.DS_Store"], "")
+    directory = skill(tmp_path, case(), files={"docs/a.md": "", **left})
+    assert load_suites(directory).suites[0].skill.bundle.files == ("docs/a.md",)
+
+
 def test_an_earlier_report_in_the_skill_is_withheld_whatever_it_is_called(tmp_path):
     own = {
         "page.html": "<!doctype html>",

@@ -13,7 +13,7 @@ from skill_lens_core.models.settings import (
 )
 from skill_lens_core.models.skill import Skill
 
-_INPUT_FIELDS = tuple(CaseInputs.model_fields)
+_OTHER_FIELDS = EvalCase.model_fields.keys() - CaseInputs.model_fields.keys()
 CASE_LABELS = frozenset({"name", "tags"})
 """In the key unless the runner declares `reads_only_inputs`."""
 
@@ -67,8 +67,11 @@ def without_checks(case: EvalCase) -> EvalCase:
 
 def inputs_of(case: EvalCase) -> dict[str, Any]:
     """Every field of `CaseInputs`. Of the guards, only those that act in a run are inputs."""
-    inputs = {name: getattr(case, name) for name in _INPUT_FIELDS}
-    return inputs | {"guards": live_guards(case)}
+    inputs = vars(case).copy()
+    for name in _OTHER_FIELDS:
+        del inputs[name]
+    inputs["guards"] = live_guards(case)
+    return inputs
 
 
 def without_guards(skill: Skill) -> Skill:
@@ -77,6 +80,8 @@ def without_guards(skill: Skill) -> Skill:
 
 
 def live_guards(case: EvalCase) -> tuple[Guard, ...]:
+    if not case.guards:
+        return ()
     # A subagent's stop is checked as it happens, if it may load a skill of its own.
     offers = case.mode == "offered" or bool(case.named_skills)
     return tuple(g for g in case.guards if g.acts_during_the_run or (offers and g.event == "stop"))

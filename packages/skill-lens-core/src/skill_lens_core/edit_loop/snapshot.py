@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_lens_core.cache.keys import StoreKeys, digest_of, files_of
-from skill_lens_core.edit_loop.editor_files import is_editor_file
 from skill_lens_core.errors import Problem
 from skill_lens_core.experiments.studies import study_for
 from skill_lens_core.loading.config import mapped_suites
+from skill_lens_core.loading.editor_files import is_editor_file
 from skill_lens_core.loading.suites import Paths, load_suites
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.settings import Settings

@@ -190,7 +190,8 @@ async def _run_one(runner: Plugin, skill: Skill, case: EvalCase, context: RunCon
     if runner.has_fingerprint:
         # Its results are reused, so it must not read what the store's key leaves out.
         skill, case = without_guards(skill), without_checks(case)
-        context = evolve(context, neighbours=tuple(map(without_guards, context.neighbours)))
+        if context.neighbours:
+            context = evolve(context, neighbours=tuple(map(without_guards, context.neighbours)))
     try:
         result: RunResult = await runner.run(skill, case, context)
         if not isinstance(result, RunResult) or not isinstance(result.output, str):

@@ -48,7 +48,10 @@ class Recorder:
             report,
             {label: self._with_its_commit(label) for label in self._facts},
             started=self._started,
-            settings={name: _settings_digest(one.settings, name) for name, one in targets.items()},
+            settings={
+                name: _settings_digest(one.settings, one.runner.name)
+                for name, one in targets.items()
+            },
             is_merged=self._is_merge,
         )
         self._store.keep_report(report, observations)
@@ -89,6 +92,6 @@ class _QuickKeys(StoreKeys):
         return super().file(file)
 
 
-def _settings_digest(settings: Settings, target: str) -> str:
+def _settings_digest(settings: Settings, runner: str) -> str:
     grading = settings.model_dump(mode="json", include=set(GradingSettings.model_fields))
-    return digest_of(readable_settings(settings, target), grading)[:_DIGEST_CHARACTERS]
+    return digest_of(readable_settings(settings, runner), grading)[:_DIGEST_CHARACTERS]

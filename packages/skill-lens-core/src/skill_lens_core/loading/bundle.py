@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from skill_lens_core.loading.editor_files import is_editor_file
 from skill_lens_core.loading.names import OWN_FILE, SECRET_FILE, SUITE_BESIDE_A_SKILL
 from skill_lens_core.loading.parsing.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 from skill_lens_core.loading.repository import holds_the_home, ignored_by_git, repository_root
@@ -30,6 +31,8 @@ def is_withheld(relative_path: str) -> bool:
         segments == ["skill.md"]
         or not WITHHELD_DIRECTORIES.isdisjoint(segments)
         or any(n.fullmatch(segments[-1]) for n in (SUITE_BESIDE_A_SKILL, SECRET_FILE, OWN_FILE))
+        # The swap file or backup of an eval file holds its answers.
+        or is_editor_file(relative_path)
     )
 
 

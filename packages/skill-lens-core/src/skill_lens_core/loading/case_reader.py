@@ -71,7 +71,7 @@ class CaseReader:
             found = [self._evals]
         by_real_path: dict[str, Path] = {}
         for file in found:
-            by_real_path.setdefault(os.path.realpath(file), file)
+            by_real_path.setdefault(self._index.real_path(file), file)
         return [file for real, file in by_real_path.items() if real not in self._claimed]
 
     def read(
@@ -83,7 +83,7 @@ class CaseReader:
         reader = GuardReader(owner, skill.directory, self._findings.problems)
         unread = []
         for file in files:
-            self._files.add(os.path.realpath(file))
+            self._files.add(self._index.real_path(file))
             with self._findings.problems.collect():
                 found = self._read_one(file, skill, members, reader)
                 if found is None:

@@ -17,12 +17,16 @@ NOT_SEARCHED = WITHHELD_DIRECTORIES | {"site-packages", "bower_components", ".to
 # Enough for a link to a folder of grouped skills, and no walk of the disk for a link to "/".
 _LEVELS_BEHIND_A_LINK = 2
 
+Listings = dict[Path, list[os.DirEntry[str]]]
+
 
 class SearchResult(NamedTuple):
     skill_files: list[Path]
     """Every `SKILL.md`, mirrors included."""
     eval_directories: list[Path]
     """Each directory with `evals/` or a suite's file in it, whether or not it is a skill."""
+    listed: Listings
+    """All the entries of each directory that was searched."""
 
 
 def find_skill_files(path: Path) -> list[Path]:
@@ -37,7 +41,7 @@ def search(path: Path, skipped: Container[str] = ()) -> SearchResult:
     """
     if not os.path.exists(path):
         raise UserError(Problem("no such file or directory", path))
-    found = SearchResult(skill_files=[], eval_directories=[])
+    found = SearchResult(skill_files=[], eval_directories=[], listed={})
     if os.path.isdir(path):
         _walk(path, inf, found, skipped)
     else:
@@ -93,7 +97,7 @@ def _original(real: str, mirrors: list[Path]) -> Path:
 def _walk(
     directory: Path, levels_left: float, found: SearchResult, skipped: Container[str]
 ) -> None:
-    entries = list_directory(directory)
+    entries = found.listed[directory] = list_directory(directory)
     if skipped:
         entries = [entry for entry in entries if os.path.abspath(entry) not in skipped]
     if any(_may_hold_evals(entry.name) for entry in entries):

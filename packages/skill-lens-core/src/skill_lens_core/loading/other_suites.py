@@ -73,7 +73,7 @@ class OtherSuites:
             *((one, True) for one in inside),
             *((one, False) for one in beside),
         ):
-            if (real := os.path.realpath(file)) not in seen and real not in self.claimed:
+            if (real := self._index.real_path(file)) not in seen and real not in self.claimed:
                 seen.add(real)
                 self._place(file, is_inside)
 
@@ -126,7 +126,7 @@ class OtherSuites:
             self._unread.append((file, advice))
         elif skill or SUITE_BESIDE_A_SKILL.fullmatch(file.name) or TRIGGER_SET.fullmatch(file.name):
             if skill := skill or self._by_its_label(file) or self._by_its_folder(file):
-                self.files.setdefault(os.path.realpath(skill.path), []).append(file)
+                self.files.setdefault(self._index.real_path(skill.path), []).append(file)
             elif is_inside:
                 self._unread.append((file, f"it names none of these skills; {_MAP_IT}"))
         elif is_inside:
@@ -166,7 +166,7 @@ class OtherSuites:
                 yield draft
 
     def _add(self, draft: "Draft", skill: Skill) -> None:
-        self.drafts.setdefault(os.path.realpath(skill.path), []).append(draft)
+        self.drafts.setdefault(self._index.real_path(skill.path), []).append(draft)
         self._pass_on_notes(draft)
 
     def _add_to_all(self, draft: "Draft", members: list[Skill], is_inside: bool) -> str:

@@ -1,7 +1,7 @@
 """Look skills up by the names and paths that eval files give."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,15 +16,18 @@ class SkillIndex:
     """It reads nothing until it is asked, since most runs never ask."""
 
     def __init__(self, skill_files: Iterable[Path]) -> None:
-        self._given = {os.path.realpath(file): file for file in skill_files}
-        self._read: dict[str, Skill | None] = {}
+        self.real_path: Callable[[Path], str] = cache(os.path.realpath)
+        self.read = cache(read_skill)
+        """All of one loading shares these two, so that no file is resolved or parsed twice."""
+        self._given = {self.real_path(file): file for file in skill_files}
+        self._skills: dict[str, Skill | None] = {}
         self._siblings = cache(self._skills_in)
         self.named_by_path: dict[str, Skill] = {}
         """The skills that files point at, by name. A run's paths need not hold them."""
 
     def is_given(self, skill: Skill) -> bool:
         """Whether it lies under the run's paths."""
-        return os.path.realpath(skill.path) in self._given
+        return self.real_path(skill.path) in self._given
 
     def at(self, path: Path) -> Skill | None:
         """The skill that has this directory or this `SKILL.md`."""
@@ -35,7 +38,7 @@ class SkillIndex:
 
     def around(self, file: Path) -> Skill | None:
         """The nearest of the run's skills that holds the file."""
-        above = (str(parent / SKILL_FILE) for parent in Path(os.path.realpath(file)).parents)
+        above = (str(parent / SKILL_FILE) for parent in Path(self.real_path(file)).parents)
         return next((self._skill(self._given[one]) for one in above if one in self._given), None)
 
     def under(self, directory: Path) -> list[Skill]:
@@ -62,7 +65,7 @@ class SkillIndex:
     def _by_ancestor(self) -> dict[str, list[Skill]]:
         found: dict[str, list[Skill]] = {}
         for skill in self._all_given():
-            for parent in Path(os.path.realpath(skill.path)).parents:
+            for parent in Path(self.real_path(skill.path)).parents:
                 found.setdefault(str(parent), []).append(skill)
         return found
 
@@ -77,18 +80,18 @@ class SkillIndex:
 
     def _skill(self, file: Path) -> Skill | None:
         try:
-            real = os.path.realpath(file)
+            real = self.real_path(file)
         except ValueError:
             return None
-        if real not in self._read:
+        if real not in self._skills:
             file = self._given.get(real, Path(os.path.normpath(file)))
             try:
-                self._read[real] = read_skill(file)[0]
+                self._skills[real] = self.read(file)[0]
             except UserError:
                 # Its own suite says what is wrong with it.
                 broken = Skill(directory_name(file.parent), path=file)
-                self._read[real] = broken if real in self._given else None
-        return self._read[real]
+                self._skills[real] = broken if real in self._given else None
+        return self._skills[real]
 
 
 def _by_their_names(skills: Iterable[Skill]) -> dict[str, list[Skill]]:

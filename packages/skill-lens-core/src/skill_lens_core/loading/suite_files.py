@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from skill_lens_core.loading.discovery import NOT_SEARCHED
+from skill_lens_core.loading.discovery import NOT_SEARCHED, Listings
 from skill_lens_core.loading.names import MAY_BE_A_SUITE, MAY_BE_A_SUITE_IN_EVALS
+from skill_lens_core.loading.parsing.text import read_at_most
 from skill_lens_core.loading.repository import edge_of
 from skill_lens_core.loading.skills import SKILL_FILE
 
@@ -55,6 +56,8 @@ class SuiteFinder:
     """Absolute paths at which nothing is found."""
     skill_folders: Container[str] = ()
     """Their names. A skill may be called `templates`, and then so may its suite's folder."""
+    listed: Listings = field(default_factory=dict)
+    """The directories that need not be listed again."""
 
     def under(self, path: Path) -> Iterator[Path]:
         if os.path.isdir(path):
@@ -87,7 +90,7 @@ class SuiteFinder:
 
     def _walk(self, directory: Path, levels: int, *, in_evals: bool) -> Iterator[Path]:
         """With `levels` below 0, there is no limit."""
-        entries = _entries(directory)
+        entries = self.listed.get(directory) or _entries(directory)
         names = MAY_BE_A_SUITE_IN_EVALS if in_evals else MAY_BE_A_SUITE
         is_one_case = in_evals and any(entry.name in _MARK_A_CASE for entry in entries)
         for entry in entries:
@@ -120,25 +123,31 @@ def tool_of(file: Path) -> str | None:
     text = _start_of(file)
     if name.endswith((".yaml", ".yml")):
         for tool, keys in _TOOL_BY_KEYS.items():
-            if all(_as_a_key(key).search(text) for key in keys):
+            if all(_has_key(text, key) for key in keys):
                 return tool
     if not (_A_PROMPT.search(text) and _A_CHECK.search(text)):
         return None
     return OURS if name.endswith(".json") else UNKNOWN
 
 
+def _has_key(text: str, key: str) -> bool:
+    # The name alone is much quicker to rule out, since its pattern starts with plain text.
+    name, in_its_place = _patterns_of(key)
+    return bool(name.search(text) and in_its_place.search(text))
+
+
 @cache
-def _as_a_key(key: str) -> re.Pattern[str]:
-    """The pattern for a key that may be in quotes. Its first character says where it stands."""
+def _patterns_of(key: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """For a key's name, and for the key, whose first character says where it stands."""
     place, name = re.findall(r"^(\^| |\[.*?\])(.*)", key)[0]
     place = r"(?:^|\A(?:---\s*)?\{(?:[\s\S]*?[\s,])??)" if place == "^" else place
-    return re.compile(rf"""{place}["']?{name}["']?[ \t]*:""", re.M)
+    return re.compile(name), re.compile(rf"""{place}["']?{name}["']?[ \t]*:""", re.M)
 
 
 def _start_of(file: Path) -> str:
     with suppress(OSError), file.open("rb") as opened:
         # Without its NULs, UTF-16 is known too, and so gets its reader's message.
-        data = opened.read(_SNIFFED_BYTES).replace(b"\0", b"").replace(b"\r", b"\n")
+        data = read_at_most(opened, _SNIFFED_BYTES).replace(b"\0", b"").replace(b"\r", b"\n")
         return data.decode("utf-8-sig", "ignore")
     return ""
 

@@ -11,7 +11,7 @@ from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.agent_plugins import PluginFinder
 from skill_lens_core.loading.bundle import scan_bundle
 from skill_lens_core.loading.case_reader import CaseReader
-from skill_lens_core.loading.discovery import group_mirrors, plugin_directories, search
+from skill_lens_core.loading.discovery import Listings, group_mirrors, plugin_directories, search
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.names import SUITE_IN_EVALS
 from skill_lens_core.loading.neighbours import with_guards, with_neighbours
@@ -20,7 +20,7 @@ from skill_lens_core.loading.other_suites import Group, OtherSuites
 from skill_lens_core.loading.repository import repository_root
 from skill_lens_core.loading.shared_files import with_shared_files
 from skill_lens_core.loading.skill_index import SkillIndex
-from skill_lens_core.loading.skills import SKILL_FILE, directory_name, read_skill
+from skill_lens_core.loading.skills import SKILL_FILE, directory_name
 from skill_lens_core.loading.suite_files import TOOLS_READ, SuiteFinder, SuiteMap, tool_of
 from skill_lens_core.models.case import EvalCase, WorkspaceSpec
 from skill_lens_core.models.skill import Skill, Suite
@@ -66,12 +66,14 @@ def load_suites(
     """
     loaded = Loaded(private_files=set(map(os.path.realpath, private)))
     skill_files: list[Path] = []
+    listed: Listings = {}
     plugins: dict[str, tuple[Path, list[Path]]] = {}
     loaded.roots += path_list(paths)
     for path in loaded.roots:
         with loaded.problems.collect():
             found = search(path, _skipped)
             skill_files += found.skill_files
+            listed |= found.listed
             if evals is None:
                 loaded.problems.extend(orphaned_evals(found))
                 for directory, members in plugin_directories(path, found.skill_files):
@@ -79,7 +81,8 @@ def load_suites(
     mirrors = group_mirrors(skill_files)
     index = SkillIndex(mirrors)
     others = OtherSuites(index, loaded, mapped or {})
-    others.find(loaded.roots, SuiteFinder(_skipped, {file.parent.name for file in mirrors}))
+    skill_folders = {file.parent.name for file in mirrors}
+    others.find(loaded.roots, SuiteFinder(_skipped, skill_folders, listed))
     if evals is not None:
         others.use_only(Path(evals), list(filter(None, map(index.at, mirrors))))
     reader = CaseReader(loaded, None if evals is None else Path(evals), index, others.claimed)
@@ -87,7 +90,8 @@ def load_suites(
     suites: dict[str, Suite] = {}
     for file, directories in mirrors.items():
         with loaded.problems.collect():
-            suites[os.path.realpath(file)] = _skill_suite(file, directories, reader, others, loaded)
+            suite = _skill_suite(file, directories, index, reader, others, loaded)
+            suites[index.real_path(file)] = suite
     for directory, members in plugins.values():
         with loaded.problems.collect():
             _add_plugin(directory, members, suites, reader)
@@ -102,11 +106,16 @@ def load_suites(
 
 
 def _skill_suite(
-    file: Path, directories: list[Path], reader: CaseReader, others: OtherSuites, loaded: Loaded
+    file: Path,
+    directories: list[Path],
+    index: SkillIndex,
+    reader: CaseReader,
+    others: OtherSuites,
+    loaded: Loaded,
 ) -> Suite:
     if file.name != SKILL_FILE:
         loaded.private_files.add(os.path.realpath(file))
-    eval_files, key = reader.files_for(directories), os.path.realpath(file)
+    eval_files, key = reader.files_for(directories), index.real_path(file)
     if apart := others.files.get(key):
         own = set(map(os.path.realpath, eval_files))
         eval_files += [one for one in apart if os.path.realpath(one) not in own]
@@ -116,7 +125,7 @@ def _skill_suite(
         advice = f"give its skill's directory, and --evals {file} to run only this file"
         raise UserError(Problem(f"is not a skill; {advice}", file))
     try:
-        skill, notices = read_skill(file)
+        skill, notices = index.read(file)
     except UserError as error:
         skill, notices = Skill(directory_name(file.parent), path=file), []
         if eval_files or drafts:
@@ -176,7 +185,7 @@ def _finish(
 
     Bundles come last, since one skill's directory may hold another's eval files.
     """
-    read_already = {os.path.realpath(suite.skill.path) for suite in suites}
+    read_already = {index.real_path(suite.skill.path) for suite in suites}
 
     def withhold_evals_of(skill: Skill) -> None:
         if os.path.realpath(skill.path) not in read_already:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from skill_lens_core.errors import Problems, UserError
@@ -174,8 +174,13 @@ def _refuse_a_misspelling(suite: LocatedValue, meant: str) -> None:
     if not isinstance(suite.data, dict):
         return
     for key in suite.data:
-        if get_close_matches(key.lower(), [meant], cutoff=0.8):
+        if _is_close(key.lower(), meant):
             raise UserError(suite.blame((key,), f"unknown key; did you mean {meant!r}?"))
+
+
+@lru_cache
+def _is_close(key: str, meant: str) -> bool:
+    return bool(get_close_matches(key, [meant], cutoff=0.8))
 
 
 def _holds_a_task(data: object) -> bool:

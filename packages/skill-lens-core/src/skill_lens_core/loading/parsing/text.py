@@ -6,14 +6,22 @@ from typing import BinaryIO
 from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.loading.parsing.limits import MAX_FILE_BYTES
 
+_USUAL_BYTES = 65_536
+
 
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = read_at_most(file, MAX_FILE_BYTES + 1)
     except OSError as error:
         raise UserError(Problem(f"cannot be read: {error.strerror}", path)) from None
     return decode(data, path)
+
+
+def read_at_most(file: BinaryIO, size: int) -> bytes:
+    # `read` sets aside all that it is asked for, which takes longer than reading a small file.
+    data = file.read(min(size, _USUAL_BYTES))
+    return data + file.read(size - len(data)) if len(data) == _USUAL_BYTES else data
 
 
 def read_stream(stream: BinaryIO, name: Path) -> str:
