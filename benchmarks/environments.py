@@ -14,7 +14,10 @@ _PYTHON = {
     "bridge": ["--reinstall", str(ROOT / "packages" / "skill-lens-mcp-bridge")],
 }
 _HARBOR = "harbor==0.26.0"
-_NODE = {"promptfoo": ["promptfoo@0.126.0", "node@22.24.0"]}
+_NODE = {
+    "promptfoo": ["promptfoo@0.126.0", "node@22.24.0"],
+    "vally": ["@microsoft/vally-cli@0.19.0", "node@22.24.0"],
+}
 
 
 def executable(environment: str, name: str) -> Path:

@@ -1,132 +1,185 @@
-"""What each feature costs through the real command, on 100 skills and on 1,000."""
+"""What each feature costs, as a command and in the library, at its usual size and at ten times."""
 
 import argparse
 import json
-import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import feature_inputs as inputs
 import stand_ins
 from environments import OURS
-from measure import Figures, timed
-from work import write_skill
+from feature_inputs import CASES_EACH
+from measure import RUNS, Figures, medians, timed
 
-SKILLS, CASES_EACH = (100, 1000), 10
-_DONE = {"assertions": [{"kind": "contains", "value": "done"}]}
-_WRITTEN = {
-    "workspace": {"files": {"orders.csv": "1041,20\n" * 100}},
-    "assertions": [{"kind": "contains", "file": "out/report.md", "value": "20 EUR"}],
-}
-_GUARDS = [
-    {"name": "stays-in-out", "check": "path_restrict", "allow": ["out/"]},
-    {"name": "no-card-numbers", "check": "regex_deny", "pattern": r"\b(?:\d[ -]?){16}\b"},
-]
+_IN_LIBRARY = [sys.executable, str(Path(__file__).with_name("in_library.py"))]
 
 
-def write_cases(skill: Path, keys: dict = _DONE, guards: list[dict] | None = None) -> None:
-    cases = [{"name": f"order {n}", "task": f"Find {n}", **keys} for n in range(CASES_EACH)]
-    write_skill(skill, json.dumps({"cases": cases}))
-    if guards:
-        (skill / "evals.yaml").write_text(json.dumps({"evals": guards}))
+def _skills(write: Callable[..., None] = inputs.write_cases, **how: object) -> Callable:
+    def write_all(root: Path, skills: int) -> None:
+        for number in range(skills):
+            write(root / "skills" / f"skill{number}", **how)
+
+    return write_all
 
 
-def _write_triggers(skill: Path) -> None:
-    write_cases(skill)
-    (skill / "evals").mkdir()
-    prompts = [f"Task {n} for {skill.name}" for n in range(CASES_EACH)]
-    (skill / "evals" / "triggers.json").write_text(json.dumps({"should_trigger": prompts}))
+def _edited_skills(root: Path, skills: int) -> None:
+    _PLAIN_SKILLS(root, skills)
+    inputs.commit_then_edit_each(root)
 
 
-def _commit_then_edit_each(root: Path) -> None:
-    """One commit adds all the skills, on the branch `start`. Then each gets a commit of its own."""
+def runs_of(each: int) -> Callable[[int], str]:
+    return lambda skills: f"{skills * each:,} runs on"
 
-    def commit(branch: str, files: dict[Path, str]) -> str:
-        changes = (
-            f"M 644 inline {file.relative_to(root)}\ndata {len(text)}\n{text}\n"
-            for file, text in files.items()
-        )
-        return f"commit refs/heads/{branch}\ncommitter b <b> 0 +0000\ndata 0\n{''.join(changes)}"
 
-    files = {file: file.read_text() for file in root.glob("skills/*/*")}
-    stream = [commit("start", files), "reset refs/heads/main\nfrom refs/heads/start\n"]
-    for file in root.glob("skills/*/SKILL.md"):
-        file.write_text(text := f"{files[file]}Be brief.\n")
-        stream.append(commit("main", {file: text}))
-    for command in ("init --quiet -b main", "fast-import --quiet", "reset --quiet"):
-        given = "".join(stream).encode() * command.startswith("fast-import")
-        subprocess.run(["git", *command.split()], cwd=root, input=given, check=True)
+_PLAIN_SKILLS = _skills()
+_ONE_VARIANT, _TWO_VARIANTS = runs_of(CASES_EACH), runs_of(2 * CASES_EACH)
 
 
 @dataclass(frozen=True)
 class Feature:
-    command: str
-    write: Callable[[Path], None] = write_cases
-    before: Callable[[Path], None] | None = None
-    arms: int = 1
-    twice: bool = False
+    options: dict = field(default_factory=dict)
+    """The flags, under the library's names. The runner is `instant` unless they name another."""
+    write: Callable[[Path, int], None] = _PLAIN_SKILLS
+    says: Callable[[int], str] = _ONE_VARIANT
+    """What the output must hold, to show that all the work was done."""
+    command: str = "run"
+    path: str = "skills"
+    size: int = 100
+    unit: str = "skills"
+    after: "Feature | None" = None
+    """An untimed run that comes first."""
+    exit_code: int = 0
+    in_library: bool = True
 
 
-_RUN = "skill-lens run skills --runner=instant"
-_TRANSCRIPTS = "skill-lens run skills --runner=transcripts --min-pass-rate=0"
+_TRANSCRIPTS = {"runner": "transcripts", "min_pass_rate": 0}
+_ONE_SKILL = {"path": "skills/doors", "size": 20, "unit": "passages"}
+
+
+def _listing(write: Callable[[Path], None]) -> Feature:
+    def says(skills: int) -> str:
+        return f"skill{skills - 1}\t{CASES_EACH} case"
+
+    return Feature({"runner": []}, _skills(write), says, command="list", size=50)
+
+
 FEATURES = {
-    "plain": Feature(_RUN),
-    "no-store": Feature(f"{_RUN} --store="),
-    "reused": Feature(_RUN, twice=True),
-    "judge": Feature(
-        f"{_RUN} --judge=instant", lambda s: write_cases(s, {"judge": {"rubric": ["Says done"]}})
+    "plain": Feature(),
+    "no-store": Feature({"store": ""}),
+    "reused": Feature(after=Feature()),
+    "judge": Feature({"judge": "instant"}, _skills(keys=inputs.JUDGED)),
+    "workspace": Feature(write=_skills(keys=inputs.WRITTEN)),
+    "guards": Feature(write=_skills(keys=inputs.WRITTEN, guards=inputs.GUARDS)),
+    "baseline-none": Feature({"baseline": "none"}, says=_TWO_VARIANTS),
+    "baseline-ref": Feature({"baseline_ref": "start"}, _edited_skills, _TWO_VARIANTS),
+    "previous": Feature({"baseline": "previous"}, _edited_skills, _TWO_VARIANTS),
+    "route": Feature(write=_skills(inputs.write_triggers), command="route"),
+    "pytest": Feature(
+        says=lambda skills: f"{skills * CASES_EACH} passed", command="pytest", in_library=False
     ),
-    "workspace": Feature(_RUN, lambda skill: write_cases(skill, _WRITTEN)),
-    "guards": Feature(_RUN, lambda skill: write_cases(skill, _WRITTEN, _GUARDS)),
-    "baseline-none": Feature(f"{_RUN} --baseline=none", arms=2),
-    "baseline-ref": Feature(f"{_RUN} --baseline-ref=start", before=_commit_then_edit_each, arms=2),
-    "previous": Feature(f"{_RUN} --baseline=previous", before=_commit_then_edit_each, arms=2),
-    "route": Feature("skill-lens route skills --runner=instant", _write_triggers),
-    "pytest": Feature("pytest -q --skill-lens skills --skill-lens-runner=instant"),
     "console": Feature(_TRANSCRIPTS),
     **{
-        name: Feature(f"{_TRANSCRIPTS} --{name}-output=report")
+        name: Feature(_TRANSCRIPTS | {f"{name}_output": "report"}, in_library=False)
         for name in ("json", "junit", "markdown", "html", "benchmark")
     },
+    "shell": Feature(write=_skills(keys=inputs.SHELL), size=2),
+    "user": Feature({"judge": "instant"}, _skills(keys=inputs.ASKING)),
+    "targets": Feature(
+        {"runner": ["instant@a", "instant@b", "instant@c"]}, says=runs_of(3 * CASES_EACH), size=50
+    ),
+    "baseline-model": Feature({"model": "new", "baseline_model": "old"}, says=_TWO_VARIANTS),
+    "failed": Feature(
+        _TRANSCRIPTS | {"failed": True}, says=runs_of(1), after=Feature(_TRANSCRIPTS)
+    ),
+    "blame": Feature(
+        {"baseline_ref": "start", "min_delta": 0},
+        inputs.write_a_regression,
+        lambda passages: "is broken by skills/doors/SKILL.md:9 ",
+        exit_code=1,
+        **_ONE_SKILL,
+    ),
+    "coverage": Feature(
+        write=inputs.write_doors,
+        says=lambda passages: f"{passages // 2} of {passages} passages",
+        command="coverage",
+        **_ONE_SKILL,
+    ),
+    "draft": Feature(
+        {"drafter": "instant", "max_passages": 1000},
+        partial(inputs.write_doors, with_cases=False),
+        lambda passages: f"door {passages - 1}",
+        command="draft",
+        **_ONE_SKILL,
+    ),
+    "vally": Feature(write=_skills(inputs.write_vally), size=50),
+    "waza": Feature(write=_skills(inputs.write_waza), size=50),
+    "skillgrade": _listing(inputs.write_skillgrade),
+    "tessl": _listing(inputs.write_tessl),
+    "harbor": _listing(inputs.write_harbor),
 }
 
 
-def measure(feature: Feature, skills: int, repeat: int = 1) -> Figures:
+def measure(feature: Feature, size: int, *, in_library: bool = False) -> Figures:
     with TemporaryDirectory() as name:
         root = Path(name)
-        for number in range(skills):
-            feature.write(root / "skills" / f"skill{number}")
-        if feature.before:
-            feature.before(root)
-        program, *arguments = feature.command.split()
+        feature.write(root, size)
         variables = stand_ins.register(root)
-        for _ in range(1 + feature.twice):
-            figures = timed([str(OURS.with_name(program)), *arguments], root, **variables)
-        _check(root, program, skills * CASES_EACH * feature.arms * repeat)
+        if feature.after:
+            timed(_command_line(feature.after, in_library), root, **variables)
+        figures = timed(_command_line(feature, in_library), root, feature.exit_code, **variables)
+        if (expected := feature.says(size)) not in (said := (root / "output.txt").read_text()):
+            sys.exit(f"{expected!r} was expected:\n{said[:1000]}\n...\n{said[-1000:]}")
     return figures
 
 
-def _check(root: Path, program: str, items: int) -> None:
-    said = (root / "output.txt").read_text()
-    if (f"{items} passed" if program == "pytest" else f"{items:,} runs on") not in said:
-        sys.exit(f"{items:,} runs were expected:\n{said[:1000]}\n...\n{said[-1000:]}")
+def _command_line(feature: Feature, in_library: bool) -> list[str]:
+    options = {"runner": "instant"} | feature.options
+    if in_library:
+        return [*_IN_LIBRARY, feature.command, feature.path, json.dumps(options)]
+    if feature.command == "pytest":
+        flags = ["-q", "--skill-lens", "--skill-lens-runner=instant"]
+        return [str(OURS.with_name("pytest")), *flags, feature.path]
+    flags = []
+    for name, given in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        for value in given if isinstance(given, list) else [given]:
+            flags.append(flag if value is True else f"{flag}={value}")
+    return [str(OURS), feature.command, feature.path, *flags]
+
+
+def _row(feature: Feature, runs: int) -> str:
+    sizes = feature.size, 10 * feature.size
+    ways = [False, True] if feature.in_library else [False]
+    measures = [partial(measure, feature, size, in_library=way) for way in ways for size in sizes]
+    usual, large, *library = medians(runs, *measures)
+    cells = [
+        f"{feature.size} {feature.unit}",
+        *(f"{one.cpu_seconds:.1f} s" for one in (usual, large)),
+        f"{large.cpu_seconds / usual.cpu_seconds:.1f}",
+        f"{large.peak_mb:.0f} MB",
+        *([f"{one.cpu_seconds:.1f} s" for one in library] or ["", ""]),
+    ]
+    return " | ".join(cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FEATURE", help=f"of {', '.join(FEATURES)}")
-    names = parser.parse_args().names or list(FEATURES)
-    if unknown := [name for name in names if name not in FEATURES]:
+    parser.add_argument("--runs", type=int, default=RUNS, help="the median run is shown")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in FEATURES]:
         parser.error(f"no feature {unknown[0]!r}; use one of: {', '.join(FEATURES)}")
-    print("| Feature | CPU, 100 skills | CPU, 1,000 skills | Growth | Peak RSS |")
-    print("|---|--:|--:|--:|--:|")
-    for name in names:
-        usual, large = (measure(FEATURES[name], skills) for skills in SKILLS)
-        seconds = f"{usual.cpu_seconds:.1f} s | {large.cpu_seconds:.1f} s"
-        growth = large.cpu_seconds / usual.cpu_seconds
-        print(f"| `{name}` | {seconds} | {growth:.1f} | {large.peak_mb:.0f} MB |", flush=True)
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    print(f"Each figure is the median of {options.runs}.\n")
+    print("| Feature | Usual size | CPU | At ten times | Growth | Peak RSS ", end="")
+    print("| Library | At ten times |\n|---|---|--:|--:|--:|--:|--:|--:|")
+    for name in options.names or FEATURES:
+        print(f"| `{name}` | {_row(FEATURES[name], options.runs)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,10 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_low
 from tempfile import TemporaryDirectory
 
 from tools import Tool
@@ -14,6 +16,7 @@ from work import Work
 
 from model_server import ModelProcess
 
+RUNS = 3
 _RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 _OFFLINE = {
     "OPENAI_API_KEY": "not-a-key",
@@ -37,8 +40,15 @@ class Figures:
         return f"{self.wall_seconds:.2f} s | {self.cpu_seconds:.2f} s | {peak}"
 
 
+def medians(runs: int, *measures: Callable[[], Figures]) -> list[Figures]:
+    """The median run of each. They take turns, so that a busy spell on the machine slows all."""
+    rounds = [[one() for one in measures] for _ in range(runs)]
+    return [*map(median_low, zip(*rounds, strict=True))]
+
+
 def measure(tool: Tool, work: Work) -> Figures:
-    with TemporaryDirectory() as name, ModelProcess(latency=work.latency) as server:
+    model = ModelProcess("model_script:reply", latency=work.latency)
+    with TemporaryDirectory() as name, model as server:
         directory = Path(name)
         launch = tool.prepare(work, directory, server.base_url)
         for _ in range(1 + tool.stored):
@@ -49,7 +59,7 @@ def measure(tool: Tool, work: Work) -> Figures:
     return figures
 
 
-def timed(command: list[str], directory: Path, **variables: str) -> Figures:
+def timed(command: list[str], directory: Path, exit_code: int = 0, **variables: str) -> Figures:
     """The environment is bare, so that no real key, proxy or stored result takes part."""
     path = f"{Path(command[0]).parent}{os.pathsep}{os.defpath}"
     environment = {"PATH": path, "HOME": str(directory), **_OFFLINE, **variables}
@@ -62,7 +72,7 @@ def timed(command: list[str], directory: Path, **variables: str) -> Figures:
         _, status, usage = os.wait4(process.pid, 0)
         wall_seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode != exit_code:
         sys.exit(f"{command[0]} exited {process.returncode}:\n{log.read_text()[-2000:]}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
     hidden = usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -1,18 +1,24 @@
 """10,000 and 100,000 work items with 5 kB transcripts, through the real command."""
 
 import sys
+from functools import partial
 
-from features import CASES_EACH, FEATURES, Feature, measure
+from feature_inputs import CASES_EACH
+from features import FEATURES, Feature, measure, runs_of
+from measure import RUNS, medians
 
-TARGET_MB, REPEAT, ARMS = 500, 5, 2
+TARGET_MB, REPEAT, VARIANTS = 500, 5, 2
 
 
 def main() -> None:
-    command = f"{FEATURES['json'].command} --baseline=none --repeat={REPEAT}"
+    options = FEATURES["json"].options | {"baseline": "none", "repeat": REPEAT}
+    items_each = CASES_EACH * VARIANTS * REPEAT
+    feature = Feature(options, says=runs_of(items_each))
+    print(f"Each figure is the median of {RUNS}.\n")
     print("| Work items | Wall | CPU | Peak RSS | CPU for each |\n|--:|--:|--:|--:|--:|")
     for skills in (100, 1000):
-        figures = measure(Feature(command, arms=ARMS), skills, REPEAT)
-        items = skills * CASES_EACH * ARMS * REPEAT
+        (figures,) = medians(RUNS, partial(measure, feature, skills))
+        items = skills * items_each
         print(
             f"| {items:,} | {figures} | {figures.cpu_seconds / items * 1000:.2f} ms |", flush=True
         )

@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from math import ceil
-from statistics import median_low
 
-from measure import Figures, measure
-from tools import INSPECT, PROMPTFOO, Tool, listing, namesake, ours, running, version
+from measure import Figures, measure, medians
+from tools import (
+    INSPECT,
+    PROMPTFOO,
+    VALLY,
+    Tool,
+    listing,
+    namesake,
+    ours,
+    running,
+    running_vallys_suite,
+    version,
+)
 from work import Work
 
 
@@ -28,16 +38,20 @@ def _same_flags(work: Work, prepare: Callable, **targets: float) -> Row:
 
 _PYDANTIC_AI, _LANGCHAIN = running("pydantic-ai"), running("langchain")
 _THROUGHPUT = Work(cases=1000, concurrency=32)
+_LONG = replace(_THROUGHPUT, requests_each=3)
 _LATENCY = Work(cases=200, concurrency=64, latency=0.5)
 _OFFLINE = Work(cases=10_000, requests_each=0)
 
 ROWS = {
     "throughput-pydantic-ai": _same_flags(_THROUGHPUT, _PYDANTIC_AI, faster=6),
     "throughput-langchain": _same_flags(_THROUGHPUT, _LANGCHAIN, faster=3),
+    "long-pydantic-ai": _same_flags(_LONG, _PYDANTIC_AI, faster=6),
+    "long-langchain": _same_flags(_LONG, _LANGCHAIN, faster=3),
     "inspect": Row(_THROUGHPUT, ours(_PYDANTIC_AI), INSPECT, faster=5),
     "promptfoo": Row(
         replace(_THROUGHPUT, requests_each=1), ours(_PYDANTIC_AI), PROMPTFOO, faster=2, memory=0.5
     ),
+    "vally": Row(replace(_THROUGHPUT, requests_each=0), ours(running_vallys_suite), VALLY),
     "unchanged": Row(_THROUGHPUT, ours(_LANGCHAIN, stored=True), namesake(_LANGCHAIN), faster=10),
     "latency-pydantic-ai": _same_flags(_LATENCY, _PYDANTIC_AI, floor=1.4),
     "latency-langchain": _same_flags(_LATENCY, _LANGCHAIN, floor=1.4),
@@ -49,6 +63,7 @@ ROWS = {
 
 
 def compare(names: list[str], runs: int) -> None:
+    print(f"Each figure is the median of {runs}.\n")
     print("| Row | Tool | Wall | CPU | Peak RSS | Result |\n|---|---|--:|--:|--:|---|")
     for name in names:
         row = ROWS[name]
@@ -58,12 +73,10 @@ def compare(names: list[str], runs: int) -> None:
 
 
 def _in_turn(row: Row, runs: int) -> list[Figures]:
-    """The two take turns, so that a busy spell on the machine slows both."""
     tools = row.ours, row.peer
     for tool in tools:
         _warm_up(tool, replace(row.work, cases=1, latency=0.0, concurrency=1))
-    rounds = [[measure(tool, row.work) for tool in tools] for _ in range(runs)]
-    return [*map(median_low, zip(*rounds, strict=True))]
+    return medians(runs, *(partial(measure, tool, row.work) for tool in tools))
 
 
 _warm_up = cache(measure)

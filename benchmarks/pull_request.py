@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import stand_ins
 from environments import OURS
-from features import write_cases
+from feature_inputs import write_cases
 from measure import timed
 
 SKILLS, RUNS = (1000, 10_000), 5

@@ -13,6 +13,7 @@ sys.path.append(str(SUPPORT))
 
 import environments  # noqa: E402
 import peers  # noqa: E402
+from measure import RUNS  # noqa: E402
 
 SCRIPTS = {
     "bridge": "bridge_startup.py",
@@ -52,7 +53,9 @@ def _parse_arguments() -> argparse.Namespace:
     others = f"These run alone, with options of their own: {', '.join(SCRIPTS)}."
     parser = argparse.ArgumentParser(description=__doc__, epilog=others)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(peers.ROWS)}")
-    parser.add_argument("--runs", type=int, default=3, help="the median run is shown (default 3)")
+    parser.add_argument(
+        "--runs", type=int, default=RUNS, help=f"the median run is shown (default {RUNS})"
+    )
     parser.add_argument("--installed", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in peers.ROWS]:

@@ -2,10 +2,15 @@
 
 import json
 import random
+import re
 from pathlib import Path
+
+from work import door_case
 
 from skill_lens_core import RunResult, ToolCall
 from skill_lens_core.agent.runner import ModelRunner
+from skill_lens_core.agent.user_prompts import USER_INSTRUCTIONS
+from skill_lens_core.drafting.prompts import CASE_INSTRUCTIONS, TRIGGER_INSTRUCTIONS
 from skill_lens_core.grading.model_judge import ModelJudge
 from skill_lens_core.llm.chat import Reply, RequestedCall, Usage
 
@@ -17,6 +22,8 @@ transcripts = stand_ins:Transcripts
 instant = stand_ins:judge
 """
 _WRITE = {"path": "out/report.md", "content": "Order 1041 came to 20 EUR.\n" * 40}
+_QUESTION = "Which order is yours?"
+_DOOR = re.compile(r"door (\d+)")
 _USAGE = Usage(900, 100)
 
 
@@ -70,13 +77,30 @@ class _Instant:
         if request.reply_schema:
             checks = [{"id": "r1", "evidence": "done", "passed": True}]
             return Reply(json.dumps({"checks": checks}), usage=_USAGE)
-        if len(request.messages) == 1 and (call := _first_call(request)):
+        if len(request.messages) > 1:
+            return Reply("done", usage=_USAGE)
+        if call := _first_call(request):
             return Reply(calls=[RequestedCall("1", *call)], usage=_USAGE)
-        return Reply("done", usage=_USAGE)
+        return Reply(_first_answer(request.system, request.messages[0].text), usage=_USAGE)
+
+
+def _first_answer(system, prompt):
+    if system == USER_INSTRUCTIONS:
+        return "It is 1041." if f"new message\n{_QUESTION}" in prompt else "DONE"
+    if system == TRIGGER_INSTRUCTIONS:
+        return json.dumps({"should_load": ["Open the doors"], "near_misses": ["Open a window"]})
+    if system == CASE_INSTRUCTIONS:
+        return json.dumps(door_case(_DOOR.findall(prompt)[-1]))
+    if door := _DOOR.search(prompt):
+        rule = re.search(rf"{door[0]} .*", system)
+        return rule[0] if rule else "I have no code for it."
+    return _QUESTION if prompt.startswith("Ask") else "done"
 
 
 def _first_call(request):
     tools, wanted = [tool.name for tool in request.tools], request.messages[0].text.split()[-1]
+    if wanted == "shell":
+        return "run_command", {"command": "sort orders.csv > sorted.csv"}
     if "write_file" in tools:
         return "write_file", _WRITE
     if "load_skill" in tools:

@@ -72,7 +72,8 @@ def namesake(prepare: Callable[[Work, Path, str], Launch]) -> Tool:
 
 def running(runner: str, *flags: str) -> Callable[[Work, Path, str], Launch]:
     def prepare(work: Work, directory: Path, base_url: str) -> Launch:
-        skill, report = write_skill(directory / "orders", cases_of(work)), directory / "report.json"
+        skill = write_skill(directory / "orders", cases_of(work), work.instructions)
+        report = directory / "report.json"
         options = {"runner": runner, "concurrency": work.concurrency, "json-output": report}
         if work.requests_each:
             options |= {"model": _CHAT_COMPLETIONS[runner], "base-url": base_url}
@@ -129,6 +130,40 @@ def _promptfoo(work: Work, directory: Path, base_url: str) -> Launch:
     )
 
 
+def _write_for_vally(work: Work, directory: Path) -> Path:
+    """Both tools read this one file. With no model, each one's reply repeats the prompt."""
+    skill = write_skill(directory / "orders")
+    stimuli = [
+        {
+            "name": f"order-{n}",
+            "prompt": f"Where is order {n}?",
+            "graders": [{"type": "output-contains", "config": {"substring": f"order {n}"}}],
+        }
+        for n in range(work.cases)
+    ]
+    suite = {"name": "orders", "environment": {"skills": ["."]}, "stimuli": stimuli}
+    (skill / "eval.yaml").write_text(json.dumps(suite))
+    return skill
+
+
+def running_vallys_suite(work: Work, directory: Path, base_url: str) -> Launch:
+    skill, report = _write_for_vally(work, directory), directory / "report.json"
+    flags = ["--runner=fake", f"--concurrency={work.concurrency}", f"--json-output={report}"]
+    return Launch(["run", str(skill), *flags], lambda: _read(report)["summary"]["passed"])
+
+
+def _vally(work: Work, directory: Path, base_url: str) -> Launch:
+    suite = _write_for_vally(work, directory) / "eval.yaml"
+
+    def count_done() -> int:
+        (results,) = directory.glob("vally-results/*/results.jsonl")
+        records = map(json.loads, results.read_text().splitlines())
+        return sum(record.get("gradeResult", {}).get("passed", False) for record in records)
+
+    flags = ["--executor=mock", f"--workers={work.concurrency}", "--runs=1", "--require-pass"]
+    return Launch(["eval", f"--eval-spec={suite}", *flags], count_done)
+
+
 def _read(report: Path) -> dict:
     return json.loads(report.read_bytes())
 
@@ -139,3 +174,4 @@ def _said(directory: Path) -> str:
 
 INSPECT = Tool("Inspect", executable("inspect", "inspect"), _inspect, "inspect")
 PROMPTFOO = Tool("promptfoo", executable("promptfoo", "promptfoo"), _promptfoo, "promptfoo")
+VALLY = Tool("Vally", executable("vally", "vally"), _vally, "vally")
