@@ -14,4 +14,4 @@ def test_a_flag_turns_it_off(tmp_path):
     done = command(tmp_path, "--no-blame")
     assert done.returncode == 1, done.stderr
     assert "SKILL.md:" not in done.stdout + done.stderr
-    assert "changed files: skills/demo/SKILL.md" in done.stdout
+    assert "Changed files: skills/demo/SKILL.md" in done.stdout

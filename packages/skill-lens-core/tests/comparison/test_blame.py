@@ -174,7 +174,7 @@ def test_trouble_names_nothing_and_leaves_a_passing_gate_alone(tmp_path, in_blam
     assert without.gate.passed
     assert (report.gate, report.headline) == (without.gate, without.headline)
     assert (named(report), report.blame.cases[0].unsettled) == ([], why)
-    assert "no line is named" in render_report(report)
+    assert "No line is named" in render_report(report)
 
 
 def test_it_is_announced_paid_for_and_replayed(tmp_path):
