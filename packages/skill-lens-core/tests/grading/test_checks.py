@@ -136,7 +136,6 @@ def test_call_args_by_regex(tmp_path, patterns, holds):
     [
         (lambda root: write(root, {"other": ""}), "does not exist; the workspace holds other"),
         (lambda root: write(root, {"f": b"\xff"}), "not UTF-8"),
-        (lambda root: write(root, {"f": "x" * 11}), "larger than 10"),
         (lambda root: (root / "f").symlink_to(__file__), "leads outside"),
         (lambda root: os.mkfifo(root / "f"), "not a regular file"),
     ],

@@ -98,6 +98,12 @@ def test_the_tools_revision_is_what_the_tools_answer(path):
     runner.guard_events = ("pre_tool", "post_tool", "stop")
     assert run_evals(path, runner=runner, **OPTIONS).summary.errored == 0
     assert {name for name, _ in CALLS} >= set(BUILTIN_TOOLS)
+    files = {
+        "SKILL.md": "Read guide.md.",
+        "guide.md": "",
+        "evals.yaml": json.dumps({"evals": GUARDS[1:]}),
+    }
+    run_evals(skill(path.parent, case(), name="reads", files=files), runner=runner, **OPTIONS)
     assert_is("TOOLS_REVISION", seen)
 
 

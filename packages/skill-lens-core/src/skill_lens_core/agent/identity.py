@@ -8,7 +8,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-TOOLS_REVISION = "a45e07682e7b"
+TOOLS_REVISION = "9d5ab598178e"
 """The tools that every runner is handed: their replies, and what guards and limits do to a run."""
 LOOP_REVISION = "51e9f4fb3cf3"
 """What the agent loop sends to a model."""

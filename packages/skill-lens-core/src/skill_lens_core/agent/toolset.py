@@ -45,6 +45,10 @@ def tools_for(
         for server in servers:
             yield from server_tools(server)
     if environment.workspace is None:
+        if not case.stop_on_load and any(map(_names_its_files, (skill, *neighbours))):
+            mocks = {mock.name for mock in case.tools}
+            tools = _for_latest_skill(loaded, bundle_tools)
+            yield from (tool for tool in tools if tool.spec.name not in mocks)
         return
     settings, bundles = environment.settings, [one.bundle for one in (skill, *neighbours)]
     yield from workspace_tools(environment.workspace, settings.max_file_bytes)
@@ -58,6 +62,14 @@ def tools_for(
     if environment.offers_shell and all(mock.name != COMMAND_TOOL for mock in case.tools):
         make_tool = partial(command_tool, shell, mentions_skill_files=any(bundles))
         yield from _for_latest_skill(loaded, lambda latest: [make_tool(latest)])
+
+
+def _names_its_files(skill: Skill) -> bool:
+    """Whether its instructions may send the agent to one, which it must then be able to read."""
+    names = (path.rpartition("/")[2] for path in skill.bundle.paths)
+    return any(name in skill.instructions for name in names) or (
+        "references/" in skill.instructions and bool(skill.bundle)
+    )
 
 
 def _as_loaded(skill: Skill, task: str) -> Skill:

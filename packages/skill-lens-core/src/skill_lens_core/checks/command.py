@@ -33,6 +33,10 @@ _NO_PYTHON_TOOL = re.compile(
 _TEST_TOOLS = {"eslint", "jest", "mocha", "playwright", "prettier", "pytest", "tsc", "vitest"}
 # unittest before Python 3.12, `node --test` and Cargo exit with 0 when they find no test.
 _TEST_COUNT = re.compile(r"^(?:Ran|running|[#\u2139] tests) (\d+)(?: tests?(?: in .*)?)?$", re.M)
+NO_NETWORK = re.compile(
+    r"Network is unreachable|Temporary failure (in name resolution|resolving)"
+    r"|Could not resolve host|getaddrinfo (EAI_AGAIN|ENOTFOUND)|\bEAI_AGAIN\b"
+)
 _BARE_UNITTEST = re.compile(r"\S*python[\d.]* -m unittest[^|>;&\n]*")
 
 
@@ -76,10 +80,16 @@ class CommandCheck(Assertion):
             raise CannotStart(error)
         return result
 
+    def require_no_network(self, output: str) -> None:
+        """Raise CannotGrade if the output of a failure shows that it wanted one."""
+        if outage := NO_NETWORK.search(output):
+            raise CannotGrade(f"{self.subject} needs a network, which no check has: {outage[0]}")
+
     async def grade(self, run: FinishedRun) -> Verdict:
         result = await self.run_to_its_end(self.value, run)
         output, subject = result.output, self.subject
         if result.exit_code != 0:
+            self.require_no_network(output)
             return Verdict(False, f"{subject} exited with {result.exit_code}", output)
         counts = set(_TEST_COUNT.findall(output))
         if counts == {"0"}:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shlex
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -21,10 +20,6 @@ _STDERR_FOLLOWS = "\n--- stderr of the check ---\n"
 _WITH_STREAMS_APART = """shell=$(command -v bash || echo /bin/sh); code=0
 "$shell" -c {script} 2>"${{TMPDIR:-/tmp}}/.stderr" || code=$?
 printf %s {divider}; cat "${{TMPDIR:-/tmp}}/.stderr"; exit $code"""
-_NO_NETWORK = re.compile(
-    r"Network is unreachable|Temporary failure (in name resolution|resolving)"
-    r"|Could not resolve host|getaddrinfo (EAI_AGAIN|ENOTFOUND)|\bEAI_AGAIN\b"
-)
 _REWARDS = "/logs/verifier"
 _REWARD_FOLLOWS = "\n--- reward ---\n"
 
@@ -53,8 +48,7 @@ class _ReadsOutput(CommandCheck):
     def _verdict(self, score: float, evidence: str, ending: _Ending) -> Verdict:
         if score >= 1:
             return Verdict(True, evidence)
-        if outage := _NO_NETWORK.search(ending.output):
-            raise CannotGrade(f"{self.subject} needs a network, which no check has: {outage[0]}")
+        self.require_no_network(ending.output)
         return Verdict(False, evidence, ending.output, credit=max(score, 0.0))
 
     def _require_the_whole(self, text: str) -> None:

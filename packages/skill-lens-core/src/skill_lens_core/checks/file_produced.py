@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from skill_lens_core.matching.globs import glob_matches
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.checks import FileAssertion
-from skill_lens_core.models.conditions import FinishedRun, Verdict
+from skill_lens_core.models.conditions import CannotGrade, FinishedRun, Verdict
 
 
 class FileProduced(FileAssertion):
@@ -21,4 +21,6 @@ class FileProduced(FileAssertion):
 
     async def grade(self, run: FinishedRun) -> Verdict:
         path = run.find_file(self.file, self.file_glob)
+        if run.existed(path):
+            raise CannotGrade(f"setup made {path!r}, so this proves nothing; check its content")
         return Verdict(True, f"{path!r} exists")

@@ -22,6 +22,7 @@ from skill_lens_core.text import count, shorten
 
 # Models spell their tags as <think>, [THINK], ◁think▷ or <|channel|>.
 _OPENS, _CLOSES = r"[<\[◁][^\w\s]*", r"[^\w\s]*[>\]▷]"
+_EMPHASIS = re.compile(r"(\*{1,3})([^\s*][^*\n]{0,500}?)(?<!\s)\1")
 _SHORT_REPLIES = ("q", "7", "?")
 _OUTER_TAG = re.compile(r"\A[<\[◁]\|?([\w:]+)\|?[>\]▷]|[<\[◁]/([\w:]+)[>\]▷]\Z")
 
@@ -133,9 +134,16 @@ class Contains(_Search):
 
 
 class NotContains(Contains):
-    """The text does not hold `value`."""
+    """The text does not hold `value`. A reply's emphasis, as in `**30** days`, hides nothing."""
 
     negated: ClassVar[bool] = True
+
+    async def examine(self, text: str) -> Verdict:
+        as_written = await super().examine(text)
+        if as_written.passed or self.reads_file or self.within:
+            return as_written
+        as_read = await super().examine(_EMPHASIS.sub(r"\2", text))
+        return as_read if as_read.passed else as_written
 
 
 class Regex(_Search):

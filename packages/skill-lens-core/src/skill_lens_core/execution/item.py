@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.cache.caching_judge import CachingJudge
 from skill_lens_core.cache.result_cache import CacheUse, ResultCache
+from skill_lens_core.checks.command import NO_NETWORK
 from skill_lens_core.environment.base import Environment, SetupError
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.execution.answers import (
@@ -33,6 +34,7 @@ from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.text import shorten
 
 _NOBODY_ANSWERED = "it ended on a question that nobody answered; give the case a `user`"
+_REFUSED_AT_A_CAP = re.compile(r"refused: .* over max_(file_bytes|files|total_bytes)\b.*")
 _WRITE_BESIDE_THE_WORKSPACE = re.compile(r"\.\./.{0,200}Read-only file system")
 
 
@@ -194,4 +196,10 @@ def _limit_met(result: RunResult) -> str:
         if _WRITE_BESIDE_THE_WORKSPACE.search(ran.output):
             why = "could not write beside the workspace, which is read-only in the sandbox"
             return f"it failed after the command {shorten(ran.command, 80)!r} {why}"
+        if NO_NETWORK.search(ran.output):
+            why = "found no network, which the sandbox does not have"
+            return f"it failed after the command {shorten(ran.command, 80)!r} {why}"
+    for call in result.tool_calls:
+        if call.kind and _REFUSED_AT_A_CAP.fullmatch(call.result):
+            return f"it failed after {call.name} was {shorten(call.result, 200)}"
     return ""

@@ -60,6 +60,7 @@ class RunInEnvironment:
 
     async def readable_text(self, path: str) -> str:
         if not is_a_document(path):
+            self._require_within_the_cap(path)
             return self.read_text(path)
         text = await self._environment.document_text(path)
         if not text.strip() and path.lower().endswith(".pdf"):
@@ -69,9 +70,12 @@ class RunInEnvironment:
     async def searchable_text(self, path: str) -> str:
         if is_a_document(path):
             return await self.readable_text(path)
+        self._require_within_the_cap(path)
+        return self.read_bytes(path).decode(errors="replace")
+
+    def _require_within_the_cap(self, path: str) -> None:
         if self.file_size(path) > self._environment.settings.max_file_bytes:
             raise CannotGrade(f"{path!r} is over max_file_bytes, and so cannot be searched")
-        return self.read_bytes(path).decode(errors="replace")
 
     def read_bytes(self, path: str) -> bytes:
         return self._files.read_bytes(path, self._environment.settings.max_file_bytes)

@@ -9,11 +9,17 @@ from itertools import islice
 from pathlib import Path
 
 from skill_lens_core.loading.editor_files import is_editor_file
-from skill_lens_core.loading.names import OWN_FILE, SECRET_FILE, SUITE_BESIDE_A_SKILL
+from skill_lens_core.loading.names import (
+    OWN_FILE,
+    SECRET_FILE,
+    SECRET_IF_IGNORED,
+    SUITE_BESIDE_A_SKILL,
+)
 from skill_lens_core.loading.parsing.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 from skill_lens_core.loading.repository import holds_the_home, ignored_by_git, repository_root
 from skill_lens_core.models.skill import WITHHELD_DIRECTORIES, Bundle
 
+_CODE_AND_PROSE = (".md", ".py", ".js", ".ts", ".sh")
 _REPORT_SUFFIXES = (".html", ".htm", ".json", ".xml", ".md")
 _REPORT_OPENING = re.compile(
     rb'<!doctype html>.*<meta name="generator" content="skill-lens">'
@@ -48,9 +54,15 @@ def scan_bundle(directory: Path, private: Container[str]) -> Bundle:
             return Bundle(over_cap=over_cap)
     if over_cap := bundle_cap_passed(len(scan.targets), 0):
         return Bundle(over_cap=over_cap)
-    if outside := [file for file in files if scan.is_outside(file)]:
-        files = list(set(files) - ignored_by_git(directory, outside))
+    if suspects := [one for one in files if scan.is_outside(one) or _may_be_a_secret(one)]:
+        files = list(set(files) - ignored_by_git(directory, suspects))
     return Bundle(tuple(sorted(files)), link_targets=tuple(map(Path, sorted(set(scan.targets)))))
+
+
+def _may_be_a_secret(path: str) -> bool:
+    """By its name. Code and prose are left out, which spares most skills a call to git."""
+    name = path.rpartition("/")[2]
+    return not name.endswith(_CODE_AND_PROSE) and bool(SECRET_IF_IGNORED.search(name))
 
 
 def shippable_files(place: str, boundary: str, private: Container[str]) -> dict[str, int]:

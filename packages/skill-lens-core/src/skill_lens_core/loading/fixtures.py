@@ -15,8 +15,6 @@ from skill_lens_core.models.case import InputFile, WorkspaceSpec
 from skill_lens_core.models.conditions import CaseCheck
 from skill_lens_core.models.sources import copies_of
 
-_NEEDED_BY_A_SKILL = ("SKILL.md", "scripts/", "references/", "assets/")
-
 
 @dataclass(slots=True)
 class CaseFiles:
@@ -79,7 +77,8 @@ class FixtureReader:
         if self._may_lie_beside_the_skill:
             # Other tools keep fixtures beside SKILL.md, and every arm needs them.
             return tuple(
-                file if _is_needed(file) else replace(file, skill_path="") for file in files
+                file if file.is_needed_by_the_skill else replace(file, skill_path="")
+                for file in files
             )
         return tuple(files)
 
@@ -111,10 +110,6 @@ def sources_of(check_files: dict[str, tuple[InputFile, ...]]) -> set[Path]:
     return sources
 
 
-def _is_needed(file: InputFile) -> bool:
-    return file.skill_path.startswith(_NEEDED_BY_A_SKILL)
-
-
 def _refuse_unless_hideable(
     written: str, root: Path, files: Sequence[InputFile], fixture_roots: list[Path]
 ) -> None:
@@ -122,7 +117,7 @@ def _refuse_unless_hideable(
     if not files:
         raise ValueError(f"{written!r} holds no file")
     for file in files:
-        if _is_needed(file):
+        if file.is_needed_by_the_skill:
             fault = f"would keep the skill's own {file.skill_path!r} from the agent"
             raise ValueError(f"{written!r} {fault}; use a copy in evals/")
     for fixture in fixture_roots:

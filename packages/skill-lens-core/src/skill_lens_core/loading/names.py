@@ -11,7 +11,16 @@ TRIGGER_SET = re.compile(
 SUITE_IN_EVALS = re.compile(
     rf"{YAML_FILE.pattern}|evals\.json|{TRIGGER_SET.pattern}", re.I | re.DOTALL
 )
-SECRET_FILE = re.compile(r"\.env(rc|\..*)?|\.(npm|net|pypi)rc", re.I | re.DOTALL)
+SECRET_FILE = re.compile(
+    r"\.env(rc|\..*)?|\.(npm|net|pypi)rc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)",
+    re.I | re.DOTALL,
+)
+SECRET_IF_IGNORED = re.compile(
+    r"credential|secret|token|passw|api.?key|service.?account|cookie|auth|config|settings"
+    r"|\.(env|pem|key|p12|pfx|local)\b",
+    re.I,
+)
+"""Found in a file's name. Such a file is part of many skills, but not if it is kept out of git."""
 OWN_FILE = re.compile(r"skill-lens(\.toml|-report\.(json|html)|-junit\.xml|-summary\.md)", re.I)
 _SUITE_ANYWHERE = (
     r"(?!\._|\.#|.*(results?|metadata|report|schema|lock)\.)"

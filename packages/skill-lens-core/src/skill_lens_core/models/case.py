@@ -107,6 +107,11 @@ class InputFile:
     listed_as: str = ""
     """The path that the task message gives for it: its own, or that of a directory around it."""
 
+    @property
+    def is_needed_by_the_skill(self) -> bool:
+        """Any other file in the skill's directory may be a fixture that is kept there."""
+        return self.skill_path.startswith(("SKILL.md", "scripts/", "references/", "assets/"))
+
 
 class RoutedPrompt(UserModel):
     """A session in which the named skill is forced on."""

@@ -86,7 +86,7 @@ def case_for(version: Suite, written_for: Suite, case: EvalCase) -> EvalCase | B
         return None
     if _is_empty(version):
         case = _without_checks_on_the_skill(case)
-        case = case.model_copy(update={"inputs": _inputs_outside_the_skill(case)})
+        case = case.model_copy(update={"inputs": _fixtures_of(case, written_for)})
         case = without_invocations(case, [written_for.skill, *written_for.offered_skills])
     return on_skills_of(version, written_for, case)
 
@@ -112,8 +112,16 @@ def _without_checks_on_the_skill(case: EvalCase) -> EvalCase:
     return case if len(kept) == len(case.checks) else case.with_checks(kept)
 
 
-def _inputs_outside_the_skill(case: EvalCase) -> tuple[InputFile, ...]:
-    return tuple(file for file in case.inputs if not file.skill_path)
+def _fixtures_of(case: EvalCase, written_for: Suite) -> tuple[InputFile, ...]:
+    """The inputs that are no part of the skill. Without one of these, any skill would look good."""
+    skill, fixtures = written_for.skill, []
+    for file in case.inputs:
+        is_named = file.source.name in skill.instructions
+        if not file.skill_path:
+            fixtures.append(file)
+        elif not (skill.absent or file.is_needed_by_the_skill or is_named):
+            fixtures.append(replace(file, skill_path=""))
+    return tuple(fixtures)
 
 
 def _with_inputs_from(skill: Skill, written_for: Skill, case: EvalCase) -> EvalCase:
