@@ -212,6 +212,14 @@ def test_an_existing_case_that_errors_stops_no_draft(tmp_path):
     assert (report.obstacle, len(report.kept)) == ("", len(FACTS) + 2)
 
 
+@pytest.mark.parametrize(
+    "form", ["Here is the case:\n\n{}", "<data>\n{}</data> ", "```\n{}```\nOK?"]
+)
+def test_a_case_is_found_in_a_reply_that_has_more(tmp_path, form):
+    drafter = ScriptedDrafter(owner=form.format(good_draft("owner")))
+    assert attempts(draft(shop(tmp_path), drafter), "owner")[0].verdict == "kept"
+
+
 def test_a_value_may_end_in_a_blank_line(tmp_path):
     text = f'assertions: [{MARISOL}]\ntask: "What is the owner?\\n\\n"'
     assert (

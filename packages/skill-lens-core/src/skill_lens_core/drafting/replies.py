@@ -15,6 +15,8 @@ CaseData = dict[str, Any]
 
 LOADS_FOR = "loads for"
 _FENCED = re.compile(r"^```[\w-]*[ \t]*\n(.*?)^```[ \t]*$", re.M | re.S)
+# Models put a sentence before their YAML, or the prompt's own tags around it.
+_FROM_THE_FIRST_KEY = re.compile(r"^((?:- )?[a-z_]+:\s.*?)(?:^</data[\w-]*>|\Z)", re.M | re.S)
 _MOST_CHARACTERS = 100_000
 _NAME_CHARACTERS = 80
 MOST_TRIGGERS = 3
@@ -81,9 +83,9 @@ def _parsed(reply: str) -> Any:
     if len(reply) > _MOST_CHARACTERS:
         raise Refused("malformed", f"the reply is over {_MOST_CHARACTERS:,} characters")
     answer = well_formed(split_reply(reply).answer)
-    fenced = _FENCED.search(answer)
+    found = _FENCED.search(answer) or _FROM_THE_FIRST_KEY.search(answer)
     try:
-        return parse_yaml(fenced[1] if fenced else answer, Path("reply"))
+        return parse_yaml(found[1] if found else answer, Path("reply"))
     except UserError as error:
         raise Refused("malformed", error.problems[0].message) from None
 
