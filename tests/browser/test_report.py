@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from sample_reports import errored, failed, passed, pull_request, report_of, saturated
-from skill_lens_core.models.report import CasePrompts, SkillDiff
+from skill_lens_core.models.report import CasePrompts, Delta, LowSignal, SkillDiff
 from skill_lens_core.models.results import Denial, ProducedFile, PromptRun, ToolCall
 
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
@@ -32,13 +32,50 @@ def open_everything(page):
 def test_the_verdict_comes_first_and_then_the_worst(show, regressed):
     page = show(regressed)
     assert page.title() == "Gate failed · skill-lens"
-    expect(page.locator("h1, h2")).to_contain_text(
-        ["Gate failed", "Change in pass rate", "Cost against gain", "Cases"]
+    expect(page.locator("h1, dt, h2, h3")).to_contain_text(
+        ["Gate failed", "Did it get worse?", "Where?", "Why?", "Figures", "Cost against", "Cases"]
     )
     expect(page.locator(".estimate .name")).to_have_text(["refunds", "shipping", "invoices"])
     assert listed(page).all_inner_texts()[:3] == LATE
     expect(page.locator(".headline")).to_have_text(regressed.headline.replace("`", ""))
     expect(page.locator(".grid .badge.regressed")).to_have_count(3)
+
+
+def test_the_first_screen_says_whether_where_and_why(show, regressed):
+    page = show(regressed, viewport={"width": 1280, "height": 720})
+    whether, where, why = page.locator(".answer dd").all()
+    expect(whether).to_have_text("Yes. Further runs confirmed a drop in 3 cases.")
+    expect(where.get_by_role("link")).to_have_text([f"refunds / {name}" for name in LATE])
+    expect(why).to_contain_text("The cause is skills/refunds/SKILL.md:8 (changed), for 3 cases")
+    expect(why.locator("ins")).to_contain_text("Keep the customer happy")
+    expect(why).to_contain_text('contains "30 days"')
+    expect(why).to_be_in_viewport(ratio=1)
+
+
+def test_a_case_has_a_mark_for_each_run_that_its_counts_include(show, regressed):
+    page = show(regressed)
+    runs = next(case.runs for one in regressed.skill_verdicts for case in one.regressed_cases)
+    marks = page.locator(".grid tbody tr").first.locator("td").nth(1).locator(".mark")
+    expect(marks).to_have_count(runs)
+    expect(page.locator(".cases .key")).to_contain_text("confirmation run")
+
+
+def test_a_diff_has_line_numbers_and_a_check_has_words(show, regressed):
+    sheet = show(regressed, LINK).locator("dialog")
+    expect(sheet.locator(".numbered del")).to_have_attribute("data-before", "8")
+    expect(sheet.locator(".numbered ins")).to_have_attribute("data-now", "8")
+    expect(sheet.locator(".check h4 span").first).to_have_text('contains "30 days"')
+    expect(sheet).not_to_contain_text("contains[0]")
+
+
+def test_a_check_that_passes_without_the_skill_is_marked_in_its_case(show):
+    names = {"skill_name": "refunds", "case_name": "refuses", "runner": "fake"}
+    flag = LowSignal(**names, evaluator="assertion", check_id="regex[0]")
+    delta = Delta(baseline_kind="none", low_signal=[flag])
+    report = report_of(failed(), failed(arm="baseline"), delta=delta)
+    page = show(report, "#skill=refunds&case=refuses")
+    expect(page.locator(".check:has(.low-signal) code")).to_have_text("assertion regex[0]")
+    expect(page.locator(".picker").last).to_contain_text("without the skill")
 
 
 def test_only_the_failures_that_count_against_a_change_are_failures(show):
@@ -69,8 +106,8 @@ def test_each_skill_is_plotted_on_its_own_side(show, regressed):
 def test_a_link_opens_the_explanation_side_by_side(show, regressed):
     sheet = show(regressed, LINK).locator("dialog")
     expect(sheet).to_contain_text("I'd like my money back")
-    expect(sheet.locator("del")).to_contain_text("Refuse a refund more than 30 days")
-    expect(sheet.locator("ins")).to_contain_text("Keep the customer happy")
+    expect(sheet.locator(".numbered del")).to_contain_text("Refuse a refund more than 30 days")
+    expect(sheet.locator(".numbered ins")).to_contain_text("Keep the customer happy")
     expect(sheet.locator(".candidate .steps > *")).to_contain_text(
         ["Let me check.", "lookup_order", "older order", "issue_refund", "Done!"]
     )
@@ -98,8 +135,9 @@ def test_back_and_forward_close_and_open_a_case(show, regressed):
     expect(title(page)).to_have_text(LATE[0])
 
 
-def test_a_link_to_no_case_shows_the_report(show, regressed):
-    page = show(regressed, "#skill=%E0%A4&case=gone")
+def test_a_link_to_no_case_says_so_and_shows_the_report(show, regressed):
+    page = show(regressed, "#skill=%E0%A4&case=<b>gone&order=__proto__")
+    expect(page.get_by_role("alert")).to_contain_text("<b>gone”, which is not in this report")
     expect(listed(page)).to_have_count(19)
     expect(title(page)).to_have_count(0)
 
@@ -116,7 +154,7 @@ def test_search_and_filters(show, regressed):
     page.get_by_label("Failures only").uncheck()
     page.locator(".estimate", has_text="shipping").click()
     expect(listed(page)).to_have_count(4)
-    page.get_by_title("Show every skill").click()
+    page.get_by_label("Skill", exact=True).select_option("All skills")
     expect(listed(page)).to_have_count(19)
 
 
@@ -133,7 +171,7 @@ def test_the_keyboard_alone_is_enough(show, regressed):
     expect(title(page)).to_have_text(LATE[2])
     press("k", "k", "Escape")
     expect(listed(page).first).to_be_focused()
-    expect(page).not_to_have_url(re.compile("#"))
+    expect(page).to_have_url(re.compile("#failures=1$"))
     press("/", *"gift", "Enter", "Enter")
     expect(title(page)).to_have_text(LATE[2])
 
@@ -146,6 +184,13 @@ def test_the_theme_follows_the_system_and_can_be_switched(show, regressed, syste
         seen.append(round(int(re.findall(r"\d+", colour)[0]) / 255))
         page.get_by_role("button", name="Theme").click()
     assert seen == lightness
+
+
+def test_the_theme_outlasts_a_reload(show, regressed):
+    page = show(regressed, color_scheme="light")
+    page.keyboard.press("t")
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
 
 
 @pytest.mark.parametrize(
@@ -215,7 +260,7 @@ def test_a_conversation_with_a_denied_call_and_a_picture(show):
     expect(page.locator(".steps > *")).to_contain_text(
         [f"id={2**70}", "Found it.", "Erase it.", "did not run", "Sure!"]
     )
-    expect(page.locator(".problem")).to_have_text(
+    expect(page.locator("dialog .problem")).to_have_text(
         "Denied erase, under careful of refunds: not allowed"
     )
     expect(page.locator("img")).to_have_js_property("naturalWidth", 1)
@@ -225,7 +270,7 @@ def test_a_conversation_with_a_denied_call_and_a_picture(show):
 def test_a_case_opens_on_the_run_that_did_not_pass(show):
     runs = passed("a", output="fine"), errored("a", repeat_index=1)
     page = show(report_of(*runs, repeat=2), "#skill=refunds&case=a")
-    expect(page.locator(".problem")).to_have_text("HTTP 500")
+    expect(page.locator("dialog .problem")).to_have_text("HTTP 500")
     page.get_by_label("Run 1: passed").click()
     expect(page.locator(".reply")).to_have_text("fine")
 

@@ -221,7 +221,7 @@ def test_reports_give_the_score_and_its_change(tmp_path, format):
 def test_a_pass_shows_the_checks_that_it_missed(tmp_path, format):
     path = skill(tmp_path, case(assertions=FIVE, threshold=0.8))
     text = render_report(run_evals(path, runner=scripted({"output": "ABCD"})), format)
-    assert "contains[4]" in text
+    assert 'assertion (contains "E")' in text
     assert "threshold of 80%" in text
 
 

@@ -86,6 +86,21 @@ def test_the_diff_is_held_once_for_each_skill_that_changed(tmp_path):
     assert run_evals(tmp_path, runner="fake", baseline="none").skill_diffs == []
 
 
+@pytest.mark.parametrize("baseline", [{"baseline_ref": "main"}, {"baseline": "previous"}])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_diff_has_the_line_numbers_of_the_files(tmp_path, baseline, ending):
+    def text(last):
+        lines = ["---", "name: demo", "---", "", "", "a\fb", "c", "d", "e", last, ""]
+        return ending.join(lines).encode()
+
+    path = skill(tmp_path, case())
+    (path / "SKILL.md").write_bytes(text("old"))
+    commit(tmp_path)
+    (path / "SKILL.md").write_bytes(text("new"))
+    (change,) = run_evals(tmp_path, runner="fake", **baseline).skill_diffs
+    assert change.diff == "@@ -7,4 +7,4 @@\n c\n d\n e\n-old\n+new"
+
+
 @pytest.mark.parametrize(
     ("task", "body", "files", "result"),
     [

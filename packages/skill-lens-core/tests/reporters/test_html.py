@@ -3,9 +3,11 @@
 import json
 import re
 
+import pytest
 from hypothesis import given, strategies
 
-from sample_reports import passed, report_of, saturated
+from sample_reports import failed, passed, pull_request, report_of, saturated
+from skill_lens_core.models.report import Confirmation, Delta
 from skill_lens_core.reporters import render_report
 
 PIECES = ["</script>", "<!--", "<script>", "\0", "\x1b", "\n::error::", "##[x", "{style}", "\u202e"]
@@ -27,6 +29,32 @@ def test_an_unknown_cost_is_not_shown_as_free():
     page = render_report(report_of(passed(cost_note="no price")), "html")
     assert embedded(page, "overview")["rows"][0]["cost"] == [0, "unknown"]
     assert "cost unknown" in embedded(page, "details")[0]["candidate"][0]["figures"]
+
+
+def compared(now, **fields):
+    delta = Delta(**{"baseline_kind": "previous", "comparable_cases": 1, **fields.pop("delta", {})})
+    return report_of(now("a"), passed("a", arm="baseline"), delta=delta, **fields)
+
+
+UNCONFIRMED = Confirmation(verdict="inconclusive", alpha=0.05, max_extra_runs=120)
+
+
+@pytest.mark.parametrize(
+    ("report", "answer"),
+    [
+        (report_of(passed()), "No. With no baseline"),
+        (report_of(passed(), failed()), "Yes, 1 of 2 cases. With no baseline"),
+        (compared(passed), "No case that counts passed less often"),
+        (compared(failed), "Perhaps. 1 case passed less often"),
+        (compared(failed, confirmation=UNCONFIRMED), "No drop was confirmed"),
+        (compared(failed, delta={"caveat": "it errored"}), "That is not known, as it errored."),
+        (compared(passed, interrupted=True), "That is not known"),
+        (pull_request(), "Yes. Further runs confirmed a drop in 2 cases and the failure of 1 new"),
+    ],
+)
+def test_the_first_answer_claims_only_what_the_runs_show(report, answer):
+    answers = embedded(render_report(report, "html"), "overview")["answers"]
+    assert answers["answer"].startswith(answer)
 
 
 def test_the_verdict_says_when_no_model_ran():

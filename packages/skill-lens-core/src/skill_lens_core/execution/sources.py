@@ -4,7 +4,9 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
+from skill_lens_core.errors import UserError
 from skill_lens_core.guards.regex_deny import masked_texts
+from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.masking import MASK, Masker
 from skill_lens_core.models.report import CasePrompts, SkillDiff
@@ -46,9 +48,14 @@ async def diffs_of(plan: Plan, secrets: Secrets) -> list[SkillDiff]:
     guards = _guards_of(plan)
     known = {secret for found in secrets.values() for secret in found}
     diffs = []
-    for name, texts in changed:
+    for name, skills in changed:
+        as_written = [text for skill in skills if (text := _as_written(skill))]
+        texts = as_written if len(as_written) == 2 else [_skill_text(skill) for skill in skills]
         old, new = await masked_texts(texts, guards, known)
-        diffs.append(SkillDiff(name, _diff(old, new)))
+        # Masking a secret of several lines moves the lines after it.
+        kept_its_lines = [text.count("\n") for text in texts] == [old.count("\n"), new.count("\n")]
+        numbered = texts is as_written and kept_its_lines
+        diffs.append(SkillDiff(name, _diff(old, new, numbered=numbered)))
     return diffs
 
 
@@ -75,12 +82,12 @@ def _guards_of(plan: Plan) -> list[Guard]:
     return list({id(guard): guard for case in cases for guard in case.guards}.values())
 
 
-def _changed_skills(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[str]]]:
-    """The name of each skill that differs between the arms, with its old text and its new."""
+def _changed_skills(items: Sequence[WorkItem]) -> Iterator[tuple[str, list[Skill]]]:
+    """The name of each skill that differs from the baseline, with its old version and its new."""
     if old := skills_of_arm(items, BASELINE):
         for name, skill in skills_of_arm(items, CANDIDATE).items():
             if name in old and _skill_text(old[name]) != _skill_text(skill):
-                yield name, [_skill_text(old[name]), _skill_text(skill)]
+                yield name, [old[name], skill]
 
 
 def skills_of_arm(items: Sequence[WorkItem], arm: str) -> dict[str, Skill]:
@@ -95,10 +102,29 @@ def _skill_text(skill: Skill) -> str:
     return well_formed(f"{skill.frontmatter.rstrip()}\n{skill.instructions}")
 
 
-def _diff(old: str, new: str) -> str:
-    """A unified diff with no file header and no line numbers."""
-    diff = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="")
-    after_header = islice(diff, 2, None)
-    # A skill keeps its body without the blank lines around it, so line numbers could be off.
-    lines = ["@@" if line.startswith("@") else line for line in after_header]
+def _as_written(skill: Skill) -> str:
+    """The skill's file, or "" if the file no longer holds this version.
+
+    A skill keeps its body without the blank lines around it, so only the file has the line numbers.
+    """
+    try:
+        text = read_text(skill.path)
+    except (OSError, UserError):
+        return ""
+    body = text.removeprefix(skill.frontmatter)
+    is_same = text.startswith(skill.frontmatter) and body.strip() == skill.instructions
+    return well_formed(text.rstrip()) if is_same else ""
+
+
+def _diff(old: str, new: str, *, numbered: bool) -> str:
+    """A unified diff with no file header. Unless it is `numbered`, each hunk starts with `@@`."""
+    diff = difflib.unified_diff(_lines(old), _lines(new), lineterm="")
+    lines = list(islice(diff, 2, None))
+    if not numbered:
+        lines = ["@@" if line.startswith("@") else line for line in lines]
     return shorten("\n".join(lines), DIFF_CHARACTERS)
+
+
+def _lines(text: str) -> list[str]:
+    """Lines as an editor counts them. `splitlines` would also break at a form feed."""
+    return text.replace("\r\n", "\n").split("\n")

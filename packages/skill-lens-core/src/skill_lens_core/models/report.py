@@ -381,7 +381,7 @@ class CasePrompts(Struct, frozen=True):
 
 
 class SkillDiff(Struct, frozen=True):
-    """From the baseline's `SKILL.md` to the candidate's: a unified diff with no line numbers."""
+    """From the baseline's `SKILL.md` to the candidate's: the hunks of a unified diff."""
 
     skill_name: str
     diff: str

@@ -7,6 +7,7 @@ from skill_lens_core.reporters.figures import percent
 from skill_lens_core.text import count
 
 NONE = "none"
+CORNER = "Meant for ↓, went to →"
 WHOLE_MATRIX_UP_TO = 8
 """The most skills whose whole matrix is shown. Past that, only the worst pairs are."""
 _MIN_LAST_COLUMN_CHARS = 24
@@ -73,7 +74,7 @@ def whole_matrix(routing: Routing) -> Table:
     for cell in sorted(routing.matrix, key=lambda cell: not cell.should_trigger):
         runs_by_row.setdefault(row_name(cell), {})[cell.chosen] = cell.runs
     columns = [*routing.catalogue, None]
-    table = [["Meant for ↓, went to →", *routing.catalogue, NONE]]
+    table = [[CORNER, *routing.catalogue, NONE]]
     for name, runs in runs_by_row.items():
         cells = [str(runs.get(column, "·")) for column in columns]
         table.append([name, *cells])

@@ -1,24 +1,13 @@
 """The history as one self-contained page, with the run report's styles and security policy."""
 
-from html import escape
-
 from skill_lens_core.models.history import History, Point, Series
 from skill_lens_core.reporters.figures import dollars, percent, points
 from skill_lens_core.reporters.history import wording
-from skill_lens_core.reporters.html import (
-    _CONTENT_SECURITY_POLICY,
-    _csp_hash,
-    _embedded_json,
-    _read_assets,
-)
+from skill_lens_core.reporters.html.page import page
 from skill_lens_core.text import count
-
-_SCRIPTS = ("dom.js", "overview.js", "history.js")
-_STYLES = ("page.css", "history.css")
 
 
 def as_html(history: History) -> str:
-    script, style = _read_assets(_SCRIPTS), _read_assets(_STYLES)
     failing, flaky = wording.failing_cases(history), wording.flaky_cases(history)
     skills = {(series.skill_name, series.path) for series in history.series}
     headline = f"{count(len(skills), 'skill')}; {count(len(failing), 'failing case')}"
@@ -31,14 +20,12 @@ def as_html(history: History) -> str:
         "flaky": [_case(one, case.case_name, wording.record(case)) for one, case in flaky],
         "notices": history.notices,
     }
-    return _read_assets(("page.html",)).format(
-        policy=_CONTENT_SECURITY_POLICY.format(script=_csp_hash(script), style=_csp_hash(style)),
-        verdict="History",
-        reasons=escape(headline),
-        style=style,
-        script=script,
-        overview=_embedded_json(data),
-        details="[]",
+    return page(
+        title="History",
+        summary=headline,
+        scripts=["history.js"],
+        styles=["history.css"],
+        overview=data,
     )
 
 

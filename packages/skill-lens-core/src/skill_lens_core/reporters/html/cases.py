@@ -7,12 +7,14 @@ from statistics import fmean
 from typing import Any
 
 from skill_lens_core.comparison.pairs import Pair, pairs_in
+from skill_lens_core.models.blame import CaseBlame
 from skill_lens_core.models.comparison import against_the_baseline
 from skill_lens_core.models.coverage import CUT, Coverage
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, CONTRACT, INTENT, Outcome, ToolCall
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters.confirmed import confirmed_failures, excuses
+from skill_lens_core.reporters.blame import blame_by_row
+from skill_lens_core.reporters.confirmed import ConfirmedFailure, confirmed_failures, excuses
 from skill_lens_core.reporters.excerpt import denial, excerpt
 from skill_lens_core.reporters.figures import age, duration, points, spend_text
 from skill_lens_core.reporters.findings import findings
@@ -37,7 +39,29 @@ class CaseRuns:
     cut_runs: list[tuple[Outcome, str]] = field(default_factory=list)
     """The runs of a coverage search, each with what it lacked."""
     label: str = ""
-    """What was found of the case, such as `flaky` or `regressed`. `grid.js` ranks by it."""
+    """What was found of the case, such as `flaky` or `regressed`. `rows.js` ranks by it."""
+    confirmed: ConfirmedFailure | None = None
+    blame: CaseBlame | None = None
+    low_signal: list[str] = field(default_factory=list)
+    """The names of the checks that passed without the skill too."""
+
+    @property
+    def why(self) -> str:
+        """The first line of the excerpt of its first run that did not pass."""
+        runs = [*self.pair.treatment, *self.confirmation_runs]
+        runs.sort(key=lambda run: run.status == "passed")
+        excerpts = (excerpt(run, ReportOptions()) for run in runs)
+        return next(filter(None, excerpts), "").partition("\n")[0][:_WHY_CHARACTERS]
+
+    @property
+    def change(self) -> float:
+        """The change in the pass rate of its planned runs, or 0 if it was not compared."""
+        if self.pair.exclusion_reason:
+            return 0.0
+        return float(self.pair.treatment.pass_rate - self.pair.control.pass_rate)
+
+    def confirming(self, side: str) -> list[Outcome]:
+        return [run for run in self.confirmation_runs if _SIDE_OF_ARM.get(run.arm) == side]
 
 
 def gather_cases(report: RunReport) -> list[CaseRuns]:
@@ -51,6 +75,14 @@ def gather_cases(report: RunReport) -> list[CaseRuns]:
     for key, is_former, label in _labels(report):
         if case := (former if is_former else todays).get(key):
             case.label = label
+    blamed = blame_by_row(report)
+    for failure in confirmed_failures(report):
+        key = row_key(failure.case)
+        if case := (former if failure.kind == "loosened" else todays).get(key):
+            case.confirmed, case.blame = failure, blamed.get(key)
+    for flag in report.delta.low_signal if report.delta else ():
+        if case := todays.get(row_key(flag)):
+            case.low_signal.append(f"{flag.evaluator} {flag.check_id}")
     confirming = report.confirmation.outcomes if report.confirmation else []
     for outcome in confirming:
         key = row_key(outcome)
@@ -106,25 +138,24 @@ def _labels(report: RunReport) -> Iterator[tuple[RowKey, bool, str]]:
 def grid_row(case: CaseRuns) -> View:
     """A case's row. `change`, `cost` and `time` each hold a number to sort by, and its text."""
     pair, runs = case.pair, case.pair.treatment
-    change = 0.0
-    if not pair.exclusion_reason:
-        change = float(pair.treatment.pass_rate - pair.control.pass_rate)
+    change = case.change
     cost = fmean([run.uncached_cost_usd for run in runs] or [0.0])
     latency = fmean([run.latency_ms for run in runs] or [0.0])
-    passes_last = sorted([*runs, *case.confirmation_runs], key=lambda run: run.status == "passed")
-    excerpts = (excerpt(run, ReportOptions()) for run in passes_last)
-    first_excerpt = next(filter(None, excerpts), "")
-    return {
+    row: View = {
         "skill": pair.skill_name,
         "case": pair.case_name,
         "runner": pair.runner,
         "label": case.label,
         **{arm: _statuses(arm_runs) for arm, arm_runs in pair.by_variant},
-        "why": first_excerpt.partition("\n")[0][:_WHY_CHARACTERS],
+        "why": case.why,
         "change": [change, points(change) if change else ""],
         "cost": [cost, spend_text(cost, complete=not any(run.cost_note for run in runs))],
         "time": [latency, duration(latency)],
     }
+    if case.confirmation_runs:
+        sides = (CANDIDATE, BASELINE)
+        row["confirming"] = {side: _statuses(case.confirming(side)) for side in sides}
+    return row
 
 
 def _statuses(runs: list[Outcome]) -> list[str]:
@@ -140,9 +171,9 @@ def case_detail(case: CaseRuns) -> View:
     }
     for arm, planned in case.pair.by_variant:
         detail[arm] = [_run_view(run) for run in planned]
-        for run in case.confirmation_runs:
-            if _SIDE_OF_ARM.get(run.arm) == arm:
-                detail[arm].append(_run_view(run) | {"confirming": True})
+        detail[arm] += [_run_view(run) | {"confirming": True} for run in case.confirming(arm)]
+    if case.low_signal:
+        detail["lowSignal"] = case.low_signal
     for run, lacked in case.cut_runs:
         number = run.repeat_index if run.arm == CUT else None
         detail[BASELINE].append(_run_view(run) | {"number": number, "lacked": lacked})

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
-from skill_lens_core.models.routing import Routing
-from skill_lens_core.reporters import change, coverage, routing, usage, verdicts, wording
+from skill_lens_core.reporters import change, coverage, usage, verdicts, wording
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.coverage import coverage_view
+from skill_lens_core.reporters.html.routing import routing_view
 from skill_lens_core.reporters.html.skills import skill_rows
 from skill_lens_core.reporters.html.targets import targets_view
 from skill_lens_core.reporters.notices import grouped_notices
-from skill_lens_core.reporters.targets import ran_on
+from skill_lens_core.reporters.targets import baseline_in_words, ran_on
 from skill_lens_core.text import count
-
-_WHOLE_MATRIX_UP_TO = 24
-_MAX_ROWS = 200
 
 
 def verdict(report: RunReport) -> str:
@@ -34,38 +31,33 @@ def overview(report: RunReport) -> View:
         "scripted": report.scripted,
         "scope": f"{count(len(report.all_outcomes), 'run')} on {played_on}",
         "severalRunners": len(report.runners) > 1,
-        "baseline": _baseline_kind(report),
-        "facts": [wording.counts(report), *wording.comparison(report), *usage.totals(report)],
+        "baseline": _baseline(report),
+        "hasCosts": any(not run.cost_note for run in report.outcomes),
+        "facts": [_counts(report), *wording.comparison(report), *usage.totals(report)],
         "targets": targets,
         "skills": skill_rows(report),
         "diffs": report.skill_diffs,
-        "routing": _routing(report.routing) if report.routing else None,
+        "routing": routing_view(report, report.routing) if report.routing else None,
         "coverage": coverage_view(report.coverage) if report.coverage else None,
         "notes": [(heading, lines) for heading, lines in _notes(report) if lines],
     }
 
 
-def _baseline_kind(report: RunReport) -> str:
-    if report.delta:
-        return report.delta.baseline_kind
-    return "previous" if report.change and report.change.outcomes else ""
+def _baseline(report: RunReport) -> str:
+    """What the baseline was, or "" if there was none."""
+    if report.delta and report.delta.baseline_kind == "none":
+        return "without the skill"
+    has_one = report.delta or (report.change and report.change.outcomes)
+    return baseline_in_words(report) if has_one else ""
 
 
-def _routing(figures: Routing) -> View:
-    """A small catalogue gets its whole confusion matrix, and a large one only its worst pairs."""
-    view: View = {
-        "sentences": list(routing.sentences(figures, _MAX_ROWS)),
-        "skills": routing.skills_table(figures, _MAX_ROWS),
-    }
-    if len(figures.catalogue) > _WHOLE_MATRIX_UP_TO:
-        return view | {"pairs": routing.worst_pairs(figures, _MAX_ROWS), "matrix": [], "wrong": []}
-    columns = [*figures.catalogue, None]
-    wrong = [
-        (routing.row_name(cell), columns.index(cell.chosen) + 1, cell.example)
-        for cell in figures.matrix
-        if cell.is_wrong and cell.chosen in columns
-    ]
-    return view | {"pairs": [], "matrix": routing.whole_matrix(figures), "wrong": wrong}
+def _counts(report: RunReport) -> str:
+    """The counts of runs, with which runs they are if the page has others too."""
+    counts = wording.counts(report)
+    if report.coverage:
+        return f"With the whole skill: {counts}"
+    has_others = 0 < report.summary.total < len(report.all_outcomes)
+    return f"The candidate's planned runs: {counts}" if has_others else counts
 
 
 def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:

@@ -45,14 +45,22 @@ const mark = (status) => h(`span.mark.${status}`, { role: "img", "aria-label": s
 const badge = (label) => label && h(`span.badge.${label.replaceAll(" ", "-")}`, label);
 const direction = (change) => (change < 0 ? "worse" : change > 0 ? "better" : "");
 
-/** The first `step` items, and a button for the next. */
+function focusWithin(element) {
+  const target = element.matches("button") ? element : element.querySelector("a, button, summary");
+  if (!target) element.tabIndex = -1;
+  (target ?? element).focus({ preventScroll: true });
+}
+
+/** The first `step` items, and a button that adds the next and moves the focus to them. */
 function inSteps(container, items, draw, step) {
   let shown = 0;
-  const button = h("button.more", { onclick: () => more() });
+  const button = h("button.more", { onclick: () => focusWithin(more()[0]) });
   function more() {
-    container.append(...items.slice(shown, (shown += step)).map(draw));
+    const added = items.slice(shown, (shown += step)).map(draw);
+    container.append(...added);
     button.hidden = shown >= items.length;
     fill(button, `Show more (${number(items.length - shown)} left)`);
+    return added;
   }
   more();
   return button;

@@ -1,117 +1,130 @@
+// The list of cases, with its filters and the reader's place in it.
+
 const ROWS_AT_FIRST = 100;
-const MARKS_UP_TO = 5;
-
-report.rows.forEach((row, index) => (row.index = index));
-const firstFailure = (row) => row.candidate.find((status) => status !== "passed");
-const isConfirmed = (row) => ["regressed", "new and failing"].includes(row.label);
-const isExcused = (row) => ["accepted", "failed before too", "intended"].includes(row.label);
-const isFailure = (row) => isConfirmed(row) || (!isExcused(row) && firstFailure(row) !== undefined);
-const linkTo = ({ skill, case: name, runner }) => `#${new URLSearchParams({ skill, case: name, runner })}`;
-
-/** Lower is worse: a confirmed failure, then any that counts, each by the size of its drop. */
-const rank = (row) =>
-  (isConfirmed(row) ? 0 : isFailure(row) ? 3 : 6) + Math.min(row.change[0], 0);
-
-const ORDERS = {
-  "Worst first": (a, b) => rank(a) - rank(b),
-  "As written": () => 0,
-  "Most improved": (a, b) => b.change[0] - a.change[0],
-  Dearest: (a, b) => b.cost[0] - a.cost[0],
-  Slowest: (a, b) => b.time[0] - a.time[0],
-};
-
-// These hold words of ours, which would match in every case.
-const UNSEARCHED = new Set(["status", "figures", "image", "kind"]);
-
-function textsIn(value, found = []) {
-  if (typeof value === "string") found.push(value);
-  else for (const key in value) if (!UNSEARCHED.has(key)) textsIn(value[key], found);
-  return found;
-}
-
-function hasWords(row, words) {
-  row.text ??= textsIn([row.skill, row.case, row.runner, row.label, detailOf(row)]).join("\n").toLowerCase();
-  return words.every((word) => row.text.includes(word));
-}
-
-function armView(statuses) {
-  if (!statuses.length) return h("span.muted", "not run");
-  const passed = statuses.filter((status) => status === "passed").length;
-  if (statuses.length <= MARKS_UP_TO) return h("span.marks", statuses.map(mark));
-  const kinds = Object.keys(MARKS).filter((status) => statuses.includes(status));
-  return h("span.marks", kinds.map(mark), h("span", `${passed}/${statuses.length}`));
-}
-
-function rowView(row) {
-  const link = h("a", { href: linkTo(row), id: `row-${row.index}` }, row.case || "(no name)");
-  const open = (event) => event.target !== link && getSelection().isCollapsed && link.click();
-  return h("tr", { onclick: open },
-    h("td.title",
-      h("span.muted", row.skill, " / "), link,
-      report.severalRunners && h("span.muted", ` on ${row.runner}`), badge(row.label),
-      row.why && h(".why", row.why)),
-    h("td", armView(row.candidate)),
-    report.baseline && [
-      h("td.baseline", armView(row.baseline)),
-      h(`td.number.wide.${direction(row.change[0])}`, row.change[1]),
-    ],
-    h("td.number.wide.muted", row.cost[1]),
-    h("td.number.wide.muted", row.time[1]));
-}
 
 class Grid {
-  skill = null;
-  search = h("input", {
-    type: "search", placeholder: "Search cases and runs", "aria-label": "Search",
-    oninput: () => this.draw(),
-    onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), this.focus(this.rows[0])),
-  });
-  failuresOnly = h("input", { type: "checkbox", onchange: () => this.draw() });
-  order = h("select", { "aria-label": "Order", onchange: () => this.draw() },
-    Object.keys(ORDERS).filter((name) => report.baseline || name !== "Most improved")
-      .map((name) => h("option", name)));
-  tally = h("span.tally.muted", { role: "status" });
-  chip = h("button.chip", { title: "Show every skill", onclick: () => this.showSkill(null) });
-  list = h("div");
-  view = h("section.cases",
-    h(".toolbar", h("h2", "Cases"), this.tally, this.chip, this.search,
-      h("label", this.failuresOnly, "Failures only"), this.order),
-    this.list);
+  filters = filtersIn(keysOf(""));
+  /** The row that last had the focus. */
+  current = null;
+  skillNames = [...new Set(report.rows.map((row) => row.skill))].sort();
 
-  showSkill(name) {
-    this.skill = name;
-    this.draw();
-    this.view.scrollIntoView({ block: "nearest" });
+  search = h("input", {
+    type: "search", placeholder: "Search cases, runs and diffs", "aria-label": "Search",
+    oninput: () => this.filter({ search: this.search.value }),
+  });
+  skill = h("select", {
+    "aria-label": "Skill",
+    onchange: () => this.filter({ skills: this.skillChoices[this.skill.selectedIndex] }),
+  });
+  failuresOnly = h("input", { type: "checkbox", onchange: () => this.filter({ failures: this.failuresOnly.checked }) });
+  order = h("select", { "aria-label": "Order", onchange: () => this.filter({ order: this.order.value }) },
+    [...ORDERS].map(([value, { name }]) => h("option", { value }, name)));
+  tally = h("span.tally.muted", { role: "status" });
+  toolbar = h(".toolbar", { onkeydown: (event) => this.leaveToolbar(event) },
+    h("h2", "Cases"), this.tally, this.search, this.skill, h("label", this.failuresOnly, "Failures only"), this.order);
+  list = h("div", { onfocusin: () => (this.current = this.focused() ?? this.current) });
+  view = h("section.cases", this.toolbar, keyView(), this.list);
+
+  constructor(onFilter) {
+    this.onFilter = onFilter;
   }
 
-  draw() {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  /** Change some filters. A focused row keeps its place, and otherwise the results start in view. */
+  filter(changes) {
+    const focused = this.focused();
+    const onwards = this.isInView(focused) ? this.rows.slice(this.rows.indexOf(focused)) : [];
+    this.show({ ...this.filters, ...changes });
+    this.onFilter();
+    const listed = new Set(this.rows);
+    this.current = null;
+    if (onwards.length) this.focus(onwards.find((row) => listed.has(row)) ?? this.rows.at(-1));
+    else if (this.view.getBoundingClientRect().top < 0) this.scrollToStart();
+  }
+
+  /** Show these cases and no others, for a reader who is elsewhere on the page. */
+  jumpTo(filters) {
+    this.filter({ ...filtersIn(keysOf("")), order: this.filters.order, ...filters });
+    this.scrollToStart();
+    this.focus(this.rows[0]);
+  }
+
+  scrollToStart() {
+    scrollBy(0, this.view.getBoundingClientRect().top);
+  }
+
+  show(filters) {
+    if (!ORDERS.has(filters.order)) filters.order = "";
+    if (this.rows && addressOf(filters) === addressOf(this.filters)) return;
+    this.filters = filters;
+    this.words = wordsIn(filters.search);
     this.rows = report.rows
-      .filter((row) => this.skill === null || row.skill === this.skill)
-      .filter((row) => !this.failuresOnly.checked || isFailure(row))
-      .filter((row) => !words.length || hasWords(row, words))
-      .sort(ORDERS[this.order.value]);
+      .filter((row) => !filters.skills.length || filters.skills.includes(row.skill))
+      .filter((row) => !filters.failures || isFailure(row))
+      .filter((row) => !this.words.length || hasWords(row, this.words))
+      .sort(ORDERS.get(filters.order).compare);
+    this.drawToolbar();
+    this.drawRows();
+  }
+
+  drawToolbar() {
+    const { search, failures, skills, order } = this.filters;
+    if (this.search.value !== search) this.search.value = search;
+    this.failuresOnly.checked = failures;
+    this.order.value = order;
     const some = this.rows.length < report.rows.length ? `${number(this.rows.length)} of ` : "";
     fill(this.tally, some + number(report.rows.length));
-    fill(this.chip, `${this.skill} ✕`).hidden = this.skill === null;
-    const body = h("tbody");
-    this.more = inSteps(body, this.rows, rowView, ROWS_AT_FIRST);
-    const empty = h("p.empty", report.rows.length ? "No case matches." : "No case ran.");
-    fill(this.list, this.rows.length ? [h("table.grid", this.heading(), body), this.more] : empty);
+
+    // A point of the plot, or a link, can ask for skills that are not one entry of the menu.
+    const isChosen = (choice) => JSON.stringify(choice) === JSON.stringify(skills);
+    this.skillChoices = [[], ...this.skillNames.map((name) => [name])];
+    if (!this.skillChoices.some(isChosen)) this.skillChoices.push(skills);
+    const label = (choice) => (choice.length === 1 ? choice[0] : `${choice.length || "All"} skills`);
+    fill(this.skill, this.skillChoices.map((choice) => h("option", label(choice))));
+    this.skill.selectedIndex = this.skillChoices.findIndex(isChosen);
+    this.skill.hidden = this.skillChoices.length <= 2 && !skills.length;
   }
 
-  heading() {
-    return h("thead", h("tr",
-      h("th", "Case"),
-      h("th.arm", report.baseline ? "Candidate" : "Result"),
-      report.baseline && [h("th.arm", "Baseline"), h("th.number.wide", "Change")],
-      h("th.number.wide", "Cost a run"),
-      h("th.number.wide", "Time")));
+  drawRows() {
+    const order = ORDERS.get(this.filters.order);
+    const body = h("tbody");
+    this.more = inSteps(body, this.rows, (row) => rowView(row, this.words, order), ROWS_AT_FIRST);
+    if (this.rows.length) return fill(this.list, h("table.grid", columnsView(), body), this.more);
+    const showAll = h("a.link", { href: "#" }, "Show them all.");
+    fill(this.list, h("p.empty", report.rows.length ? ["No case matches. ", showAll] : "No case ran."));
+  }
+
+  leaveToolbar(event) {
+    const isDone = event.key === "Escape" || (event.key === "Enter" && event.target === this.search);
+    if (!isDone || event.isComposing) return;
+    event.preventDefault();
+    event.target.blur();
+    this.step(0);
+  }
+
+  /** Move the focus by some rows. If the reader has scrolled away, it starts where they now are. */
+  step(by) {
+    if (this.isInView(this.current)) return this.focus(this.beside(this.current, by) ?? this.current);
+    const drawn = this.rows.slice(0, this.list.querySelectorAll("tbody tr").length);
+    const top = this.topOfView();
+    this.focus(drawn.find((row) => this.linkOf(row).getBoundingClientRect().top >= top) ?? drawn.at(-1));
   }
 
   /** The row `step` places from this one, in the order shown. */
   beside(row, step) {
     return this.rows[this.rows.indexOf(row) + step];
+  }
+
+  topOfView() {
+    return Math.max(this.toolbar.getBoundingClientRect().bottom, 0);
+  }
+
+  isInView(row) {
+    const box = row && this.linkOf(row)?.closest("tr").getBoundingClientRect();
+    return Boolean(box) && box.bottom > this.topOfView() && box.top < innerHeight;
+  }
+
+  linkOf(row) {
+    return document.getElementById(`row-${row.index}`);
   }
 
   focused() {
@@ -120,8 +133,8 @@ class Grid {
 
   focus(row) {
     if (!this.rows.includes(row)) return;
-    const link = () => document.getElementById(`row-${row.index}`);
-    while (!link()) this.more.click();
-    link().focus();
+    while (!this.linkOf(row)) this.more.click();
+    this.linkOf(row).focus({ preventScroll: true });
+    this.linkOf(row).closest("tr").scrollIntoView({ block: "nearest" });
   }
 }

@@ -67,10 +67,8 @@ function allSeriesView() {
 
 fill(document.querySelector("main"),
   h("header",
-    h(".masthead",
-      h("strong", "skill-lens"),
-      h("button.quiet", { onclick: switchTheme, title: "Light or dark" }, "Theme")),
-    h(".verdict.history", h("h1", "History"), h("p.headline", report.headline))),
+    mastheadView(""),
+    h(".summary", h(".verdict.history", h("h1", "History"), h("p.headline", report.headline)))),
   casesView("Failing", report.failing, "failed"),
   casesView("Flakiest", report.flaky, "errored"),
   report.series.length > 0 && allSeriesView(),

@@ -1,7 +1,10 @@
 // Plots are positioned elements, so that their text keeps its size at any width.
 
 const SKILLS_AT_FIRST = 12;
-const LABELLED_POINTS = 8;
+const LABELLED_POINTS = 12;
+// As shares of the cost plot on a phone.
+const DOT_WIDTH = 0.04;
+const DOT_HEIGHT = 0.07;
 
 const position = (value, low, high) => `${(100 * (value - low)) / (high - low)}%`;
 const skillName = (skill) => (report.severalRunners ? `${skill.name} (${skill.runner})` : skill.name);
@@ -22,7 +25,7 @@ function intervalPlot(skills, onPick) {
   const at = (value) => position(value, low, high);
   const rows = h(".rows");
   const draw = (skill) =>
-    h(`button.estimate.${tone(skill)}`, { title: skill.summary, onclick: () => onPick(skill) },
+    h(`button.estimate.${tone(skill)}`, { title: skill.summary, onclick: () => onPick([skill.name]) },
       h("span.name", skillName(skill)),
       h("span.track",
         report.baseline && h("span.zero", { style: { left: at(0) } }),
@@ -34,7 +37,7 @@ function intervalPlot(skills, onPick) {
   const tick = (value) => (report.baseline ? signedPoints(value) : `${value * 100}%`);
   return h("figure",
     h("figcaption",
-      h("h2", report.baseline ? "Change in pass rate" : "Pass rate"),
+      h("h3", report.baseline ? "Change in pass rate" : "Pass rate"),
       h("span.muted", "by skill", skills.some((skill) => skill.low < skill.high) && ", with 95% intervals")),
     rows,
     h(".estimate.axis", h("span"),
@@ -43,37 +46,61 @@ function intervalPlot(skills, onPick) {
     report.skills.unplotted.map((text) => h("p.muted", text)));
 }
 
+/** The skills in groups whose dots would overlap. `x` and `y` are shares of the plot. */
+function sharedPoints(skills, measure, reach) {
+  const tallest = skills.reduce((most, skill) => Math.max(most, Math.abs(skill.value)), 0.1);
+  const points = [];
+  for (const skill of skills.filter((one) => one[measure] !== null)) {
+    const [x, y] = [0.5 + skill[measure] / (2 * reach), 0.5 - skill.value / (2.8 * tallest)];
+    const near = points.find((point) => Math.abs(point.x - x) < DOT_WIDTH && Math.abs(point.y - y) < DOT_HEIGHT);
+    if (near) near.skills.push(skill);
+    else points.push({ x, y, skills: [skill] });
+  }
+  return points;
+}
+
+/** Put each label on the first side of its dot that has room, and hide one that has none. */
+function placeLabels(plot) {
+  const frame = plot.getBoundingClientRect();
+  const taken = [...plot.querySelectorAll(".dot, .corner")].map((one) => one.getBoundingClientRect());
+  const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  for (const label of plot.querySelectorAll(".name")) {
+    label.hidden = false;
+    label.hidden = !["right", "left", "above", "below"].some((side) => {
+      label.dataset.side = side;
+      const box = label.getBoundingClientRect();
+      return box.left >= frame.left && box.right <= frame.right && !taken.some((other) => overlap(box, other));
+    });
+    if (!label.hidden) taken.push(label.getBoundingClientRect());
+  }
+}
+
 function costPlot(skills, onPick) {
   const { measure, reach, end } = report.skills.costAxis;
-  const tallest = skills.reduce((most, skill) => Math.max(most, Math.abs(skill.value)), 0.1);
-  const place = (skill) => ({
-    left: position(skill[measure], -reach, reach),
-    top: position(skill.value, tallest * 1.3, -tallest * 1.3),
-  });
-  const labelled = [];
-  function hasRoom(skill) {
-    const near = (other) =>
-      Math.abs(other.value - skill.value) < tallest * 0.25 &&
-      Math.abs(other[measure] - skill[measure]) < reach * 0.8;
-    return labelled.length < LABELLED_POINTS && !labelled.some(near) && labelled.push(skill);
-  }
-  const point = (skill) =>
-    h(`button.point.${tone(skill)}.${skill[measure] > reach * 0.4 ? "leftward" : ""}`,
-      { style: place(skill), title: skill.summary, "aria-label": skill.summary, tabindex: -1,
-        onclick: () => onPick(skill) },
+  function pointView({ x, y, skills: here }, index) {
+    const names = [...new Set(here.map((skill) => skill.name))];
+    const label = here.length === 1 ? skillName(here[0]) : names.length === 1 ? names[0] : `${names.length} skills`;
+    const title = here.length === 1 ? here[0].summary : here.map(skillName).join(", ");
+    const tones = new Set(here.map(tone));
+    return h(`button.point.${tones.size === 1 ? tone(here[0]) : ""}`,
+      { style: { left: `${100 * x}%`, top: `${100 * y}%` }, title, "aria-label": title, tabindex: -1, onclick: () => onPick(names) },
       h("span.dot"),
-      hasRoom(skill) && h("span.name", skillName(skill)));
+      index < LABELLED_POINTS && h("span.name", label));
+  }
+  const plot = h(".scatter",
+    h("span.corner.best", "better, cheaper"),
+    h("span.corner.worst", "worse, dearer"),
+    h(".points", sharedPoints(skills, measure, reach).map(pointView)));
+  new ResizeObserver(() => placeLabels(plot)).observe(plot);
   return h("figure",
-    h("figcaption", h("h2", "Cost against gain"), h("span.muted", `change in ${measure} per run`)),
-    h(".scatter",
-      h("span.corner.best", "better, cheaper"),
-      h("span.corner.worst", "worse, dearer"),
-      h(".points", skills.filter((skill) => skill[measure] !== null).map(point))),
+    h("figcaption", h("h3", "Cost against gain"), h("span.muted", `change in ${measure} per run`)),
+    plot,
     h(".scale", h("span", `-${end}`), h("span", "0"), h("span", `+${end}`)));
 }
 
+/** `onPick` gets the names of the skills that the reader clicked. */
 function plots(onPick) {
   const { rows, costAxis, unplotted } = report.skills;
   return rows.length + unplotted.length > 0 &&
-    h("section.plots", intervalPlot(rows, onPick), costAxis && costPlot(rows, onPick));
+    h(".plots", intervalPlot(rows, onPick), costAxis && costPlot(rows, onPick));
 }

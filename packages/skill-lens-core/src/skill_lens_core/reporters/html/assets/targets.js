@@ -9,7 +9,7 @@ function scorePlot({ measure, points, reach, ticks, unplotted }) {
     h("li", h("span.pin", String(number)), h("span", name, " ", h("span.muted", text)));
   return h("figure",
     h("figcaption",
-      h("h2", `Score against ${measure}`),
+      h("h3", `Score against ${measure}`),
       h("span.muted", "means of a run; higher and further left is better")),
     h(".chart",
       h(".frame",
@@ -21,4 +21,4 @@ function scorePlot({ measure, points, reach, ticks, unplotted }) {
 }
 
 const targetsView = ({ table, plot }) =>
-  h("section.targets", h("h2", "Targets"), tableView(table), plot && scorePlot(plot));
+  h(".targets", h(".panel", h("h3", "Targets"), tableView(table)), plot && scorePlot(plot));
