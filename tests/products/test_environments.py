@@ -66,3 +66,19 @@ def test_a_product_works_in_an_image(product, tmp_path_factory, monkeypatch):
     assert (outcome.error, held(outcome)) == (None, {"command[0]": True, "command[1]": True})
     assert "found" in product.server.requests[-1].tool_results[1]
     assert outcome.files == []
+
+
+def test_the_variables_that_it_would_drop_reach_the_shell_in_copilot(product):
+    variables = {"NODE_ENV": "it's a test", "BASH_ENV": "$PWD/start.sh"}
+    workspace = {"env": variables, "files": {"start.sh": "STARTED=yes\n"}}
+    script = """echo "$NODE_ENV, $STARTED, $(NODE_ENV=other bash -c 'echo $NODE_ENV')" > shown"""
+    product.plays(product.says.shell(script))
+    checks = [contains("it's a test, yes, other", file="shown")]
+    assert product.outcome(case(workspace=workspace, assertions=checks)).status == "passed"
+
+
+def test_a_passed_node_env_reaches_the_shell_in_copilot(product, monkeypatch):
+    monkeypatch.setenv("NODE_ENV", "production")
+    product.plays(product.says.shell("echo in-$NODE_ENV-$BASH_ENV-"))
+    product.outcome(case(), options={"pass_env": ["NODE_ENV"]})
+    assert "in-production--" in product.server.requests[-1].tool_results[0]

@@ -254,3 +254,25 @@ def test_no_exception_in_a_gitignore_shows_git_the_skills_copy(bench, ignored):
 def test_a_glob_does_not_see_the_skills_copy(bench):
     absent = case(workspace={}, assertions=[{"kind": "file-absent", "file_glob": "**/*.md"}])
     assert bench.shell("echo done", absent).gate.passed
+
+
+def test_the_top_level_disk_limit_holds_unless_the_product_has_its_own(bench):
+    script = "head -c 2000000 /dev/zero > big && echo ok"
+    [outcome] = bench.shell(script, max_disk_bytes=10**6).outcomes
+    assert "max_disk_bytes (1,000,000)" in outcome.error
+    own = bench.shell(script, max_disk_bytes=10**6, options={"max_disk_bytes": 10**7})
+    assert own.outcomes[0].status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("git clean -fdxq", "errored"),
+        ("git clean -fdq", "failed"),
+        ("git clean -fdx; echo ok", "passed"),
+    ],
+)
+def test_a_failure_after_the_skills_copy_was_removed_is_an_error(bench, script, status):
+    [outcome] = bench.shell(script, case(workspace={"git": True})).outcomes
+    assert outcome.status == status
+    assert (".agents/skills/demo/SKILL.md" in (outcome.error or "")) == (status == "errored")

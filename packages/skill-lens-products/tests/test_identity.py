@@ -253,3 +253,12 @@ def test_the_digest_of_behaviour_is_up_to_date(bench, provider, monkeypatch):
         f"what a product is sent has changed; set BEHAVIOUR = {digest!r} in launch_identity.py, "
         f"which makes users run every product case again:\n{sent}"
     )
+
+
+def test_a_new_program_on_the_path_makes_another_agent(reuses, bench):
+    bench.install("jq", "")
+    assert [reuses(), reuses()] == [False, True]
+
+
+def test_another_disk_limit_makes_another_agent(reuses):
+    assert not reuses(max_disk_bytes=10**8)

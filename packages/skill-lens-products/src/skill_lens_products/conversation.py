@@ -241,6 +241,9 @@ class Conversation:
             environment=os.environ,
             home=self.directories.home,
             confined=self._layout.confined,
+            sealed_directory=str(self._sealed_directory),
+            case_variables=self._placement.policy.variables,
+            pass_env=self._installation.options.pass_env or (),
             mcp_servers={
                 name: [*self._placement.pipe, str(self._port), address]
                 for name, (address, _) in self._mcp_services().items()

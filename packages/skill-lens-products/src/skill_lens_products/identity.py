@@ -33,6 +33,7 @@ def fingerprint(installation: Installation) -> Any:
         # Every option counts. `read_paths` does by its contents, since a key holds no path.
         "options": options.model_dump(mode="json", exclude={"read_paths"}),
         "read_paths": shown,
+        "max_disk_bytes": installation.limits.max_disk_bytes,
         "sandbox": [settings.product_sandbox, prepared.layout.sandbox.backend],
         "endpoint": endpoint,
         "login": prepared.access.source if isinstance(prepared.access, LoginAccess) else "",

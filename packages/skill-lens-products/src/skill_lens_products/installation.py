@@ -101,7 +101,7 @@ class Installation:
         return ProcessLimits(
             timeout_seconds=self.options.timeout_seconds,
             max_output_bytes=self.options.max_output_bytes,
-            max_disk_bytes=self.options.max_disk_bytes,
+            max_disk_bytes=self.options.max_disk_bytes or self.settings.max_disk_bytes,
             max_memory_bytes=self.settings.max_memory_bytes,
             max_processes=self.settings.max_processes,
         )

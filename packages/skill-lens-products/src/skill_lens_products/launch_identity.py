@@ -76,6 +76,7 @@ def _recipes(installation: Installation, prepared: PreparedProduct) -> Iterator[
     yield installation.product.launch(
         replace(plain, plugins=["/@plugin"], hidden_skills=["@skill"], hidden_tools=["@tool"])
     )
+    yield installation.product.launch(replace(plain, case_variables={"VARIABLE": "@value"}))
     yield installation.product.launch(replace(plain, asking_hook=HookConfig("@ask", 1, "/@hooks")))
     for servers in ({}, {"@server": ("@command", "@argument")}):
         for hook in (None, HookConfig("@hook", 1, "/@hooks")):

@@ -61,7 +61,8 @@ class ProductOptions(UserModel):
     pass_env: list[Annotated[NonBlank, AfterValidator(_check_variable_name)]] | None = None
     timeout_seconds: Positive = 600.0
     max_output_bytes: Size = 8_000_000
-    max_disk_bytes: Size = 1_000_000_000
+    max_disk_bytes: Size | None = None
+    """Unset, the top-level setting holds."""
 
 
 class PresetOptions(ProductOptions):

@@ -67,6 +67,11 @@ class LaunchContext:
     home: str
     """Holds `LaunchRecipe.files`. Unless the sandbox is off, it is also HOME."""
     confined: bool
+    sealed_directory: str = ""
+    """Holds `LaunchRecipe.sealed`."""
+    case_variables: Mapping[str, str] = field(default_factory=dict)
+    """Those that the case's environment sets, which the agent's shell must have."""
+    pass_env: Sequence[str] = ()
     mcp_servers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The command of each by its name, with the one for any mock tools."""
     asking_hook: HookConfig | None = None
@@ -98,7 +103,7 @@ class LaunchRecipe:
     last_args: list[str] = field(default_factory=list)
     """They follow the user's `args`."""
     sealed: dict[str, str] = field(default_factory=dict)
-    """Files that the agent can read and cannot change, by name in `HookConfig.directory`."""
+    """Files that the agent can read and cannot change, by name in the sealed directory."""
 
 
 def _no_subagent(headers: Mapping[str, str], body: Json) -> str:

@@ -1,16 +1,20 @@
 """The runner that every product shares."""
 
+import asyncio
 import glob
 import os
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 from skill_lens_core import AgentPlugin, EvalCase, Problems, RunResult, Settings, Skill, ToolCall
 from skill_lens_core.plugin import GuardMonitor, Preflight, RunContext
 from skill_lens_core.provisional import (
     RUNNER_MARK,
+    SKILL_FILE,
     FileTree,
     RunStop,
     SandboxView,
@@ -18,6 +22,7 @@ from skill_lens_core.provisional import (
     arguments_of,
     decided,
     dollars,
+    host_digest,
     limit_passed,
     manual_settings,
     not_offered_note,
@@ -95,6 +100,12 @@ class ProductRunner(ProductPlugin):
             os.path.relpath(file) for path, file in files if is_out_of_reach(path)
         ]
 
+    async def fingerprint(self) -> Any:
+        """Add the programs on PATH, since the agent has a shell in every case."""
+        if (identity := await super().fingerprint()) is None:
+            return None
+        return identity | {"programs": await asyncio.to_thread(host_digest)}
+
     def notices(self) -> list[str]:
         notices = super().notices()
         if self.honours and (unchecked := unchecked_effort_notice(self._installation)):
@@ -139,7 +150,9 @@ class ProductRunner(ProductPlugin):
         early_stop = EarlyStop(self._product, skill, case, load_detector)
         stop_rule = partial(_stop_rule, case, context, early_stop)
         charged_before = context.charged_to_the_runner
+        given = self._given_files(skills, conversation)
         result = await conversation.ask(prompt, stop_rule, early_stop.observe)
+        removed = given - self._given_files(skills, conversation)
         charged = context.charged_to_the_runner - charged_before
         calls = load_detector.with_subagents(list(result.trace.calls.values()))
         hook_fault = None
@@ -200,7 +213,7 @@ class ProductRunner(ProductPlugin):
             stopped_by=stop.limit if stop else "",
             stop_note=stop.note if stop else "",
             notes=notes + self._blocked(conversation.egress),
-            handicap=_failed_servers(result.trace),
+            handicap=_failed_servers(result.trace) or _lost_copy(removed),
             tools_offered=recorder.names_of(load_detector.first_tools),
             workspace_as_seen=conversation.directories.workspace,
             hooks=result.trace.hooks,
@@ -252,6 +265,14 @@ class ProductRunner(ProductPlugin):
             for name, directory in write_plugins(own, context.neighbours, parent).items():
                 conversation.plugins[name] = f"{view.home}/{directory.relative_to(home)}"
         return conversation
+
+    def _given_files(self, skills: list[Skill], conversation: Conversation) -> set[str]:
+        """Return the copies of each SKILL.md and shared file that the workspace now holds."""
+        copied = [skill for skill in skills if not self._is_installed(skill)]
+        paths = [f"{self._skills_dir}/{skill.name}/{SKILL_FILE}" for skill in copied]
+        paths += filterfalse(is_out_of_reach, shared_files(copied, self._skills_dir))
+        root = conversation.directories.sources[conversation.directories.workspace]
+        return {path for path in paths if os.path.lexists(f"{root}/{path}")}
 
     def _is_in_its_home_paths(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{own}/") for own in self._product.home_paths)
@@ -305,6 +326,12 @@ class ProductRunner(ProductPlugin):
 def _failed_servers(trace: Trace) -> str:
     names = ", ".join(trace.failed_servers)
     return names and f"the MCP server {names} did not start; one that is remote needs allow_hosts"
+
+
+def _lost_copy(removed: set[str]) -> str:
+    """Name the loss. A user's skill is tracked or lies elsewhere, and would have stayed."""
+    paths = shorten(", ".join(sorted(removed)), 200)
+    return paths and f"the agent removed the skill's copy ({paths}), as `git clean -x` does"
 
 
 def _git_settings_from(home: str) -> dict[str, str]:

@@ -1,10 +1,11 @@
 """The preset for GitHub Copilot CLI."""
 
 import json
+import shlex
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from skill_lens_core.provisional import IN_THE_FRONTMATTER
+from skill_lens_core.provisional import IN_THE_FRONTMATTER, RUNNER_MARK
 from skill_lens_products.hooks.protocol import HookConfig, HookEvent, HookProtocol, Stage
 from skill_lens_products.judge import ProductJudge
 from skill_lens_products.model_apis import (
@@ -24,6 +25,7 @@ from skill_lens_products.tool_kinds import kinds_by_name
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
 
 _USAGE_FILE = "usage.json"
+_SHELL_START = "variables.sh"
 _BASE_URL = "COPILOT_PROVIDER_BASE_URL"
 _KEYS = ("COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
 _MODEL_VARIABLES = (
@@ -77,9 +79,34 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     if hook := context.hook:
         args.append(f"--plugin-dir={hook.directory}")
         sealed = _plugin(hook)
-    settings = {"disabledSkills": [*_BUNDLED_SKILLS, *context.hidden_skills]}
+    settings: Json = {"disabledSkills": [*_BUNDLED_SKILLS, *context.hidden_skills]}
+    if variables := _shell_variables(context):
+        settings["bashEnv"] = True
+        env["BASH_ENV"] = f"{context.sealed_directory}/{_SHELL_START}"
+        sealed[_SHELL_START] = _restoring_script(variables)
     files = {".copilot/settings.json": json.dumps(settings)}
     return LaunchRecipe(args, env, files, sealed=sealed)
+
+
+def _shell_variables(context: LaunchContext) -> dict[str, str]:
+    """Return the variables to give back to its shell, since it drops some, such as NODE_ENV."""
+    variables = {}
+    # Any other passed value may be a secret, which must not be written to a file.
+    if "NODE_ENV" in context.pass_env and "NODE_ENV" in context.environment:
+        variables["NODE_ENV"] = context.environment["NODE_ENV"]
+    for name, value in context.case_variables.items():
+        if name.isascii() and name.isidentifier() and name not in ("PATH", RUNNER_MARK):
+            variables[name] = value
+    return variables
+
+
+def _restoring_script(variables: Mapping[str, str]) -> str:
+    """Return a script that sets those that are missing, and leaves inner shells as they are."""
+    lines = ["unset BASH_ENV"]
+    for name, value in variables.items():
+        lines.append(f'[ -n "${{{name}+set}}" ] || export {name}={shlex.quote(value)}')
+    lines.append('if [ -r "${BASH_ENV-}" ]; then . "$BASH_ENV"; fi')
+    return "\n".join(lines) + "\n"
 
 
 def _server(command: Sequence[str]) -> Json:
