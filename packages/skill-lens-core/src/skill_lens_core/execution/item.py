@@ -138,7 +138,7 @@ class ItemRunner:
         self, item: WorkItem, result: RunResult, environment: Environment
     ) -> _Inspection:
         work, result = produced(environment), with_shell_calls(result)
-        if item.case.needs_a_judge or item.case.file_patterns:
+        if work.files and (item.case.needs_a_judge or item.case.file_patterns):
             # Whatever a check may quote of a document must be searched for denied text too.
             work = await with_document_texts(work, environment)
         if denied_texts := await denied_texts_in(result, item.case.guards, work.files):

@@ -34,7 +34,9 @@ async def play_prompts(
     user: SimulatedUser | None = None,
 ) -> RunResult:
     """Run each of the item's prompts, until one errors or a limit is passed."""
-    case, player = item.case, _Player(item, runner, evolve(context, user=user), environment)
+    if user:
+        context = evolve(context, user=user)
+    case, player = item.case, _Player(item, runner, context, environment)
     for index in range(len(case.prompts)):
         if index > 0:
             context.meter.spend.check()

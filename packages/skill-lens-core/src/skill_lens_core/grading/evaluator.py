@@ -1,6 +1,7 @@
 """Grade the checks that need no judge, of whatever kind, and weigh them into a score."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -35,7 +36,7 @@ class CheckEvaluator:
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         checks = self._own_checks(case, result)
         if not checks:
-            return EvalScore.of(self.name, [])
+            return empty_score(self.name)
         graded, weights = [], []
         for check in checks:
             run = RunInEnvironment(case, result, self._environment, self._code)
@@ -85,6 +86,12 @@ async def _verdict_of(check: CaseCheck, run: FinishedRun) -> Verdict:
     except NoVerdict as fault:
         reason = str(fault)
     raise CannotGrade(f"{check.id} {reason}")
+
+
+@cache
+def empty_score(evaluator: str) -> EvalScore:
+    """Most outcomes have three of these, so they share them."""
+    return EvalScore.of(evaluator, [])
 
 
 def weighted_score(evaluator: str, checks: list[Check], weights: Sequence[float]) -> EvalScore:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.grading.asking import ask_judge, joined
-from skill_lens_core.grading.evaluator import weighted_score
+from skill_lens_core.grading.evaluator import empty_score, weighted_score
 from skill_lens_core.grading.exhibits import exhibits, with_skill_reads
 from skill_lens_core.grading.long_work import JudgeInParts
 from skill_lens_core.grading.skill_reads import read_check
@@ -43,7 +43,7 @@ class JudgeEvaluator:
     async def evaluate(self, case: EvalCase, result: RunResult) -> EvalScore:
         checks = [check for check in case.checks if check.needs_judge]
         if not checks:
-            return EvalScore.of(self.name, [])
+            return empty_score(self.name)
         if self._judge is None:
             return EvalScore.error(self.name, "there is no judge for the rubric")
         statements = {check.id: _statement_of(check) for check in checks}

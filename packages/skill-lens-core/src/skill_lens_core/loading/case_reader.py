@@ -22,6 +22,7 @@ from skill_lens_core.loading.formats.native import read_yaml_cases
 from skill_lens_core.loading.guards import GuardReader, code_of
 from skill_lens_core.loading.libraries import Libraries
 from skill_lens_core.loading.names import TRIGGER_SET
+from skill_lens_core.loading.repository import parents_of
 from skill_lens_core.loading.skill_index import SkillIndex
 from skill_lens_core.loading.skills import directory_name
 from skill_lens_core.models.case import Blocker, EvalCase
@@ -44,7 +45,7 @@ class CaseReader:
     ) -> None:
         self._findings, self._evals, self._index = findings, evals, index
         self._claimed = claimed
-        self._around_a_claim = {str(above) for path in claimed for above in Path(path).parents}
+        self._around_a_claim = {above for path in claimed for above in parents_of(path)}
         self.kept_apart: set[Path] = set()
         self.files_named: set[str] = set()
         """The real paths of those that a notice calls not read."""

@@ -27,7 +27,7 @@ class InputFinder:
         self._eval_file = Path(os.path.realpath(eval_file))
         self._evals = self._eval_file.parent
         self._repository = repository_root(self._skill)
-        self._boundary = edge_of(self._skill)
+        self._boundary = self._repository or edge_of(self._skill)
 
     def find(self, written: str) -> list[InputFile]:
         """The files for an input of `evals.json`. It lands at its path, and the task lists it."""

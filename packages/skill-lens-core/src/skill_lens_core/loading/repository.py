@@ -2,12 +2,23 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 
 def repository_root(directory: Path) -> Path | None:
-    return next((d for d in (directory, *directory.parents) if os.path.exists(d / ".git")), None)
+    for place in (str(directory), *parents_of(str(directory))):
+        if os.path.exists(os.path.join(place, ".git")):
+            return Path(place)
+    return None
+
+
+def parents_of(path: str) -> Iterator[str]:
+    """Like `Path.parents`, which is too slow to ask of every file in a catalogue."""
+    while (parent := os.path.dirname(path) or ".") != path:
+        yield parent
+        path = parent
 
 
 def edge_of(directory: Path, otherwise: Path | None = None) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.discovery import list_directory
+from skill_lens_core.loading.repository import parents_of
 from skill_lens_core.loading.skills import SKILL_FILE, directory_name, read_skill
 from skill_lens_core.models.skill import Skill
 
@@ -38,7 +39,7 @@ class SkillIndex:
 
     def around(self, file: Path) -> Skill | None:
         """The nearest of the run's skills that holds the file."""
-        above = (str(parent / SKILL_FILE) for parent in Path(self.real_path(file)).parents)
+        above = (os.path.join(parent, SKILL_FILE) for parent in parents_of(self.real_path(file)))
         return next((self._skill(self._given[one]) for one in above if one in self._given), None)
 
     def under(self, directory: Path) -> list[Skill]:
@@ -65,8 +66,8 @@ class SkillIndex:
     def _by_ancestor(self) -> dict[str, list[Skill]]:
         found: dict[str, list[Skill]] = {}
         for skill in self._all_given():
-            for parent in Path(self.real_path(skill.path)).parents:
-                found.setdefault(str(parent), []).append(skill)
+            for parent in parents_of(self.real_path(skill.path)):
+                found.setdefault(parent, []).append(skill)
         return found
 
     def _all_given(self) -> Iterator[Skill]:
