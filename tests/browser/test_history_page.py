@@ -33,7 +33,7 @@ def test_it_plots_whole_runs_and_lists_all(page_file, browser, width):
     page.goto(page_file.as_uri())
     assert "<img src=x onerror=alert(1)></script>\\u202e" in page.inner_text(".cases")
     page.get_by_role("searchbox").fill("REF")
-    assert page.locator(".series h2").all_inner_texts() == ["refunds"]
+    assert page.locator(".series h3").all_inner_texts() == ["refunds"]
     assert page.inner_text(".series .badge") == "-50 points"
     first, second = (
         dot.bounding_box() for dot in page.locator(".trend").first.locator(".dot").all()

@@ -16,7 +16,8 @@ def crowded():
     runs = []
     for number, cost in enumerate([0.1, 0.1, 1.0, 1.2, 1.4, 1.6, 1.8, 2.0]):
         name = f"a-skill-with-a-long-name-{number}"
-        runs.append(passed(f"case {number}", skill_name=name, cost_usd=cost))
+        now = failed if number == 4 else passed
+        runs.append(now(f"case {number}", skill_name=name, cost_usd=cost))
         runs.append(failed(f"case {number}", skill_name=name, cost_usd=1.0, arm="baseline"))
     return report_of(*runs, delta=Delta(baseline_kind="none"))
 
@@ -32,7 +33,7 @@ def test_no_label_overprints_another(show, width):
     page = show(crowded(), viewport={"width": width, "height": 800})
     expect(page.locator(".point .name:not([data-side])")).to_have_count(0)
     boxes = [label.bounding_box() for label in page.locator(".point .name:visible").all()]
-    assert len(boxes) > 2
+    assert len(boxes) >= 2
     for a, b in combinations(boxes, 2):
         side_by_side = a["x"] + a["width"] <= b["x"] or b["x"] + b["width"] <= a["x"]
         assert side_by_side or abs(a["y"] - b["y"]) >= a["height"]

@@ -47,7 +47,7 @@ def test_the_first_screen_says_whether_where_and_why(show, regressed):
     expect(whether).to_have_text("Yes. Further runs confirmed a drop in 3 cases.")
     expect(where.get_by_role("link")).to_have_text([f"refunds / {name}" for name in LATE])
     expect(why).to_contain_text("The cause is skills/refunds/SKILL.md:8 (changed), for 3 cases")
-    expect(why.locator("ins")).to_contain_text("Keep the customer happy")
+    expect(why.locator("pre")).to_contain_text("Keep the customer happy")
     expect(why).to_contain_text('contains "30 days"')
     expect(why).to_be_in_viewport(ratio=1)
 

@@ -153,7 +153,7 @@ def test_a_swap_fails_if_the_server_answers_with_one_model_whatever_is_asked(run
     monkeypatch.setattr(chat, "whole", lambda *given: whole(*given) | {"model": "only"})
     report = run(model=TWIN, baseline_model=GOOD, **GATE)
     assert report.gate.reasons == [
-        f"only answered in both arms of pydantic-ai, so {GOOD} was not compared"
+        f"only answered on both sides of pydantic-ai, so {GOOD} was not compared"
     ]
     notices = [notice.text for notice in run(model=[GOOD, TWIN]).notices]
     assert notices == [f"only answered for both {GOOD} and {TWIN}"]

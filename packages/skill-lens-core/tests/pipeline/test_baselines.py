@@ -149,7 +149,7 @@ def test_git_trouble_is_a_note_that_fails_only_min_delta(tmp_path, monkeypatch):
     assert "not a git repository" in baseline(path)
     assert run_evals(path, runner="fake", baseline="previous").gate.passed
     reasons = run_evals(path, runner="fake", baseline="previous", min_delta=-1).gate.reasons
-    assert ["no baseline arm" in reasons[0], "demo has no baseline" in reasons[1]] == [True, True]
+    assert ["no baseline ran" in reasons[0], "demo has no baseline" in reasons[1]] == [True, True]
 
     commit(path.parent, {".gitignore": "demo"})
     assert "is not committed" in baseline(path)

@@ -44,7 +44,7 @@ UNCONFIRMED = Confirmation(verdict="inconclusive", alpha=0.05, max_extra_runs=12
     [
         (report_of(passed()), "No. With no baseline"),
         (report_of(passed(), failed()), "Yes, 1 of 2 cases. With no baseline"),
-        (compared(passed), "No case that counts passed less often"),
+        (compared(passed), "No. No case passed less often"),
         (compared(failed), "Perhaps. 1 case passed less often"),
         (compared(failed, confirmation=UNCONFIRMED), "No drop was confirmed"),
         (compared(failed, delta={"caveat": "it errored"}), "That is not known, as it errored."),

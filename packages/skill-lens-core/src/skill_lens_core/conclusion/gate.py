@@ -247,9 +247,9 @@ def _notes(plan: Plan, kind: str) -> list[BaselineNote]:
 def _nothing_comparable(plan: Plan, pairs: Sequence[Pair]) -> Iterator[str]:
     comparable = [pair for pair in pairs if not pair.exclusion_reason]
     if not any(pair.control for pair in pairs):
-        yield "min_delta is set, but no baseline arm ran"
+        yield "min_delta is set, but no baseline ran"
     elif not comparable:
-        yield "min_delta is set, but no case is comparable between the arms"
+        yield "min_delta is set, but no case is comparable with the baseline"
     else:
         for comparison in plan.comparisons:
             if any(pair.comparison == comparison for pair in comparable):

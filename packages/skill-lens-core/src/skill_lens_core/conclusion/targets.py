@@ -88,7 +88,7 @@ def one_model_in_both_arms(plan: Plan, pairs: Sequence[Pair]) -> Iterator[str]:
             continue
         now, before = map(_models_of, pooled([pair for pair in pairs if pair.runner == name]))
         if now and now == before:
-            yield f"{min(now)} answered in both arms of {name}, so {old.model} was not compared"
+            yield f"{min(now)} answered on both sides of {name}, so {old.model} was not compared"
 
 
 def target_notices(plan: Plan, summaries: Sequence[TargetSummary]) -> Iterator[Problem]:

@@ -25,18 +25,20 @@ def answers(report: RunReport, cases: list[CaseRuns]) -> View | None:
     failing.sort(key=lambda entry: (not entry[1].confirmed, entry[1].change))
     faulty = [case for _, case in failing]
     if report.delta or report.confirmation or any(case.confirmed for case in faulty):
-        question, answer = "Did it get worse?", _whether_worse(report, faulty)
+        question, answer = "Did it get worse?", _whether_worse(report, cases, faulty)
     else:
         question, answer = "Did anything fail?", _whether_failed(report, cases, faulty)
+    has_a_drop = any(case.confirmed or case.change < 0 for case in faulty)
     named = failing[:_CASES_NAMED]
     hidden = len(failing) - len(named)
     evidence = dict.fromkeys(case.why for _, case in named if case.why)
     return {
         "question": question,
         "answer": answer,
+        "whereQuestion": "Where?" if has_a_drop or not report.delta else "What fails?",
         "where": [{"index": index, "counts": _counts(report, case)} for index, case in named],
         "more": f"… and {count(hidden, 'more case')}" if hidden else "",
-        "causes": _shared_causes(faulty),
+        "causes": _shared_causes(faulty) or _routing_mistakes(report),
         "evidence": list(evidence)[:_REASONS_GIVEN],
     }
 
@@ -61,7 +63,7 @@ def _whether_failed(report: RunReport, cases: list[CaseRuns], failing: list[Case
     return f"{answer} With no baseline, this run cannot say whether anything got worse."
 
 
-def _whether_worse(report: RunReport, failing: list[CaseRuns]) -> str:
+def _whether_worse(report: RunReport, cases: list[CaseRuns], failing: list[CaseRuns]) -> str:
     kinds = Counter(case.confirmed.kind for case in failing if case.confirmed)
     clauses = []
     if regressed := kinds["regressed"] + kinds["loosened"]:
@@ -77,7 +79,9 @@ def _whether_worse(report: RunReport, failing: list[CaseRuns]) -> str:
     if dropped := sum(case.change < 0 for case in failing):
         untested = "That may be chance; `--min-delta 0` adds runs to test it."
         return f"Perhaps. {count(dropped, 'case')} passed less often than the baseline. {untested}"
-    return "No case that counts passed less often than the baseline."
+    if any(case.change < 0 for case in cases):
+        return "No, apart from what was accepted or intended."
+    return "No. No case passed less often than the baseline."
 
 
 def _why_not_compared(report: RunReport, delta: Delta) -> str:
@@ -123,10 +127,14 @@ def _causes(case: CaseRuns) -> list[View]:
         {
             "text": capitalised(f"{role} is `{hunk.file}:{hunk.line}` ({hunk.change})"),
             "line": blame.quoted(hunk),
-            "change": hunk.change,
         }
         for hunk in case.blame.hunks
     ]
+
+
+def _routing_mistakes(report: RunReport) -> list[View]:
+    wrong = report.routing.wrong_cells if report.routing else []
+    return [{"text": capitalised(cell.mistake)} for cell in wrong[:_REASONS_GIVEN]]
 
 
 def _shared_causes(cases: list[CaseRuns]) -> list[View]:

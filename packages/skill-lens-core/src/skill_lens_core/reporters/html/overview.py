@@ -64,8 +64,11 @@ def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:
     if report.coverage:
         yield from coverage.case_lists(report.coverage).items()
     yield "Confirmation", list(verdicts.confirmation(report))
-    yield from verdicts.changed_cases(report).items()
+    failures = verdicts.changed_cases(report)
+    improved = failures.pop("Improved")
+    yield from failures.items()
     yield change.HOW_TO_ACCEPT, change.trailer_lines(report)
+    yield "Improved", improved
     yield from change.eval_changes(report).items()
     yield "Reliability", list(verdicts.reliability(report))
     yield "Not run", wording.not_run(report)

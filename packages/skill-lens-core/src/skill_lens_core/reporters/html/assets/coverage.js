@@ -24,4 +24,7 @@ function skillMapView(map, _, all) {
     () => [map.pieces.map(pieceView), map.files.map(pieceView)], all.length === 1);
 }
 
-const coverageView = (maps) => section("What the cases guard", maps.map(skillMapView));
+const coverageView = (maps) =>
+  section("What the cases guard",
+    h("p.muted.lead", "A passage is guarded if a case fails when it is taken out. Each link opens the run that shows it."),
+    maps.map(skillMapView));

@@ -35,7 +35,7 @@ function seriesView(series) {
   const runs = () => [tableView([report.columns, ...series.rows]), h("p.muted", series.earlier)];
   return h("figure.series",
     h("figcaption",
-      h("h2", series.title),
+      h("h3", series.title),
       h("span.muted", series.target),
       series.changeText && h(`span.badge.${change}`, { title: "Since the run before" }, series.changeText)),
     series.runs.length > 0

@@ -13,24 +13,23 @@ function verdictView() {
       report.answers && answersView(report.answers)));
 }
 
-function answersView({ question, answer, where, more, causes, evidence }) {
+function answersView({ question, answer, whereQuestion, where, more, causes, evidence }) {
   const entry = (label, ...content) => h(".answer", h("dt", label), h("dd", content));
-  function caseView({ index, counts }) {
+  function placeView({ index, counts }) {
     const row = report.rows[index];
     return h("p", h("a.link", { href: linkTo(row) }, row.skill, " / ", row.case),
-      report.severalRunners && ` on ${row.runner}`, " ", h("span.muted", counts));
+      report.severalRunners && ` on ${row.runner}`, " ", h("span.muted.counts", counts));
   }
   return h("dl.answers",
     entry(question, h("p", sentence(answer))),
-    where.length > 0 && entry("Where?", where.map(caseView), more && h("p", h("a.link", { href: "#failures=1" }, more))),
+    where.length > 0 && entry(whereQuestion, where.map(placeView), more && h("p", h("a.link", { href: "#failures=1" }, more))),
     causes.length + evidence.length > 0 &&
       entry("Why?", causes.map(causeView), evidence.map((text) => h("p.evidence", text))));
 }
 
 /** A sentence on what broke a case, with the line of the skill that it names. */
-function causeView({ text, line, change }) {
-  const tag = change === "removed" ? "del" : "ins";
-  return h(".cause", h("p", sentence(text)), line && h(".diff", h("pre", h(tag, line))));
+function causeView({ text, line }) {
+  return h(".cause", h("p", sentence(text)), line && h("pre", line));
 }
 
 const figuresView = (...views) =>

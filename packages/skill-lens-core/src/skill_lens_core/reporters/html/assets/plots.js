@@ -61,17 +61,23 @@ function sharedPoints(skills, measure, reach) {
 
 /** Put each label on the first side of its dot that has room, and hide one that has none. */
 function placeLabels(plot) {
-  const frame = plot.getBoundingClientRect();
-  const taken = [...plot.querySelectorAll(".dot, .corner")].map((one) => one.getBoundingClientRect());
-  const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const boxOf = (element) => element.getBoundingClientRect();
+  const frame = boxOf(plot);
+  const dots = new Map([...plot.querySelectorAll(".dot")].map((dot) => [dot.parentElement, boxOf(dot)]));
+  const texts = [...plot.querySelectorAll(".corner")].map(boxOf);
+  const overlap = (a, b, margin = 0) =>
+    a.left < b.right && b.left < a.right && a.top - margin < b.bottom && b.top < a.bottom + margin;
+  function hasRoom(label, side) {
+    label.dataset.side = side;
+    const box = boxOf(label);
+    // A label that runs along another dot could be taken for that dot's.
+    const isNearADot = [...dots].some(([point, dot]) => point !== label.parentElement && overlap(box, dot, dot.height / 2));
+    return box.left >= frame.left && box.right <= frame.right && !isNearADot && !texts.some((text) => overlap(box, text));
+  }
   for (const label of plot.querySelectorAll(".name")) {
     label.hidden = false;
-    label.hidden = !["right", "left", "above", "below"].some((side) => {
-      label.dataset.side = side;
-      const box = label.getBoundingClientRect();
-      return box.left >= frame.left && box.right <= frame.right && !taken.some((other) => overlap(box, other));
-    });
-    if (!label.hidden) taken.push(label.getBoundingClientRect());
+    label.hidden = !["right", "left", "above", "below"].some((side) => hasRoom(label, side));
+    if (!label.hidden) texts.push(boxOf(label));
   }
 }
 
