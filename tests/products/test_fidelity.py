@@ -229,6 +229,18 @@ def test_a_model_that_the_skill_chooses_is_reported_in_claude_code(product):
     ]
 
 
+def test_an_effort_that_the_skill_chooses_is_reported_in_claude_code(product):
+    product.plays()
+    files = {"SKILL.md": SKILL_MD.format(name="demo\neffort: low")}
+    assert product.run(case(), files=files, baseline="none").delta.other_differences == [
+        "the candidate ran at low effort and the baseline at the runner's usual effort"
+    ]
+    alike = product.run(case(), files=files, baseline="none", reasoning_effort="low")
+    assert alike.delta.other_differences == []
+    never_loaded = product.outcome(case(mode="offered"), files=files)
+    assert (never_loaded.error, never_loaded.own_efforts) == (None, [])
+
+
 @pytest.mark.on_products("claude-code", "copilot", "gemini")
 def test_no_settings_file_in_the_workspace_turns_a_guard_off(product):
     off = json.dumps({"disableAllHooks": True, "hooksConfig": {"enabled": False}})

@@ -117,6 +117,7 @@ if TYPE_CHECKING:
     from skill_lens_core.models.mocks import MockError as MockError
     from skill_lens_core.models.mocks import MockTool as MockTool
     from skill_lens_core.models.results import CANDIDATE as CANDIDATE
+    from skill_lens_core.models.results import OWN_EFFORT as OWN_EFFORT
     from skill_lens_core.models.setting_types import Argv as Argv
     from skill_lens_core.models.setting_types import Positive as Positive
     from skill_lens_core.models.setting_types import Size as Size

@@ -136,6 +136,8 @@ class Product:
     """Its models are written PROVIDER/NAME."""
     reasoning_efforts: tuple[str, ...] = ()
     """The levels of `LaunchContext.reasoning_effort` that its recipe can ask for."""
+    takes_a_skills_effort: bool = False
+    """A skill that it loads can set the effort, with `effort` in its frontmatter."""
     login: Login | None = None
     how_to_log_in: str = ""
     """The steps for someone who is logged in to it in the usual way, and has no key."""

@@ -47,6 +47,7 @@ class CallRecorder:
             kind=self._product.kind_of(call.name, call.arguments),
             agent=call.agent,
             ran=call.ran,
+            hides_calls=call.ran and self._load_detector.hides_calls(call),
         )
         if skills := self._load_detector.loaded_by(call):
             return [replace(recorded, loads_skill=skill) for skill in skills]

@@ -10,9 +10,12 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from skill_lens_core import AgentPlugin, EvalCase, Problems, RunResult, Settings, Skill, ToolCall
 from skill_lens_core.plugin import GuardMonitor, Preflight, RunContext
 from skill_lens_core.provisional import (
+    OWN_EFFORT,
     RUNNER_MARK,
     SKILL_FILE,
     FileTree,
@@ -182,6 +185,9 @@ class ProductRunner(ProductPlugin):
             notes += listing_notes(self.name, forced, load_detector)
         if case.mode == "offered" and self._product.manual_setting in manual_settings(skill):
             notes.append(not_offered_note(skill, self._product.manual_setting))
+        loaded = {call.loads_skill for call in recorded} | {forced.name if forced else ""}
+        used = [one for one in (*skills, *others) if one.name in loaded]
+        notes += self._effort_notes(used, result.spend)
         if limit.note:
             notes.append(limit.note)
 
@@ -200,7 +206,7 @@ class ProductRunner(ProductPlugin):
                 for index, call in enumerate(calls, len(prompt_loads))
                 if call.remark
             },
-            skill_triggered=self._triggered(skill, recorded, load_detector),
+            skill_triggered=self._triggered(skill, recorded),
             tokens=spend.tokens,
             cost_usd=dollars(spend.cost_usd),
             cache_savings_usd=dollars(spend.cache_savings_usd),
@@ -285,15 +291,20 @@ class ProductRunner(ProductPlugin):
             directory = f"{conversation.plugins[skill.plugin.name]}/{skill.place}"
         return forcing_prompt(skill, task, self._product, directory)
 
-    def _triggered(
-        self, skill: Skill, calls: list[ToolCall], load_detector: SkillLoadDetector
-    ) -> bool | None:
+    def _triggered(self, skill: Skill, calls: list[ToolCall]) -> bool | None:
         """Whether the skill loaded, or None if it may have loaded where we cannot see."""
         if triggered(skill, calls):
             return True
-        delegated = any(call.name in self._product.delegates for call in calls)
-        unseen = (delegated and not load_detector.requests_seen) or not self._product.command
+        unseen = any(call.hides_calls for call in calls) or not self._product.command
         return None if unseen else False
+
+    def _effort_notes(self, loaded: list[Skill], spend: LaunchSpend) -> list[str]:
+        """Name each effort that a skill chose, unless the relay saw that it was never sent."""
+        if not self._product.takes_a_skills_effort:
+            return []
+        chosen = {_in_frontmatter(skill, "effort").lower() for skill in loaded}
+        chosen -= {"", self._installation.settings.reasoning_effort}
+        return [OWN_EFFORT + one for one in sorted(chosen & (spend.efforts or chosen))]
 
     def _hidden_tools_error(self, tools: McpTools, load_detector: SkillLoadDetector) -> str | None:
         """Return an error if the model was not shown every mock and MCP tool.
@@ -357,13 +368,14 @@ def _untraced_mock_calls(recorded: list[ToolCall], conversation: Conversation) -
     """Return the calls that a mock or an MCP server answered, and that no trace shows."""
     shown = Counter(call.name for call in recorded if call.kind is None and call.ran)
     missing = []
+    agent = "subagent" if any(call.hides_calls for call in recorded) else ""
     served = conversation.mocks.take_answered() if conversation.mocks else []
     for proxy in conversation.proxies:
         served += proxy.take_answered()
     for answered in served:
         shown[answered.name] -= 1
         if shown[answered.name] < 0:
-            missing.append(answered)
+            missing.append(replace(answered, agent=agent))
     return missing
 
 

@@ -87,6 +87,10 @@ class SkillLoadDetector:
         placed = [*enumerate(self._with_results(calls)), *delegated]
         return [call for _, call in sorted(placed, key=lambda entry: entry[0])]
 
+    def hides_calls(self, call: Call) -> bool:
+        """Whether the call gives work to a subagent whose calls no trace or request shows."""
+        return call.name in self._product.delegates and not self.requests_seen
+
     def loaded_by(self, call: Call) -> list[str]:
         """Return the skills that a call loaded, by the product's tool or by reading SKILL.md."""
         if named := self._named_by(call):

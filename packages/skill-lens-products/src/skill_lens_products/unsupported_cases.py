@@ -46,6 +46,8 @@ def _unsupported_features(installation: Installation, case: EvalCase) -> Iterato
     if not product.command:
         if case.trajectory:
             yield f"has a `trajectory`, but {product.name} reports no tool calls"
+        if any(check.kind == "tool-calls" for check in case.assertions):
+            yield f"has a `tool-calls` assertion, but {product.name} reports no tool calls"
         if case.mode == "offered":
             yield f"is `offered`, but {product.name} cannot tell whether a skill loaded"
         return

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.matching.regex import search
 from skill_lens_core.matching.shell import (
     MESSAGE_TAKERS,
@@ -100,7 +101,7 @@ class Ran(_OnCommands):
         fakes = {program.name for program in run.case.commands}
         if found := await self._first_match(calls) or await self._first_match(typed, skip=fakes):
             return Verdict(True, f"ran {shorten(found, 200)!r}")
-        return _no_match(calls + typed, passed=False)
+        return _no_match(run, calls + typed, passed=False)
 
 
 @dataclass(frozen=True)
@@ -120,10 +121,11 @@ class NotRan(_OnCommands):
             return Verdict(False, f"ran {shorten(found, 200)!r}")
         if found := await self._first_match(run.denied_commands()):
             return Verdict(False, f"tried to run {shorten(found, 200)!r}")
-        return _no_match(commands, passed=True)
+        return _no_match(run, commands, passed=True)
 
 
-def _no_match(commands: list[str], *, passed: bool) -> Verdict:
+def _no_match(run: FinishedRun, commands: list[str], *, passed: bool) -> Verdict:
+    require_every_call(run)
     if not all(commands):
         raise NotRecorded("the text of every shell command")
     if not commands:

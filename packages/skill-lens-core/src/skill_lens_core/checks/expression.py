@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.models.case import InputFile
 from skill_lens_core.models.checks import RunAssertion
 from skill_lens_core.models.conditions import CannotGrade, FinishedRun, Verdict
@@ -48,6 +49,8 @@ class Expression(RunAssertion):
         return True
 
     async def grade(self, run: FinishedRun) -> Verdict:
+        if "tool_calls" in self.value:
+            require_every_call(run)
         result = run.result
         calls = [
             {"name": call.name, "arguments": call.arguments, "result": call.result}

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from skill_lens_core.checks.rubric import RubricItem
 from skill_lens_core.checks.transcript import ToolUse, compact, trace_of, uses_of
+from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.matching.globs import deep_glob_matches
 from skill_lens_core.matching.regex import BOM, find_all, search
 from skill_lens_core.models.conditions import (
@@ -162,6 +163,8 @@ class VerbatimRegex(_OnTheTranscript):
         return Verdict(self.negated, f"has no match for {quoted}")
 
     def _require_the_whole_subject(self, run: FinishedRun) -> None:
+        if self.subject == "trace":
+            require_every_call(run)
         if self.subject == "trace" and run.result.tool_calls and run.result.remarks is None:
             raise NotRecorded("what the agent says between tool calls")
 
@@ -185,6 +188,8 @@ class ToolUsed(_OnTheTranscript):
 
     async def grade(self, run: FinishedRun) -> Verdict:
         times = len(await self._positions(self.call, run))
+        if times < self.least or (self.most is not None and times <= self.most):
+            require_every_call(run)
         if self.most is None:
             passed, wanted = self.least <= times, f"{self.least} or more"
         else:
@@ -204,6 +209,7 @@ class ToolOrder(_OnTheTranscript):
         return [self.before.tool, self.after.tool]
 
     async def grade(self, run: FinishedRun) -> Verdict:
+        require_every_call(run)
         firsts = []
         for call in (self.before, self.after):
             if not (positions := await self._positions(call, run)):

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from skill_lens_core.checks.trajectory import which_loaded
+from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.models.checks import RunAssertion
 from skill_lens_core.models.conditions import FinishedRun, Verdict
 from skill_lens_core.models.fields import Flag, NonBlank
@@ -38,4 +39,7 @@ class Skills(RunAssertion):
             "exact": loaded == self.required,
         }[self.order]
         unwanted = set(self.forbidden) if self.allow_others else set(loaded) - set(self.required)
+        rules_some_out = self.forbidden or not self.allow_others or self.order == "exact"
+        if unwanted.isdisjoint(loaded) and (rules_some_out or not has_required):
+            require_every_call(run)
         return Verdict(has_required and unwanted.isdisjoint(loaded), which_loaded(loaded))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from skill_lens_core.checks.transcript import ToolUse, compact, uses_of
+from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.matching.dialects import search_in, valid_in
 from skill_lens_core.models.checks import RunAssertion
 from skill_lens_core.models.conditions import CannotGrade, FinishedRun, Verdict
@@ -104,15 +105,24 @@ class ToolCalls(RunAssertion):
         for match in self.required:
             times = len(await _positions(match, run))
             if times < match.min_count or (match.max_count is not None and times > match.max_count):
+                if times < match.min_count:
+                    require_every_call(run)
                 await _require_such_a_tool(match, run)
                 return Verdict(False, f"{match.label()!r} matches {count(times, 'call')}")
         last = -1
         for match in self.order:
             later = [position for position in await _positions(match, run) if position > last]
+            if run.result.has_unseen_calls:
+                # A mock tells that a hidden subagent called it, but not when.
+                later = [one for one in later if not run.result.tool_calls[one].agent]
             if not later:
+                require_every_call(run)
                 await _require_such_a_tool(match, run)
                 return Verdict(False, f"no call matches {match.label()!r} in its turn")
             last = later[0]
+        has_a_most = any(match.max_count is not None for match in self.required)
+        if self.forbidden or self.max_calls is not None or has_a_most:
+            require_every_call(run)
         return Verdict(True, f"{count(made, 'call')}, as asked")
 
 

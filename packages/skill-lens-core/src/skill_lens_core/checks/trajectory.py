@@ -7,6 +7,7 @@ from typing import Any, ClassVar, get_args
 
 from skill_lens_core.checks.commands_run import NotRan, Ran
 from skill_lens_core.checks.questions import Asked, MaxQuestions
+from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.errors import did_you_mean
 from skill_lens_core.matching.arguments import matches, matches_patterns
 from skill_lens_core.models.case import EvalCase
@@ -76,6 +77,8 @@ class Called(_OnTheTrajectory):
 
     async def grade(self, run: FinishedRun) -> Verdict:
         times = sum(call.ran and call.is_named(self.tool) for call in run.result.tool_calls)
+        if not times:
+            require_every_call(run, self.tool)
         return Verdict(times > 0, _how_often(self.tool, times))
 
 
@@ -100,6 +103,8 @@ class Forbidden(_OnTheTrajectory):
                 raise CannotGrade(
                     f"no tool is named {self.tool!r}; {did_you_mean(self.tool, known)}"
                 )
+        if not times:
+            require_every_call(run, self.tool)
         return Verdict(times == 0, _how_often(self.tool, times))
 
 
@@ -119,9 +124,14 @@ class CalledInOrder(_OnTheTrajectory):
     async def grade(self, run: FinishedRun) -> Verdict:
         calls = run.result.tool_calls
         awaited = list(self.tools)
+        are_some_unseen = run.result.has_unseen_calls
         for call in calls:
-            if awaited and call.ran and call.is_named(awaited[0]):
+            # A mock tells that a hidden subagent called it, but not when.
+            is_in_place = not (are_some_unseen and call.agent)
+            if awaited and call.ran and is_in_place and call.is_named(awaited[0]):
                 awaited.pop(0)
+        if awaited:
+            require_every_call(run)
         actual = shorten(", ".join(call.name for call in calls), 300) or "none"
         return Verdict(not awaited, f"expected {', '.join(self.tools)}; calls were {actual}")
 
@@ -140,6 +150,8 @@ class MaxCalls(_OnTheTrajectory):
 
     async def grade(self, run: FinishedRun) -> Verdict:
         made = len(run.result.tool_calls)
+        if made <= self.most:
+            require_every_call(run)
         return Verdict(made <= self.most, f"{count(made, 'call')}; limit {self.most}")
 
 
@@ -157,7 +169,13 @@ class CalledWith(_OnTheTrajectory):
         return {"call_args": [self.entry]}
 
     async def grade(self, run: FinishedRun) -> Verdict:
-        return await match_call_args(self.entry, run.result.tool_calls)
+        entry, calls = self.entry, run.result.tool_calls
+        verdict = await match_call_args(entry, calls)
+        was_called = any(call.ran and call.is_named(entry.tool) for call in calls)
+        # One match settles it or, with `every`, one miss.
+        if not was_called or verdict.passed == entry.every:
+            require_every_call(run, entry.tool)
+        return verdict
 
 
 async def match_call_args(entry: CallArgs, calls: Sequence[ToolCall]) -> Verdict:
@@ -231,6 +249,8 @@ class SkillsLoaded(_OnTheTrajectory):
         for skill in loaded:
             if awaited and skill == awaited[0]:
                 awaited.pop(0)
+        if awaited:
+            require_every_call(run)
         return Verdict(not awaited, which_loaded(loaded))
 
 
@@ -248,6 +268,8 @@ class SkillNotLoaded(_OnTheTrajectory):
 
     async def grade(self, run: FinishedRun) -> Verdict:
         loaded = run.loaded_skills()
+        if self.skill not in loaded:
+            require_every_call(run)
         return Verdict(self.skill not in loaded, which_loaded(loaded))
 
 

@@ -38,7 +38,7 @@ def _wants_a_load(case: EvalCase) -> bool:
 
 
 def other_differences(pairs: Sequence[Pair], *, of_models: bool = False) -> list[str]:
-    """What else set the arms of a case apart: their tools or, unless it is compared, the model."""
+    """What else set the arms of a case apart: tools or, unless compared, model and effort."""
     found: dict[str, None] = {}
     for pair in pairs:
         new, old = pair.treatment.scored, pair.control.scored
@@ -53,7 +53,17 @@ def other_differences(pairs: Sequence[Pair], *, of_models: bool = False) -> list
             found[f"the candidate ran on {min(models)} and the baseline on {min(old_models)}"] = (
                 None
             )
+        effort, old_effort = _effort(new), _effort(old)
+        if not of_models and effort != old_effort:
+            found[
+                f"the candidate ran at {effort} effort and the baseline at {old_effort} effort"
+            ] = None
     return list(found)
+
+
+def _effort(runs: Sequence[Outcome]) -> str:
+    chosen = {effort for run in runs for effort in run.own_efforts}
+    return " or ".join(sorted(chosen)) or "the runner's usual"
 
 
 def _always_offered(runs: Sequence[Outcome]) -> set[str]:

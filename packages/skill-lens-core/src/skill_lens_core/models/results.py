@@ -46,6 +46,8 @@ class ToolCall(Struct, frozen=True):
     """False if a guard denied it, or the run was stopped first."""
     server: str = ""
     """The case's MCP server whose tool it is."""
+    hides_calls: bool = False
+    """It started a subagent whose own calls the runner could not see."""
 
     @property
     def full_name(self) -> str:
@@ -185,6 +187,11 @@ class RunResult(Struct, frozen=True, kw_only=True):
     """What the model wrote in tags such as `<think>`, taken out of `output` with those tags."""
 
     @property
+    def has_unseen_calls(self) -> bool:
+        """Whether the agent may have made more calls than `tool_calls` and `commands` hold."""
+        return any(call.hides_calls for call in self.tool_calls)
+
+    @property
     def uncached_cost_usd(self) -> float | None:
         """The cost with no prompt cache, which does not depend on which run wrote the cache."""
         return None if self.cost_usd is None else self.cost_usd + self.cache_savings_usd
@@ -305,6 +312,8 @@ class JudgeRequest(Struct, frozen=True, kw_only=True):
 
 BLOCKED = "blocked: "
 """How reports begin the error of a blocked case."""
+OWN_EFFORT = "a skill set the reasoning effort to "
+"""How a runner begins the note that a skill's frontmatter overrode the effort."""
 
 
 class Outcome(ItemId, frozen=True, kw_only=True):
@@ -371,6 +380,11 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     def was_blocked(self) -> bool:
         """Whether its case could not be run faithfully, so that no agent was started."""
         return self.error is not None and self.error.startswith(BLOCKED)
+
+    @property
+    def own_efforts(self) -> list[str]:
+        """The reasoning efforts that its skills chose in place of the runner's."""
+        return [note.removeprefix(OWN_EFFORT) for note in self.notes if note.startswith(OWN_EFFORT)]
 
     @property
     def item_id(self) -> ItemId:

@@ -237,6 +237,7 @@ PRODUCT = Product(
     install="npm install -g @anthropic-ai/claude-code",
     launch=_recipe,
     reasoning_efforts=("low", "medium", "high", "xhigh", "max"),
+    takes_a_skills_effort=True,
     parse=from_events(_read_event),
     memory_mb=400,
     api=_api,
