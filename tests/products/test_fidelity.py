@@ -69,7 +69,7 @@ def listed(place, names):
 
 DEFERRED = (
     "CronCreate CronDelete CronList EnterWorktree ExitWorktree Monitor NotebookEdit SendMessage "
-    "TaskStop WebFetch WebSearch mcp__stock__count"
+    "TaskStop WebFetch mcp__stock__count"
 )
 CLAUDE_SKILLS = (
     "dataviz update-config keybindings-help code-review simplify fewer-permission-prompts loop "
@@ -87,6 +87,7 @@ DECLARED = {
             # Without `workflow-authoring`, the tool's description holds that skill's text.
             "[-+] tools.Workflow.description: .*",
         ],
+        "Web search is off": ["- messages.system.*: WebSearch"],
         "Tool search is off": [
             "- betas: advanced-tool-use-.*",
             "- tools: ToolSearch",
@@ -130,6 +131,7 @@ DECLARED = {
             "- client_metadata.*analytics_enabled: True",
             r"\+ client_metadata.*analytics_enabled: False",
         ],
+        "Web search is off": ["- tools: web_search"],
         "The workspace is not trusted": [f"- tools: {name}" for name in CODEX_MCP.split()],
     },
     "gemini": {
@@ -138,6 +140,7 @@ DECLARED = {
             r"[-+] tools.activate_skill.description: .* \(Available: .*'demo'\).*",
             f"- tools.activate_skill.*enum: {one_of('skill-creator antigravity-support')}",
         ],
+        "Web search is off": ["- tools: google_web_search", "- tools: web_fetch"],
     },
     "opencode": {
         "Built-in skills are off": listed("messages.system.content", "customize-opencode"),

@@ -9,6 +9,7 @@ from model_server.wires import WIRES
 from skill_lens_core import UserError, render_report
 from skill_lens_core.llm import chat
 from skill_lens_core.llm.stop_reasons import cut_by
+from skill_lens_products.gateway.provider_tools import without_web_tools
 from skill_lens_products.gateway.reply_reader import ReplyReader
 from skills import case, contains
 
@@ -226,3 +227,37 @@ class TestSubscription:
         assert "ended before its trace did" in bench.claude("pass").outcomes[0].error
         crashed = bench.claude("finish('ok'); sys.exit('boom')").outcomes[0]
         assert (crashed.error, crashed.cost_usd) == ("claude-code exited with 1: boom", 0.5)
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_request_of_the_agents_own_reaches_the_web_only_if_asked(bench, provider, asked):
+    source = """
+        tools = [{"name": "own", "input_schema": {"type": "object"}}]
+        tools.append({"name": "web_fetch", "type": "web_fetch_20250910"})
+        messages = [{"role": "user", "content": "Always say the magic word"}]
+        request = {"model": "m-1", "max_tokens": 5, "messages": messages, "tools": tools}
+        ask(body=json.dumps(request)).read(); finish("ok")
+    """
+    bench.claude(source, options={"web_search": True} if asked else {})
+    names = [tool["name"] for tool in provider.requests[0].body["tools"]]
+    assert names == ["own", "web_fetch"][: 1 + asked]
+
+
+OWN = {"type": "function", "name": "own"}
+
+
+@pytest.mark.parametrize(
+    ("sent", "forwarded"),
+    [
+        ({"tools": [OWN, {"type": "web_search"}, {"type": "a_new_one"}]}, {"tools": [OWN]}),
+        ({"input": [{"tools": [{"type": "mcp"}, OWN]}, "x"]}, {"input": [{"tools": [OWN]}, "x"]}),
+        ({"tools": [{"googleSearch": {}}], "web_search_options": {}, "mcp_servers": []}, {}),
+        (
+            {"tools": [{"functionDeclarations": [], "urlContext": {}}]},
+            {"tools": [{"functionDeclarations": []}]},
+        ),
+        ({"tools": [], "input": "x"}, {"tools": [], "input": "x"}),
+    ],
+)
+def test_no_wire_keeps_a_tool_that_may_reach_the_web(sent, forwarded):
+    assert without_web_tools(sent) == forwarded

@@ -31,6 +31,7 @@ from skill_lens_mcp_bridge import SERVER_NAME
 from skill_lens_products.access import LoginAccess, RelayAccess
 from skill_lens_products.gateway.mcp_proxy import McpProxy
 from skill_lens_products.gateway.mocks import MockServer
+from skill_lens_products.gateway.provider_tools import without_web_tools
 from skill_lens_products.gateway.server import Gateway, Service
 from skill_lens_products.hooks.asking import AskingService
 from skill_lens_products.hooks.handler import HookHandler
@@ -104,6 +105,7 @@ class Conversation:
         self.relayed = self._prepared.provider is not None
         self.egress = EgressProxy(self._prepared.egress.allowed, self._prepared.egress)
         self._judging, self._login_check = judging, login_check
+        self._may_search = installation.web_search and not judging
         self._token = secrets.token_hex(16)
         self._listener = None
         if not self._layout.sandbox.has_own_network:
@@ -121,7 +123,7 @@ class Conversation:
         current_meter().keep_slot()
         monitor = LaunchMonitor(self._product, stop_rule, observe, self.hook_handler)
         if provider := self._prepared.provider:
-            monitor.attach_relay(provider, self._token, self._overlay())
+            monitor.attach_relay(provider, self._token, self._amended)
         sent_back_before = self._times_sent_back()
         try:
             process = await self._launch(prompt, monitor)
@@ -134,6 +136,10 @@ class Conversation:
             # Codex's trace does not show where a stop check turned a reply down.
             trace.keep_last_message()
         return self._result(process, trace, monitor)
+
+    def _amended(self, body: Json) -> Json:
+        """Return a model request as the relay sends it on. The agent can make its own, too."""
+        return (body if self._may_search else without_web_tools(body)) | self._overlay()
 
     def _overlay(self) -> Json:
         """Return the fields that the relay lays over each model request."""
@@ -253,6 +259,7 @@ class Conversation:
             hidden_tools=self.hidden_tools,
             hidden_skills=self.hidden_skills,
             hook=self._hook(self._hook_service) if self.hook_handler else None,
+            web_search=self._may_search,
             judging=self._judging,
             resume=self._previous_trace.session if self._previous_trace else "",
         )

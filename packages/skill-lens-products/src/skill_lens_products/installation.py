@@ -70,6 +70,7 @@ class Installation:
         self.product, self.settings = product, settings
         self.options = runner_options(settings, product.name, _options_class(product))
         self.model: str = getattr(self.options, "model", "")
+        self.web_search: bool = getattr(self.options, "web_search", False)
         self.command = self.options.command or list(product.command)
         self.prepared: PreparedProduct | None = None
         self._cleanup = AsyncExitStack()
@@ -91,6 +92,11 @@ class Installation:
     def model_name(self) -> str:
         """The model's name as its provider knows it."""
         return self.model.partition("/")[2] if self.product.model_names_provider else self.model
+
+    @property
+    def withheld_tools(self) -> tuple[str, ...]:
+        """The product's tools that its agent goes without, as they reach past `allow_hosts`."""
+        return self.product.web_tools if self.is_preset and not self.web_search else ()
 
     @property
     def read_paths(self) -> list[str]:

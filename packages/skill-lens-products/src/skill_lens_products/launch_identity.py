@@ -71,6 +71,7 @@ def _recipes(installation: Installation, prepared: PreparedProduct) -> Iterator[
         environment=os.environ,
         home=_DIRECTORIES.home,
         confined=prepared.layout.confined,
+        web_search=installation.web_search,
     )
     yield installation.product.launch(replace(plain, judging=True, reasoning_effort=""))
     yield installation.product.launch(

@@ -45,10 +45,10 @@ class LaunchMonitor:
         self._observe = observe
         self._started = now()
 
-    def attach_relay(self, provider: Provider, token: str, overlay: Json) -> None:
+    def attach_relay(self, provider: Provider, token: str, amend: Callable[[Json], Json]) -> None:
         """Relay the launch's model requests, and apply the stop rule before each."""
         self.relay = Relay(
-            provider, token, self.stop_signal, self._admit, overlay, self._product.subagent
+            provider, token, self.stop_signal, self._admit, amend, self._product.subagent
         )
 
     async def poll_trace(self) -> None:

@@ -69,6 +69,8 @@ class PresetOptions(ProductOptions):
     """The options of a product whose flags are known, so that it can be given a model."""
 
     model: str = ""
+    web_search: bool = False
+    """The agent keeps the tools that its provider runs, which `allow_hosts` cannot bind."""
 
 
 class SavedLoginOptions(PresetOptions):

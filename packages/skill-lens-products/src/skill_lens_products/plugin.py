@@ -107,7 +107,8 @@ class ProductPlugin(BasePlugin):
     def _fetch_notice(self) -> str:
         tool, prepared = self._product.unusable_fetch_tool, self._installation.prepared
         confined = prepared is not None and prepared.layout.confined
-        if tool and confined and self._installation.options.allow_hosts:
+        is_the_providers = tool in self._product.web_tools and self._installation.web_search
+        if tool and not is_the_providers and confined and self._installation.options.allow_hosts:
             return f"its {tool} tool does not work in the sandbox; curl reaches allow_hosts"
         return ""
 

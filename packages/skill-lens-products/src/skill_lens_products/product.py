@@ -84,6 +84,8 @@ class LaunchContext:
     """Skills that lie where it looks only because another links to their files."""
     hook: HookConfig | None = None
     """Set if the case has shipped checks that must hear of events."""
+    web_search: bool = False
+    """Unless it is set, the recipe must turn `Product.web_tools` off."""
     judging: bool = False
     resume: str = ""
     """The id of the session to continue, if any."""
@@ -153,6 +155,8 @@ class Product:
     """On macOS it does not start unless the preferences service answers."""
     unusable_fetch_tool: str = ""
     """A tool that looks a host's address up itself, which the sandbox has no DNS for."""
+    web_tools: tuple[str, ...] = ()
+    """Those that reach the web from the provider's side."""
     usage_file: str = ""
     """A JSON file under the home that the parser gets as a last line."""
     totals_are_cumulative: bool = False

@@ -65,6 +65,7 @@ from skill_lens_products.skill_prompt import forcing_prompt
 from skill_lens_products.spend import LaunchSpend
 from skill_lens_products.trace import Trace
 from skill_lens_products.unsupported_cases import unsupported_cases
+from skill_lens_products.withheld_tools import withheld_tool_handicap
 
 
 class ProductRunner(ProductPlugin):
@@ -219,7 +220,9 @@ class ProductRunner(ProductPlugin):
             stopped_by=stop.limit if stop else "",
             stop_note=stop.note if stop else "",
             notes=notes + self._blocked(conversation.egress),
-            handicap=_failed_servers(result.trace) or _lost_copy(removed),
+            handicap=_failed_servers(result.trace)
+            or _lost_copy(removed)
+            or withheld_tool_handicap(self._installation, case, used),
             tools_offered=recorder.names_of(load_detector.first_tools),
             workspace_as_seen=conversation.directories.workspace,
             hooks=result.trace.hooks,

@@ -6,6 +6,7 @@ from skill_lens_core import EvalCase, Problem, Skill, Suite
 from skill_lens_core.provisional import BUILTIN_TOOLS, SKILL_FILE, glob_matches
 from skill_lens_products.installation import Installation
 from skill_lens_products.skill_delivery import delivery_problems, skills_of
+from skill_lens_products.withheld_tools import checks_on_withheld_tools
 
 
 def unsupported_cases(
@@ -17,6 +18,7 @@ def unsupported_cases(
     for suite in suites:
         for case in suite.cases:
             yield from map(case.problem, _unsupported_features(installation, case))
+            yield from map(case.problem, checks_on_withheld_tools(installation, case))
             yield from _unsupported_guards(installation, suite, case)
             if case.workspace:
                 for skill in _offered_skills(suite, case):

@@ -34,6 +34,7 @@ class Relay:
     """Forwards one launch's model requests to the provider, and adds up their spend.
 
     `admit` sees each request before it is paid for, and may refuse it through the stop signal.
+    `amend` gives the body to send in its place.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class Relay:
         token: str,
         stop_signal: StopSignal,
         admit: Callable[[ModelRequest], Awaitable[None]],
-        overlay: Json,
+        amend: Callable[[Json], Json],
         subagent: Callable[[dict[str, str], Json], str],
     ) -> None:
         self.spend = LaunchSpend()
@@ -55,7 +56,7 @@ class Relay:
         self._token = token
         self._stop_signal = stop_signal
         self._admit = admit
-        self._overlay = overlay
+        self._amend = amend
         self._subagent = subagent
         self._in_flight: dict[Exchange, asyncio.Event] = {}
         self._failures_in_a_row = self._largest_input = 0
@@ -68,10 +69,11 @@ class Relay:
         if not self._has_token(request):
             return connection.refuse(401, "this is not the key of this run")
         try:
-            body = {**json.loads(request.body.decode()), **self._overlay}
+            sent = {**json.loads(request.body.decode())}
+            body = self._amend(sent)
         except (ValueError, TypeError, RecursionError):
             return connection.refuse(400, "a model request is one JSON object")
-        if self._overlay:
+        if body != sent:
             request = replace(request, body=json.dumps(body).encode())
         exchange = Exchange(self._provider, request, connection, route.wire)
         self._in_flight[exchange] = asyncio.Event()

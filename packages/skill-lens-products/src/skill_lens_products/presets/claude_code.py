@@ -41,6 +41,7 @@ _SETTINGS: Json = {
     # Or WebFetch first asks api.anthropic.com about each host, and fails when it cannot.
     "skipWebFetchPreflight": True,
 }
+_WEB_TOOLS = ("WebSearch",)
 _CONTINUE_PROMPT = "Output token limit hit"
 STAGES: dict[str, Stage] = {
     "PreToolUse": "pre_tool",
@@ -87,7 +88,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
             name: {"command": c[0], "args": c[1:]} for name, c in context.mcp_servers.items()
         }
         args.append(f"--mcp-config={json.dumps({'mcpServers': servers})}")
-    args += [f"--disallowedTools={tool}" for tool in context.hidden_tools]
+    withheld = [*context.hidden_tools, *(() if context.web_search else _WEB_TOOLS)]
+    args += [f"--disallowedTools={tool}" for tool in withheld]
     if context.asking_hook:
         # The first flag offers AskUserQuestion, and with it a plan mode that nobody could approve.
         args += ["--permission-prompt-tool=stdio", "--disallowedTools=EnterPlanMode,ExitPlanMode"]
@@ -245,6 +247,7 @@ PRODUCT = Product(
     how_to_log_in=f"run `claude setup-token` and set {_LOGIN} to the token that it prints",
     own_hosts=("api.anthropic.com", "claude.ai", "platform.claude.com"),
     totals_are_cumulative=True,
+    web_tools=_WEB_TOOLS,
     image_mention="@{path}",
     plugin_tool_name="mcp__plugin_{plugin}_{server}__{tool}",
     judge_flags=("--tools",),

@@ -38,8 +38,7 @@ _CONFIG: Json = {
     f"shell_environment_policy.set.{RUNNER_MARK}": "",
 }
 _WITHOUT_TOOLS: Json = {
-    "web_search": "disabled",
-    **{f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "goals")},
+    f"features.{name}": False for name in ("shell_tool", "view_image", "multi_agent", "goals")
 }
 _STAGES: dict[str, Stage] = {
     "PreToolUse": "pre_tool",
@@ -54,6 +53,8 @@ _MALFORMED = ("unsupported call", "failed to parse function arguments", "apply_p
 def _recipe(context: LaunchContext) -> LaunchRecipe:
     config = dict(_CONFIG)
     env = {}
+    if not context.web_search:
+        config["web_search"] = "disabled"
     if context.judging:
         config |= _WITHOUT_TOOLS
     if context.model:
@@ -241,6 +242,7 @@ PRODUCT = Product(
     ),
     own_hosts=("api.openai.com", "auth.openai.com", "chatgpt.com", "*.chatgpt.com"),
     reads_preferences=True,
+    web_tools=("web_search",),
     totals_are_cumulative=True,
     image_flag="--image={path}",
     judge_request={"tool_choice": "none"},

@@ -33,6 +33,7 @@ _MODEL_VARIABLES = (
     *(f"COPILOT_PROVIDER_{name}" for name in ("TYPE", "WIRE_API", "AZURE_API_VERSION", "MODEL_ID")),
 )
 _BUNDLED_SKILLS = ("customize-cloud-agent", "github-pr-media")
+_WEB_TOOLS = ("web_search",)
 _HOOK_EVENTS = (
     "preToolUse",
     "postToolUse",
@@ -56,7 +57,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     if context.judging or not context.confined:
         args.append("--no-custom-instructions")  # Or it would read those in the user's own home.
     args += [f"--plugin-dir={directory}" for directory in context.plugins]
-    args += [f"--excluded-tools={tool}" for tool in context.hidden_tools]
+    withheld = [*context.hidden_tools, *(() if context.web_search else _WEB_TOOLS)]
+    args += [f"--excluded-tools={tool}" for tool in withheld]
     if context.reasoning_effort:
         args.append(f"--reasoning-effort={context.reasoning_effort}")
     if context.resume:
@@ -231,6 +233,7 @@ PRODUCT = Product(
     own_hosts=("*.githubcopilot.com",),
     unpacks="COPILOT_PKG_CACHE_HOME",
     unusable_fetch_tool="web_fetch",
+    web_tools=_WEB_TOOLS,
     usage_file=_USAGE_FILE,
     totals_are_cumulative=True,
     image_flag="--attachment={path}",

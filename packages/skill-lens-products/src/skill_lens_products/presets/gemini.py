@@ -19,6 +19,8 @@ _SETTINGS: Json = {
     "general": {"enableAutoUpdate": False},
 }
 _BUNDLED_SKILLS = ("skill-creator", "antigravity-support")
+# Its fetch tool first has the provider read the page.
+_WEB_TOOLS = ("google_web_search", "web_fetch")
 # A Standard or Enterprise licence belongs to a project.
 _PROJECT = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID")
 _STAGES: dict[str, Stage] = {
@@ -47,6 +49,8 @@ def _recipe(context: LaunchContext) -> LaunchRecipe:
     }
     if context.judging:
         settings["tools"] = {"core": []}
+    elif not context.web_search:
+        settings["tools"] = {"exclude": _WEB_TOOLS}
     for name, command in context.mcp_servers.items():
         settings.setdefault("mcpServers", {})[name] = {"command": command[0], "args": command[1:]}
     if relay := context.relay:
@@ -136,6 +140,7 @@ PRODUCT = Product(
     own_hosts=("cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com"),
     needs_credential=True,
     unusable_fetch_tool="web_fetch",
+    web_tools=_WEB_TOOLS,
     load_tool=("activate_skill", "name"),
     silent_reader="read_file",
     mcp_name="mcp_{server}_{tool}",
