@@ -55,7 +55,7 @@ def test_a_run_with_tools_a_judge_and_a_baseline_writes_every_report(tmp_path, r
         endpoint = ["--runner", runner, "--base-url", server.base_url, "--baseline", "none"]
         done = skill_lens(tmp_path, "run", "demo", *endpoint, *reports)
     assert (done.returncode, done.stderr, len(server.requests)) == (0, "", 5)
-    assert done.stdout.startswith("Plan: 2 arms")
+    assert "\xd7 2 sides" in done.stdout.partition("\n")[0]
     report = json.loads((tmp_path / "r.json").read_bytes())
     assert [outcome["status"] for outcome in report["outcomes"]] == ["passed", "failed"]
     assert report["summary"]["judge_cost_usd"] > 0

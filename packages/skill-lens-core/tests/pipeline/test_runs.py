@@ -46,7 +46,7 @@ def test_with_no_runner_named_the_plan_is_shown_and_nothing_passes(tmp_path):
     assert "fake: plays a script" in refusal(
         skill(tmp_path, case()), on_plan=plans.append, repeat=3
     )
-    assert plans == ["Plan: 1 arm \xd7 3 repeats \xd7 1 runner \xd7 1 case = 3 runs"]
+    assert plans == ["Plan: 1 case \xd7 3 repeats = 3 runs"]
 
 
 @pytest.mark.invariant(15)

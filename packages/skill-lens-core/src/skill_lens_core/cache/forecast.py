@@ -40,7 +40,10 @@ class Forecast:
             counts = {"from the store": self.reused, "blocked": self.blocked}
             yield ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
         if not self.to_run:
-            yield "nothing to run, though a changed rubric is graded again"
+            has_rubrics = self.plan.selection.needs_a_judge
+            yield "nothing to run" + (
+                ", though a changed rubric is graded again" if has_rubrics else ""
+            )
             return
         why = ", ".join(f"{n:,} {reason}" for reason, n in self.reasons.most_common())
         cost = cost_in_words(self.to_run, self.plan, self.cache)

@@ -183,8 +183,9 @@ class Plan:
         arms = len({item.id.arm for item in own}) or 1
         repeat, runners = self.settings.repeat, len(self.target_names)
         cases = sum(len(suite.cases) for suite in self.selection.suites)
-        factors = {"arm": arms, "repeat": repeat, "runner": runners, "case": cases}
-        sizes = " \N{MULTIPLICATION SIGN} ".join(count(n, noun) for noun, n in factors.items())
+        factors = {"side": arms, "target": runners, "repeat": repeat}
+        others = [count(n, noun) for noun, n in factors.items() if n > 1]
+        sizes = " \N{MULTIPLICATION SIGN} ".join([count(cases, "case"), *others])
         fewer = arms * repeat * runners * cases - len(own)
         less = f", less {fewer:,} with no baseline" if fewer else ""
         retired = len(self.items) - len(own)

@@ -65,7 +65,9 @@ def _environment(
     if (folder / "Dockerfile").exists() or not docker_image:
         draft.workspace["dockerfile"] = "environment/Dockerfile"
     elif skills_dir:
-        raise ValueError("`docker_image` has its skills built in, so no arm could go without them")
+        raise ValueError(
+            "`docker_image` has its skills built in, so no baseline could go without them"
+        )
     else:
         draft.workspace["image"] = docker_image
     draft.workspace["env"] = _without_templates(env)
