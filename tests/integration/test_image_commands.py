@@ -83,7 +83,7 @@ def test_an_edit_to_the_dockerfile_or_its_context_is_a_change(project, file, tex
     done = project.pr()
     assert (done.returncode, "build" in done.engine_commands) == (code, True), done.stdout
     assert "changed its dockerfile" in done.stdout
-    assert code == 0 or f"Changed files: {IMAGE}/{file}\n" in done.stdout
+    assert code == 0 or f"changed files: {IMAGE}/{file}\n" in done.stdout
 
 
 def test_an_edit_to_the_skill_is_a_change_in_an_image_too(project):
