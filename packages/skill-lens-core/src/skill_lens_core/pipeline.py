@@ -1,5 +1,6 @@
 """One run, from paths to its report: plan, execute, conclude."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace as evolve
@@ -83,6 +84,8 @@ async def _execute_and_conclude(
     await executor.start(cleanup)
     require_the_same_agents(executor.agent_keys, shards)
     store = await _open_store(planned, executor.notices, cleanup)
+    if store and (settings.only or settings.case or settings.tags):
+        store.pins.guard(since=time.time() - settings.max_age)
     recorder = None
     if store and study.is_recorded and not settings.dry_run:
         recorder = Recorder(planned, store, is_merge=bool(shards))

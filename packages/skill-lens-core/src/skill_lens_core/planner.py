@@ -3,13 +3,11 @@
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.errors import Problems
-from skill_lens_core.loading.config import mapped_suites
-from skill_lens_core.loading.suites import Paths, load_suites, path_list
+from skill_lens_core.loading.by_settings import load_for, private_files
+from skill_lens_core.loading.suites import Paths, path_list
 from skill_lens_core.models.comparison import against_the_baseline
 from skill_lens_core.models.results import BASELINE
 from skill_lens_core.models.settings import Settings
@@ -34,27 +32,17 @@ async def plan(
 
     Earlier versions of the skills are written to a folder that lasts as long as `cleanup`.
     """
-    private = _private_files(settings, participants)
+    private = private_files(settings, participants.private_files)
     ignored: set[str] = set()
     if settings.pr:
         from skill_lens_core.change.pull_request import ignored_places
 
         ignored = await ignored_places(path_list(paths))
-    mapped = mapped_suites(settings.suites, settings.config_path)
-    read = await asyncio.to_thread(
-        partial(
-            load_suites,
-            paths,
-            evals=settings.evals,
-            mapped=mapped,
-            private=private,
-            _skipped=ignored,
-        )
-    )
+    read = await asyncio.to_thread(load_for, paths, settings, participants.private_files, ignored)
     loaded = replace(read, suites=study.arranged(read.suites, settings, participants))
     if not loaded.problems:
         study.check(loaded, read.suites, settings)
-    draft = Plan(
+    unfinished = Plan(
         settings=settings,
         participants=participants,
         loaded=loaded,
@@ -65,46 +53,38 @@ async def plan(
         # Imported late, since most runs compare with no commit.
         from skill_lens_core.change.planning import with_the_base
 
-        draft = await with_the_base(draft, read, study, private, cleanup)
-    problems = _problems_of(draft, study)
+        unfinished = await with_the_base(unfinished, read, study, private, cleanup)
+    problems = _problems_of(unfinished, study)
 
     controls = []
     if settings.baseline_kind and not settings.baseline_ref and not problems:
-        controls.append(await _baseline(draft, study, cleanup))
-    selection = draft.selection
+        controls.append(await _baseline(unfinished, study, cleanup))
+    selection = unfinished.selection
     selection.suites = with_lists_where_needed(selection.suites, controls)
-    comparisons = against_the_baseline(draft.target_names) if controls or draft.change else []
-    run_plan = draft.with_variants([working_tree(selection.suites), *controls], comparisons)
+    comparisons = (
+        against_the_baseline(unfinished.target_names) if controls or unfinished.change else []
+    )
+    run_plan = unfinished.with_variants([working_tree(selection.suites), *controls], comparisons)
     for experiment in run_plan.experiments:
         problems += experiment(run_plan).problems()
     return replace(run_plan, problems=problems)
 
 
-def _private_files(settings: Settings, participants: Participants) -> list[Path]:
-    files = [
-        *settings.report_paths,
-        *participants.private_files,
-        settings.config_path,
-        settings.store_directory,
-    ]
-    return list(filter(None, files))
-
-
-def _problems_of(draft: Plan, study: Study) -> Problems:
-    settings, loaded = draft.settings, draft.loaded
-    problems = Problems([*draft.participants.problems, *loaded.problems])
+def _problems_of(unfinished: Plan, study: Study) -> Problems:
+    settings, loaded = unfinished.settings, unfinished.loaded
+    problems = Problems([*unfinished.participants.problems, *loaded.problems])
     if settings.only and not loaded.problems:
-        problems += case_ids.unknown([*loaded.suites, *draft.selection.earlier], settings.only)
+        problems += case_ids.unknown([*loaded.suites, *unfinished.selection.earlier], settings.only)
     problems += study.conflicts(settings)
-    problems += mistakes_in(draft.selection, settings, draft.participants)
+    problems += mistakes_in(unfinished.selection, settings, unfinished.participants)
     return problems
 
 
-async def _baseline(draft: Plan, study: Study, cleanup: AsyncExitStack) -> Variant:
-    suites = draft.selection.suites
-    if draft.settings.baseline == "none":
+async def _baseline(unfinished: Plan, study: Study, cleanup: AsyncExitStack) -> Variant:
+    suites = unfinished.selection.suites
+    if unfinished.settings.baseline == "none":
         return without_skills(BASELINE, suites)
-    if draft.settings.baseline_model:
+    if unfinished.settings.baseline_model:
         return replace(working_tree(suites), name=BASELINE)
     folder = cleanup.enter_context(ScratchDirectory())
-    return Variant(BASELINE, await study.earlier_versions(suites, draft.loaded, folder))
+    return Variant(BASELINE, await study.earlier_versions(suites, unfinished.loaded, folder))

@@ -137,6 +137,17 @@ def test_max_extra_runs_bounds_the_search(tmp_path):
     assert set(statuses(report)) == {"unsettled"}
 
 
+def test_one_error_just_before_the_last_run_fails_no_gate(tmp_path):
+    class Unlucky(Clerk):
+        async def run(self, skill, case, context):
+            if context.item.repeat_index == 2:
+                return RunResult(error="overloaded")
+            return await super().run(skill, case, context)
+
+    report = cover(shop(tmp_path, asks("owner")), Unlucky(), max_extra_runs=2)
+    assert (findings(report), report.gate.passed) == ({"owner": "unsettled"}, True)
+
+
 def test_errors_are_no_evidence_and_fail_the_gate(tmp_path):
     class Fragile(Clerk):
         async def run(self, skill, case, context):

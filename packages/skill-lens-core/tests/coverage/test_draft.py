@@ -165,6 +165,17 @@ def test_triggers_use_the_neighbours_and_are_tried(tmp_path):
     }
 
 
+def test_triggers_that_all_name_the_skill_are_redrafted(tmp_path):
+    class Learns(ScriptedDrafter):
+        async def complete(self, instructions, prompt):
+            if prompt.startswith("This skill:") and "refused" not in prompt:
+                return Completion(text="should_load: [/shop hi]\nnear_misses: []")
+            return await super().complete(instructions, prompt)
+
+    verdicts = [one.verdict for one in draft(shop(tmp_path), Learns()).triggers]
+    assert verdicts == ["leaks_its_answer", "kept", "kept"]
+
+
 def test_near_misses_are_not_kept_from_an_agent_that_never_loads(tmp_path):
     drafter = ScriptedDrafter(triggers="should_load: [Any cake?]\nnear_misses: [Bank?]")
     assert "kept" not in {one.verdict for one in draft(shop(tmp_path), drafter).triggers}

@@ -107,6 +107,8 @@ def _is_loosened(key: str, before: Any, now: Any) -> bool:
         return not now
     if key == "per_skill_min":
         return any(now.get(skill, 0) < least for skill, least in before.items())
-    if key in ("evaluators", "default_runner"):
+    if key == "evaluators":
+        return not set(before or ()) <= set(now or ())
+    if key == "default_runner":
         return set(now or ()) < set(before or ())
     return False

@@ -22,10 +22,10 @@ from skill_lens_core.planning.study import Study
 
 
 async def with_the_base(
-    draft: Plan, read: Loaded, study: Study, private: Sequence[Path], cleanup: AsyncExitStack
+    unfinished: Plan, read: Loaded, study: Study, private: Sequence[Path], cleanup: AsyncExitStack
 ) -> Plan:
-    """The draft, after `changed_since` and `baseline_ref`. `read` has the suites as written."""
-    settings, participants = draft.settings, draft.participants
+    """The plan, after `changed_since` and `baseline_ref`. `read` has the suites as written."""
+    settings, participants = unfinished.settings, unfinished.participants
 
     async def compared_with(ref: str) -> tuple[BaseComparison, list[Suite]]:
         scratch = cleanup.enter_context(ScratchDirectory())
@@ -33,25 +33,25 @@ async def with_the_base(
         arrange = partial(study.arranged, participants=participants)
         return base, base.add(arrange, reads_bodies=study.reads_bodies)
 
-    selection, loaded = draft.selection, draft.loaded
+    selection, loaded = unfinished.selection, unfinished.loaded
     if settings.changed_since:
         since, _ = await compared_with(settings.changed_since)
         read.problems.extend(_refusals(since, f"--changed-since {settings.changed_since}"))
         _keep_affected(selection, since.change.affected, settings)
     if not settings.baseline_ref:
-        return draft
+        return unfinished
 
     base, suites = await compared_with(settings.baseline_ref)
     change, left_out = base.change, set(selection.unchanged)
     selection = select([suite for suite in suites if suite.label not in left_out], settings)
-    selection.unchanged += draft.selection.unchanged
+    selection.unchanged += unfinished.selection.unchanged
     change.versions = [
         (arm, one) for arm, one in change.versions if one.suite.label not in left_out
     ]
     if settings.pr:
         read.problems.extend(_refusals(base, "pr"))
         _keep_affected(selection, change.affected, settings)
-    if study.beside and _routing_may_differ(base, draft):
+    if study.beside and _routing_may_differ(base, unfinished):
         arrange = partial(study.beside.arranged, participants=participants)
         routed = base.add(arrange, reads_bodies=False)
         suites += routed
@@ -64,7 +64,7 @@ async def with_the_base(
         participants = participants.with_base(base.config.base_settings)
         cleanup.push_async_callback(participants.aclose, participants.base_runners)
     return replace(
-        draft,
+        unfinished,
         participants=participants,
         loaded=replace(loaded, suites=suites),
         selection=selection,
@@ -94,12 +94,12 @@ def _keep_affected(selection: Selection, affected: set[CaseKey], settings: Setti
     selection.suites = suites
 
 
-def _routing_may_differ(base: BaseComparison, draft: Plan) -> bool:
+def _routing_may_differ(base: BaseComparison, unfinished: Plan) -> bool:
     """Whether the skills compete for prompts, and are now described differently."""
-    most_skills = max(len(base.skills.base_suites), len(draft.loaded.suites))
-    runners = draft.participants.runners
+    most_skills = max(len(base.skills.base_suites), len(unfinished.loaded.suites))
+    runners = unfinished.participants.runners
     can_offer = all(runner.capabilities.offers_several_skills for runner in runners)
-    return most_skills > 1 and can_offer and not draft.settings.tasks and base.listings_differ
+    return most_skills > 1 and can_offer and not unfinished.settings.tasks and base.listings_differ
 
 
 def _notes(base: BaseComparison, selection: Selection, ref: str) -> Iterator[BaselineNote]:

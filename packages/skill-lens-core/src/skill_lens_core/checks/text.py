@@ -140,7 +140,7 @@ class NotContains(Contains):
 
     async def examine(self, text: str) -> Verdict:
         as_written = await super().examine(text)
-        if as_written.passed or self.reads_file or self.within:
+        if as_written.passed or "*" not in text or self.reads_file or self.within:
             return as_written
         as_read = await super().examine(_EMPHASIS.sub(r"\2", text))
         return as_read if as_read.passed else as_written

@@ -29,8 +29,8 @@ from skill_lens_core.execution.execute import Listeners
 from skill_lens_core.execution.redaction import masked_errors
 from skill_lens_core.experiments.coverage.passages import SplitSkill
 from skill_lens_core.experiments.studies import COVERAGE, without_comparisons
-from skill_lens_core.loading.config import mapped_suites
-from skill_lens_core.loading.suites import Loaded, StrPath, load_suites
+from skill_lens_core.loading.by_settings import load_for
+from skill_lens_core.loading.suites import Loaded, StrPath
 from skill_lens_core.metering.spend import Spend
 from skill_lens_core.models.draft import DraftedPassage, DraftReport
 from skill_lens_core.models.masking import Masker
@@ -64,7 +64,7 @@ async def draft(path: StrPath, settings: Settings, options: DraftOptions) -> Dra
     for key in SelectionSettings.model_fields.keys() | {"cluster", "shard"}:
         if getattr(settings, key):
             raise UserError(f"{key}: `draft` plays all of one skill's cases, on this machine")
-    loaded = load_suites(path, mapped=mapped_suites(settings.suites, settings.config_path))
+    loaded = load_for(path, settings)
     suite = _the_one_skill(loaded)
     # The drafter takes the judge's place among participants of its own.
     participants = make_participants(settings, options.runners, options.drafter or options.judge)
@@ -194,7 +194,7 @@ class _Drafting:
     ) -> RunReport:
         """Run under what is left of the one ceiling."""
         spend = self._spend
-        if spend.ceiling is not None:
+        if spend.ceiling is not None and not changed.get("dry_run"):
             if spend.spent >= spend.ceiling:
                 raise UserError(CEILING)
             changed["max_spend_usd"] = spend.ceiling - spend.spent

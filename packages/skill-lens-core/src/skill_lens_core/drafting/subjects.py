@@ -68,7 +68,7 @@ class TriggerSubject:
     @property
     def needs_a_draft(self) -> bool:
         """Prompts that were tried are not redrafted. That would hide a fault in the description."""
-        return not any(attempt.task for attempt in self.attempts)
+        return not any(one.task and one.verdict != "leaks_its_answer" for one in self.attempts)
 
     def request(self) -> tuple[str, str]:
         earlier = [attempt for attempt in self.attempts if attempt.text]

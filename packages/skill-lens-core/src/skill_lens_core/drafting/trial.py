@@ -1,16 +1,13 @@
 """Try drafted cases with the skill and without their passages."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar
 
 from msgspec import structs
 
 from skill_lens_core.cache.store_experiment import StoreExperiment
-from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.experiments.coverage.cuts import CutVersions, failures_in
 from skill_lens_core.experiments.coverage.passages import SplitSkill
 from skill_lens_core.experiments.coverage.stored_map import StoredMaps
@@ -102,7 +99,6 @@ class _TrialExperiment(StoreExperiment):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._batch: list[CutVersions] | None = None
-        self._cleanup = ExitStack()
 
     @classmethod
     def may_add_runs(cls, settings: Settings, planned_outcomes: Sequence[Outcome]) -> bool:
@@ -132,7 +128,7 @@ class _TrialExperiment(StoreExperiment):
             return replace(item, id=structs.replace(item.id, repeat_index=number))
         if arm == CUT:
             assert trial.passage is not None
-            return versions.item_without(Group({trial.passage}), number, self._scratch)
+            return versions.item_without(Group({trial.passage}), number, self.scratch)
         return versions.idle_item() if arm == IDLE else versions.item_without_the_skill()
 
     def record(self, outcomes: Sequence[Outcome | None]) -> None:
@@ -152,9 +148,6 @@ class _TrialExperiment(StoreExperiment):
             versions.item, versions.passages, found=found, started_from=found, is_whole=False
         )
 
-    def close(self) -> None:
-        self._cleanup.close()
-
     def add_findings(self, report: RunReport) -> RunReport:
         return report
 
@@ -163,10 +156,6 @@ class _TrialExperiment(StoreExperiment):
         (suite,) = self.plan.selection.suites
         split = SplitSkill(suite.skill)
         return [CutVersions(item, suite, lambda skill: split) for item in self.plan.items]
-
-    @cached_property
-    def _scratch(self) -> Path:
-        return self._cleanup.enter_context(ScratchDirectory())
 
 
 def trial_study(given: dict[str, Trial]) -> Study:

@@ -8,9 +8,9 @@ from pathlib import Path
 from skill_lens_core.cache.keys import StoreKeys, digest_of, files_of
 from skill_lens_core.errors import Problem
 from skill_lens_core.experiments.studies import study_for
-from skill_lens_core.loading.config import mapped_suites
+from skill_lens_core.loading.by_settings import load_for
 from skill_lens_core.loading.editor_files import is_editor_file
-from skill_lens_core.loading.suites import Paths, load_suites
+from skill_lens_core.loading.suites import Paths
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill, Suite
@@ -35,12 +35,7 @@ class SuiteSnapshot:
 def snapshot_suites(paths: Paths, settings: Settings) -> SuiteSnapshot:
     """Load the suites as a run would, and take the digest of each case that it would play."""
     outputs = list(filter(None, [*settings.report_paths, settings.store_directory]))
-    loaded = load_suites(
-        paths,
-        evals=settings.evals,
-        mapped=mapped_suites(settings.suites, settings.config_path),
-        private=filter(None, [*outputs, settings.config_path]),
-    )
+    loaded = load_for(paths, settings)
     read = [_as_saved(suite) for suite in loaded.suites]
     suites = select(study_for(settings).arrange(read, settings), settings).suites
     keys = StoreKeys([], loaded.private_files, settings, judge="any")

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
 from math import fsum
 from pathlib import Path
 
@@ -12,7 +10,6 @@ from msgspec import structs
 
 from skill_lens_core.comparison.cases import failed_check_names
 from skill_lens_core.comparison.measures import ANY_CREDIT
-from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.experiments.confirmation import ConfirmationExperiment
 from skill_lens_core.experiments.hunks import Hunk
@@ -25,7 +22,7 @@ from skill_lens_core.models.settings import Settings
 from skill_lens_core.planning.change import PlannedChange
 from skill_lens_core.planning.experiment import Advice, Experiment, Quote
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.stats.causes import Cause, CauseKind, Group, Prior, Runs
+from skill_lens_core.stats.causes import Cause, CauseKind, Group, Prior, Tally
 from skill_lens_core.stats.group_testing import GroupTest, next_group
 from skill_lens_core.text import well_formed
 
@@ -54,7 +51,6 @@ class BlameExperiment(Advice):
         self._applies = _is_asked_for(plan.settings) and bool(plan.compared_skills)
         self._searches: list[_Search] = []
         self._batch: list[_Search] = []
-        self._cleanup = ExitStack()
 
     @classmethod
     def may_add_runs(cls, settings: Settings, planned_outcomes: Sequence[Outcome]) -> bool:
@@ -87,7 +83,7 @@ class BlameExperiment(Advice):
     def next_batch(self, planned_outcomes: Sequence[Outcome]) -> list[WorkItem]:
         self._batch, items = [], []
         for search in self._searches:
-            if search.is_open and (item := search.next_item(self._scratch)):
+            if search.is_open and (item := search.next_item(self.scratch)):
                 self._batch.append(search)
                 items.append(item)
         return items
@@ -95,9 +91,6 @@ class BlameExperiment(Advice):
     def record(self, outcomes: Sequence[Outcome | None]) -> None:
         for search, outcome in zip(self._batch, outcomes, strict=True):
             search.record(outcome)
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def fail(self, error: Exception) -> None:
         for search in self._searches:
@@ -119,10 +112,6 @@ class BlameExperiment(Advice):
             total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in outcomes)),
         )
         return structs.replace(report, blame=blame)
-
-    @cached_property
-    def _scratch(self) -> Path:
-        return self._cleanup.enter_context(ScratchDirectory())
 
 
 class _Search:
@@ -235,9 +224,9 @@ class _Search:
         own = [o for o in outcomes if (o.skill_name, o.case_name, o.runner, o.arm) == wanted]
         return [outcome for outcome in own if outcome.status != "errored"]
 
-    def _tally(self, outcomes: Sequence[Outcome]) -> Runs:
+    def _tally(self, outcomes: Sequence[Outcome]) -> Tally:
         failed = sum(map(self._fails, outcomes))
-        return Runs(failed, len(outcomes) - failed)
+        return Tally(failed, len(outcomes) - failed)
 
     def _fails(self, outcome: Outcome) -> bool:
         if (changed := self._record.changed_check) and changed.name == ANY_CREDIT.id:

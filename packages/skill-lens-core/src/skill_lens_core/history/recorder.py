@@ -38,8 +38,6 @@ class Recorder:
         self.checkouts = Checkouts(filter(None, self._roots.values()))
         self._facts = {suite.label: names.facts_of(suite) for suite in suites}
         self._note_versions()
-        if settings.only or settings.case or settings.tags:
-            store.pins.guard(since=self._started - settings.max_age)
 
     def record(self, report: RunReport) -> list[Problem]:
         """Returns the store's notices."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
 from skill_lens_core.planning.case_ids import ROUTING_SUFFIX, skill_label
-from skill_lens_core.store.observations import ROUTING, SuiteFacts
+from skill_lens_core.store.observations import ROUTING_SUITE, SuiteFacts
 from skill_lens_core.store.places import Places
 from skill_lens_core.text import well_formed
 
@@ -26,7 +26,7 @@ class SuiteNames:
         typed = well_formed(suite.skill.directory.as_posix())
         kind = self._places.of(self._settings.evals) if self._settings.evals else ""
         if self._settings.route or suite.label.endswith(ROUTING_SUFFIX):
-            kind = f"{ROUTING} {kind}".strip()
+            kind = f"{ROUTING_SUITE} {kind}".strip()
         return SuiteFacts(
             skill_name=skill_label(suite.label).removesuffix(f" ({typed})"),
             path=self._places.of(suite.skill.directory),

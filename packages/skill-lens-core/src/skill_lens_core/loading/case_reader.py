@@ -30,7 +30,7 @@ from skill_lens_core.models.guards import Guard
 from skill_lens_core.models.skill import Skill
 
 if TYPE_CHECKING:
-    from skill_lens_core.loading.formats.foreign.draft import Draft
+    from skill_lens_core.loading.formats.foreign.translation import Translation
 
 
 class CaseReader:
@@ -108,15 +108,15 @@ class CaseReader:
         return self._with_answers_withheld(cases), guards
 
     def lower(
-        self, drafts: "Sequence[Draft]", directory: Path, own: Sequence[Skill]
+        self, translations: "Sequence[Translation]", directory: Path, own: Sequence[Skill]
     ) -> list[EvalCase]:
         """The cases that another tool's files have for these skills."""
-        if not drafts:
+        if not translations:
             return []
         from skill_lens_core.loading.formats.foreign.lowering import cases_of
 
-        cases = cases_of(drafts, directory, own, self._index)
-        self._foreign_files.update(draft.file for draft in drafts)
+        cases = cases_of(translations, directory, own, self._index)
+        self._foreign_files.update(translation.file for translation in translations)
         return self._with_answers_withheld(cases)
 
     def _with_answers_withheld(self, cases: list[EvalCase]) -> list[EvalCase]:

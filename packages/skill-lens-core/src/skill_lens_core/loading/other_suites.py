@@ -30,7 +30,7 @@ from skill_lens_core.models.skill import Skill
 from skill_lens_core.text import count, shorten
 
 if TYPE_CHECKING:
-    from skill_lens_core.loading.formats.foreign.draft import Draft
+    from skill_lens_core.loading.formats.foreign.translation import Translation
 
 _MAP_IT = "map it to one under `suites` in the config"
 _SKILL_NAME = re.compile(r'"skill_?name"\s*:\s*"([^"\\]+)"', re.I)
@@ -43,7 +43,7 @@ class Group:
     label: str
     directory: Path
     members: list[Skill]
-    drafts: "list[Draft]" = field(default_factory=list)
+    translations: "list[Translation]" = field(default_factory=list)
 
 
 class OtherSuites:
@@ -54,7 +54,7 @@ class OtherSuites:
         self._mapped = {Path(os.path.realpath(suite)): skill for suite, skill in mapped.items()}
         self.files: dict[str, list[Path]] = {}
         """By skill, the files in our own formats."""
-        self.drafts: dict[str, list[Draft]] = {}
+        self.translations: dict[str, list[Translation]] = {}
         self.groups: dict[Path, Group] = {}
         self.claimed: set[str] = set()
         """The real paths that are dealt with here, which no other reader or agent gets."""
@@ -79,13 +79,13 @@ class OtherSuites:
 
     def use_only(self, evals: Path, skills: list[Skill]) -> None:
         """Forget what was found. A case in `evals` is for the skill that it names, or for all."""
-        self.files, self.drafts, self.groups, self._unread = {}, {}, {}, []
+        self.files, self.translations, self.groups, self._unread = {}, {}, {}, []
         for file in [evals] if evals.is_file() else SuiteFinder().under(evals):
             if (tool := tool_of(file)) in TOOLS_READ:
-                for draft in self._drafts_in(file, tool):
-                    named = self._named_by(draft)
+                for translation in self._translations_in(file, tool):
+                    named = self._named_by(translation)
                     for skill in [named] if named else skills:
-                        self._add(draft, skill)
+                        self._add(translation, skill)
 
     def name_the_rest(self, dealt_with: Container[str]) -> None:
         alike: dict[tuple[Path, str], list[Path]] = {}
@@ -106,7 +106,7 @@ class OtherSuites:
         elif tool is None:
             return
         elif tool in TOOLS_READ:
-            self._place_drafts(file, tool, mapped_skill, is_inside)
+            self._place_translations(file, tool, mapped_skill, is_inside)
         elif tool == OURS:
             self._place_our_own(file, mapped_skill, is_inside)
         elif is_inside or self._by_its_folder(file):
@@ -132,20 +132,28 @@ class OtherSuites:
         elif is_inside:
             self._unread.append((file, f"it is not named as a suite is; {_MAP_IT}"))
 
-    def _place_drafts(self, file: Path, tool: str, mapped: Skill | None, is_inside: bool) -> None:
+    def _place_translations(
+        self, file: Path, tool: str, mapped: Skill | None, is_inside: bool
+    ) -> None:
         nearby = self._index.around(file) or self._by_its_folder(file)
         left_out: Counter[str] = Counter()
-        for draft in self._drafts_in(file, tool):
+        for translation in self._translations_in(file, tool):
             reason = ""
-            if skill := mapped or self._skill_of(draft, nearby):
+            if skill := mapped or self._skill_of(translation, nearby):
                 if self._index.is_given(skill):
-                    self._add(draft, skill)
+                    self._add(translation, skill)
                 elif is_inside:
                     reason = "its skill lies outside the paths given"
-            elif members := self._index.under(draft.skills_under) if draft.skills_under else []:
-                reason = self._add_to_all(draft, members, is_inside)
-            elif is_inside and (draft.skill_name or draft.skill_paths or draft.is_unreadable):
-                self._add_without_a_skill(draft)
+            elif (
+                members := self._index.under(translation.skills_under)
+                if translation.skills_under
+                else []
+            ):
+                reason = self._add_to_all(translation, members, is_inside)
+            elif is_inside and (
+                translation.skill_name or translation.skill_paths or translation.is_unreadable
+            ):
+                self._add_without_a_skill(translation)
             elif is_inside:
                 reason = f"it names no skill; {_MAP_IT}"
             if reason:
@@ -153,75 +161,87 @@ class OtherSuites:
         for reason, cases in left_out.items():
             self._findings.notice("unread", f"{count(cases, 'case')} not read: {reason}", file)
 
-    def _drafts_in(self, file: Path, tool: str | None) -> "Iterator[Draft]":
+    def _translations_in(self, file: Path, tool: str | None) -> "Iterator[Translation]":
         # Imported late: its models take longer to build than a small suite takes to load.
-        from skill_lens_core.loading.formats.foreign.reading import read_drafts
+        from skill_lens_core.loading.formats.foreign.reading import read_translations
 
         self.claimed.add(os.path.realpath(file))
-        for draft in read_drafts(file, str(tool)):
-            self.claimed.update(map(os.path.realpath, draft.sources))
-            if draft.is_disabled:
-                self._findings.notice("unread", f"{draft.name} is disabled", file, draft.line)
+        for translation in read_translations(file, str(tool)):
+            self.claimed.update(map(os.path.realpath, translation.sources))
+            if translation.is_disabled:
+                self._findings.notice(
+                    "unread", f"{translation.name} is disabled", file, translation.line
+                )
             else:
-                yield draft
+                yield translation
 
-    def _add(self, draft: "Draft", skill: Skill) -> None:
-        self.drafts.setdefault(self._index.real_path(skill.path), []).append(draft)
-        self._pass_on_notes(draft)
+    def _add(self, translation: "Translation", skill: Skill) -> None:
+        self.translations.setdefault(self._index.real_path(skill.path), []).append(translation)
+        self._pass_on_notes(translation)
 
-    def _add_to_all(self, draft: "Draft", members: list[Skill], is_inside: bool) -> str:
+    def _add_to_all(self, translation: "Translation", members: list[Skill], is_inside: bool) -> str:
         """Returns why it cannot, if a path names only some of the skills that it is for."""
-        assert draft.skills_under is not None
+        assert translation.skills_under is not None
         if not is_inside:
-            return f"it is for all the skills in {draft.skills_under}; give the path above it"
+            return f"it is for all the skills in {translation.skills_under}; give the path above it"
         if len(members) == 1:
-            self._add(draft, members[0])
+            self._add(translation, members[0])
             return ""
-        directory = Path(os.path.normpath(draft.skills_under))
-        label = directory_name(draft.file.parent if directory.name == "skills" else directory)
-        self.groups.setdefault(directory, Group(label, directory, members)).drafts.append(draft)
-        self._pass_on_notes(draft)
+        directory = Path(os.path.normpath(translation.skills_under))
+        label = directory_name(translation.file.parent if directory.name == "skills" else directory)
+        self.groups.setdefault(directory, Group(label, directory, members)).translations.append(
+            translation
+        )
+        self._pass_on_notes(translation)
         return ""
 
-    def _add_without_a_skill(self, draft: "Draft") -> None:
+    def _add_without_a_skill(self, translation: "Translation") -> None:
         """It is blocked, and not passed over, or renaming a skill would drop its suite."""
-        if not draft.is_unreadable:
-            name = draft.skill_name or os.path.normpath(draft.skill_paths[0])
-            draft.blockers.insert(0, Blocker(f"its skill {name!r} was not found; {_MAP_IT}"))
-        group = Group(directory_name(draft.file.parent), draft.file, [])
-        self.groups.setdefault(draft.file, group).drafts.append(draft)
+        if not translation.is_unreadable:
+            name = translation.skill_name or os.path.normpath(translation.skill_paths[0])
+            translation.blockers.insert(0, Blocker(f"its skill {name!r} was not found; {_MAP_IT}"))
+        group = Group(directory_name(translation.file.parent), translation.file, [])
+        self.groups.setdefault(translation.file, group).translations.append(translation)
 
-    def _pass_on_notes(self, draft: "Draft") -> None:
+    def _pass_on_notes(self, translation: "Translation") -> None:
         # A format that has a folder for each case says each thing once for them all.
-        is_one_case = draft.file.suffix in (".json", ".toml")
-        place = draft.file.parent.parent if is_one_case else draft.file
-        for note in sorted(draft.notes):
+        is_one_case = translation.file.suffix in (".json", ".toml")
+        place = translation.file.parent.parent if is_one_case else translation.file
+        for note in sorted(translation.notes):
             self._findings.notice("format", note, place)
 
-    def _skill_of(self, draft: "Draft", nearby: Skill | None) -> Skill | None:
-        if draft.skills_under and not draft.skill_paths and self._index.under(draft.skills_under):
+    def _skill_of(self, translation: "Translation", nearby: Skill | None) -> Skill | None:
+        if (
+            translation.skills_under
+            and not translation.skill_paths
+            and self._index.under(translation.skills_under)
+        ):
             # A skill that holds the file is the one that its tool would find first.
-            around = self._index.around(draft.file)
-            is_beside = around and around.directory.resolve() == draft.file.parent.resolve()
+            around = self._index.around(translation.file)
+            is_beside = around and around.directory.resolve() == translation.file.parent.resolve()
             return around if is_beside else None
-        if named := self._named_by(draft, nearby):
+        if named := self._named_by(translation, nearby):
             return named
-        if nearby and draft.skill_name:
-            draft.notes.add(
-                f"no skill is named {draft.skill_name!r}, so it is run on {nearby.name!r}"
+        if nearby and translation.skill_name:
+            translation.notes.add(
+                f"no skill is named {translation.skill_name!r}, so it is run on {nearby.name!r}"
             )
-        return nearby or self._required_by(draft)
+        return nearby or self._required_by(translation)
 
-    def _named_by(self, draft: "Draft", nearby: Skill | None = None) -> Skill | None:
-        if listed := list(filter(None, map(self._index.at, draft.skill_paths))):
-            return next((skill for skill in listed if skill.name == draft.skill_name), listed[0])
-        near = nearby.directory if nearby else draft.file.parent
-        return self._index.named(draft.skill_name, near) if draft.skill_name else None
+    def _named_by(self, translation: "Translation", nearby: Skill | None = None) -> Skill | None:
+        if listed := list(filter(None, map(self._index.at, translation.skill_paths))):
+            return next(
+                (skill for skill in listed if skill.name == translation.skill_name), listed[0]
+            )
+        near = nearby.directory if nearby else translation.file.parent
+        return self._index.named(translation.skill_name, near) if translation.skill_name else None
 
-    def _required_by(self, draft: "Draft") -> Skill | None:
-        names = draft.skills_checked("required")
-        is_unnamed = not (draft.skill_name or draft.skill_paths)
-        return self._index.named(names[0], draft.file.parent) if names and is_unnamed else None
+    def _required_by(self, translation: "Translation") -> Skill | None:
+        names = translation.skills_checked("required")
+        is_unnamed = not (translation.skill_name or translation.skill_paths)
+        return (
+            self._index.named(names[0], translation.file.parent) if names and is_unnamed else None
+        )
 
     def _by_its_label(self, file: Path) -> Skill | None:
         with suppress(UserError):

@@ -119,7 +119,7 @@ def _skill_suite(
     if apart := others.files.get(key):
         own = set(map(os.path.realpath, eval_files))
         eval_files += [one for one in apart if os.path.realpath(one) not in own]
-    drafts = others.drafts.get(key, [])
+    translations = others.translations.get(key, [])
     if SUITE_IN_EVALS.fullmatch(file.name) and (eval_files or file.parent.name == "evals"):
         # Read as a skill, it would hand the agent the expected answers for its instructions.
         advice = f"give its skill's directory, and --evals {file} to run only this file"
@@ -128,14 +128,14 @@ def _skill_suite(
         skill, notices = index.read(file)
     except UserError as error:
         skill, notices = Skill(directory_name(file.parent), path=file), []
-        if eval_files or drafts:
+        if eval_files or translations:
             reader.read(eval_files, skill)
             raise
         # A broken skill that has no evals takes nothing from the run.
         notices += [replace(problem, topic="frontmatter") for problem in error.problems]
     loaded.notices += notices
     cases, guards = reader.read(eval_files, skill)
-    cases += reader.lower(drafts, skill.directory, [skill])
+    cases += reader.lower(translations, skill.directory, [skill])
     return Suite(skill.name, replace(skill, guards=guards), tuple(cases))
 
 
@@ -172,7 +172,7 @@ def _add_group(group: Group, suites: dict[str, Suite], reader: CaseReader) -> No
     """Add another tool's cases for several skills. They join those of a plugin in that place."""
     keys = [os.path.realpath(member.path) for member in group.members]
     members = tuple(suites[key].skill for key in keys if key in suites)
-    cases = reader.lower(group.drafts, group.directory, members)
+    cases = reader.lower(group.translations, group.directory, members)
     empty = Suite(group.label, Skill("", path=group.directory / SKILL_FILE), (), members)
     suite = suites.get(key := os.path.realpath(group.directory), empty)
     suites[key] = replace(suite, cases=(*suite.cases, *cases))

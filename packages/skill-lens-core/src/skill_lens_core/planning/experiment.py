@@ -2,8 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.errors import Problem
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
@@ -29,6 +33,12 @@ class Experiment(ABC):
 
     def __init__(self, plan: "Plan") -> None:
         self.plan = plan
+        self._cleanup = ExitStack()
+
+    @cached_property
+    def scratch(self) -> Path:
+        """A directory for the versions of skills that it makes. It lasts until `close`."""
+        return self._cleanup.enter_context(ScratchDirectory())
 
     @classmethod
     @abstractmethod
@@ -53,7 +63,7 @@ class Experiment(ABC):
 
     def close(self) -> None:
         """Release what it holds, after the last batch, an error or an interrupt."""
-        return
+        self._cleanup.close()
 
     async def mask(self, quote: Quote) -> None:
         """Pass what it will quote of a skill through `quote`, before `add_findings`."""

@@ -9,6 +9,7 @@ from skill_lens_core.text import count, shorten
 
 _QUOTED_CHARACTERS = 70
 _DETAIL_CHARACTERS = 200
+_EXPLAINED_BY_THEIR_REASON = ("passes_doing_nothing", "passes_without_the_passage")
 
 
 def render_draft_report(report: DraftReport) -> str:
@@ -79,7 +80,7 @@ def _kept_out(report: DraftReport) -> Iterator[str]:
 
 def _why(attempt: Attempt) -> str:
     verdict = attempt.verdict.replace("_", " ")
-    if attempt.reason.startswith("it "):
+    if attempt.verdict in _EXPLAINED_BY_THEIR_REASON:
         return attempt.reason
     return f"{verdict}: {attempt.reason}" if attempt.reason else verdict
 

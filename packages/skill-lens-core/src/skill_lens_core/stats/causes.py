@@ -56,7 +56,7 @@ class CauseKind(NamedTuple):
     together: int | None = None
 
 
-class Runs(NamedTuple):
+class Tally(NamedTuple):
     """How often a case failed and passed."""
 
     failed: int = 0
@@ -84,8 +84,8 @@ class Prior(NamedTuple):
 
     changes: int
     kinds: Sequence[CauseKind]
-    broken: Runs = Runs()
-    intact: Runs = Runs()
+    broken: Tally = Tally()
+    intact: Tally = Tally()
     """Runs that were already made, with the cause and without it."""
     expected: Cause = NEVER_FAILS
     expected_probability: float = 0.0
@@ -200,8 +200,8 @@ class _Evidence:
         """The chance of all the results, under a cause that breaks so many of each."""
         prior, failures = self._prior, self._failed.bit_count()
         passes = len(self._runs) - failures
-        broken = Runs(prior.broken.failed + failed, prior.broken.passed + passed)
-        intact = Runs(
+        broken = Tally(prior.broken.failed + failed, prior.broken.passed + passed)
+        intact = Tally(
             prior.intact.failed + failures - failed, prior.intact.passed + passes - passed
         )
         return sum(
@@ -210,7 +210,7 @@ class _Evidence:
         )
 
 
-def _chance(runs: Runs, failed: float, passed: float) -> float:
+def _chance(runs: Tally, failed: float, passed: float) -> float:
     """The chance of these results, if the rate of failure follows that beta distribution."""
     return exp(_log_beta(failed + runs.failed, passed + runs.passed) - _log_beta(failed, passed))
 

@@ -15,7 +15,12 @@ from skill_lens_core.errors import Problem, UserError
 from skill_lens_core.models.history import Subject
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.store.history import add_to_history, series_key
-from skill_lens_core.store.observations import ROUTING, Observation, SuiteFacts, observations_in
+from skill_lens_core.store.observations import (
+    ROUTING_SUITE,
+    Observation,
+    SuiteFacts,
+    observations_in,
+)
 from skill_lens_core.store.schema import FORMAT_VERSION, create_tables, create_temporary_tables
 
 _CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL)
@@ -116,7 +121,7 @@ def _readable_reports(connection: sqlite3.Connection) -> Iterator[tuple[int, flo
 
 def _observations_in_old(report: RunReport, created: float) -> list[Observation]:
     """What a report tells by itself, without the plan that it came from."""
-    suite = ROUTING if report.routing else ""
+    suite = ROUTING_SUITE if report.routing else ""
     cases: dict[str, dict[str, str]] = defaultdict(dict)
     blocked: dict[str, set[str]] = defaultdict(set)
     for item in (*report.outcomes, *report.not_run):

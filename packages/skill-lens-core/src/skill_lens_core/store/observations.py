@@ -11,7 +11,7 @@ from skill_lens_core.models.report import RunReport, TargetInfo
 from skill_lens_core.models.results import CANDIDATE, Outcome
 from skill_lens_core.text import well_formed
 
-ROUTING = "routing"
+ROUTING_SUITE = "routing"
 """The `suite` of a skill's trigger cases, when they are played with every skill on offer."""
 
 

@@ -13,7 +13,6 @@ from skill_lens_core.stats.needs import NeedsSearch
 
 MOST_RUNS = 80
 _MOST_ERRORS_IN_A_ROW = 3
-_STOPPED = "the spend ceiling or an interrupt stopped it"
 
 
 class CaseSearch:
@@ -31,14 +30,17 @@ class CaseSearch:
         self.passes_doing_nothing = False
         self.obstacle = ""
         """Why it ended before it had settled."""
+        self._unsettled: CaseFinding = "unsettled"
         self._planned = planned
         self._group = Group()
         self._errors_in_a_row = 0
         self._has_asked_without_the_skill = False
         for outcome in planned:
             self._take_in(Group(), outcome)
-        if not self.needs.runs:
-            self.obstacle = str(planned[0].error) if planned else _STOPPED
+        if not planned:
+            self.stop()
+        elif not self.needs.runs:
+            self.give_up(str(planned[0].error), "errored")
 
     @property
     def is_blocked(self) -> bool:
@@ -74,11 +76,11 @@ class CaseSearch:
             self._take_in(self._group, outcome)
 
     def stop(self) -> None:
-        self.give_up(_STOPPED)
+        self.give_up("the spend ceiling or an interrupt stopped it", "stopped")
 
-    def give_up(self, obstacle: str) -> None:
-        if not self.needs.is_settled:
-            self.obstacle = self.obstacle or obstacle
+    def give_up(self, obstacle: str, finding: CaseFinding = "unsettled") -> None:
+        if not self.needs.is_settled and not self.obstacle:
+            self.obstacle, self._unsettled = obstacle, finding
 
     def _take_in(self, group: Group, outcome: Outcome) -> None:
         if outcome.status != "errored":
@@ -87,7 +89,7 @@ class CaseSearch:
             return
         self._errors_in_a_row += 1
         if self._errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
-            self.give_up(outcome.error or "")
+            self.give_up(str(outcome.error), "errored")
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -103,10 +105,8 @@ class CaseSearch:
     def finding(self) -> CaseFinding:
         if self.is_blocked:
             return "blocked"
-        if self.obstacle == _STOPPED:
-            return "stopped"
         if not self.needs.is_settled:
-            return "errored" if self._errors_in_a_row else "unsettled"
+            return self._unsettled
         if self.needs.needs():
             return "guards"
         if self.failing_checks:

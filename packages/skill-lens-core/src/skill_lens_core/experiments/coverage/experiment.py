@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import cached_property
 from math import fsum, log2
 from pathlib import Path
@@ -11,7 +10,6 @@ from msgspec import structs
 
 from skill_lens_core.cache.forecast import cost_in_words, why_run
 from skill_lens_core.cache.store_experiment import StoreExperiment
-from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.errors import Problem, Problems
 from skill_lens_core.experiments.coverage.case_search import CaseSearch
 from skill_lens_core.experiments.coverage.cuts import CutVersions, skills_under_test
@@ -45,7 +43,6 @@ class CoverageExperiment(StoreExperiment):
         self._searches: list[CaseSearch] | None = None
         self._batch: list[tuple[CaseSearch, WorkItem]] = []
         self._runs_made = 0
-        self._cleanup = ExitStack()
 
     @classmethod
     def may_add_runs(cls, settings: Settings, planned_outcomes: Sequence[Outcome]) -> bool:
@@ -95,7 +92,7 @@ class CoverageExperiment(StoreExperiment):
         for search in self._searches:
             if most is not None and self._runs_made >= most:
                 search.give_up(f"max_extra_runs ({most}) was reached")
-            elif item := search.next_item(self.plan.settings.repeat, self._scratch):
+            elif item := search.next_item(self.plan.settings.repeat, self.scratch):
                 self._batch.append((search, item))
                 self._runs_made += 1
         return [item for _, item in self._batch]
@@ -130,9 +127,6 @@ class CoverageExperiment(StoreExperiment):
                 started_from=search.started_from,
                 is_whole=True,
             )
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     async def mask(self, quote: Quote) -> None:
         for skill in self._skills.values():
@@ -212,7 +206,3 @@ class CoverageExperiment(StoreExperiment):
     @cached_property
     def _maps(self) -> StoredMaps:
         return StoredMaps(self.cache)
-
-    @cached_property
-    def _scratch(self) -> Path:
-        return self._cleanup.enter_context(ScratchDirectory())

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skill_lens_core.loading.formats.foreign.draft import (
+from skill_lens_core.loading.formats.foreign.translation import (
     AnyDraft,
-    Draft,
     Keys,
+    Translation,
     mapping,
     read_keys,
     refuse_others,
@@ -27,29 +27,31 @@ _DOWNLOAD = re.compile(
 )
 
 
-def read_harbor(suite: LocatedValue) -> Iterator[Draft]:
+def read_harbor(suite: LocatedValue) -> Iterator[Translation]:
     folder, task = suite.file.parent, suite.data
-    draft = Draft(folder.absolute().name, suite.file, line=1, skills_under=folder)
-    draft.sources += [folder / "tests", folder / "solution"]
+    translation = Translation(folder.absolute().name, suite.file, line=1, skills_under=folder)
+    translation.sources += [folder / "tests", folder / "solution"]
     if len(copies := list(folder.glob(f"environment/skills/*/{SKILL_FILE}"))) == 1:
-        draft.skill_name = copies[0].parent.name
-    with draft.reading("instruction.md"):
-        draft.keys["task"] = read_text(draft.source("instruction.md"))
-    with draft.reading():
+        translation.skill_name = copies[0].parent.name
+    with translation.reading("instruction.md"):
+        translation.keys["task"] = read_text(translation.source("instruction.md"))
+    with translation.reading():
         refuse_others(task, (*_TABLES, "environment", "agent", "verifier"))
         refuse_others(mapping(task.get("agent")), ["timeout_sec", "user"])
         tags = mapping(task.get("metadata")).get("tags")
-        draft.keys["tags"] = list(map(str, tags)) if isinstance(tags, list) else []
-    with draft.reading("environment"):
+        translation.keys["tags"] = list(map(str, tags)) if isinstance(tags, list) else []
+    with translation.reading("environment"):
         table = mapping(task.get("environment"))
-        read_keys(_environment, draft, {key: table[key] for key in table if key not in _RESOURCES})
-    with draft.grader("tests/test.sh"):
-        read_keys(_verifier, draft, task.get("verifier"))
-    yield draft
+        read_keys(
+            _environment, translation, {key: table[key] for key in table if key not in _RESOURCES}
+        )
+    with translation.grader("tests/test.sh"):
+        read_keys(_verifier, translation, task.get("verifier"))
+    yield translation
 
 
 def _environment(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     docker_image: str = "",
@@ -58,37 +60,39 @@ def _environment(
     skills_dir: str = "",
     **others: Any,
 ) -> None:
-    folder = draft.file.parent / "environment"
+    folder = translation.file.parent / "environment"
     refuse_others(others, ())
     if any(folder.glob("*compose.y*ml")):
         raise ValueError("a compose file starts services, and skill-lens starts none")
     if (folder / "Dockerfile").exists() or not docker_image:
-        draft.workspace["dockerfile"] = "environment/Dockerfile"
+        translation.workspace["dockerfile"] = "environment/Dockerfile"
     elif skills_dir:
         raise ValueError(
             "`docker_image` has its skills built in, so no baseline could go without them"
         )
     else:
-        draft.workspace["image"] = docker_image
-    draft.workspace["env"] = _without_templates(env)
+        translation.workspace["image"] = docker_image
+    translation.workspace["env"] = _without_templates(env)
     if allow_internet:
-        draft.notes.add(
+        translation.notes.add(
             "Harbor gives its agent a network, and here it has only the hosts you allow"
         )
 
 
 def _verifier(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     env: dict[str, str] | None = None,
     timeout_sec: Any = None,
     user: Any = None,
 ) -> None:
-    if download := _DOWNLOAD.search(read_text(draft.source("tests/test.sh"))):
+    if download := _DOWNLOAD.search(read_text(translation.source("tests/test.sh"))):
         fix = "install that in the Dockerfile"
         raise ValueError(f"`{download[1]}` needs a network, which no check has; {fix}")
-    draft.check("reward", value=_VERIFIER, files={_STAGED: "tests"}, env=_without_templates(env))
+    translation.check(
+        "reward", value=_VERIFIER, files={_STAGED: "tests"}, env=_without_templates(env)
+    )
 
 
 def _without_templates(variables: dict[str, str] | None) -> Keys:

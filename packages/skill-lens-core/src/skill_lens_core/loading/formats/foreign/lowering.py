@@ -1,4 +1,4 @@
-"""Finish a draft, now that its skill is known, and read it as one of our own cases."""
+"""Finish a translation, now that its skill is known, and read it as one of our own cases."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.fixtures import FixtureReader
-from skill_lens_core.loading.formats.foreign.draft import Draft
+from skill_lens_core.loading.formats.foreign.translation import Translation
 from skill_lens_core.loading.formats.native import read_lowered_case
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.loading.skill_index import SkillIndex
@@ -16,56 +16,67 @@ from skill_lens_core.models.skill import Skill
 
 
 def cases_of(
-    drafts: Sequence[Draft], directory: Path, own: Sequence[Skill], index: SkillIndex
+    translations: Sequence[Translation], directory: Path, own: Sequence[Skill], index: SkillIndex
 ) -> list[EvalCase]:
     """`own` are the skills under test, and `directory` is their suite's."""
     fixtures_for = cache(lambda file: FixtureReader(directory, file, may_lie_beside_the_skill=True))
-    return [_case(draft, directory, own, index, fixtures_for(draft.file)) for draft in drafts]
+    return [
+        _case(translation, directory, own, index, fixtures_for(translation.file))
+        for translation in translations
+    ]
 
 
 def _case(
-    draft: Draft, directory: Path, own: Sequence[Skill], index: SkillIndex, fixtures: FixtureReader
+    translation: Translation,
+    directory: Path,
+    own: Sequence[Skill],
+    index: SkillIndex,
+    fixtures: FixtureReader,
 ) -> EvalCase:
-    written, blockers = draft.written(), list(draft.blockers)
+    written, blockers = translation.written(), list(translation.blockers)
     if own:
-        written["skills"] = _neighbours(draft, own, index, blockers)
+        written["skills"] = _neighbours(translation, own, index, blockers)
     has_work = "judge" in written or any(one["kind"] != "skills" for one in written["assertions"])
     # A baseline leaves out a check on loading, and then no longer means what the threshold did.
-    checks_a_load = bool(draft.skills_checked("required") or draft.skills_checked("forbidden"))
+    checks_a_load = bool(
+        translation.skills_checked("required") or translation.skills_checked("forbidden")
+    )
     scores_a_load = "threshold" in written and checks_a_load
     written["run_without_skill"] = has_work and not scores_a_load
-    if "trajectory" in written and not has_work and not draft.workspace:
+    if "trajectory" in written and not has_work and not translation.workspace:
         del written["workspace"]
     try:
-        case = read_lowered_case(LocatedValue(written, draft.file, draft.line), directory, fixtures)
+        case = read_lowered_case(
+            LocatedValue(written, translation.file, translation.line), directory, fixtures
+        )
     except UserError as error:
         if not blockers:
             blockers += [Blocker(problem.message) for problem in error.problems]
         task, tags = written.get("task"), written.get("tags")
         case = EvalCase.of(
-            name=draft.name.strip() or "unnamed",
+            name=translation.name.strip() or "unnamed",
             task=task if isinstance(task, str) else "",
             tags=list(map(str, tags)) if isinstance(tags, list) else [],
-            file=draft.file,
-            line=draft.line,
+            file=translation.file,
+            line=translation.line,
         )
     if not blockers and not case.checks:
         blockers.append(Blocker("nothing to grade; add a grader"))
-    sources = (*case.also_read_from, *draft.sources)
+    sources = (*case.also_read_from, *translation.sources)
     unique = tuple(dict.fromkeys(blockers))
     return case.model_copy(update={"blockers": unique, "also_read_from": sources})
 
 
 def _neighbours(
-    draft: Draft, own: Sequence[Skill], index: SkillIndex, blockers: list[Blocker]
+    translation: Translation, own: Sequence[Skill], index: SkillIndex, blockers: list[Blocker]
 ) -> list[str]:
     """The other skills that the case names. A forbidden one is offered, or it could never load."""
-    found = list(filter(None, map(index.at, draft.skill_paths)))
-    for path in draft.skill_paths:
+    found = list(filter(None, map(index.at, translation.skill_paths)))
+    for path in translation.skill_paths:
         if index.at(path) is None:
             blockers.append(Blocker(f"there is no skill at {os.path.normpath(path)!r}"))
-    needed = [*draft.other_skills, *draft.skills_checked("required")]
-    forbidden = draft.skills_checked("forbidden")
+    needed = [*translation.other_skills, *translation.skills_checked("required")]
+    forbidden = translation.skills_checked("forbidden")
     known = {skill.name for skill in (*own, *found)}
     for name in (*needed, *forbidden):
         skill = None if name in known else index.named(name, near=own[0].directory)

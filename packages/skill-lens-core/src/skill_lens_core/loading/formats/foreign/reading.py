@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.loading.formats.foreign.draft import Draft, mapping, reason_of
 from skill_lens_core.loading.formats.foreign.harbor import read_harbor
 from skill_lens_core.loading.formats.foreign.skillgrade import read_skillgrade
 from skill_lens_core.loading.formats.foreign.tessl import read_tessl
+from skill_lens_core.loading.formats.foreign.translation import Translation, mapping, reason_of
 from skill_lens_core.loading.formats.foreign.vally import read_vally
 from skill_lens_core.loading.formats.foreign.waza import read_waza, read_waza_triggers
 from skill_lens_core.loading.parsing.json_reader import parse_json
@@ -19,7 +19,7 @@ from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
 from skill_lens_core.models.case import Blocker
 
-_READERS: dict[str, Callable[[LocatedValue], Iterator[Draft]]] = {
+_READERS: dict[str, Callable[[LocatedValue], Iterator[Translation]]] = {
     "Vally": read_vally,
     "waza": read_waza,
     "waza's triggers": read_waza_triggers,
@@ -29,18 +29,20 @@ _READERS: dict[str, Callable[[LocatedValue], Iterator[Draft]]] = {
 }
 
 
-def read_drafts(file: Path, tool: str) -> list[Draft]:
+def read_translations(file: Path, tool: str) -> list[Translation]:
     """The file's cases. Where it breaks off, one blocked case stands for the rest."""
-    drafts: list[Draft] = []
+    translations: list[Translation] = []
     try:
-        drafts.extend(_READERS[tool](LocatedValue(mapping(_parsed(file)), file, line=1)))
+        translations.extend(_READERS[tool](LocatedValue(mapping(_parsed(file)), file, line=1)))
     except (UserError, ValueError, OSError, KeyError, RecursionError) as error:
         line = error.problems[0].line if isinstance(error, UserError) else None
         reason = f"{error} is missing" if isinstance(error, KeyError) else reason_of(error)
         blocker = Blocker(f"cannot be read as a suite of {tool}: {reason}")
-        drafts.append(Draft(file.name, file, line, blockers=[blocker], is_unreadable=True))
-        drafts[-1].skill_name = _skill_named_in(file)
-    return drafts
+        translations.append(
+            Translation(file.name, file, line, blockers=[blocker], is_unreadable=True)
+        )
+        translations[-1].skill_name = _skill_named_in(file)
+    return translations
 
 
 def _skill_named_in(file: Path) -> str:

@@ -9,10 +9,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
-from skill_lens_core.loading.formats.foreign.draft import (
+from skill_lens_core.loading.formats.foreign.translation import (
     AnyDraft,
-    Draft,
     Keys,
+    Translation,
     files_matching,
     mapping,
     read_keys,
@@ -35,17 +35,17 @@ _BARE_SCRIPT = re.compile(r"\b(?:bash|sh|node|python3?|tsx|ts-node) +(?:\./)?([\
 _MOST_IMPORT_LEVELS = 8
 
 
-def read_skillgrade(suite: LocatedValue) -> Iterator[Draft]:
+def read_skillgrade(suite: LocatedValue) -> Iterator[Translation]:
     imported: list[Path] = []
     written = suite.data["tasks"]
     for index, entry in enumerate(listed(written)):
         line = suite.at("tasks").at(index).line if isinstance(written, list) else None
         for task, file in _expanded(entry, [suite.file], imported):
-            draft = Draft(f"task {index + 1}", suite.file, line, sources=[file])
-            with draft.reading():
-                draft.name = str(mapping(task).get("name") or draft.name)
-                _read_task(draft, mapping(task), suite, imported)
-            yield draft
+            translation = Translation(f"task {index + 1}", suite.file, line, sources=[file])
+            with translation.reading():
+                translation.name = str(mapping(task).get("name") or translation.name)
+                _read_task(translation, mapping(task), suite, imported)
+            yield translation
 
 
 def _expanded(
@@ -72,28 +72,30 @@ def _expanded(
                 yield mapping(inner) | own, origin
 
 
-def _read_task(draft: Draft, task: Keys, suite: LocatedValue, imported: list[Path]) -> None:
+def _read_task(
+    translation: Translation, task: Keys, suite: LocatedValue, imported: list[Path]
+) -> None:
     folder = suite.file.parent
     shared: Keys = {}
     if skill := suite.data.get("skill"):
-        draft.skill_paths.append(folder / str(skill))
+        translation.skill_paths.append(folder / str(skill))
     places = (folder / name for name in _WHERE_SKILLS_ARE)
-    draft.skills_under = next(filter(os.path.isdir, places), None)
+    translation.skills_under = next(filter(os.path.isdir, places), None)
     refuse_others(suite.data, ("version", "skill", "defaults", "tasks", "$schema"))
     for defaults, file in _expanded(suite.data.get("defaults"), [suite.file], imported):
         shared |= mapping(defaults)
-        draft.sources.append(file)
+        translation.sources.append(file)
     keys = shared | task
     keys["docker"] = mapping(shared.get("docker")) | mapping(task.get("docker"))
-    draft.note_settings(**{key: keys.get(key) for key in _SETTINGS})
+    translation.note_settings(**{key: keys.get(key) for key in _SETTINGS})
     if solution := keys.get("solution"):
-        draft.source(draft.sources[0].parent / str(solution), str(solution))
+        translation.source(translation.sources[0].parent / str(solution), str(solution))
     acting = {key: keys[key] for key in keys if key not in (*_SETTINGS, *_HOW_IT_RUNS)}
-    read_keys(_task, draft, acting)
+    read_keys(_task, translation, acting)
 
 
 def _task(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     name: str,
@@ -106,35 +108,39 @@ def _task(
     expected: Any = None,
     metadata: Keys | None = None,
 ) -> None:
-    draft.keys |= {"task": _text_of(instruction, draft), "threshold": threshold}
-    draft.workspace |= {"shell": True, "setup": []}
+    translation.keys |= {"task": _text_of(instruction, translation), "threshold": threshold}
+    translation.workspace |= {"shell": True, "setup": []}
     if provider == "docker":
-        draft.workspace["image"] = docker.get("base", "node:20-slim")
-        draft.workspace["setup"] += filter(str.strip, [docker.get("setup", "")])
+        translation.workspace["image"] = docker.get("base", "node:20-slim")
+        translation.workspace["setup"] += filter(str.strip, [docker.get("setup", "")])
     for entry in workspace:
-        with draft.reading("workspace"):
-            read_keys(_workspace_entry, draft, {"src": entry} if isinstance(entry, str) else entry)
+        with translation.reading("workspace"):
+            read_keys(
+                _workspace_entry, translation, {"src": entry} if isinstance(entry, str) else entry
+            )
     context = {"task": name, "trial": 1, "expected": expected, "metadata": metadata}
     context = plain_json({key: value for key, value in context.items() if value is not None})
     if expected is not None:
-        draft.judge["expected"] = json.dumps(context["expected"], ensure_ascii=False)
+        translation.judge["expected"] = json.dumps(context["expected"], ensure_ascii=False)
     for grader in graders:
-        with draft.reading("graders", is_a_check=True):
-            read_keys(_grader, draft, grader | {"context": json.dumps(context)})
+        with translation.reading("graders", is_a_check=True):
+            read_keys(_grader, translation, grader | {"context": json.dumps(context)})
 
 
-def _workspace_entry(draft: AnyDraft, /, *, src: NonBlank, dest: str = "", chmod: str = "") -> None:
-    dest, setup = dest or Path(src).name, draft.workspace["setup"]
-    beside_the_task = draft.sources[0].parent / src
+def _workspace_entry(
+    translation: AnyDraft, /, *, src: NonBlank, dest: str = "", chmod: str = ""
+) -> None:
+    dest, setup = dest or Path(src).name, translation.workspace["setup"]
+    beside_the_task = translation.sources[0].parent / src
     if beside_the_task.exists():
-        src = os.path.relpath(beside_the_task, draft.file.parent)
+        src = os.path.relpath(beside_the_task, translation.file.parent)
     if not dest.startswith("/"):
-        draft.add_file(dest, src)
-    elif "image" not in draft.workspace:
+        translation.add_file(dest, src)
+    elif "image" not in translation.workspace:
         raise ValueError(f"{dest!r} is outside the workspace, which needs `provider: docker`")
     else:
         staged = f".staged-{len(setup)}"
-        draft.add_file(staged, src)
+        translation.add_file(staged, src)
         folder, file = shlex.quote(os.path.dirname(dest)), shlex.quote(dest)
         setup.append(f"mkdir -p {folder} && mv {staged} {file}")
     if chmod:
@@ -142,7 +148,7 @@ def _workspace_entry(draft: AnyDraft, /, *, src: NonBlank, dest: str = "", chmod
 
 
 def _grader(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     context: str,
@@ -155,28 +161,30 @@ def _grader(
     provider: str | None = None,
 ) -> None:
     if not weight:
-        draft.notes.add("a grader that weighs nothing is not run")
+        translation.notes.add("a grader that weighs nothing is not run")
         return
-    if setup.strip() and "image" in draft.workspace:
-        draft.workspace["setup"].append(setup)
-    draft.note_settings(grader_model=model)
-    with draft.grader(type, Fraction(repr(weight))):
-        text = _text_of(rubric if type == "llm_rubric" else run, draft)
+    if setup.strip() and "image" in translation.workspace:
+        translation.workspace["setup"].append(setup)
+    translation.note_settings(grader_model=model)
+    with translation.grader(type, Fraction(repr(weight))):
+        text = _text_of(rubric if type == "llm_rubric" else run, translation)
         if not text.strip():
             raise ValueError(f"`{'rubric' if type == 'llm_rubric' else 'run'}` is missing")
         if type == "llm_rubric":
-            draft.scale(text, _MARKS)
+            translation.scale(text, _MARKS)
         else:
             script = f"{text.rstrip()}\n"
             variables = {"SKILLGRADE_INPUT": context}
-            draft.check("score", value=script, env=variables, files=_graders_code(text, draft))
+            translation.check(
+                "score", value=script, env=variables, files=_graders_code(text, translation)
+            )
 
 
-def _graders_code(script: str, draft: Draft) -> dict[str, str] | None:
+def _graders_code(script: str, translation: Translation) -> dict[str, str] | None:
     """The directories beside the file that the script names. Of the agent's, only that file."""
-    agents = [Path(path) for pair in draft.workspace.get("from", {}).items() for path in pair]
+    agents = [Path(path) for pair in translation.workspace.get("from", {}).items() for path in pair]
     code: dict[str, str] = {}
-    for folder in (draft.sources[0].parent, draft.file.parent):
+    for folder in (translation.sources[0].parent, translation.file.parent):
         for name in _BARE_SCRIPT.findall(script):
             if Path(name) not in agents and os.path.isfile(folder / name):
                 raise ValueError(
@@ -187,11 +195,14 @@ def _graders_code(script: str, draft: Draft) -> dict[str, str] | None:
             if os.path.isfile(folder / path) and not any(map(path.is_relative_to, agents)):
                 is_shared = any(one.is_relative_to(named[1]) for one in agents)
                 target = path.as_posix() if is_shared else named[1]
-                code.setdefault(target, os.path.relpath(folder / target, draft.file.parent))
+                code.setdefault(target, os.path.relpath(folder / target, translation.file.parent))
     return code or None
 
 
-def _text_of(value: str, draft: Draft) -> str:
+def _text_of(value: str, translation: Translation) -> str:
     """A value that names a file stands for that file's text."""
-    places = [folder / value.strip() for folder in (draft.sources[0].parent, draft.file.parent)]
-    return read_text(draft.source(*places)) if any(map(os.path.isfile, places)) else value
+    places = [
+        folder / value.strip()
+        for folder in (translation.sources[0].parent, translation.file.parent)
+    ]
+    return read_text(translation.source(*places)) if any(map(os.path.isfile, places)) else value

@@ -2,7 +2,12 @@
 
 from collections.abc import Iterator
 
-from skill_lens_core.loading.formats.foreign.draft import AnyDraft, Draft, Keys, read_keys
+from skill_lens_core.loading.formats.foreign.translation import (
+    AnyDraft,
+    Keys,
+    Translation,
+    read_keys,
+)
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.models.fields import NonBlank, Weight
@@ -12,27 +17,27 @@ _NO_PASS_MARK = "Tessl has no pass mark, so each item of a checklist must hold i
 _NOT_HONOURED = ("scenario.json", "answers.md", "setup.sh", "resources")
 
 
-def read_tessl(suite: LocatedValue) -> Iterator[Draft]:
+def read_tessl(suite: LocatedValue) -> Iterator[Translation]:
     folder = suite.file.parent
-    draft = Draft(folder.absolute().name, suite.file, line=1, sources=[folder])
+    translation = Translation(folder.absolute().name, suite.file, line=1, sources=[folder])
     above = (*folder.parents, *folder.absolute().parents)
-    draft.skills_under = next((one.parent for one in above if one.name == "evals"), above[0])
-    draft.workspace["shell"] = True
-    draft.judge = {"include": ["files"], "show_replies": False}
-    draft.notes |= {_NO_NETWORK, _NO_PASS_MARK}
-    with draft.reading("task.md"):
-        draft.keys["task"] = read_text(draft.source("task.md"))
+    translation.skills_under = next((one.parent for one in above if one.name == "evals"), above[0])
+    translation.workspace["shell"] = True
+    translation.judge = {"include": ["files"], "show_replies": False}
+    translation.notes |= {_NO_NETWORK, _NO_PASS_MARK}
+    with translation.reading("task.md"):
+        translation.keys["task"] = read_text(translation.source("task.md"))
     for name in _NOT_HONOURED:
-        with draft.reading(name):
+        with translation.reading(name):
             if (folder / name).exists():
                 raise ValueError("is not supported; write this case in YAML")
-    with draft.reading(is_a_check=True):
-        read_keys(_criteria, draft, suite.data)
-    yield draft
+    with translation.reading(is_a_check=True):
+        read_keys(_criteria, translation, suite.data)
+    yield translation
 
 
 def _criteria(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     context: str = "",
@@ -40,13 +45,13 @@ def _criteria(
     criteria: tuple[Keys, ...] = (),
     **labels: object,
 ) -> None:
-    draft.judge["expected"] = context
+    translation.judge["expected"] = context
     for item in (*checklist, *criteria):
-        read_keys(_item, draft, item)
+        read_keys(_item, translation, item)
 
 
 def _item(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     description: NonBlank,
@@ -56,4 +61,4 @@ def _item(
     **labels: object,
 ) -> None:
     # The name comes last, since how a statement starts says whether it is an absence.
-    draft.statement(f"{description} ({name})" if name else description, max_score or weight)
+    translation.statement(f"{description} ({name})" if name else description, max_score or weight)

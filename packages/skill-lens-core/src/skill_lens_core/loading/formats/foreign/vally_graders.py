@@ -5,7 +5,7 @@ from collections.abc import Callable
 from math import ceil
 from typing import Any, Literal
 
-from skill_lens_core.loading.formats.foreign.draft import AnyDraft, Keys, file_keys, mapping
+from skill_lens_core.loading.formats.foreign.translation import AnyDraft, Keys, file_keys, mapping
 from skill_lens_core.models.fields import Amount, Count, Flag, NonBlank, Variables
 
 Reader = Callable[..., None]
@@ -14,53 +14,64 @@ _SCALES = {"binary": (0, 1), "scale_1_5": (1, 5), "scale_1_10": (1, 10)}
 
 def _contains(negated: bool, within: str | None = None) -> Reader:
     def read(
-        draft: AnyDraft, /, *, substring: str, case_sensitive: Flag = False, negate: Flag = negated
+        translation: AnyDraft,
+        /,
+        *,
+        substring: str,
+        case_sensitive: Flag = False,
+        negate: Flag = negated,
     ) -> None:
         kind = "not_contains" if negate else "contains"
-        draft.check(kind, value=substring, ignore_case=not case_sensitive, within=within)
+        translation.check(kind, value=substring, ignore_case=not case_sensitive, within=within)
 
     return read
 
 
 def _matches(negated: bool, within: str | None = None) -> Reader:
-    def read(draft: AnyDraft, /, *, pattern: str, negate: Flag = negated) -> None:
+    def read(translation: AnyDraft, /, *, pattern: str, negate: Flag = negated) -> None:
         kind = "not_regex" if negate else "regex"
-        draft.check(kind, value=pattern, dialect="javascript", within=within)
+        translation.check(kind, value=pattern, dialect="javascript", within=within)
 
     return read
 
 
 def _file_exists(negated: bool) -> Reader:
-    def read(draft: AnyDraft, /, *, path: str, negate: Flag = negated) -> None:
-        draft.check("file-exists", **file_keys(path), negate=negate)
+    def read(translation: AnyDraft, /, *, path: str, negate: Flag = negated) -> None:
+        translation.check("file-exists", **file_keys(path), negate=negate)
 
     return read
 
 
 def _file_contains(negated: bool) -> Reader:
-    def read(draft: AnyDraft, /, *, path: str, value: str, negate: Flag = negated) -> None:
+    def read(translation: AnyDraft, /, *, path: str, value: str, negate: Flag = negated) -> None:
         kind = "not_contains" if negate else "contains"
-        draft.check(kind, value=value, within="any-file", **file_keys(path))
+        translation.check(kind, value=value, within="any-file", **file_keys(path))
 
     return read
 
 
 def _file_matches(negated: bool) -> Reader:
-    def read(draft: AnyDraft, /, *, path: str, pattern: str, negate: Flag = negated) -> None:
+    def read(translation: AnyDraft, /, *, path: str, pattern: str, negate: Flag = negated) -> None:
         kind = "not_regex" if negate else "regex"
-        draft.check(kind, value=pattern, dialect="javascript", within="any-file", **file_keys(path))
+        translation.check(
+            kind, value=pattern, dialect="javascript", within="any-file", **file_keys(path)
+        )
 
     return read
 
 
 def _skill_invocation(
-    draft: AnyDraft, /, *, required: list[str] | None = None, disallowed: list[str] | None = None
+    translation: AnyDraft,
+    /,
+    *,
+    required: list[str] | None = None,
+    disallowed: list[str] | None = None,
 ) -> None:
-    draft.check("skills", required=required, forbidden=disallowed)
+    translation.check("skills", required=required, forbidden=disallowed)
 
 
 def _tool_calls(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     required: tuple[Any, ...] = (),
@@ -68,7 +79,7 @@ def _tool_calls(
     sequence: tuple[Any, ...] = (),
 ) -> None:
     written = {"required": required, "forbidden": disallowed, "order": sequence}
-    draft.check("tool-calls", **{key: list(map(_call, written[key])) for key in written})
+    translation.check("tool-calls", **{key: list(map(_call, written[key])) for key in written})
 
 
 def _call(entry: object) -> Keys:
@@ -77,17 +88,17 @@ def _call(entry: object) -> Keys:
     return keys | {"args": mapping(keys.get("args")) | named}
 
 
-def _tool_call_count(draft: AnyDraft, /, *, max: Count) -> None:
-    draft.check("tool-calls", max_calls=max)
+def _tool_call_count(translation: AnyDraft, /, *, max: Count) -> None:
+    translation.check("tool-calls", max_calls=max)
 
 
-def _completed(draft: AnyDraft, /) -> None:
+def _completed(translation: AnyDraft, /) -> None:
     # A run that met an error, or did not end, is errored before any check.
-    draft.check("regex", value=r"\S", dialect="javascript")
+    translation.check("regex", value=r"\S", dialect="javascript")
 
 
 def _run_command(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     command: NonBlank,
@@ -104,11 +115,11 @@ def _run_command(
     if unknown := [key for key in on_the_output if not key.startswith(("stdout_", "stderr_"))]:
         raise ValueError(f"`{unknown[0]}` is not supported")
     keys = {"value": "\n".join(lines), "exit_code": expected_exit_code, **on_the_output}
-    draft.check("command-output", **keys, env=env)
+    translation.check("command-output", **keys, env=env)
 
 
 def prompt_grader(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     criteria: list[str],
@@ -127,8 +138,8 @@ def prompt_grader(
     if not is_scored and not low < pass_mark <= high:
         raise ValueError(f"no work could change its verdict at a threshold of {threshold:g}")
     marks = range(low + 1, high + 1) if is_scored else [pass_mark]
-    draft.scale(rubric, [f"{mark} on a scale from {low} to {high}" for mark in marks])
-    draft.note_settings(judge_model=model)
+    translation.scale(rubric, [f"{mark} on a scale from {low} to {high}" for mark in marks])
+    translation.note_settings(judge_model=model)
 
 
 GRADERS: dict[str, Reader] = {

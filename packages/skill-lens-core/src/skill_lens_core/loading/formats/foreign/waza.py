@@ -6,10 +6,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from skill_lens_core.loading.formats.foreign.draft import (
+from skill_lens_core.loading.formats.foreign.translation import (
     AnyDraft,
-    Draft,
     Keys,
+    Translation,
     files_matching,
     mapping,
     read_grader,
@@ -32,7 +32,7 @@ _SETTINGS = ("model", "judge_model", "trials_per_task")
 _HOW_IT_RUNS = ("executor", "timeout_seconds", "parallel", "workers", "max_workers", "fail_fast")
 
 
-def read_waza(suite: LocatedValue) -> Iterator[Draft]:
+def read_waza(suite: LocatedValue) -> Iterator[Translation]:
     if "tasks_from" in suite.data:
         raise ValueError("`tasks_from` is not supported; write each row as a task")
     for index, entry in enumerate(sequence(suite.data["tasks"])):
@@ -44,58 +44,62 @@ def read_waza(suite: LocatedValue) -> Iterator[Draft]:
             yield _task(suite, entry, line)
 
 
-def read_waza_triggers(suite: LocatedValue) -> Iterator[Draft]:
+def read_waza_triggers(suite: LocatedValue) -> Iterator[Translation]:
     for key, wanted in TRIGGER_LISTS.items():
         for index, entry in enumerate(sequence(suite.data.get(key))):
             prompt = entry.get("prompt") if isinstance(entry, dict) else entry
             name = f"{'trigger' if wanted else 'no trigger'}: {' '.join(str(prompt).split())}"
-            draft = Draft(shorten(name, 100), suite.file, suite.at(key).at(index).line)
-            draft.skill_name = str(suite.data.get("skill") or "")
-            draft.keys |= {"task": prompt, "trajectory": {"skill_triggered": wanted}}
-            yield draft
+            translation = Translation(shorten(name, 100), suite.file, suite.at(key).at(index).line)
+            translation.skill_name = str(suite.data.get("skill") or "")
+            translation.keys |= {"task": prompt, "trajectory": {"skill_triggered": wanted}}
+            yield translation
 
 
-def _task(suite: LocatedValue, entry: object, line: int | None) -> Draft:
-    draft = Draft(entry.stem if isinstance(entry, Path) else "task", suite.file, line)
-    draft.skill_name = str(suite.data.get("skill") or "")
-    with draft.reading():
+def _task(suite: LocatedValue, entry: object, line: int | None) -> Translation:
+    translation = Translation(entry.stem if isinstance(entry, Path) else "task", suite.file, line)
+    translation.skill_name = str(suite.data.get("skill") or "")
+    with translation.reading():
         if isinstance(entry, Path):
-            draft.sources.append(entry)
+            translation.sources.append(entry)
             entry = parse_yaml(read_text(entry), entry)
         task = mapping(entry)
-        draft.name = str(task.get("id") or task.get("name") or draft.name)
-        draft.is_disabled = plain_json(task.get("enabled")) is False
-        _read_task(draft, task, suite.data)
-    return draft
+        translation.name = str(task.get("id") or task.get("name") or translation.name)
+        translation.is_disabled = plain_json(task.get("enabled")) is False
+        _read_task(translation, task, suite.data)
+    return translation
 
 
-def _read_task(draft: Draft, task: Keys, suite: Keys) -> None:
-    with draft.reading():
+def _read_task(translation: Translation, task: Keys, suite: Keys) -> None:
+    with translation.reading():
         refuse_others(suite, _FILE_KEYS)
         refuse_others(task, [*_TASK_KEYS, "graders", "validators", "expected"])
     config = mapping(suite.get("config"))
-    draft.note_settings(**{key: config.get(key) for key in _SETTINGS})
+    translation.note_settings(**{key: config.get(key) for key in _SETTINGS})
     if suite.get("metrics"):
-        draft.notes.add("`metrics` are not computed; `min_pass_rate` sets the share that must pass")
-    with draft.reading("config"):
+        translation.notes.add(
+            "`metrics` are not computed; `min_pass_rate` sets the share that must pass"
+        )
+    with translation.reading("config"):
         acting = {key: config[key] for key in config if key not in (*_SETTINGS, *_HOW_IT_RUNS)}
-        read_keys(_config, draft, acting)
-    draft.keys["tags"] = task.get("tags")
-    with draft.reading("inputs"):
-        read_keys(_inputs, draft, {"prompt": task.get("prompt")} | mapping(task.get("inputs")))
+        read_keys(_config, translation, acting)
+    translation.keys["tags"] = task.get("tags")
+    with translation.reading("inputs"):
+        read_keys(
+            _inputs, translation, {"prompt": task.get("prompt")} | mapping(task.get("inputs"))
+        )
     lists = (suite.get("graders"), task.get("graders"), task.get("validators"))
     for grader in (grader for graders in lists for grader in sequence(graders)):
-        with draft.reading("graders", is_a_check=True):
-            read_keys(_grader, draft, grader)
+        with translation.reading("graders", is_a_check=True):
+            read_keys(_grader, translation, grader)
     if isinstance(task.get("expected"), str):
-        draft.notes.add("an `expected` that is a sentence is not graded, here or in waza")
+        translation.notes.add("an `expected` that is a sentence is not graded, here or in waza")
     else:
-        with draft.grader("expected"):
-            read_keys(_expected, draft, task.get("expected"))
+        with translation.grader("expected"):
+            read_keys(_expected, translation, task.get("expected"))
 
 
 def _config(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     inject_skill_body: Flag = True,
@@ -104,12 +108,12 @@ def _config(
     max_attempts: Any = None,
     group_by: Any = None,
 ) -> None:
-    draft.keys["mode"] = "loaded" if inject_skill_body else "offered"
-    draft.other_skills += required_skills
+    translation.keys["mode"] = "loaded" if inject_skill_body else "offered"
+    translation.other_skills += required_skills
 
 
 def _inputs(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     prompt: str = "",
@@ -119,27 +123,27 @@ def _inputs(
     context: Keys | None = None,
 ) -> None:
     if prompt_file:
-        beside_the_task = [task.parent / prompt_file for task in draft.sources]
-        prompt = read_text(draft.source(*beside_the_task, prompt_file))
+        beside_the_task = [task.parent / prompt_file for task in translation.sources]
+        prompt = read_text(translation.source(*beside_the_task, prompt_file))
     prompts = [prompt, *follow_up_prompts]
-    draft.keys |= {"turns": prompts} if follow_up_prompts else {"task": prompt}
+    translation.keys |= {"turns": prompts} if follow_up_prompts else {"task": prompt}
     if any(re.search(r"\{\{-? *\.", text) for text in prompts):
         raise ValueError("the prompt is a template, which is not expanded")
     if context and "fixture" in context:
         raise ValueError("`context.fixture` is not supported; list its files under `files`")
     for file in files:
-        read_keys(_input_file, draft, file)
+        read_keys(_input_file, translation, file)
 
 
-def _input_file(draft: AnyDraft, /, *, path: NonBlank, content: str | None = None) -> None:
+def _input_file(translation: AnyDraft, /, *, path: NonBlank, content: str | None = None) -> None:
     if content is None:
-        draft.add_file(path, f"fixtures/{path}")
+        translation.add_file(path, f"fixtures/{path}")
     else:
-        draft.workspace.setdefault("files", {})[path] = content
+        translation.workspace.setdefault("files", {})[path] = content
 
 
 def _grader(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     type: str,
@@ -149,12 +153,12 @@ def _grader(
     config: Keys | None = None,
     **beside_the_type: Any,
 ) -> None:
-    with draft.grader(name or type, Fraction(repr(weight))):
-        read_grader(GRADERS, type, draft, beside_the_type | (config or {}))
+    with translation.grader(name or type, Fraction(repr(weight))):
+        read_grader(GRADERS, type, translation, beside_the_type | (config or {}))
 
 
 def _expected(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     output_contains: Texts = (),
@@ -164,12 +168,12 @@ def _expected(
     outcomes: tuple[Any, ...] = (),
     **others: Keys,
 ) -> None:
-    GRADERS["text"](draft, contains=output_contains, not_contains=output_not_contains)
+    GRADERS["text"](translation, contains=output_contains, not_contains=output_not_contains)
     if output_contains_any:
-        draft.check("regex", value="(?i)" + "|".join(map(re.escape, output_contains_any)))
+        translation.check("regex", value="(?i)" + "|".join(map(re.escape, output_contains_any)))
     if should_trigger is not None:
-        draft.keys |= {"mode": "offered", "trajectory": {"skill_triggered": should_trigger}}
+        translation.keys |= {"mode": "offered", "trajectory": {"skill_triggered": should_trigger}}
     if outcomes:
-        draft.notes.add("`expected.outcomes` is not graded, here or in waza")
+        translation.notes.add("`expected.outcomes` is not graded, here or in waza")
     refuse_others(others, ["behavior"])
-    read_keys(behavior, draft, others.get("behavior"))
+    read_keys(behavior, translation, others.get("behavior"))

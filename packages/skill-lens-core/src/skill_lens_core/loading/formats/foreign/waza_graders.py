@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, Literal
 
-from skill_lens_core.loading.formats.foreign.draft import (
+from skill_lens_core.loading.formats.foreign.translation import (
     AnyDraft,
     Keys,
     mapping,
@@ -20,7 +20,7 @@ _ORDERS = {"exact_match": "exact", "in_order": "given", "any_order": "any"}
 
 
 def _text(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     contains: Texts = (),
@@ -39,19 +39,21 @@ def _text(
         ("not_regex", regex_not_match, {"dialect": "go"}),
     ):
         for value in values:
-            draft.check(kind, value=value, **keys)
+            translation.check(kind, value=value, **keys)
 
 
-def _regex(draft: AnyDraft, /, *, must_match: Texts = (), must_not_match: Texts = ()) -> None:
-    _text(draft, regex_match=must_match, regex_not_match=must_not_match)
+def _regex(translation: AnyDraft, /, *, must_match: Texts = (), must_not_match: Texts = ()) -> None:
+    _text(translation, regex_match=must_match, regex_not_match=must_not_match)
 
 
-def _keyword(draft: AnyDraft, /, *, must_contain: Texts = (), must_not_contain: Texts = ()) -> None:
-    _text(draft, contains=must_contain, not_contains=must_not_contain)
+def _keyword(
+    translation: AnyDraft, /, *, must_contain: Texts = (), must_not_contain: Texts = ()
+) -> None:
+    _text(translation, contains=must_contain, not_contains=must_not_contain)
 
 
 def _file(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     must_exist: Texts = (),
@@ -59,49 +61,53 @@ def _file(
     content_patterns: tuple[Keys, ...] = (),
 ) -> None:
     for path in must_exist:
-        draft.check("file-exists", file=path, what="anything")
+        translation.check("file-exists", file=path, what="anything")
     for path in must_not_exist:
-        draft.check("file-absent", file=path)
+        translation.check("file-absent", file=path)
     for patterns in content_patterns:
-        read_keys(_content_patterns, draft, patterns)
+        read_keys(_content_patterns, translation, patterns)
 
 
 def _content_patterns(
-    draft: AnyDraft, /, *, path: str, must_match: Texts = (), must_not_match: Texts = ()
+    translation: AnyDraft, /, *, path: str, must_match: Texts = (), must_not_match: Texts = ()
 ) -> None:
     for kind, patterns in (("regex", must_match), ("not_regex", must_not_match)):
         for pattern in patterns:
-            draft.check(kind, value=pattern, dialect="go", file=path)
+            translation.check(kind, value=pattern, dialect="go", file=path)
 
 
-def _diff(draft: AnyDraft, /, *, expected_files: list[Keys]) -> None:
+def _diff(translation: AnyDraft, /, *, expected_files: list[Keys]) -> None:
     for file in expected_files:
-        read_keys(_expected_file, draft, file)
+        read_keys(_expected_file, translation, file)
 
 
 def _expected_file(
-    draft: AnyDraft, /, *, path: str, snapshot: SafePath | None = None, contains: Texts = ()
+    translation: AnyDraft, /, *, path: str, snapshot: SafePath | None = None, contains: Texts = ()
 ) -> None:
-    draft.check("file-exists", file=path)
+    translation.check("file-exists", file=path)
     if snapshot:
-        file = draft.source(f"fixtures/{snapshot}", snapshot)
-        draft.check("equals", value=read_text(file).strip(), file=path)
+        file = translation.source(f"fixtures/{snapshot}", snapshot)
+        translation.check("equals", value=read_text(file).strip(), file=path)
     for fragment in contains:
         value = fragment[1:].strip() if fragment.startswith(("+", "-")) else fragment
-        draft.check("not_contains" if fragment[:1] == "-" else "contains", value=value, file=path)
+        translation.check(
+            "not_contains" if fragment[:1] == "-" else "contains", value=value, file=path
+        )
 
 
-def _code(draft: AnyDraft, /, *, assertions: Texts, language: Literal["python"] = "python") -> None:
+def _code(
+    translation: AnyDraft, /, *, assertions: Texts, language: Literal["python"] = "python"
+) -> None:
     for assertion in assertions:
-        draft.check("expression", value=assertion)
+        translation.check("expression", value=assertion)
 
 
-def _json_schema(draft: AnyDraft, /, *, schema: JsonObject) -> None:
-    draft.check("json-schema", json_schema=schema)
+def _json_schema(translation: AnyDraft, /, *, schema: JsonObject) -> None:
+    translation.check("json-schema", json_schema=schema)
 
 
 def behavior(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     max_tool_calls: Count = 0,
@@ -115,11 +121,11 @@ def behavior(
     if max_tool_calls or required_tools or forbidden_tools:
         required, forbidden = map(_named, required_tools), map(_named, forbidden_tools)
         lists = {"required": list(required), "forbidden": list(forbidden)}
-        draft.check("tool-calls", max_calls=max_tool_calls or None, **lists)
+        translation.check("tool-calls", max_calls=max_tool_calls or None, **lists)
     limits = {"max_tokens": max_tokens, "max_latency_ms": max_duration_ms or max_response_time_ms}
     for key, limit in limits.items():
         if limit:
-            budget = draft.keys.setdefault("budget", {})
+            budget = translation.keys.setdefault("budget", {})
             budget[key] = min(limit, budget.get(key, limit))
 
 
@@ -128,10 +134,14 @@ def _named(tool: str) -> Keys:
 
 
 def _tool_constraint(
-    draft: AnyDraft, /, *, expect_tools: tuple[Any, ...] = (), reject_tools: tuple[Any, ...] = ()
+    translation: AnyDraft,
+    /,
+    *,
+    expect_tools: tuple[Any, ...] = (),
+    reject_tools: tuple[Any, ...] = (),
 ) -> None:
     required, forbidden = list(map(_tool, expect_tools)), list(map(_tool, reject_tools))
-    draft.check("tool-calls", required=required, forbidden=forbidden)
+    translation.check("tool-calls", required=required, forbidden=forbidden)
 
 
 def _tool(entry: object) -> Keys:
@@ -144,7 +154,7 @@ def _tool(entry: object) -> Keys:
 
 
 def _action_sequence(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     expected_actions: Texts,
@@ -152,16 +162,16 @@ def _action_sequence(
 ) -> None:
     if matching_mode == "any_order_match":
         times = Counter(expected_actions)
-        draft.check(
+        translation.check(
             "tool-calls", required=[_named(one) | {"min_count": times[one]} for one in times]
         )
     else:
         most = len(expected_actions) if matching_mode == "exact_match" else None
-        draft.check("tool-calls", order=list(map(_named, expected_actions)), max_calls=most)
+        translation.check("tool-calls", order=list(map(_named, expected_actions)), max_calls=most)
 
 
 def _skill_invocation(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     required_skills: list[str] | None = None,
@@ -170,20 +180,20 @@ def _skill_invocation(
     allow_extra: Flag = True,
 ) -> None:
     names = {"required": required_skills, "forbidden": forbidden_skills}
-    draft.check("skills", **names, order=_ORDERS[mode], allow_others=allow_extra)
-    draft.keys["mode"] = "offered"
+    translation.check("skills", **names, order=_ORDERS[mode], allow_others=allow_extra)
+    translation.keys["mode"] = "offered"
 
 
 def _prompt(
-    draft: AnyDraft,
+    translation: AnyDraft,
     /,
     *,
     prompt: NonBlank,
     model: str | None = None,
     continue_session: Flag = False,
 ) -> None:
-    draft.statement(f"A grader with these instructions would pass the work: {prompt.strip()}")
-    draft.note_settings(judge_model=model)
+    translation.statement(f"A grader with these instructions would pass the work: {prompt.strip()}")
+    translation.note_settings(judge_model=model)
 
 
 GRADERS: dict[str, Callable[..., None]] = {

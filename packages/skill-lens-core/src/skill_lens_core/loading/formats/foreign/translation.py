@@ -29,7 +29,7 @@ _MOST_ALTERNATIVES = 100
 
 
 @dataclass(eq=False)
-class Draft:
+class Translation:
     """Whatever a reader cannot honour becomes a blocker, so that no check is dropped unseen."""
 
     name: str
@@ -123,7 +123,7 @@ class Draft:
         return keys
 
 
-AnyDraft = Annotated[Draft, PlainValidator(lambda draft: draft)]
+AnyDraft = Annotated[Translation, PlainValidator(lambda translation: translation)]
 """The first argument of a reader for `read_keys`, which pydantic is to leave alone."""
 
 
@@ -155,18 +155,21 @@ def _with_whole_weights(checks: list[Keys], *, has_a_budget: bool) -> list[Keys]
     return [check | {"weight": float(check["weight"] * factor)} for check in checks]
 
 
-def read_keys(reader: Callable[..., None], draft: Draft, written: object) -> None:
+def read_keys(reader: Callable[..., None], translation: Translation, written: object) -> None:
     """Call a reader with a mapping's keys as its arguments, which its signature validates."""
     keys = {key: value for key, value in mapping(written).items() if value is not None}
-    _validating(reader)(draft, **keys)
+    _validating(reader)(translation, **keys)
 
 
 def read_grader(
-    readers: Mapping[str, Callable[..., None]], kind: object, draft: Draft, config: object
+    readers: Mapping[str, Callable[..., None]],
+    kind: object,
+    translation: Translation,
+    config: object,
 ) -> None:
     if not isinstance(kind, str) or kind not in readers:
         raise ValueError(f"skill-lens has no check like the type {kind!r}")
-    read_keys(readers[kind], draft, config)
+    read_keys(readers[kind], translation, config)
 
 
 def mapping(written: object) -> Keys:
