@@ -6,7 +6,9 @@ from contextlib import chdir
 import pytest
 from cmarkgfm import github_flavored_markdown_to_html
 
-from skill_lens_core import RunResult, UserError, merge_shards, render_report, run_evals
+from simulated import Model, say, use
+from skill_lens_core import RunResult, Settings, UserError, merge_shards, render_report, run_evals
+from skill_lens_core.agent.runner import ModelRunner
 from skill_lens_core.provisional import read_shards
 from skills import Plain, case, commit, contains, skill, write
 
@@ -206,3 +208,24 @@ def test_the_line_is_masked_and_stays_text(tmp_path, monkeypatch):
     assert named(report)[0][3] == "<b>BAD</b> \x1b[2J [masked]"
     assert "\x1b" not in render_report(report)
     assert "&lt;b&gt;BAD" in github_flavored_markdown_to_html(render_report(report, "markdown"))
+
+
+def test_a_description_that_loses_its_own_prompts_is_named(tmp_path):
+    def describe(name, description):
+        triggers = json.dumps({"should_trigger": [f"{name} now"]})
+        text = f"---\nname: {name}\ndescription: {description}\n---\nBody.\n"
+        skill(tmp_path, name=name, files={"SKILL.md": text, "evals/triggers.json": triggers})
+
+    def first_that_fits(request):
+        word = request.messages[0].text.split()[0]
+        fitting = [tool.name for tool in request.tools if word in tool.description.split()]
+        return use(fitting[0]) if fitting and len(request.messages) == 1 else say()
+
+    for name in "claims", "travel":
+        describe(name, f"For {name}")
+    commit(tmp_path)
+    describe("claims", "For requests")
+    runner = ModelRunner(Model(first_that_fits), Settings())
+    report = run_evals(tmp_path, runner=runner, pr=True, baseline_ref="main", store="")
+    named = {one.skill_name: [hunk.line for hunk in one.hunks] for one in report.blame.cases}
+    assert named["claims (routing)"] == [3]

@@ -138,6 +138,7 @@ def test_the_next_draft_takes_other_passages_than_those_that_it_missed(tmp_path)
     hopeless = ScriptedDrafter(**dict.fromkeys([*FACTS, "triggers"], "no"))
     reports = [draft(directory, hopeless, store=store, max_passages=3) for _ in range(2)]
     assert len({one.place for report in reports for one in report.passages}) == 6
+    assert [report.left for report in reports] == [3, 0]
     assert not (directory / "evals").exists()
 
 

@@ -133,7 +133,7 @@ class _Drafting:
         self._report = structs.replace(
             self._report,
             already_guarded=sum(bool(passage.guarded_by) for passage in mapped.passages),
-            left=len(unguarded) - len(chosen),
+            left=sum(one.passage.digest not in missed.digests for one in unguarded[len(chosen) :]),
             runs=len(mapping.all_outcomes),
             scripted=mapping.scripted,
         )

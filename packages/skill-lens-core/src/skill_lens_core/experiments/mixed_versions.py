@@ -26,7 +26,8 @@ class MixedVersions:
         self._edits = {
             place: SkillEdit(before, after)
             for place, (before, after) in enumerate(pairs)
-            if before != after
+            # A routing case has no skill of its own, only the path of the one that it is about.
+            if before != after and not after.absent
         }
         self.hunks = [hunk for edit in self._edits.values() for hunk in edit.hunks]
 

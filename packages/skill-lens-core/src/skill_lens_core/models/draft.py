@@ -53,7 +53,7 @@ class DraftReport(Struct, frozen=True, kw_only=True):
     triggers: list[Attempt] = []
     already_guarded: int = 0
     left: int = 0
-    """Unguarded passages past the limit, which the next `draft` takes first."""
+    """Unguarded passages past the limit that no draft has tried. The next takes them first."""
     runs: int = 0
     spent_usd: float = 0.0
     cost_note: str = ""

@@ -224,7 +224,12 @@ def _entry(heading: str, detail: str) -> str:
 
 
 def _summary(report: RunReport) -> Iterator[str]:
-    yield wording.counts(report)
+    was_confirmed = report.confirmation and report.confirmation.outcomes
+    yield (
+        f"Before confirmation: {wording.counts(report)}"
+        if was_confirmed
+        else wording.counts(report)
+    )
     yield from verdicts.reliability(report)
     yield from wording.comparison(report)
     yield from verdicts.confirmation(report)

@@ -89,5 +89,6 @@ def _unknowns(outcomes: list[Outcome]) -> Iterator[str]:
         notes["Usage", outcome.usage_note] += 1
         notes.update(("Judge cost", score.cost_note) for score in outcome.scores)
     for (figure, note), runs in notes.items():
-        if note:
+        is_said = figure == "Judge cost" and ("Cost", note) in notes
+        if note and not is_said:
             yield f"{figure} unknown for {count(runs, 'run')}: {note}"

@@ -97,7 +97,7 @@ def _unconfirmed(report: RunReport, confirmation: Confirmation) -> str:
         return "No drop was confirmed, apart from what was accepted or intended."
     if confirmation.verdict == "improved":
         return "No drop was confirmed, and a gain was."
-    return "No drop was confirmed, though a small one could have been missed."
+    return "No drop was confirmed, though these runs cannot rule one out."
 
 
 def _counts(report: RunReport, case: CaseRuns) -> str:
