@@ -25,6 +25,14 @@ PASSED = {
 }
 
 
+def unpacked(blob):
+    """The store compresses some of its blobs, and not others."""
+    try:
+        return zlib.decompress(blob)
+    except zlib.error:
+        return blob
+
+
 def leaks(report, secrets):
     """Each (place, secret) among the five reports and the store."""
     formats = ("console", "json", "junit", "markdown", "html")
@@ -32,7 +40,7 @@ def leaks(report, secrets):
     with closing(sqlite3.connect(Path(DEFAULT_STORE, FILE_NAME))) as store:
         tables = store.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         rows = [row for (table,) in tables for row in store.execute(f"SELECT * FROM {table}")]
-    cells = [zlib.decompress(c) if isinstance(c, bytes) else c for row in rows for c in row]
+    cells = [unpacked(c) if isinstance(c, bytes) else c for row in rows for c in row]
     texts["store"] = str(cells)
     assert "demo" in texts["store"]
     return [(place, s) for place, text in texts.items() for s in secrets if s in text]
