@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from skill_lens_core.environment.files import FileTree as FileTree
     from skill_lens_core.environment.files import Refused as Refused
     from skill_lens_core.environment.files import real_path as real_path
-    from skill_lens_core.environment.host_programs import host_digest as host_digest
     from skill_lens_core.environment.images.engines import working_engine as working_engine
     from skill_lens_core.environment.images.image import ImageError as ImageError
     from skill_lens_core.environment.macos import MACOS_PROGRAMS as MACOS_PROGRAMS

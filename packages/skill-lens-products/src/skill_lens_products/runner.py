@@ -1,6 +1,5 @@
 """The runner that every product shares."""
 
-import asyncio
 import glob
 import os
 from collections import Counter
@@ -8,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -25,7 +23,6 @@ from skill_lens_core.provisional import (
     arguments_of,
     decided,
     dollars,
-    host_digest,
     limit_passed,
     manual_settings,
     not_offered_note,
@@ -103,12 +100,6 @@ class ProductRunner(ProductPlugin):
         self._out_of_reach = [
             os.path.relpath(file) for path, file in files if is_out_of_reach(path)
         ]
-
-    async def fingerprint(self) -> Any:
-        """Add the programs on PATH, since the agent has a shell in every case."""
-        if (identity := await super().fingerprint()) is None:
-            return None
-        return identity | {"programs": await asyncio.to_thread(host_digest)}
 
     def notices(self) -> list[str]:
         notices = super().notices()

@@ -18,7 +18,7 @@ class AgentKeys:
     targets: dict[str, str] = field(default_factory=dict)
     judge: str | None = None
     host: str = ""
-    """The programs that a shell finds where the agents run, if any case may run commands."""
+    """The programs that a shell finds where the agents run, if any of them may run commands."""
 
     def described(self) -> dict[str, str]:
         """The keys by names that a person can read, to say in what two machines differ."""
@@ -45,7 +45,8 @@ async def identify_agents(plan: Plan) -> AgentKeys:
 
 def _host_key(plan: Plan) -> str:
     cases = (case for suite in plan.selection.suites for case in suite.cases)
-    if not any(case.may_run_commands for case in cases):
+    has_a_product = any(runner.is_a_product for runner in plan.participants.runners)
+    if not has_a_product and not any(case.may_run_commands for case in cases):
         return ""
     return digest_of(host_digest(), probe_sandbox().backend)
 

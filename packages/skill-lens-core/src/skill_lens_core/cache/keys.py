@@ -88,6 +88,7 @@ class StoreKeys:
         reads_only_inputs: bool,
         runner_name: str = "",
         installs_plugins: bool = False,
+        has_own_shell: bool = False,
         purpose: str = "",
         bodies: bool = True,
     ) -> Key | None:
@@ -111,6 +112,8 @@ class StoreKeys:
         if item.case.may_run_commands:
             limits = [getattr(settings, name) for name in sorted(SHELL_SETTINGS)]
             runner = digest_of(runner, [SHELL_REVISION, limits, system])
+        elif has_own_shell:
+            runner = digest_of(runner, system)
         if item.case.has_a_model_as_user:
             runner = digest_of(runner, self._judge, USER_INSTRUCTIONS)
         skills = self.skills(item, bodies=bodies)

@@ -81,6 +81,7 @@ class ResultCache:
             reads_only_inputs=target.runner.capabilities.reads_only_inputs,
             runner_name=target.runner.name,
             installs_plugins=target.runner.capabilities.installs_plugins,
+            has_own_shell=target.runner.is_a_product,
             purpose=self.purpose_of(item),
         )
         # A run that only chose a skill by its description survives an edit to that skill's body.
