@@ -106,7 +106,8 @@ def test_nothing_is_lost_left_behind_or_overspent(tmp_path):
         stopped = finish(ceiling=round(enough_usd / 20, 3))
         assert stopped["not_run"]
         for _ in range(KILLS):
-            enough = server.request_count + moments.randint(1, RUNS * REQUESTS_A_RUN // KILLS)
+            # Each start grades the stored runs again, so late kills would take most of the time.
+            enough = server.request_count + moments.randint(1, RUNS // KILLS)
             process = start(enough_usd)
             while server.request_count < enough and process.poll() is None:
                 time.sleep(0.002)

@@ -1,5 +1,7 @@
 """`run_command`, fake programs, and the record of what an agent ran."""
 
+import os
+import shutil
 import subprocess
 import sys
 
@@ -230,3 +232,21 @@ def test_a_daemon_ends_even_if_bubblewrap_misses_the_death_of_its_parent(tmp_pat
         "exit code: 0\nstarted\n"
     ]
     eventually(lambda: not processes_with(str(tmp_path)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is about bubblewrap")
+def test_a_sandbox_that_hangs_as_it_starts_ends_with_skill_lens(tmp_path):
+    hangs = tmp_path / "bin/bwrap"
+    hangs.parent.mkdir()
+    stuck = f'case "$*" in *STUCK*) touch {tmp_path}/started; sleep 100; exit;; esac'
+    hangs.write_text(f'#!/bin/sh\n{stuck}\nexec {shutil.which("bwrap")} "$@"\n')
+    hangs.chmod(0o755)
+    one = case(workspace={}, assertions=[{"kind": "command", "value": "echo STUCK"}])
+    program = (
+        f"import skill_lens_core as s; s.run_evals({str(skill(tmp_path, one))!r}, runner='fake')"
+    )
+    env = os.environ | {"PATH": f"{hangs.parent}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", program], env=env) as process:
+        eventually((tmp_path / "started").exists)
+        process.kill()
+    eventually(lambda: not processes_with(str(hangs)))

@@ -34,11 +34,10 @@ _PROCESS_CHECK_SECONDS = 0.05
 _THREADS_PER_PROCESS = 8
 _BLOCK_BYTES = 512
 _LEAST_FREE_BYTES = 10_000_000
-# bubblewrap's --die-with-parent misses a parent that dies while the sandbox starts. `kill -1` ends
-# every process that it can see, so it first makes sure that it is in a namespace of its own.
-_END_WITH_THE_PIPE = (
-    "[ $$ = 2 ] && ( {{ read _ < /proc/self/fd/{} ; kill -9 -1; }} > /dev/null 2>&1 & ); "
-)
+# bubblewrap's --die-with-parent misses a parent that dies while the sandbox starts. So a process on
+# each side of it waits for a pipe of ours to end, and then kills what it can reach. Outside that is
+# its process group. Inside it is every process, once it is sure of a namespace of its own.
+_ON_THE_END_OF_THE_PIPE = "( {{ read _ < /proc/self/fd/{}; kill -9 {}; }} > /dev/null 2>&1 & ); "
 DISK_IS_FULL = "was stopped, since this machine's disk is full"
 
 
@@ -120,14 +119,17 @@ async def run_supervised(
     with ExitStack() as cleanup:
         descriptors, supervisor, info_fd = [], [], None
         watchers = [asyncio.create_task(_watch_disk(policy, limits, stop_signal))]
+        outside: list[str] = []
+        if sandbox.backend == "bwrap":
+            descriptors.append(pipe := _pipe_held_open(cleanup))
+            outside = ["/bin/sh", "-c", _ON_THE_END_OF_THE_PIPE.format(pipe, 0) + 'exec "$@"', "sh"]
         if has_sh and sandbox.backend == "bwrap" and not policy.ports:
-            descriptors = [_pipe_held_open(cleanup)]
-            script = _END_WITH_THE_PIPE.format(descriptors[0]) + _ulimits(sandbox, limits)
-            argv = ["/bin/sh", "-c", script, "sh", *argv]
+            inside = "[ $$ = 2 ] && " + _ON_THE_END_OF_THE_PIPE.format(pipe, -1)
+            argv = ["/bin/sh", "-c", inside + _ulimits(sandbox, limits), "sh", *argv]
         elif hasattr(os, "fork"):
             ours, theirs = map(cleanup.enter_context, socket.socketpair())
             ours.setblocking(False)
-            descriptors = [theirs.fileno()]
+            descriptors.append(theirs.fileno())
             ports = policy.ports if sandbox.has_own_network else ()
             supervisor = _supervisor_command(theirs, sandbox, limits, ports)
             if port_forwarder and ports:
@@ -143,7 +145,7 @@ async def run_supervised(
             policy = replace(policy, readable=(*policy.readable, *SUPERVISOR_PATHS))
         try:
             process = await run_process(
-                sandbox.wrap(argv, policy, supervisor=supervisor, info_fd=info_fd),
+                [*outside, *sandbox.wrap(argv, policy, supervisor=supervisor, info_fd=info_fd)],
                 cwd=policy.source_of(policy.cwd),
                 env=env,
                 timeout=limits.timeout_seconds,
