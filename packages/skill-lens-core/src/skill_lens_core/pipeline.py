@@ -73,6 +73,7 @@ async def _execute_and_conclude(
     settings = planned.settings
     if settings.failed and not planned.problems:
         planned = await _narrowed_to_the_failed(planned, planned.participants, listeners, cleanup)
+        settings = planned.settings
     if settings.shard:
         planned = slice_of(planned, settings.shard)
     executor = _executor_for(planned, shards)

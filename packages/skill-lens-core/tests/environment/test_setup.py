@@ -411,11 +411,11 @@ def test_cases_that_share_a_fixture_hash_its_list_once(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalEnvironment, "fingerprint", noted)
     check = {"kind": "command", "value": "test -f lib/b.txt", "files": "app/lib"}
     workspace = {"from": "app", "git": True}
-    cases = [case(name, workspace=workspace, assertions=[check]) for name in "abc"]
+    cases = [case(name, workspace=workspace, assertions=[check]) for name in "abcde"]
     report = run_evals(skill(tmp_path, *cases, files=APP), runner=agent("true"), store="store")
-    assert report.summary.passed == 3
-    # For the key, and to see that no file was edited during the run.
-    assert len(listed) == 2
+    assert report.summary.passed == 5
+    # For the key, for the history, and to see that no file was edited during the run.
+    assert len(listed) == 3
 
 
 @pytest.mark.parametrize("workspace", [{"shell": True}, {"setup": "touch ~/from-setup"}])
