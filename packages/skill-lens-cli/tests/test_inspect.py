@@ -26,6 +26,6 @@ def test_ad_hoc_tasks(cli):
     cli.write("tasks.txt", "\ufeffsecond\r\n\r\nthird!!\r\n")
     done = cli("run kind --runner fake --task first --tasks tasks.txt")
     verdicts = [line[:6] for line in done.stdout.splitlines() if line.startswith("[")]
-    assert (done.returncode, verdicts) == (1, ["[PASS]", "[PASS]", "[FAIL]"])
+    assert (done.returncode, verdicts) == (1, ["[FAIL]", "[PASS]", "[PASS]"])
     cli.write("tasks.txt", "\n")
     assert "holds no task" in cli("run kind --runner fake --tasks tasks.txt").stderr
