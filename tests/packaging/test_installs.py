@@ -38,6 +38,17 @@ def test_pip_install_from_git(repository, elsewhere):
     assert_gates("env/bin/skill-lens", elsewhere)
 
 
+def test_pip_installs_a_clone_as_it_is_now_and_not_as_it_was_last_time(repository, tmp_path):
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    install = [tmp_path / "env/bin/pip", "install", "--no-compile", "-c", PINS, "."]
+    run(*install, cwd=repository)
+    sources = list(repository.glob("packages/*/src/*/__init__.py"))
+    for source in sources:
+        source.with_name("pulled.txt").write_text("new")
+    run(*install, cwd=repository)
+    assert len(list(tmp_path.glob("env/lib/*/site-packages/*/pulled.txt"))) == len(sources) == 5
+
+
 def test_uv_tool_install_from_git(repository, elsewhere):
     url = f"git+{repository.as_uri()}#subdirectory=packages/skill-lens-cli"
     places = {"UV_TOOL_DIR": str(elsewhere / "tools"), "UV_TOOL_BIN_DIR": str(elsewhere / "bin")}
