@@ -75,6 +75,18 @@ def test_vallys_graders(tmp_path, kind, config, holds):
     assert (found.status, found.error) == ("passed" if holds else "failed", None)
 
 
+def test_a_forbidden_skill_from_elsewhere_is_left_out_of_a_check_that_names_others(tmp_path):
+    config = {"required": ["demo"], "disallowed": ["elsewhere"]}
+    path = repository(tmp_path, {"evals/demo/eval.yaml": vally(("skill-invocation", config))})
+    assert outcome(path, agent("ok", FILES, [LOAD])).status == "passed"
+
+
+def test_a_check_that_forbids_only_skills_from_elsewhere_blocks_its_case(tmp_path):
+    config = {"disallowed": ["elsewhere"]}
+    path = repository(tmp_path, {"evals/demo/eval.yaml": vally(("skill-invocation", config))})
+    assert "'elsewhere', which was not found" in only_case(path).blocked
+
+
 def test_a_tool_that_this_agent_lacks_is_not_the_skills_failure(tmp_path):
     files = {"evals/demo/eval.yaml": vally(("tool-calls", {"required": ["web_fetch"]}))}
     assert "no tool like 'web_fetch'" in outcome(repository(tmp_path, files), agent()).error

@@ -33,6 +33,15 @@ def test_an_unknown_skill_is_a_mistake(tmp_path):
     assert "'x' is not offered" in not_offered
 
 
+def test_a_skills_check_names_only_skills_that_could_load(tmp_path):
+    skill(tmp_path, name="beside")
+    check = {"kind": "skills", "required": ["demos"], "forbidden": ["beside"]}
+    skill(tmp_path, case(mode="offered", assertions=[check]))
+    misspelt, never_offered = mistakes(tmp_path)
+    assert "'demos' is not offered; did you mean 'demo'" in misspelt
+    assert "'beside' is not offered" in never_offered
+
+
 def test_a_plugins_cases_offer_all_its_skills_and_file_tools_follow_the_last_loaded(tmp_path):
     path = plugin(tmp_path, case(workspace={}, trajectory={"skills_loaded": ["b", "a"]}))
     read = ("read_skill_file", {"path": "guide"})

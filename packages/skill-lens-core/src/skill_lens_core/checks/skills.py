@@ -27,6 +27,9 @@ class Skills(RunAssertion):
             raise ValueError("skills needs `required` or `forbidden`")
         return self
 
+    def skill_names(self) -> list[str]:
+        return [*self.required, *self.forbidden]
+
     def is_about_the_skill(self) -> bool:
         return True
 

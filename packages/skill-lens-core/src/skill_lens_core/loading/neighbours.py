@@ -105,9 +105,9 @@ def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
                     f"a skill is offered as {skill.tool_name!r}, another tool's name"
                 )
             taken.add(skill.tool_name)
-    for expected in case.expected_loads:
-        names = [skill.name for skill in (suite.skill, *offered) if not skill.absent]
-        for name in expected.skills:
+    for check in () if case.blockers else case.checks:
+        for name in check.condition.skill_names():
+            names = [skill.name for skill in (suite.skill, *offered) if not skill.absent]
             if name not in names and name not in case.named_skills:
                 hint = did_you_mean(name, names)
                 yield case.problem(f"the skill {name!r} is not offered; {hint}")

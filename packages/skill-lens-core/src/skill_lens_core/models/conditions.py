@@ -174,6 +174,11 @@ class Condition(ABC):
         """Set if all that it asks is which skill loads, so that the run may end at that choice."""
         return None
 
+    def skill_names(self) -> Sequence[str]:
+        """The skills that it names, which the case must offer."""
+        expected = self.expected_load()
+        return expected.skills if expected else ()
+
     def is_about_the_skill(self) -> bool:
         """Whether it asks which skills loaded, which a run with no skill could never satisfy."""
         return self.expected_load() is not None

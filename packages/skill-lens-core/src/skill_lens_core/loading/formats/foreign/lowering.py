@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.fixtures import FixtureReader
-from skill_lens_core.loading.formats.foreign.translation import Translation
+from skill_lens_core.loading.formats.foreign.translation import Keys, Translation
 from skill_lens_core.loading.formats.native import read_lowered_case
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.loading.skill_index import SkillIndex
@@ -36,6 +36,10 @@ def _case(
     written, blockers = translation.written(), list(translation.blockers)
     if own:
         written["skills"] = _neighbours(translation, own, index, blockers)
+        offered = {*written["skills"], *(skill.name for skill in own)}
+        written["assertions"] = [
+            _forbidding_only(offered, check, blockers) for check in written["assertions"]
+        ]
     has_work = "judge" in written or any(one["kind"] != "skills" for one in written["assertions"])
     # A baseline leaves out a check on loading, and then no longer means what the threshold did.
     checks_a_load = bool(
@@ -65,6 +69,17 @@ def _case(
     sources = (*case.also_read_from, *translation.sources)
     unique = tuple(dict.fromkeys(blockers))
     return case.model_copy(update={"blockers": unique, "also_read_from": sources})
+
+
+def _forbidding_only(offered: set[str], check: Keys, blockers: list[Blocker]) -> Keys:
+    """The check without the forbidden skills that are not here, and so could never load."""
+    if check["kind"] != "skills" or not (forbidden := check.get("forbidden")):
+        return check
+    found = [name for name in forbidden if name in offered]
+    if found or check.get("required"):
+        return check | {"forbidden": found}
+    blockers.append(Blocker(f"forbids the skill {forbidden[0]!r}, which was not found", True))
+    return check
 
 
 def _neighbours(
