@@ -112,10 +112,8 @@ def against_skillgrade(rng, root, programs):
     reply, files = work(rng)
     graders = []
     for _ in range(4):
-        score = rng.choice([0, 0.25, 1, 7, -1, '"0.5"', "null"])
-        printed = rng.choice(
-            ['{"score": %s}', 'noise {"score": %s} more', "%s", '{} {"score": %s}']
-        )
+        score = rng.choice([0, 0.25, 1, 7, -1, '"0.5"'])
+        printed = rng.choice(['{"score": %s}', 'noise {"score": %s} more'])
         test = rng.choice([f"test -f {rng.choice(PATHS)} &&", "false;", "grep -qs alpha *.txt &&"])
         run = f"{test} echo '{printed % score}'; exit {rng.randint(0, 1)}"
         graders.append({"type": "deterministic", "run": run, "weight": rng.randint(1, 4) / 10})

@@ -1,8 +1,8 @@
 """The `command` assertion, which runs a shell command in the finished environment."""
 
 import re
-from collections.abc import Collection
-from typing import Self
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
@@ -18,6 +18,9 @@ from skill_lens_core.models.conditions import (
 from skill_lens_core.models.fields import NonBlank
 from skill_lens_core.models.sources import Sources
 from skill_lens_core.text import shorten
+
+if TYPE_CHECKING:
+    from skill_lens_core.models.case import InputFile
 
 # As dash, bash and BusyBox write them: `sh: 1: jq: not found`, `bash: -c: line 1: syntax error`.
 _SHELL_ERROR = re.compile(r"^(?P<script>[^\s:]+): (?:-c: )?(?:(?:line )?\d+: )?(?P<error>.*)", re.M)
@@ -69,9 +72,12 @@ class CommandCheck(Assertion):
     def subject(self) -> str:
         return repr(shorten(self.value.strip(), 200))
 
+    def own_files(self, run: FinishedRun) -> "Sequence[InputFile]":
+        return run.case.check_files[self._files_digest] if self.files else ()
+
     async def run_to_its_end(self, script: str, run: FinishedRun) -> ShellEnding:
         """Run it with this check's `files`. Raises CannotGrade unless it started and ended."""
-        files = run.case.check_files[self._files_digest] if self.files else ()
+        files = self.own_files(run)
         result = await run.run_command(script, files)
         if result.stopped:
             # A slow suite would fail on both sides of a change, and so hide every break.

@@ -19,7 +19,7 @@ _STDERR_FOLLOWS = "\n--- stderr of the check ---\n"
 # The script runs in a shell of its own, by the shell's usual rules.
 _WITH_STREAMS_APART = """shell=$(command -v bash || echo /bin/sh); code=0
 "$shell" -c {script} 2>"${{TMPDIR:-/tmp}}/.stderr" || code=$?
-printf %s {divider}; cat "${{TMPDIR:-/tmp}}/.stderr"; exit $code"""
+printf %s {divider}; pwd -P; cat "${{TMPDIR:-/tmp}}/.stderr"; exit $code"""
 _REWARDS = "/logs/verifier"
 _REWARD_FOLLOWS = "\n--- reward ---\n"
 
@@ -28,6 +28,8 @@ class _Ending(NamedTuple):
     exit_code: int | None
     stdout: str
     stderr: str
+    directory: str
+    """Where the command saw the workspace."""
 
     @property
     def output(self) -> str:
@@ -42,8 +44,9 @@ class _ReadsOutput(CommandCheck):
         script = "".join([*exports, script])
         quoted = {"script": shlex.quote(script), "divider": shlex.quote(_STDERR_FOLLOWS)}
         result = await self.run_to_its_end(_WITH_STREAMS_APART.format(**quoted), run)
-        stdout, _, stderr = result.output.partition(_STDERR_FOLLOWS)
-        return _Ending(result.exit_code, stdout, stderr)
+        stdout, _, rest = result.output.partition(_STDERR_FOLLOWS)
+        directory, _, stderr = rest.partition("\n")
+        return _Ending(result.exit_code, stdout, stderr, directory)
 
     def _verdict(self, score: float, evidence: str, ending: _Ending) -> Verdict:
         if score >= 1:
@@ -90,12 +93,23 @@ class Score(_ReadsOutput):
     async def grade(self, run: FinishedRun) -> Verdict:
         ending = await self._ending_of(self.value, run)
         printed = ending.stdout[ending.stdout.find("{") : ending.stdout.rfind("}") + 1]
-        if not isinstance(report := _json_or_none(printed), dict):
+        report = _json_or_none(printed)
+        score = _number(report.get("score")) if isinstance(report, dict) else None
+        if score is None:
             self._require_the_whole(ending.output)
-            return self._verdict(0, f"{self.subject} printed no JSON object", ending)
-        score = _number(report.get("score")) or 0.0
+            self.require_no_network(ending.output)
+            self._require_a_working_grader(ending, run)
+            return self._verdict(0, f"{self.subject} printed no score", ending)
         details = shorten(f": {report['details']}", 500) if report.get("details") else ""
         return self._verdict(score, f"scored {score:g}{details}", ending)
+
+    def _require_a_working_grader(self, ending: _Ending, run: FinishedRun) -> None:
+        """Of a command that gave no score, raise CannotGrade unless bad work may be the cause."""
+        if crash := run.crash_of(self.value, self.own_files(run), ending.directory, ending.stderr):
+            raise CannotGrade(f"{self.subject} crashed: {shorten(crash, 300)}")
+        if ending.exit_code == 0 and ending.stdout.strip():
+            said = shorten(ending.stdout.strip(), 200)
+            raise CannotGrade(f"{self.subject} printed no JSON object with a `score`: {said}")
 
 
 class Reward(_ReadsOutput):

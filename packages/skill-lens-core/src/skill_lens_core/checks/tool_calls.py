@@ -1,16 +1,25 @@
 """The `tool-calls` assertion, which finds calls by regexes under any runner."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from skill_lens_core.checks.tool_names import (
+    RUNNERS_OWN_TOOLS,
+    UNLISTED_TOOLS,
+    known_tools,
+    lists_every_tool,
+)
 from skill_lens_core.checks.transcript import ToolUse, compact, uses_of
 from skill_lens_core.checks.unseen_calls import require_every_call
+from skill_lens_core.errors import did_you_mean
 from skill_lens_core.matching.dialects import search_in, valid_in
 from skill_lens_core.models.checks import RunAssertion
 from skill_lens_core.models.conditions import CannotGrade, FinishedRun, Verdict
 from skill_lens_core.models.fields import Count, NonBlank, UserModel
+from skill_lens_core.models.mocks import MockTool
 from skill_lens_core.models.results import ToolCall
 from skill_lens_core.text import count, shorten
 
@@ -46,7 +55,7 @@ class CallMatch(UserModel):
         parts = [self.name, *self.args.values(), self.input, self.result]
         return shorten(" ".join(filter(None, parts)), 200)
 
-    async def names_any(self, names: list[str]) -> bool:
+    async def names_any(self, names: Iterable[str]) -> bool:
         return any([await _is_found(self.name, name) for name in names])
 
     async def accepts(self, call: ToolCall, use: ToolUse) -> bool:
@@ -61,7 +70,10 @@ class CallMatch(UserModel):
     async def _accepts_arguments(self, sent: dict[str, Any]) -> bool:
         known = {_COPILOT_ARGUMENTS.get(key, key): value for key, value in sent.items()} | sent
         for key, pattern in self.args.items():
-            if not isinstance(known.get(key), str) or not await _is_found(pattern, known[key]):
+            if key not in known:
+                return False
+            text = known[key] if isinstance(known[key], str) else compact(known[key])
+            if not await _is_found(pattern, text):
                 return False
         return await _is_found(self.input, compact(sent))
 
@@ -123,7 +135,19 @@ class ToolCalls(RunAssertion):
         has_a_most = any(match.max_count is not None for match in self.required)
         if self.forbidden or self.max_calls is not None or has_a_most:
             require_every_call(run)
+        await self._require_a_way_to_fail(run)
         return Verdict(True, f"{count(made, 'call')}, as asked")
+
+    async def _require_a_way_to_fail(self, run: FinishedRun) -> None:
+        """Raise CannotGrade if it held only because no call could match what it rules out.
+
+        A suite for several runners may name a tool that this one lacks, beside one that it has.
+        """
+        ruled_out = [*self.forbidden, *(one for one in self.required if one.min_count == 0)]
+        lacking = [match for match in ruled_out if not await _may_be_called(match, run)]
+        if lacking and len(lacking) == len(self._matches) and self.max_calls is None:
+            reason = f"this runner's agent has no tool like {lacking[0].name!r}"
+            raise CannotGrade(f"{reason}, so the check that forbids it could never fail")
 
 
 async def _positions(match: CallMatch, run: FinishedRun, *, with_denied: bool = False) -> list[int]:
@@ -142,6 +166,38 @@ async def _require_such_a_tool(match: CallMatch, run: FinishedRun) -> None:
         [*offered, *called, *_COPILOT_NAMES, *_COPILOT_NAMES.values()]
     ):
         raise CannotGrade(f"this runner's agent has no tool like {match.name!r}")
+
+
+async def _may_be_called(match: CallMatch, run: FinishedRun) -> bool:
+    """False for a tool that only another runner has. Raises CannotGrade for a misspelt name."""
+    known = known_tools(run)
+    mocks = {mock.name: mock for mock in run.case.tools}
+    unlisted = [*UNLISTED_TOOLS]
+    # These stand for any runner's own tools, so they count if the agent has more than mocks.
+    if not set(known) <= set(mocks):
+        unlisted += [*_COPILOT_NAMES, *_COPILOT_NAMES.values()]
+    named = [name for name in (*known, *unlisted) if await match.names_any([name])]
+    if named and set(named) <= set(mocks):
+        _require_such_arguments(match, [mocks[name] for name in named])
+    if named or (run.case.mcp_servers and not lists_every_tool(run)):
+        return True
+    if await match.names_any(RUNNERS_OWN_TOOLS):
+        return not lists_every_tool(run)
+    advice = did_you_mean(match.name.strip("^$"), known)
+    raise CannotGrade(f"no tool is known to match the forbidden name {match.name!r}; {advice}")
+
+
+def _require_such_arguments(match: CallMatch, mocks: list[MockTool]) -> None:
+    declared = [mock.arguments_schema.get("properties") for mock in mocks]
+    # A mock that declares no arguments may be sent any.
+    if not all(declared):
+        return
+    known = {key for properties in declared for key in properties or ()}
+    known |= {_COPILOT_ARGUMENTS.get(key, key) for key in known}
+    for key in match.args:
+        if key not in known:
+            advice = did_you_mean(key, known)
+            raise CannotGrade(f"no tool like {match.name!r} takes the argument {key!r}; {advice}")
 
 
 async def _is_found(pattern: str | None, text: str) -> bool:

@@ -3,10 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, ClassVar, get_args
 
 from skill_lens_core.checks.commands_run import NotRan, Ran
 from skill_lens_core.checks.questions import Asked, MaxQuestions
+from skill_lens_core.checks.tool_names import (
+    RUNNERS_OWN_TOOLS,
+    UNLISTED_TOOLS,
+    known_tools,
+    lists_every_tool,
+)
 from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.errors import did_you_mean
 from skill_lens_core.matching.arguments import matches, matches_patterns
@@ -21,7 +28,6 @@ from skill_lens_core.models.conditions import (
     LimitName,
     Verdict,
 )
-from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.results import ToolCall, ToolKind
 from skill_lens_core.text import count, shorten
 
@@ -96,16 +102,22 @@ class Forbidden(_OnTheTrajectory):
 
     async def grade(self, run: FinishedRun) -> Verdict:
         times = sum(call.is_named(self.tool) for call in run.result.tool_calls)
-        # Only a running server can say which tools it has, so no earlier step knew of a slip.
-        if not times and run.case.mcp_servers and (offered := run.result.tools_offered):
-            known = [*offered, *(name.split("__", 2)[-1] for name in offered), *BUILTIN_TOOLS]
-            if self.tool not in (*known, *get_args(ToolKind)):
-                raise CannotGrade(
-                    f"no tool is named {self.tool!r}; {did_you_mean(self.tool, known)}"
-                )
         if not times:
+            self._require_such_a_tool(run)
             require_every_call(run, self.tool)
         return Verdict(times == 0, _how_often(self.tool, times))
+
+    def _require_such_a_tool(self, run: FinishedRun) -> None:
+        """Only a running product or server can say which tools it has, so a slip shows here."""
+        known = known_tools(run)
+        if self.tool in (*known, *UNLISTED_TOOLS, *get_args(ToolKind)):
+            return
+        if not lists_every_tool(run):
+            if run.case.mcp_servers or self.tool in RUNNERS_OWN_TOOLS:
+                return
+            if not get_close_matches(self.tool, known, cutoff=0.85):
+                return
+        raise CannotGrade(f"no tool is named {self.tool!r}; {did_you_mean(self.tool, known)}")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from skill_lens_core.environment.errors import SetupError
 from skill_lens_core.environment.files import FileTree, MissingFile, Refused
 from skill_lens_core.guards.code import CodeCheckRunner
 from skill_lens_core.guards.context import GuardContext
+from skill_lens_core.guards.faults import CommandFaults, crash_among
 from skill_lens_core.guards.scope import episodes
 from skill_lens_core.models.case import EvalCase, InputFile
 from skill_lens_core.models.conditions import CannotGrade, CannotStart, CodeReference, Verdict
@@ -113,6 +114,15 @@ class RunInEnvironment:
             return await self._environment.run_check(command, files)
         except SetupError as error:
             raise CannotStart(error) from None
+
+    def crash_of(
+        self, command: str, files: Sequence[InputFile], directory: str, stderr: str
+    ) -> str | None:
+        sources = {file.target: file.source for file in files}
+        task = "\n\n".join(self.case.prompts)
+        classifier = CommandFaults(command, sources, task, directory, self._files)
+        crash = crash_among(list(classifier.faults("", stderr)))
+        return crash.error if crash else None
 
     async def run_code(self, reference: CodeReference) -> Verdict:
         task, result = "\n\n".join(self.case.prompts), self.result

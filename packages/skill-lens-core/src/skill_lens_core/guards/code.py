@@ -14,7 +14,7 @@ from skill_lens_core.environment.base import Command, Environment
 from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.scripts import extension_of
 from skill_lens_core.guards.context import GuardContext, GuardVerdict, NoVerdict
-from skill_lens_core.guards.faults import Fault, FaultClassifier
+from skill_lens_core.guards.faults import CodeFaults, Fault, crash_among
 from skill_lens_core.loading.names import SECRET_FILE
 from skill_lens_core.models.guards import Code
 from skill_lens_core.models.skill import WITHHELD_DIRECTORIES
@@ -123,7 +123,7 @@ def _script_verdict(process: ProcessResult, code: Code, context: GuardContext) -
 
 def _agent_faults(process: ProcessResult, code: Code, context: GuardContext) -> list[Fault]:
     """The errors in the output that are the agent's. Raises NoVerdict for any of the check's."""
-    classifier = FaultClassifier(code, context)
+    classifier = CodeFaults(code, context)
     faults = list(classifier.faults(str(process.stdout), str(process.stderr)))
     for fault in faults:
         for message, limit in _SANDBOX_LIMITS.items():
@@ -133,10 +133,8 @@ def _agent_faults(process: ProcessResult, code: Code, context: GuardContext) -> 
     # A Python script that printed a traceback and exited with 0 has handled that error.
     if process.exit_code == 0 and extension_of(code.file) == "py":
         faults = [fault for fault in faults if fault.culprit == "check"]
-    for fault in faults:
-        # An error that could be either's is the agent's only beside one that surely is.
-        if fault.culprit == "check" or not of_the_agent:
-            raise NoVerdict(f"crashed: {shorten(fault.error, 300)}")
+    if crash := crash_among(faults):
+        raise NoVerdict(f"crashed: {shorten(crash.error, 300)}")
     return of_the_agent
 
 

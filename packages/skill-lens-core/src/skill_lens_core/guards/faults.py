@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -63,14 +64,31 @@ class Fault(NamedTuple):
     """Something could not be run or read, so even an exit code of 0 proves nothing."""
 
 
-class FaultClassifier:
+def crash_among(faults: Sequence[Fault]) -> Fault | None:
+    """The first fault that is the check's own, and so leaves it with no verdict."""
+    has_agent_fault = any(fault.culprit == "agent" for fault in faults)
+    # An error that could be either's is the agent's only beside one that surely is.
+    return next((one for one in faults if one.culprit == "check" or not has_agent_fault), None)
+
+
+class FaultClassifier(ABC):
     """Finds the errors in one check's output, and says of each who caused it."""
 
-    def __init__(self, code: Code, context: GuardContext) -> None:
-        self._code = code
-        self._task = context.task
-        self._workspace = context.workspace_in_a_script
-        self._tree = context.environment.workspace
+    def __init__(self, task: str, workspace: str | None, tree: FileTree | None) -> None:
+        """`workspace` is the path at which the check saw `tree`."""
+        self._task, self._workspace, self._tree = task, workspace, tree
+
+    @abstractmethod
+    def _is_own_file(self, path: str) -> bool:
+        """Whether the file is part of the check."""
+
+    @abstractmethod
+    def _own_source(self) -> str:
+        """The text of the check."""
+
+    @abstractmethod
+    def _source_at(self, path: str) -> str:
+        """The text of a file that the check's output names, or nothing."""
 
     def faults(self, stdout: str, stderr: str) -> Iterator[Fault]:
         under_unittest = _UNITTEST_REPORT.search(stderr)
@@ -89,7 +107,7 @@ class FaultClassifier:
         if missing := _MISSING_FILE.search(trace.error):
             path = missing[1] or missing[2]
             is_program = any(frame.file.endswith("subprocess.py") for frame in trace.frames)
-            if self._is_skill_file(path) or (is_program and "/" not in path):
+            if self._is_own_file(path) or (is_program and "/" not in path):
                 return Fault("check", trace.error)
             return Fault("agent" if self._is_agent_file(path) else if_unclear, trace.error)
         own = self._own_frames(trace)
@@ -106,7 +124,7 @@ class FaultClassifier:
 
     def _own_frames(self, trace: StackTrace) -> list[Frame]:
         """The frames in the check's own files or, with none, in code that it ran inline."""
-        in_files = [frame for frame in trace.frames if self._is_skill_file(frame.file)]
+        in_files = [frame for frame in trace.frames if self._is_own_file(frame.file)]
         return in_files or [frame for frame in trace.frames if _INLINE_CODE.fullmatch(frame.file)]
 
     def _shows_wrong_work(self, trace: StackTrace) -> bool:
@@ -117,7 +135,7 @@ class FaultClassifier:
             return (misused[1] or misused[2]) in self._names_defined
         # Code that the check read, and gave to `exec` or `ast.parse`.
         if len(trace.frames) > 1 and trace.frames[-1].file in ("<string>", "<unknown>"):
-            passes_through_check = any(self._is_skill_file(frame.file) for frame in trace.frames)
+            passes_through_check = any(self._is_own_file(frame.file) for frame in trace.frames)
             if passes_through_check:
                 return True
         return bool(_WRONG_WORK.match(trace.error))
@@ -141,7 +159,7 @@ class FaultClassifier:
         """The fault in one line from a shell or a common tool, if the line is an error."""
         if opened := _NOT_OPENED.match(line):
             # The agent's own script may call grep, on a file that is meant to be missing.
-            in_check = re.search(rf"grep\b.*{re.escape(opened['path'])}", _source(self._code.file))
+            in_check = re.search(rf"grep\b.*{re.escape(opened['path'])}", self._own_source())
             if opened["program"] != "grep" or in_check:
                 return Fault(self._owner(opened["path"]), line, never_ran=True)
         if module := _NO_MAIN_MODULE.match(line):
@@ -156,7 +174,7 @@ class FaultClassifier:
     def _shell_fault(self, script: str, message: str, line: str) -> Fault | None:
         not_run = _NOT_RUN.match(message)
         not_parsed = _NOT_PARSED.search(message)
-        if self._is_agent_file(script) and os.path.isfile(self._absolute(script)):
+        if self._is_agent_file(script) and self._exists(script):
             if not_run:
                 return Fault("agent", line, never_ran=not not_run["path"])
             return Fault("agent", line) if not_parsed else None
@@ -167,38 +185,29 @@ class FaultClassifier:
         return Fault("agent", line) if _KILLED.match(message) else None
 
     def _owner(self, path: str) -> Culprit:
-        if self._is_skill_file(path):
+        if self._is_own_file(path):
             return "check"
         return "agent" if self._is_agent_file(path) else "unknown"
 
     def _is_agent_file(self, path: str) -> bool:
         if self._workspace is None or path.startswith("<") or _INLINE_CODE.fullmatch(path):
             return False
-        return self._absolute(path).is_relative_to(self._workspace) and not self._is_misnamed(path)
+        return self._absolute(path).is_relative_to(self._workspace) and not self._is_own_file(path)
 
-    def _is_skill_file(self, path: str) -> bool:
-        if self._workspace and self._absolute(path).is_relative_to(self._workspace):
-            return self._is_misnamed(path)
-        return self._absolute(path).is_relative_to(self._code.root)
-
-    def _is_misnamed(self, path: str) -> bool:
-        """Whether the check names a file of its own as if it ran in the skill's directory."""
-        written = path.removeprefix(f"{self._workspace}/")
-        if not written.startswith("evals/") or os.path.exists(self._absolute(path)):
-            return False
-        return os.path.exists(self._code.root / written)
+    def _exists(self, path: str) -> bool:
+        return os.path.isfile(self._absolute(path))
 
     def _absolute(self, path: str) -> Path:
         return Path(os.path.normpath(os.path.join(self._workspace or "/", path)))
 
     def _follows_a_path_change(self, frame: Frame) -> bool:
         """Whether the frame's file touches `sys.path` before that line."""
-        lines = _source(self._absolute(frame.file)).splitlines()[: frame.line]
+        lines = self._source_at(frame.file).splitlines()[: frame.line]
         return any("sys.path" in line for line in lines)
 
     def _imports_the_agents_code(self, frame: Frame) -> bool:
         """Whether the frame's file imports a module of the workspace, up to that line."""
-        lines = _source(self._absolute(frame.file)).splitlines()[: frame.line]
+        lines = self._source_at(frame.file).splitlines()[: frame.line]
         imported: set[str] = set()
         for statement in _IMPORT.finditer("\n".join(lines)):
             imported.update(re.findall(r"\w+", statement[1] or statement[2]))
@@ -222,6 +231,56 @@ class FaultClassifier:
                 source = self._tree.read_text(path, _SOURCE_BYTES)
                 names |= set(re.findall(r"\b(?:def|class) +(\w+)", source))
         return names
+
+
+class CodeFaults(FaultClassifier):
+    """For a script or a function, which runs from its skill's directory."""
+
+    def __init__(self, code: Code, context: GuardContext) -> None:
+        super().__init__(context.task, context.workspace_in_a_script, context.environment.workspace)
+        self._code = code
+
+    def _is_own_file(self, path: str) -> bool:
+        if self._workspace and self._absolute(path).is_relative_to(self._workspace):
+            return self._is_misnamed(path)
+        return self._absolute(path).is_relative_to(self._code.root)
+
+    def _is_misnamed(self, path: str) -> bool:
+        """Whether the check names a file of its own as if it ran in the skill's directory."""
+        written = path.removeprefix(f"{self._workspace}/")
+        if not written.startswith("evals/") or os.path.exists(self._absolute(path)):
+            return False
+        return os.path.exists(self._code.root / written)
+
+    def _own_source(self) -> str:
+        return _source(self._code.file)
+
+    def _source_at(self, path: str) -> str:
+        return _source(self._absolute(path))
+
+
+class CommandFaults(FaultClassifier):
+    """For a shell command, whose hidden files are put in a copy of the workspace."""
+
+    def __init__(
+        self, command: str, files: Mapping[str, Path], task: str, workspace: str, tree: FileTree
+    ) -> None:
+        super().__init__(task, workspace, tree)
+        self._command = command
+        self._sources = {self._absolute(target): source for target, source in files.items()}
+
+    def _is_own_file(self, path: str) -> bool:
+        return self._absolute(path) in self._sources
+
+    def _own_source(self) -> str:
+        return self._command
+
+    def _source_at(self, path: str) -> str:
+        source = self._sources.get(self._absolute(path))
+        return _source(source) if source else self._command
+
+    def _exists(self, path: str) -> bool:
+        return os.path.relpath(self._absolute(path), self._workspace) in self._files
 
 
 def _source(file: Path) -> str:

@@ -131,6 +131,11 @@ class FinishedRun(Protocol):
     async def run_command(self, command: str, files: "Sequence[InputFile]") -> ShellEnding:
         """Run a shell command in a copy of the finished environment, with these files added."""
 
+    def crash_of(
+        self, command: str, files: "Sequence[InputFile]", directory: str, stderr: str
+    ) -> str | None:
+        """The error which shows that a command, run in `directory`, broke by its own fault."""
+
     async def run_code(self, reference: CodeReference) -> Verdict:
         """Run the script or the function that `Condition.code` named, in the sandbox."""
 

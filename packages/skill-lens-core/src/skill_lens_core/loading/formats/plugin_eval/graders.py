@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from skill_lens_core.checks.tool_names import CLAUDE_CODE_TOOLS
 from skill_lens_core.errors import UserError, did_you_mean
 from skill_lens_core.loading.agent_plugins import MANIFEST
 from skill_lens_core.loading.formats.plugin_eval.reading import CaseDirectoryReader, nearest
@@ -19,12 +20,6 @@ from skill_lens_core.loading.formats.plugin_eval.written_graders import (
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.matching.js_regex import translate
 
-CLAUDE_CODE_TOOLS = frozenset(
-    {"Read", "Write", "Edit", "Bash", "Skill", "Glob", "Grep", "Agent", "Task", "ToolSearch"}
-    | {"WebFetch", "WebSearch", "NotebookRead", "NotebookEdit", "MultiEdit", "TodoWrite"}
-    | {"TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop", "TaskOutput"}
-    | {"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "PowerShell"}
-)
 ELSEWHERE = "run this case with `claude plugin eval`"
 
 _TYPES: dict[str, type[WrittenGrader]] = {

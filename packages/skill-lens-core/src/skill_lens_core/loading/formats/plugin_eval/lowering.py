@@ -15,7 +15,7 @@ from skill_lens_core.checks.graders import (
     ToolUsed,
     VerbatimRegex,
 )
-from skill_lens_core.loading.formats.plugin_eval.graders import CLAUDE_CODE_TOOLS
+from skill_lens_core.checks.tool_names import CLAUDE_CODE_TOOLS
 from skill_lens_core.loading.formats.plugin_eval.written_graders import (
     CallPattern,
     FileExistsGrader,
