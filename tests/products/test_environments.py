@@ -34,8 +34,19 @@ def test_the_variables_reach_the_shell_in_a_large_workspace(product):
     assert [file.path for file in outcome.files] == ["new.txt", "shown"]
 
 
-def test_a_products_own_calls_of_a_fake_program_are_not_the_agents(product, monkeypatch):
-    monkeypatch.setenv("SHELL", "/bin/bash")
+def test_a_check_sees_the_agents_files_in_the_home_and_not_the_products(product):
+    product.plays(product.says.shell("mkdir -p ~/.cache; touch ~/.cache/tool"))
+    look = (
+        'files=$(find ~ -type f ! -name .gitconfig); echo "$files"; test "$files" = ~/.cache/tool'
+    )
+    mock = {"name": "lookup", "returns": "found"}
+    outcome = product.outcome(case(tools=[mock], assertions=[command(look)]))
+    assert outcome.status == "passed", outcome.scores[0].checks[0].output
+
+
+@pytest.mark.parametrize("shell", ["/bin/bash", "/bin/sh"])
+def test_a_products_own_calls_of_a_fake_program_are_not_the_agents(product, monkeypatch, shell):
+    monkeypatch.setenv("SHELL", shell)
     fakes = [{"name": name, "returns": [{"stdout": "faked"}]} for name in ("git", "gh", "node")]
     product.plays(*map(product.says.shell, ("gh pr list", "sh -c 'git log'")))
     workspace = {"git": True, "setup": "git remote add origin https://example.com/shop.git"}

@@ -143,7 +143,7 @@ def test_an_upgrade_that_sends_the_same_keeps_the_store(bench, provider):
         (launch_identity, "INLINE_PROMPT", "{task}"),
         (launch_identity, "SYSTEM_PATHS", ("/",)),
         (launch_identity, "BEHAVIOUR", "other"),
-        (sandbox_layout, "_PROXIES", ()),
+        (sandbox_layout, "PROXY_VARIABLES", ()),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isupper() else "",
 )

@@ -53,8 +53,7 @@ if TYPE_CHECKING:
     from skill_lens_core.environment.policy import SYSTEM_PATHS as SYSTEM_PATHS
     from skill_lens_core.environment.policy import Access as Access
     from skill_lens_core.environment.policy import Policy as Policy
-    from skill_lens_core.environment.policy import installation_of as installation_of
-    from skill_lens_core.environment.policy import toolchains_on as toolchains_on
+    from skill_lens_core.environment.policy import host_tool_paths as host_tool_paths
     from skill_lens_core.environment.process import ProcessResult as ProcessResult
     from skill_lens_core.environment.process import StopSignal as StopSignal
     from skill_lens_core.environment.scratch import ScratchDirectory as ScratchDirectory
@@ -64,7 +63,10 @@ if TYPE_CHECKING:
     from skill_lens_core.environment.supervised import PortForwarder as PortForwarder
     from skill_lens_core.environment.supervised import ProcessLimits as ProcessLimits
     from skill_lens_core.environment.supervised import run_supervised as run_supervised
+    from skill_lens_core.environment.variables import CERTIFICATE_VARIABLES as CERTIFICATE_VARIABLES
+    from skill_lens_core.environment.variables import PROXY_VARIABLES as PROXY_VARIABLES
     from skill_lens_core.environment.variables import base_variables as base_variables
+    from skill_lens_core.environment.view import MountPoints as MountPoints
     from skill_lens_core.environment.view import SandboxView as SandboxView
     from skill_lens_core.environment.workspace import copy_bundle as copy_bundle
     from skill_lens_core.environment.workspace import copy_file as copy_file

@@ -428,7 +428,8 @@ def test_a_check_sees_the_agents_home_also_after_a_snapshot(tmp_path, copying, w
             await place.set_up()
             async with place.shell() as shell:
                 await shell.run(
-                    "cd; rm -f from-setup; mkdir -p .cache a/b; touch .cache/x a/b/c; mkfifo pipe;"
+                    "cd; rm -f from-setup; mkdir -p .cache/go-build; mkfifo pipe;"
+                    "touch .cache/go-build/x .cache/tool;"
                     "git config --global user.name Other"
                 )
             fresh, (entries, blobs) = await place.run_check(look), place.snapshot()
@@ -436,7 +437,15 @@ def test_a_check_sees_the_agents_home_also_after_a_snapshot(tmp_path, copying, w
             await place.restore(entries, blobs.__getitem__)
             return fresh.output, (await place.run_check(look)).output
 
-    assert asyncio.run(check()) == ("/home/agent/a/b/c\nOther\n",) * 2
+    assert asyncio.run(check()) == ("/home/agent/.cache/tool\nOther\n",) * 2
+
+
+def test_a_check_sees_what_the_agent_added_to_its_profile_and_none_of_ours(tmp_path):
+    # The check's own sandbox adds our line once.
+    counts = [f'test "$(grep -c {word} ~/.profile)" = 1' for word in ("mine", "PATH")]
+    checks = [{"kind": "command", "value": count} for count in counts]
+    one = case(commands=[{"name": "gh", "returns": [{"stdout": ""}]}], assertions=checks)
+    assert play(tmp_path, one, *run("echo mine >> ~/.profile")).status == "passed"
 
 
 def test_a_projects_directories_can_be_renamed_beside_many_packages(tmp_path):
@@ -447,9 +456,10 @@ def test_a_projects_directories_can_be_renamed_beside_many_packages(tmp_path):
     assert outcome.removed_files == ["lib/b.txt"]
 
 
-def test_a_run_whose_rename_an_overlay_refuses_is_made_again_on_a_copy(tmp_path, copying):
+@pytest.mark.parametrize("rename", ["git mv lib src", "git -C . mv lib src 2>/dev/null || true"])
+def test_a_run_whose_rename_an_overlay_refuses_is_made_again_on_a_copy(tmp_path, copying, rename):
     async def play_one(skill, case, context):
-        await context.tools.call(*run("echo once >> log; echo once >> ~/log; git mv lib src")[0])
+        await context.tools.call(*run(f"echo once >> log; echo once >> ~/log; {rename}")[0])
         return RunResult(output="ok", tool_calls=context.tools.calls, cost_usd=1.0)
 
     check = {"kind": "command", "value": 'test -f src/b.txt -a "$(cat log ~/log | wc -l)" = 2'}
@@ -461,8 +471,21 @@ def test_a_run_whose_rename_an_overlay_refuses_is_made_again_on_a_copy(tmp_path,
     assert [o.retry_cost_usd for o in report.outcomes] == [copying == "overlay", 0]
 
 
-def test_a_check_can_rename_a_directory(tmp_path, copying):
-    check = {"kind": "command", "value": "git mv lib src && test -f new"}
+def test_a_silent_rename_of_a_file_is_not_paid_for_twice(tmp_path, copying):
+    async def play_one(skill, case, context):
+        await context.tools.call(*run("git mv -f ./a.txt lib 2> /dev/null")[0])
+        return RunResult(output="ok", tool_calls=context.tools.calls, cost_usd=1.0)
+
+    runner = Plain(play_one)
+    runner.accepts_overlays = True
+    path = skill(tmp_path, case(workspace={"from": "app", "git": True}), files=APP)
+    [outcome] = run_evals(path, runner=runner).outcomes
+    assert (outcome.removed_files, outcome.retry_cost_usd) == (["a.txt"], 0)
+
+
+@pytest.mark.parametrize("silence", ["", "2>/dev/null"])
+def test_a_check_can_rename_a_directory(tmp_path, copying, silence):
+    check = {"kind": "command", "value": f"git mv lib src {silence} && test -f new"}
     one = case(workspace={"from": "app", "git": True}, assertions=[check])
     assert play(tmp_path, one, *run("touch new"), files=APP).status == "passed"
 

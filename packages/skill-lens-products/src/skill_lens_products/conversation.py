@@ -139,9 +139,9 @@ class Conversation:
 
     def _amended(self, body: Json) -> Json:
         """Return a model request as the relay sends it on. The agent can make its own, too."""
-        return (body if self._may_search else without_web_tools(body)) | self._overlay()
+        return (body if self._may_search else without_web_tools(body)) | self._request_fields()
 
-    def _overlay(self) -> Json:
+    def _request_fields(self) -> Json:
         """Return the fields that the relay lays over each model request."""
         if self._judging:
             return self._product.judge_request

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from skill_lens_core import Problem
+from skill_lens_core import Problem, Skill
+from skill_lens_core.provisional import OWN_EFFORT
 from skill_lens_products.access import RelayAccess
 from skill_lens_products.installation import Installation
+from skill_lens_products.skill_prompt import frontmatter_value
 from skill_lens_products.spend import LaunchSpend
 
 
@@ -37,11 +39,25 @@ def unchecked_effort_notice(installation: Installation) -> str:
     return f"{installation.product.name}: {unseen}"
 
 
-def dropped_effort_error(installation: Installation, spend: LaunchSpend) -> str | None:
+def dropped_effort_error(
+    installation: Installation, skill: Skill, spend: LaunchSpend
+) -> str | None:
     """Return an error if no relayed request had the effort. Products drop one without a word."""
     effort = installation.settings.reasoning_effort
     if not effort or not spend.efforts or effort in spend.efforts:
         return None
+    # Claude Code lets a skill choose its own effort, and that is part of the skill.
+    if frontmatter_value(skill, "effort"):
+        return None
     sent = ", ".join(sorted(spend.efforts - {""})) or "no effort"
     asked = f"{installation.product.name} was given reasoning_effort {effort}"
     return f"{asked}, and sent {sent} to {spend.requested_model or 'its model'}"
+
+
+def effort_notes(installation: Installation, loaded: list[Skill], spend: LaunchSpend) -> list[str]:
+    """Name each effort that a skill chose, unless the relay saw that it was never sent."""
+    if not installation.product.takes_a_skills_effort:
+        return []
+    chosen = {frontmatter_value(skill, "effort").lower() for skill in loaded}
+    chosen -= {"", installation.settings.reasoning_effort}
+    return [OWN_EFFORT + one for one in sorted(chosen & (spend.efforts or chosen))]

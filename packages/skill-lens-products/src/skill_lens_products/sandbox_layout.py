@@ -1,25 +1,25 @@
 """What a product can see: its directories, the toolchains, and a few variables."""
 
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_lens_core.provisional import (
     BARE_PYTHON,
+    CERTIFICATE_VARIABLES,
+    PROXY_VARIABLES,
     SUPERVISOR_PATHS,
+    MountPoints,
     Policy,
     Sandbox,
     base_variables,
-    installation_of,
-    toolchains_on,
+    host_tool_paths,
 )
 
 PIPE_SCRIPT = str(Path(__file__).resolve().parent / "gateway" / "pipe.py")
 PIPE_COMMAND = (*BARE_PYTHON, PIPE_SCRIPT)
 
-_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 PASSED_ON = (
     "PATH",
     "LANG",
@@ -32,10 +32,9 @@ PASSED_ON = (
     "SYSTEMROOT",
     "COMSPEC",
     "PATHEXT",
-    *_CERTIFICATES,
+    *CERTIFICATE_VARIABLES,
 )
-_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-USERS_PROXIES = (*_PROXIES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
+USERS_PROXIES = (*PROXY_VARIABLES, "ALL_PROXY", "NO_PROXY", "all_proxy", "no_proxy")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,13 +75,7 @@ class SandboxLayout:
         reads_preferences: bool,
     ) -> "SandboxLayout":
         """Work out from this machine what the product may read and what is hidden from it."""
-        readable = list(toolchains_on(os.environ.get("PATH", ""), private))
-        for program in (executable, *map(shutil.which, ("node", "python3", "rg"))):
-            if program:
-                readable += installation_of(program, private)
-        for name in _CERTIFICATES:
-            if path := os.environ.get(name):
-                readable.append(os.path.abspath(path))
+        readable = host_tool_paths(private, [executable, "rg"])
         readable += [*read_paths, *SUPERVISOR_PATHS, PIPE_SCRIPT]
         proxies = USERS_PROXIES if sandbox.backend == "none" else ()
         names = (*PASSED_ON, *proxies, *passed) if isolated else os.environ
@@ -118,7 +111,8 @@ class SandboxLayout:
         real = [str(scratch / "work"), str(scratch / "home"), str(scratch / "tmp")]
         if not self.sandbox.moves_paths:
             return Directories(real[0], real[1], real[2], dict(zip(real, real, strict=True)))
-        seen = [self._unused_path("/workspace"), self._unused_path("/home/agent"), "/tmp"]
+        mount_points = MountPoints.beside(self.readable)
+        seen = [mount_points.workspace, mount_points.home, "/tmp"]
         sources = dict(zip(seen, real, strict=True)) | {"/dev/shm": str(scratch / "shm")}
         return Directories(seen[0], seen[1], seen[2], sources)
 
@@ -160,7 +154,7 @@ class SandboxLayout:
                 "CLAUDE_CODE_TMPDIR": directories.temporary
             }
         if gateway_url and self.confined:
-            env |= dict.fromkeys(_PROXIES, gateway_url)
+            env |= dict.fromkeys(PROXY_VARIABLES, gateway_url)
         elif gateway_url:
             direct = [self.variables.get("no_proxy") or self.variables.get("NO_PROXY"), "127.0.0.1"]
             env |= dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(filter(None, direct)))
@@ -168,14 +162,3 @@ class SandboxLayout:
 
     def cache_variable(self, name: str) -> dict[str, str]:
         return {name: self.cache} if self.cache else {}
-
-    def _unused_path(self, path: str) -> str:
-        """Return `path`, with a number added if it holds anything that the product must read.
-
-        The user's own tools may be under /workspace, and must not be mounted in the agent's.
-        """
-        candidate, number = path, 0
-        while any(f"{readable}/".startswith(f"{candidate}/") for readable in self.readable):
-            number += 1
-            candidate = f"{path}-{number}"
-        return candidate

@@ -44,5 +44,10 @@ def asks_to_be_offered(skill: Skill) -> bool:
     return not manual_settings(skill) and not _frontmatter(skill).get("paths")
 
 
+def frontmatter_value(skill: Skill, key: str) -> str:
+    """Return what the skill's frontmatter has under this key, or ""."""
+    return "" if skill.absent else str(_frontmatter(skill).get(key) or "")
+
+
 def _frontmatter(skill: Skill) -> dict[str, Any]:
     return split_frontmatter(skill.frontmatter, skill.path)[0]

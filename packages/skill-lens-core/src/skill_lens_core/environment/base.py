@@ -102,13 +102,13 @@ class Environment(ABC):
         *,
         readable: Sequence[str] = (),
         git_ignored: Sequence[str] = (),
-        is_the_runners: Callable[[str], bool] = lambda _: True,
+        belongs_to_runner: Callable[[str], bool] = lambda _: True,
     ) -> AbstractAsyncContextManager["SandboxView"]:
         """The sandbox for one conversation, with a home of its own and the fake programs running.
 
         No mount point lies over a `readable` path. git does not see the `git_ignored` paths of the
         workspace. Checks see what the agent did in the home, but for the paths there that
-        `is_the_runners` claims, such as a product's login and sessions. Raises SetupError.
+        `belongs_to_runner` claims, such as a product's login and sessions. Raises SetupError.
         """
 
     @abstractmethod
@@ -139,8 +139,8 @@ class Environment(ABC):
         """All paths that may differ since `set_up`, or None if it takes a walk to find them."""
         return None
 
-    def give_up_overlays(self, outputs: Iterable[str]) -> bool:
-        """Whether an overlay made a command fail, going by what was printed.
+    def give_up_overlays(self, commands: Iterable[CommandRun]) -> bool:
+        """Whether an overlay made one of these commands fail.
 
         If so, the work is to be done again, and `set_up` and `run_check` now make plain copies.
         """

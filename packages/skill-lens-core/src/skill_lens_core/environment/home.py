@@ -10,8 +10,15 @@ from skill_lens_core.environment.copies import Difference, PrivateCopy
 from skill_lens_core.environment.files import FileTree
 from skill_lens_core.environment.snapshots import ReadBlob, Snapshot, SnapshotEntry, SnapshotOnDisk
 
-# Caches, which can be very large, and the files that each sandbox is given afresh.
-_LEFT_BEHIND = (".cache/", ".npm/", "Library/Caches/", ".profile/", ".config/git/ignore/")
+# Logs and compilers' caches. They can be very large, and their tools make them again offline.
+_DISPOSABLE = (
+    ".npm/_logs/",
+    *(
+        f"{caches}/{tool}/"
+        for caches in (".cache", "Library/Caches")
+        for tool in ("ccache", "fontconfig", "go-build", "sccache", "zig")
+    ),
+)
 
 
 class HomeChanges:
@@ -24,11 +31,11 @@ class HomeChanges:
         self._blobs: dict[str, bytes | Path] = {}
         self._fault = self._why_not_stored = ""
 
-    def collect(self, home: PrivateCopy, is_the_runners: Callable[[str], bool]) -> None:
+    def collect(self, home: PrivateCopy, belongs_to_runner: Callable[[str], bool]) -> None:
         """Take in a conversation's changes. The latest ends first, so what is here already wins."""
 
         def is_kept(path: str) -> bool:
-            return not (f"{path}/".startswith(_LEFT_BEHIND) or is_the_runners(path))
+            return not (f"{path}/".startswith(_DISPOSABLE) or belongs_to_runner(path))
 
         try:
             written, removed = home.difference()

@@ -129,11 +129,11 @@ class LocalEnvironment(Environment):
         *,
         readable: Sequence[str] = (),
         git_ignored: Sequence[str] = (),
-        is_the_runners: Callable[[str], bool] = lambda _: True,
+        belongs_to_runner: Callable[[str], bool] = lambda _: True,
     ) -> AbstractAsyncContextManager["SandboxView"]:
         if self._depends_on_paths and self._machine.sandbox.moves_paths != sandbox.moves_paths:
             raise SetupError("setup and images need product_sandbox and script_sandbox to agree")
-        return self._sandboxes().view(sandbox, readable, git_ignored, is_the_runners)
+        return self._sandboxes().view(sandbox, readable, git_ignored, belongs_to_runner)
 
     def shell(self) -> AbstractAsyncContextManager["Shell"]:
         return self._sandboxes().shell()

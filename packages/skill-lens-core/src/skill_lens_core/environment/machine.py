@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -19,10 +18,13 @@ from skill_lens_core.environment.host_programs import host_digest
 from skill_lens_core.environment.images.image import Image, ImageConfig, ImageSource
 from skill_lens_core.environment.kept import cache_directory, kept_environments
 from skill_lens_core.environment.overlays import MountNamespace
-from skill_lens_core.environment.policy import HostPaths, Policy, installation_of, toolchains_on
+from skill_lens_core.environment.policy import (
+    HostPaths,
+    Policy,
+    host_tool_paths,
+)
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.scripts import ScriptSandbox
-from skill_lens_core.environment.variables import CERTIFICATE_VARIABLES
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.settings import Settings
 
@@ -71,11 +73,7 @@ class Machine:
     @cached_property
     def host_paths(self) -> HostPaths:
         private = [*self._private, os.path.realpath(tempfile.gettempdir()), str(cache_directory())]
-        readable = toolchains_on(os.environ.get("PATH", ""), private)
-        for program in filter(None, map(shutil.which, ("node", "python3"))):
-            readable += installation_of(program, private)
-        for path in filter(None, map(os.environ.get, CERTIFICATE_VARIABLES)):
-            readable.append(os.path.abspath(path))
+        readable = host_tool_paths(private)
         policy = Policy(cwd="/", readable=tuple(readable), hidden=tuple(private)).simplified()
         return HostPaths(policy.readable, policy.hidden)
 

@@ -1,10 +1,13 @@
 """What a confined process may touch, apart from how an OS enforces it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from skill_lens_core.environment.variables import CERTIFICATE_VARIABLES
 
 Access = Literal["read", "write", "hide"]
 
@@ -99,6 +102,16 @@ def _nearest_parent(path: str, among: Mapping[str, object]) -> str:
             return parent
         path, parent = parent, os.path.dirname(parent)
     return ""
+
+
+def host_tool_paths(private: Sequence[str], more_programs: Sequence[str] = ()) -> list[str]:
+    """What a shell must read of this machine: the toolchains on PATH, and its certificates."""
+    readable = toolchains_on(os.environ.get("PATH", ""), private)
+    for program in filter(None, map(shutil.which, ("node", "python3", *more_programs))):
+        readable += installation_of(program, private)
+    for path in filter(None, map(os.environ.get, CERTIFICATE_VARIABLES)):
+        readable.append(os.path.abspath(path))
+    return readable
 
 
 def installation_of(executable: str, private: Iterable[str]) -> list[str]:

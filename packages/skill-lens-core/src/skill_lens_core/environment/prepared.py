@@ -1,7 +1,6 @@
 """The environment that is a private copy of a state which was built once."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
@@ -22,18 +21,19 @@ from skill_lens_core.environment.files import FileTree, Refused
 from skill_lens_core.environment.home import HomeChanges
 from skill_lens_core.environment.local import LocalEnvironment
 from skill_lens_core.environment.overlays import MountNamespace
+from skill_lens_core.environment.renames import may_hide_a_refused_rename, reports_a_refused_rename
 from skill_lens_core.environment.setup import StartingState
 from skill_lens_core.environment.shell import ShellResult
 from skill_lens_core.environment.snapshots import ReadBlob, SnapshotEntry, entries_in
 from skill_lens_core.environment.view import Contents, MountPoints
 from skill_lens_core.environment.workspace import Workspace
 from skill_lens_core.models.case import InputFile
+from skill_lens_core.models.results import CommandRun
 
 _SETUP_VARIES = (
     "its setup left other files or commits this time, or its image is another, "
     "so the work does not fit them"
 )
-_CROSS_DEVICE = re.compile(r"[Cc]ross-device link|\bEXDEV\b")
 
 
 class PreparedEnvironment(LocalEnvironment):
@@ -113,20 +113,27 @@ class PreparedEnvironment(LocalEnvironment):
             also_readable=self._also_readable,
         )
 
-    def give_up_overlays(self, outputs: Iterable[str]) -> bool:
+    def give_up_overlays(self, commands: Iterable[CommandRun]) -> bool:
         if not (self._namespace and self._namespace.has_mounts):
             return False
-        # An overlay cannot rename a directory of its original, and says so in these words.
-        if not any(map(_CROSS_DEVICE.search, outputs)):
+        if not any(map(self._met_a_refused_rename, commands)):
             return False
         assert self._state is not None
         self._machine.unfit_for_overlays.add(self._state.workspace.path)
         self._may_overlay, self._namespace = False, None
         return True
 
+    def _met_a_refused_rename(self, run: CommandRun) -> bool:
+        assert self._state is not None
+        if reports_a_refused_rename(run.output):
+            return True
+        # `git mv` moves only the project's own directories, which may be plain copies.
+        can_refuse_git = isinstance(self._files, Overlay) and not self._state.own_directories
+        return can_refuse_git and may_hide_a_refused_rename(run.command, self.started_with)
+
     async def run_check(self, command: str, files: Sequence[InputFile] = ()) -> ShellResult:
         result = await super().run_check(command, files)
-        if self.give_up_overlays([result.output]):
+        if self.give_up_overlays([CommandRun(command, output=result.output)]):
             return await super().run_check(command, files)
         return result
 

@@ -40,7 +40,7 @@ class Sandboxes:
         sandbox: Sandbox,
         readable: Sequence[str],
         git_ignored: Sequence[str],
-        is_the_runners: Callable[[str], bool],
+        belongs_to_runner: Callable[[str], bool],
     ) -> AsyncIterator[SandboxView]:
         record = self.environment.commands.append
         with ScratchDirectory() as scratch:
@@ -48,15 +48,16 @@ class Sandboxes:
             async with self._view_of(contents, sandbox, scratch, record) as view:
                 if git_ignored:
                     lines = "".join(f"\n/{path}\n" for path in git_ignored)
-                    view.append_in_home(".config/git/ignore", lines)
+                    view.append_temporarily(".config/git/ignore", lines)
                 yield view
             if self.environment.case.needs_shell:
-                self.home_changes.collect(contents.home, is_the_runners)
+                view.remove_temporary_lines()
+                self.home_changes.collect(contents.home, belongs_to_runner)
 
     @asynccontextmanager
     async def shell(self) -> AsyncIterator[Shell]:
         sandbox, readable = self.machine.sandbox, self.machine.host_paths.readable
-        async with self.view(sandbox, readable, (), is_the_runners=lambda _: False) as view:
+        async with self.view(sandbox, readable, (), belongs_to_runner=lambda _: False) as view:
             yield self._shell_in(view)
 
     async def run_check(self, command: str, files: Sequence[InputFile]) -> ShellResult:

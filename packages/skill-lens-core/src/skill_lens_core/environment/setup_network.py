@@ -9,10 +9,10 @@ from dataclasses import replace
 from skill_lens_core.environment.network.egress import EgressProxy
 from skill_lens_core.environment.network.server import ProxyServer
 from skill_lens_core.environment.shell import Shell, ShellResult
+from skill_lens_core.environment.variables import PROXY_VARIABLES
 from skill_lens_core.matching.hosts import LOOPBACK, Host
 
 _INSIDE_PORT = 29170
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
 
 class SetupNetwork:
@@ -29,7 +29,7 @@ class SetupNetwork:
         listener = None if sandbox.has_own_network else socket.create_server((LOOPBACK, 0))
         port = listener.getsockname()[1] if listener else _INSIDE_PORT
         proxy_url = f"http://{LOOPBACK}:{port}"
-        view = shell.view.with_variables(dict.fromkeys(_PROXY_VARIABLES, proxy_url))
+        view = shell.view.with_variables(dict.fromkeys(PROXY_VARIABLES, proxy_url))
         policy = replace(view.policy, ports=(port, *self._egress.loopback_ports))
         shell = replace(shell, view=replace(view, policy=policy))
         async with aclosing(ProxyServer(port, self._egress)) as server:

@@ -6,6 +6,7 @@ import sys
 from skill_lens_core.environment import macos
 
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 
 
 def base_variables(temporary: str) -> dict[str, str]:

@@ -17,6 +17,7 @@ from skill_lens_core.environment.workspace import USUAL_MOUNT_POINT
 
 _SUPPORT = "/run/skill-lens"
 _CALLS = "/run/skill-lens-calls"
+_MOST_CONFIG_BYTES = 1_000_000
 _HOSTS = "127.0.0.1 localhost\n::1 localhost\n"
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _EXPANDED = re.compile(r"\$(?:(PATH|HOME|PWD)\b|\{(PATH|HOME|PWD)\})")
@@ -87,6 +88,8 @@ class SandboxView:
     """A directory of our own files, which programs can only read."""
     calls: str
     """Where fake programs leave their calls."""
+    temporary_lines: dict[str, str] = field(default_factory=dict)
+    """What `append_temporarily` has put in the home, by path."""
 
     @property
     def search_path(self) -> str:
@@ -99,15 +102,36 @@ class SandboxView:
     def append_in_home(self, path: str, text: str) -> None:
         """Add lines to a file in the home, unless setup has left something else in its place."""
         with suppress(Refused, OSError):
-            file = Path(FileTree(self.policy.source_of(self.home)).resolve(path))
+            file = Path(self._home_files.resolve(path))
             file.parent.mkdir(parents=True, exist_ok=True)
             if file.is_file() or not file.exists():
                 with file.open("a", encoding="utf-8") as opened:
                     opened.write(text)
 
+    def append_temporarily(self, path: str, text: str) -> None:
+        """Add lines to a file in the home, until `remove_temporary_lines`."""
+        self.append_in_home(path, text)
+        self.temporary_lines[path] = text
+
+    def remove_temporary_lines(self) -> None:
+        """Leave in each such file only what setup and the agent wrote."""
+        for path, text in self.temporary_lines.items():
+            with suppress(Refused, OSError):
+                file = Path(self._home_files.regular_file(path))
+                content = self._home_files.read_bytes(path, _MOST_CONFIG_BYTES)
+                if rest := content.replace(text.encode(), b"", 1):
+                    file.write_bytes(rest)
+                else:
+                    file.unlink()
+
     def keep_path_in_login_shells(self) -> None:
         """An image's /etc/profile sets PATH afresh, and some products start login shells."""
-        self.append_in_home(".profile", f"\nexport PATH={shlex.quote(self.search_path)}:$PATH\n")
+        line = f"\nexport PATH={shlex.quote(self.search_path)}:$PATH\n"
+        self.append_temporarily(".profile", line)
+
+    @property
+    def _home_files(self) -> FileTree:
+        return FileTree(self.policy.source_of(self.home))
 
 
 def make_view(contents: Contents, sandbox: Sandbox, scratch: Path) -> SandboxView:

@@ -6,6 +6,7 @@ from dataclasses import replace as evolve
 
 from msgspec.structs import replace
 
+from skill_lens_core.agent.call_effects import script_of
 from skill_lens_core.cache.agent_keys import identify_agents
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.machine import Machine
@@ -19,7 +20,7 @@ from skill_lens_core.execution.simulated_user import SimulatedUser
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.models.report import ProductInfo
-from skill_lens_core.models.results import BLOCKED, RunResult
+from skill_lens_core.models.results import BLOCKED, CommandRun, RunResult
 from skill_lens_core.planning.participants import hook_failure
 from skill_lens_core.planning.plan import Plan, WorkItem
 from skill_lens_core.planning.targets import Target
@@ -109,7 +110,7 @@ class LocalExecutor(Executor):
         if reason := self.plan.participants.unusable.get(target.name):
             return RunResult(error=f"{BLOCKED}{target.name} cannot run here: {reason}")
         first = await self._play_once(item, environment, meter, evaluators)
-        if not environment.give_up_overlays(_shell_outputs(first)):
+        if not environment.give_up_overlays(_commands_and_shell_calls(first)):
             return first
         meter.spend.check()
         second = await self._play_once(item, environment, meter, evaluators)
@@ -153,6 +154,8 @@ class LocalExecutor(Executor):
         return list({product.name: product for product in found if product}.values())
 
 
-def _shell_outputs(result: RunResult) -> list[str]:
-    outputs = [command.output for command in result.commands]
-    return outputs + [call.result for call in result.tool_calls if call.kind == "shell"]
+def _commands_and_shell_calls(result: RunResult) -> Iterator[CommandRun]:
+    yield from result.commands
+    for call in result.tool_calls:
+        if call.kind == "shell":
+            yield CommandRun(script_of(call), output=call.result)

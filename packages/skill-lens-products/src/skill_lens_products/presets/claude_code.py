@@ -266,7 +266,12 @@ PRODUCT = Product(
         shell=("Bash", "PowerShell", "Monitor"),
     ),
     exit_code_in=_exit_code_in,
-    home_paths=(".claude", ".claude.json"),
+    home_paths=(
+        ".claude",
+        ".claude.json",
+        ".cache/claude-cli-nodejs",
+        "Library/Caches/claude-cli-nodejs",
+    ),
     asking_tool=AskingTool(_questions, _answers),
     hooks=HOOKS,
 )

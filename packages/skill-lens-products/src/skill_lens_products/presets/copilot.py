@@ -8,18 +8,8 @@ from functools import partial
 from skill_lens_core.provisional import IN_THE_FRONTMATTER, RUNNER_MARK
 from skill_lens_products.hooks.protocol import HookConfig, HookEvent, HookProtocol, Stage
 from skill_lens_products.judge import ProductJudge
-from skill_lens_products.model_apis import (
-    Api,
-    ModelNeeded,
-    needs_responses,
-)
-from skill_lens_products.product import (
-    EVERY_EFFORT,
-    LaunchContext,
-    LaunchRecipe,
-    Login,
-    Product,
-)
+from skill_lens_products.model_apis import Api, ModelNeeded, needs_responses
+from skill_lens_products.product import EVERY_EFFORT, LaunchContext, LaunchRecipe, Login, Product
 from skill_lens_products.runner import ProductRunner
 from skill_lens_products.tool_kinds import kinds_by_name
 from skill_lens_products.trace import Call, Json, Trace, arguments_of, from_events, text_of
@@ -250,7 +240,13 @@ PRODUCT = Product(
         write=("create", "edit", "apply_patch", "str_replace_editor"),
         shell=("bash", "powershell", "write_bash"),
     ),
-    home_paths=(".copilot", _USAGE_FILE),
+    home_paths=(
+        ".copilot",
+        _USAGE_FILE,
+        ".cache/copilot",
+        "Library/Caches/copilot",
+        ".cache/Microsoft/DeveloperTools",
+    ),
     hooks=HookProtocol(parse=_parse_hook, denial_response=_denial_response),
 )
 runner, judge = partial(ProductRunner, PRODUCT), partial(ProductJudge, PRODUCT)

@@ -160,7 +160,12 @@ PRODUCT = Product(
     ),
     delegates=("task",),
     subagent=_subagent,
-    home_paths=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
+    home_paths=(
+        ".config/opencode",
+        ".local/share/opencode",
+        ".local/state/opencode",
+        ".cache/opencode",
+    ),
     hooks=HookProtocol(
         parse=_parse_hook,
         denial_response=lambda stage, reason: {"reason": reason},
