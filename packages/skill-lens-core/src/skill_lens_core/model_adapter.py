@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from skill_lens_core.llm.chat import Usage as Usage
     from skill_lens_core.llm.defaults import NO_RESPONSES_API as NO_RESPONSES_API
     from skill_lens_core.llm.defaults import Default as Default
+    from skill_lens_core.llm.endpoints import key_variable_for as key_variable_for
+    from skill_lens_core.llm.endpoints import why_key_is_exposed as why_key_is_exposed
     from skill_lens_core.llm.listing import listed_identity as listed_identity
     from skill_lens_core.llm.rejection import Rejected as Rejected
     from skill_lens_core.llm.rejection import safe_message as safe_message

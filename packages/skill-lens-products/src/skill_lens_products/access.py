@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter, ValidationError
 
-from skill_lens_core.model_adapter import Endpoint
+from skill_lens_core.model_adapter import Endpoint, why_key_is_exposed
 from skill_lens_core.provisional import is_secret_name
 from skill_lens_products.model_apis import Api
 from skill_lens_products.product import Product, SavedLogin
@@ -102,4 +102,6 @@ def _relay_access(
     key = environment.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise ValueError(f"{variable} holds a character that no key has; copy it again")
+    if key and (reason := why_key_is_exposed(base_url, variable)):
+        raise ValueError(reason)
     return RelayAccess(api, base_url, variable, key)

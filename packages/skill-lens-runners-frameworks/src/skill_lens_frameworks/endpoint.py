@@ -9,7 +9,14 @@ from urllib.parse import urlsplit
 from pydantic import TypeAdapter, ValidationError
 
 from skill_lens_core import UserError
-from skill_lens_core.model_adapter import DEFAULT_MODEL, Endpoint, ModelChoice, listed_identity
+from skill_lens_core.model_adapter import (
+    DEFAULT_MODEL,
+    Endpoint,
+    ModelChoice,
+    key_variable_for,
+    listed_identity,
+    why_key_is_exposed,
+)
 from skill_lens_frameworks.families import ModelFamily, family_of
 
 OpenAIApi = Literal["chat", "responses"]
@@ -74,9 +81,7 @@ class ModelEndpoint:
             is_openai = provider == "openai" and url.rstrip("/") in ("", _HOSTED_URLS["openai"])
             # Most compatible servers have Chat Completions alone.
             api = "responses" if is_openai or family_of(choice.name).needs_responses else "chat"
-        key = ""
-        if variables.keys:
-            key = _key_from(variables.keys, choice, required=not url)
+        key = _key_for(choice, provider, url)
         if provider in _ADDS_VERSION:
             url = url.rstrip("/").removesuffix("/v1")
         url = url or _HOSTED_URLS.get(provider, "")
@@ -167,6 +172,28 @@ def _url_from(variables: tuple[str, ...]) -> str:
         return TypeAdapter(Endpoint).validate_python(url)
     except ValidationError as error:
         raise UserError(f"{name} {error.errors()[0]['ctx']['error']}") from None
+
+
+def _key_for(choice: ModelChoice, provider: str, url: str) -> str:
+    """The key to send to `url`, which is empty for the provider's own. Raises UserError."""
+    variables = KEY_VARIABLES.get(provider, ())
+    named = key_variable_for(url or _HOSTED_URLS.get(provider, ""), choice.key_variables)
+    if named == "":
+        return _NO_KEY
+    if named:
+        variables = (named,)
+        if not os.environ.get(named, "").strip():
+            raise UserError(f"model {choice.model!r} needs a key: set {named}")
+    sent, _ = _first_set(variables or _sdk_key_variables(provider))
+    if sent and (reason := why_key_is_exposed(url, sent)):
+        raise UserError(reason)
+    return _key_from(variables, choice, required=not url) if variables else ""
+
+
+def _sdk_key_variables(provider: str) -> tuple[str, ...]:
+    """The variables in which the SDK of a provider that we do not list may find its key."""
+    vendor = re.split("[-_]", provider)[0].upper()
+    return tuple(name for name in os.environ if name.startswith(vendor) and name.endswith("_KEY"))
 
 
 def _key_from(variables: tuple[str, ...], choice: ModelChoice, *, required: bool) -> str:

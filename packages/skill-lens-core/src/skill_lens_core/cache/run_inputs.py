@@ -20,6 +20,7 @@ CASE_LABELS = frozenset({"name", "tags"})
 HARMLESS_SETTINGS = frozenset(
     # A request that is slow or fails is retried or errors, and an errored run is never stored.
     {"request_timeout_seconds", "retries", "retry_backoff_seconds", "concurrency", "max_spend_usd"}
+    | {"key_variables"}
     # Grading, which is done again or has its own key.
     | {"judge", "judge_model", "judge_base_url", "judge_temperature", "evaluators"}
     | {"judge_votes", "judge_part_characters"}

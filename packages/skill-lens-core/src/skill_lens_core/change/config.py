@@ -61,6 +61,9 @@ async def config_change(settings: Settings, tree: BaseTree) -> ConfigChange:
     if "targets" in acting:
         # A target that the change adds plays the base too, unless it replaces another.
         acting["targets"] = now["targets"] | before["targets"]
+    if "key_variables" in keys:
+        # A host that only the base's config uses keeps its own key.
+        acting["key_variables"] = before["key_variables"] | now["key_variables"]
     return ConfigChange(
         base_settings=settings.model_copy(update=acting) if acting else settings,
         listing=[_listed(key, before[key], now[key]) for key in keys],

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from skill_lens_core.errors import UserError, describe
+from skill_lens_core.errors import Problems, UserError, describe
+from skill_lens_core.llm.endpoints import provider_of
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.pacing import Pacer
 from skill_lens_core.metering.spend import CeilingReached, Spend
 from skill_lens_core.models.masking import Masker
 from skill_lens_core.models.results import Completion
+from skill_lens_core.planning.endpoint_mistakes import endpoint_mistakes
 from skill_lens_core.planning.judge_choice import JudgeChoice
 from skill_lens_core.planning.participants import Participants
 from skill_lens_core.plugin.protocols import Preflight
@@ -27,6 +29,7 @@ class Drafter:
         if not judge.can_play_a_user:
             raise UserError(f"{judge.name} cannot draft; {_FIX}")
         settings = choice.settings
+        Problems(endpoint_mistakes(participants, settings, judged=True)).raise_any()
         model = (judge.capabilities.uses_model and settings.judge_model) or choice.borrowed_model
         self.plugin, self.name = judge, f"{judge.name}@{model}" if model else judge.name
         self.spend = Spend(settings.max_spend_usd)
@@ -70,7 +73,7 @@ def with_draft_model(participants: Participants, model: str) -> Participants:
         raise UserError(f"draft_model: {judge.name} does not read it, as it is given as an object")
     if judge.capabilities.uses_model:
         (target,) = participants.targets.values()
-        is_alike = model.partition(":")[0] == target.settings.model.partition(":")[0]
+        is_alike = provider_of(model) == provider_of(target.settings.model)
         endpoint = choice.settings.judge_base_url or (target.settings.base_url if is_alike else "")
         changed: dict[str, Any] = {"judge_model": model, "judge_base_url": endpoint}
     elif judge.is_a_product:

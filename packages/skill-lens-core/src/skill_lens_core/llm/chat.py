@@ -1,7 +1,7 @@
 """What a framework adapter implements: one model request, with no retry and no loop."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import msgspec
@@ -35,6 +35,8 @@ class ModelChoice:
     reasoning_effort: str = ""
     service_tier: str = ""
     """An adapter that cannot send one of these two must refuse it, from `missing`."""
+    key_variables: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The variable that holds each host's key, in place of the provider's."""
 
     @property
     def provider(self) -> str:
@@ -77,6 +79,7 @@ class ModelChoice:
             settings.max_output_tokens,
             settings.request_timeout_seconds,
             ALL_DEFAULTS - {"temperature"} if is_chosen else ALL_DEFAULTS,
+            key_variables=settings.key_variables,
         )
 
 

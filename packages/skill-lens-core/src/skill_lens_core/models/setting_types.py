@@ -74,6 +74,12 @@ def _host(text: str) -> str:
     return text
 
 
+def _endpoint_host(text: str) -> str:
+    if not re.fullmatch(r"[\w.:\[\]-]+", text):
+        raise ValueError('must be a host, such as "llm.example.com" or "localhost:8080"')
+    return text.lower()
+
+
 def _target_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError("a target's name may hold only letters, digits, `_`, `.` and `-`")
@@ -91,6 +97,7 @@ Fraction = Annotated[float, Strict(), Field(ge=0, le=1)]
 Positive = Annotated[float, Strict(), Field(gt=0)]
 Size = Annotated[int, Strict(), Field(gt=0)]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
+EndpointHost = Annotated[str, AfterValidator(_endpoint_host)]
 Temperature = Annotated[Amount | Literal["unset"], either('a number from 0 up, or "unset"')]
 SandboxMode = Literal["required", "auto", "off"]
 Names = Annotated[

@@ -9,6 +9,7 @@ from skill_lens_core.models.fields import Amount, Count, NonBlank, UserModel, ei
 from skill_lens_core.models.setting_types import (
     Duration,
     Endpoint,
+    EndpointHost,
     Fraction,
     HostEntry,
     Interpreters,
@@ -93,6 +94,8 @@ class RequestSettings(UserModel):
     retry_backoff_seconds: Amount = 1.0
     concurrency: Annotated[Size | Literal["auto"], either('"auto" or a number from 1 up')] = "auto"
     max_spend_usd: Positive | None = None
+    key_variables: dict[EndpointHost, str] = Field(default_factory=dict)
+    """The environment variable that holds each host's key. With "" there, it gets no key."""
 
 
 def _odd(votes: int) -> int:

@@ -6,6 +6,7 @@ from skill_lens_core.errors import Problem
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Suite
+from skill_lens_core.planning.endpoint_mistakes import endpoint_mistakes
 from skill_lens_core.planning.participants import Participants
 from skill_lens_core.planning.selection import Selection
 from skill_lens_core.plugin.registration import Plugin
@@ -24,6 +25,7 @@ def mistakes_in(
         yield from _unenforceable_guards(runner, suites)
     if participants.complete and participants.targets:
         yield from _unread_flags(participants, settings)
+        yield from endpoint_mistakes(participants, settings, judged=selection.needs_a_judge)
         if participants.judge is None:
             yield from _rubrics_without_a_judge(suites)
         if participants.judge is None or not participants.judge.can_play_a_user:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skill_lens_core.entry_points import installed_names
 from skill_lens_core.errors import Problem, did_you_mean
+from skill_lens_core.llm.endpoints import provider_of
 from skill_lens_core.loading.config import blame_setting
 from skill_lens_core.models.settings import ModelSettings, Settings
 from skill_lens_core.planning.targets import DECLARED_SETTINGS, Target
@@ -67,8 +68,7 @@ def shared_endpoints(targets: Sequence[Target], settings: Settings) -> Iterator[
     ]
     if "model" in settings.model_fields_set and models:
         models.append(settings.model)
-    # `openai-chat` is another wire to the same provider.
-    providers = sorted({model.partition(":")[0].partition("-")[0] for model in models})
+    providers = sorted(set(map(provider_of, models)))
     if settings.base_url and len(providers) > 1:
         fix = "give each its own `base_url` under [targets.NAME]"
         message = f"would be sent the keys of {' and '.join(providers)}; {fix}"

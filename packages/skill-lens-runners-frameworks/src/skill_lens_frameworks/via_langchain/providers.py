@@ -67,7 +67,7 @@ def _azure(endpoint: ModelEndpoint, options: dict[str, Any]) -> BaseChatModel:
     url = options.pop("base_url", "") or os.environ.get("AZURE_OPENAI_ENDPOINT", "")
     # Azure's v1 API is OpenAI's own, with no version and no deployment in the path.
     if url.rstrip("/").endswith("/v1"):
-        key = os.environ.get("AZURE_OPENAI_API_KEY", "").strip()
+        key = endpoint.api_key or os.environ.get("AZURE_OPENAI_API_KEY", "").strip()
         if not key:
             raise UserError(
                 f"model {endpoint.choice.model!r} needs a key: set AZURE_OPENAI_API_KEY"
