@@ -170,7 +170,7 @@ class StoreKeys:
     def asked(self, case: EvalCase) -> str:
         """The digest of the case with its checks, which a result's key leaves out."""
         if (key := (id(case), "asked")) not in self._known:
-            checks = [_check(check) for check in case.checks]
+            checks = [[check.id, check.weight, *grading_of(check)] for check in case.checks]
             if case.threshold < 1:
                 checks.append(["threshold", case.threshold])
             guards = [guard.spec for guard in case.guards]
@@ -219,10 +219,10 @@ class StoreKeys:
     def _case(self, case: EvalCase, acting: str = "") -> str:
         """The digest of the case's inputs, and of the digest of the settings that act on it."""
         if (key := (id(case), "inputs", acting)) not in self._known:
-            self._known[key] = case, digest_of(self._run_inputs(case), acting)
+            self._known[key] = case, digest_of(self.run_inputs(case), acting)
         return self._known[key][1]
 
-    def _run_inputs(self, case: EvalCase) -> list[Any]:
+    def run_inputs(self, case: EvalCase) -> list[Any]:
         """The case's inputs. Those that name files count by the files' contents."""
         fields = inputs_of(case)
         fields["guards"] = [self._guard(guard) for guard in fields["guards"]]
@@ -274,14 +274,9 @@ def _workspace_keys(spec: WorkspaceSpec) -> dict[str, Any]:
     return {"files": spec.files, "sources": spec.sources} | chosen
 
 
-def _check(check: CaseCheck) -> list[object]:
-    return [
-        check.id,
-        check.evaluator,
-        check.weight,
-        check.without_skill,
-        check.condition.identity(),
-    ]
+def grading_of(check: CaseCheck) -> list[object]:
+    """What decides a check's verdict, but for its code. Its id and its weight do not."""
+    return [check.evaluator, check.without_skill, check.condition.identity()]
 
 
 def _as_stores_spell(limits: dict[str, float]) -> dict[str, Any]:

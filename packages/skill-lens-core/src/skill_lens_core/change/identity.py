@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from skill_lens_core.cache.keys import StoreKeys, digest_of
+from skill_lens_core.cache.keys import StoreKeys, digest_of, grading_of
 from skill_lens_core.cache.plugin_inputs import named_plugin_skills, plugins_of
 from skill_lens_core.change.agents import Agents
 from skill_lens_core.change.base_tree import BaseTree
@@ -38,6 +37,8 @@ class Identity:
         if agents.base_settings is not agents.settings:
             self._base_keys = StoreKeys([], private, agents.base_settings, judge="any")
         self._changed_helpers = cache(self._find_changed_helpers)
+        # By identity, which is safe while the case is held beside its digest.
+        self._inputs: dict[int, tuple[EvalCase, str]] = {}
 
     def runs_differ(self, before: CaseVersion, now: CaseVersion) -> bool:
         """Whether the store would keep their runs under different keys."""
@@ -61,32 +62,37 @@ class Identity:
         )
         return old != new
 
-    def inputs(self, case: EvalCase, names: Sequence[str] = _WRITTEN) -> str:
+    def inputs(self, case: EvalCase) -> str:
         """A digest of the inputs that its author wrote, without the skill's own files."""
+        if id(case) not in self._inputs:
+            self._inputs[id(case)] = case, self._digest_of_inputs(case, _WRITTEN)
+        return self._inputs[id(case)][1]
+
+    def _digest_of_inputs(self, case: EvalCase, names: Sequence[str]) -> str:
         fields = {name: getattr(case, name) for name in names}
         if "inputs" in fields:
             fields["inputs"] = tuple(file for file in case.inputs if not file.skill_path)
-        return self._keys.asked(EvalCase.of(name="", file=case.file, **fields))
+        return digest_of(self._keys.run_inputs(EvalCase.of(name="", file=case.file, **fields)))
 
     def changed_keys(self, before: EvalCase, now: EvalCase) -> list[str]:
         """The keys of an eval file under which the inputs of two cases differ."""
         if self.inputs(before) == self.inputs(now):
             return []
-        names = [n for n in _WRITTEN if self.inputs(before, [n]) != self.inputs(now, [n])]
+        digest = self._digest_of_inputs
+        names = [name for name in _WRITTEN if digest(before, [name]) != digest(now, [name])]
         return list(dict.fromkeys(_KEY_IN_AN_EVAL_FILE.get(name, name) for name in names))
 
     def check(self, check: CaseCheck, case: EvalCase) -> str:
         """A digest of what decides the check's verdict, whatever its place and its weight."""
-        alone = case.with_checks([replace(check, id="", weight=1.0)])
-        bare = EvalCase.of(name="", checks=alone.checks, code=alone.code)
-        helpers = [self._helpers(code, case) for code in alone.code.values()]
-        return digest_of(self._keys.asked(bare), helpers)
+        reference = check.condition.code()
+        code = case.code.get(reference) if reference else None
+        return digest_of(grading_of(check), code and self._code(code, case))
 
     def guard(self, guard: Guard, case: EvalCase) -> str:
-        if guard.code is None:
-            return digest_of(guard.key, guard.spec)
-        code = self._keys.file(guard.code.file), self._helpers(guard.code, case)
-        return digest_of(guard.key, guard.spec, code)
+        return digest_of(guard.key, guard.spec, guard.code and self._code(guard.code, case))
+
+    def _code(self, code: Code, case: EvalCase) -> list[object]:
+        return [self._keys.file(code.file), self._helpers(code, case)]
 
     def _helpers(self, code: Code, case: EvalCase) -> list[tuple[str, str]]:
         """The name and digest of each changed file that the code may import or read."""

@@ -80,7 +80,7 @@ async def masked_texts(
     """Mask texts from outside a run, such as prompts. `known` was matched in the runs."""
     general = [guard for guard in guards if _looks_everywhere(guard)]
     secrets = await _matches(general, lambda _: texts, known)
-    return Masker(secrets).data(texts)
+    return Masker(secrets).data(texts) if secrets else texts
 
 
 async def _matches(

@@ -28,6 +28,9 @@ class Pacer:
 
     async def acquire(self, holder: object, *, first: bool = False) -> None:
         """Wait for a slot. `first` jumps the queue, so that begun work ends before new work."""
+        if not self._queue and len(self._holders) < self.tuner.limit:
+            self._holders.add(holder)
+            return
         turn = asyncio.get_running_loop().create_future()
         if first:
             self._queue.appendleft((holder, turn))

@@ -7,6 +7,7 @@ from skill_lens_core.models.conditions import CaseCheck
 from skill_lens_core.text import shorten, well_formed
 
 _MOST_CHARACTERS = 200
+_as_json = json.JSONEncoder(ensure_ascii=False, default=vars).encode
 
 
 def in_words(check: CaseCheck, case: EvalCase) -> str:
@@ -42,4 +43,4 @@ def _spelt(keys: dict[str, object]) -> str:
 def _quoted(value: object) -> str:
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-    return json.dumps(value, ensure_ascii=False, default=vars)
+    return _as_json(value)

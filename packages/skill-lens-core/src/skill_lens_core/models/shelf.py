@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 from typing import IO, Any, get_type_hints
 
 import msgspec
@@ -19,6 +20,7 @@ _BULKY_FIELDS = (
     *("output", "reasoning", "tool_calls", "remarks", "earlier_replies"),
     *("hooks", "commands", "exchanges", "shown_to_judge"),
 )
+_bulky_fields_of = attrgetter(*_BULKY_FIELDS)
 _WORTH_SHELVING_BYTES = 200
 _OUTCOMES_PER_ARRAY = 100
 
@@ -68,10 +70,13 @@ class Shelf:
 
     def put(self, outcome: Outcome) -> Outcome:
         """The outcome itself while there is room, and then one whose bulky fields are on disk."""
+        if self._bytes_left >= 0:
+            self._bytes_left -= len(msgspec.json.encode(_bulky_fields_of(outcome)))
+        if self._bytes_left >= 0:
+            return outcome
         bodies = {name: msgspec.json.encode(getattr(outcome, name)) for name in _BULKY_FIELDS}
-        self._bytes_left -= sum(map(len, bodies.values()))
         bulky = {name: body for name, body in bodies.items() if len(body) >= _WORTH_SHELVING_BYTES}
-        if bulky and self._bytes_left < 0:
+        if bulky:
             # On a full disk it stays in memory.
             with suppress(OSError):
                 extents: dict[str, Any] = {name: self._write(body) for name, body in bulky.items()}
@@ -95,20 +100,26 @@ class Shelf:
 
 def encodable_report(report: RunReport) -> RunReport:
     """The report with no lone surrogate, as from `encodable`, with nothing read from a shelf."""
-    outcomes = [o if isinstance(o, _ShelvedOutcome) else encodable(o) for o in report.outcomes]
+    outcomes = list(map(_encodable, report.outcomes))
     return replace(encodable(replace(report, outcomes=[])), outcomes=outcomes)
 
 
 def json_parts(report: RunReport) -> tuple[bytes, Iterator[bytes]]:
     """The report with no outcomes, and JSON arrays that hold them a few at a time."""
-    report = encodable_report(report)
     starts = range(0, len(report.outcomes), _OUTCOMES_PER_ARRAY)
     batches = (report.outcomes[start : start + _OUTCOMES_PER_ARRAY] for start in starts)
-    return msgspec.json.encode(replace(report, outcomes=[])), map(_encoded, batches)
+    return msgspec.json.encode(encodable(replace(report, outcomes=[]))), map(_encoded, batches)
+
+
+def _encodable(outcome: Outcome) -> Outcome:
+    return outcome if isinstance(outcome, _ShelvedOutcome) else encodable(outcome)
 
 
 def _encoded(outcomes: list[Outcome]) -> bytes:
-    return msgspec.json.encode(outcomes, enc_hook=_shelved_json)
+    try:
+        return msgspec.json.encode(outcomes, enc_hook=_shelved_json)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(list(map(_encodable, outcomes)), enc_hook=_shelved_json)
 
 
 def _shelved_json(extent: _Extent) -> msgspec.Raw:

@@ -1,6 +1,7 @@
 """Reporters turn a report into text. None of them writes a file or keeps any state."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from skill_lens_core.entry_points import load_installed
@@ -24,10 +25,9 @@ def render_report(
 
 def render_in_pieces(report: "RunReport", format: str, options: ReportOptions) -> Iterable[str]:
     """The report's text, piece by piece where it may be too large to hold at once."""
-    if format == "json":
-        from skill_lens_core.reporters.json import pieces
-
-        return pieces(report)
+    if format in ("json", "html"):
+        pieces: Iterable[str] = import_module(f"{__name__}.{format}").pieces(report)
+        return pieces
     return [load_installed("reporter", format)(report, options)]
 
 

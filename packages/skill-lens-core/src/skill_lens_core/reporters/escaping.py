@@ -16,7 +16,9 @@ _INLINE_COMMAND = re.compile(r"(##[a-z]*+(?=\[))(.)", re.IGNORECASE)
 def terminal_safe(text: str) -> str:
     """The text with its controls spelt out, as `\\x1b`, and no line that a CI runner would obey."""
     visible = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
-    return without_log_commands(visible, lambda character: f"\\{character}")
+    if "::" in visible:
+        visible = _LINE_COMMAND.sub(r"\1\\\2", visible)
+    return without_inline_commands(visible, lambda character: f"\\{character}")
 
 
 def one_line(text: str) -> str:
@@ -24,9 +26,8 @@ def one_line(text: str) -> str:
     return terminal_safe(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def without_log_commands(text: str, escape: Callable[[str], str]) -> str:
-    """Break each CI log command by passing one of its characters through `escape`."""
-    for marker, command in (("::", _LINE_COMMAND), ("##", _INLINE_COMMAND)):
-        if marker in text:  # Far quicker than the pattern.
-            text = command.sub(lambda found: found[1] + escape(found[2]), text)
-    return text
+def without_inline_commands(text: str, escape: Callable[[str], str]) -> str:
+    """Break each CI log command inside a line, by passing one of its characters to `escape`."""
+    if "#" not in text:  # Far quicker than the pattern.
+        return text
+    return _INLINE_COMMAND.sub(lambda found: found[1] + escape(found[2]), text)

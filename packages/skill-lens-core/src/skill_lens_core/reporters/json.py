@@ -8,7 +8,7 @@ import msgspec
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.shelf import json_parts
 from skill_lens_core.plugin.report_options import ReportOptions
-from skill_lens_core.reporters.escaping import BEYOND_ASCII_CONTROLS, without_log_commands
+from skill_lens_core.reporters.escaping import BEYOND_ASCII_CONTROLS, without_inline_commands
 
 _CONTROL = re.compile(f"[{BEYOND_ASCII_CONTROLS}]")
 
@@ -35,10 +35,10 @@ def pieces(report: RunReport) -> Iterator[str]:
 def printable(value: object, indent: int = 2) -> str:
     """The value as JSON that is safe to print in a terminal or a CI log."""
     text = msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
-    # These escapes change no value.
+    # These escapes change no value. No line of JSON starts with a colon, as a command would.
     if not text.isascii() or "\x7f" in text:
         text = _CONTROL.sub(lambda found: _escape(found[0]), text)
-    return without_log_commands(text, _escape)
+    return without_inline_commands(text, _escape)
 
 
 def _escape(character: str) -> str:

@@ -184,7 +184,8 @@ def measurement_notes(report: RunReport) -> Iterator[str]:
     """The runners' notes, the split votes, and the stops that no excerpt shows."""
     notes: Counter[tuple[str, str]] = Counter()
     for outcome in report.outcomes:
-        notes.update(("In", note) for note in outcome.notes)
+        for note in outcome.notes:
+            notes["In", note] += 1
         for score in outcome.scores:
             for check in filter(split_vote, score.checks):
                 notes["The judge's votes split in", shorten(check.statement, 200)] += 1

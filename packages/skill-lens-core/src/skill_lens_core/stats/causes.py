@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import exp, fsum, lgamma, perm
-from operator import mul
 from typing import NamedTuple
 
 Group = frozenset[int]
@@ -101,19 +100,25 @@ class _Partial(NamedTuple):
     """How many partial causes it stands for."""
 
 
-class _Level(NamedTuple):
-    """The causes that add one change to one of `parents`. They are made only once chosen."""
+class _Family(NamedTuple):
+    """The causes that add one change to a parent. They are made only once chosen."""
 
-    parents: list[_Partial]
+    parent: _Partial | None
+    """With None, it is the one cause that has no change."""
     broken_runs: list[int]
-    weights: list[float]
-    """Both hold an entry for each parent and change in turn."""
+    """An entry for each change."""
 
-    def members(self, index: int) -> tuple[int, ...]:
-        if not self.parents:
-            return ()
-        parent, change = divmod(index, len(self.weights) // len(self.parents))
-        return (*self.parents[parent].members, change)
+    def members(self, change: int) -> tuple[int, ...]:
+        return (*self.parent.members, change) if self.parent else ()
+
+
+class _Weighed(NamedTuple):
+    """A family in which each cause weighs its score times `scale`."""
+
+    family: _Family
+    scores: list[float]
+    scale: float
+    total: float
 
 
 def posterior(prior: Prior, runs: Sequence[tuple[Group, bool]]) -> dict[Cause, float]:
@@ -132,23 +137,20 @@ class _Evidence:
         for bit, (group, _) in enumerate(runs):
             for change in group:
                 self._runs_with[change] |= 1 << bit
-        self._levels: dict[tuple[int | None, int], _Level] = {}
+        self._levels: dict[tuple[int | None, int], list[_Family]] = {}
 
     def posterior(self) -> dict[Cause, float]:
         prior, likelihood = self._prior, self._by_results(self._likelihood)
-        weights_by_kind: dict[CauseKind, list[float]] = {}
+        by_kind: dict[CauseKind, list[_Weighed]] = {}
         for kind in prior.kinds:
             if orders := perm(prior.changes, (kind.together or 0) + kind.alone):
                 share = kind.probability * (1 - prior.expected_probability) / orders
-                level = self._level(kind.together, kind.alone)
-                pairs = zip(level.weights, map(likelihood, level.broken_runs), strict=True)
-                weights_by_kind[kind] = [share * weight * chance for weight, chance in pairs]
-        step = sum(map(sum, weights_by_kind.values())) / _WHOLE_CAUSES
+                by_kind[kind] = _weighed(self._level(kind.together, kind.alone), likelihood, share)
+        step = sum(map(_total, by_kind.values())) / _WHOLE_CAUSES
         belief: dict[Cause, float] = defaultdict(float)
-        for kind, weights in weights_by_kind.items():
-            level = self._level(kind.together, kind.alone)
-            for index, weight in _thinned(weights, step):
-                belief[_cause_of(kind, level.members(index))] += weight
+        for kind, level in by_kind.items():
+            for family, change, weight in _thinned(level, step):
+                belief[_cause_of(kind, family.members(change))] += weight
         if prior.expected_probability:
             groups = enumerate(group for group, _ in self._runs)
             broken = sum(prior.expected.breaks(group) << bit for bit, group in groups)
@@ -156,40 +158,34 @@ class _Evidence:
         total = fsum(belief.values())
         return {cause: weight / total for cause, weight in belief.items()}
 
-    def _level(self, together: int | None, alone: int) -> _Level:
+    def _level(self, together: int | None, alone: int) -> list[_Family]:
         """A sample of the causes of one kind, each with its changes in some order."""
         if (together, alone) not in self._levels:
             self._levels[together, alone] = self._build(together, alone)
         return self._levels[together, alone]
 
-    def _build(self, together: int | None, alone: int) -> _Level:
+    def _build(self, together: int | None, alone: int) -> list[_Family]:
+        runs_with = self._runs_with
         if alone:
             parents = self._promising(self._level(together, alone - 1), *_PROMISE_BEFORE_ALONE)
-            broken = [one.broken_runs | own for one in parents for own in self._runs_with]
-        elif together:
+            return [_Family(one, [one.broken_runs | own for own in runs_with]) for one in parents]
+        if together:
             parents = self._promising(self._level(together - 1, 0), *_PROMISE_BEFORE_TOGETHER)
-            broken = [one.broken_runs & own for one in parents for own in self._runs_with]
-        else:
-            every_run = (1 << len(self._runs)) - 1
-            return _Level([], [0 if together is None else every_run], [1.0])
-        weights: list[float] = []
-        for parent in parents:
-            own = [parent.weight] * self._prior.changes
-            for member in parent.members:
-                own[member] = 0.0
-            weights += own
-        return _Level(parents, broken, weights)
+            return [_Family(one, [one.broken_runs & own for own in runs_with]) for one in parents]
+        every_run = (1 << len(self._runs)) - 1
+        return [_Family(None, [0 if together is None else every_run])]
 
-    def _promising(self, level: _Level, for_a_failure: float, for_a_pass: float) -> list[_Partial]:
+    def _promising(
+        self, level: list[_Family], for_a_failure: float, for_a_pass: float
+    ) -> list[_Partial]:
         promise = self._by_results(
             lambda failed, passed: for_a_failure**failed * for_a_pass**passed
         )
-        promises = list(map(promise, level.broken_runs))
-        weights = list(map(mul, level.weights, promises))
-        return [
-            _Partial(level.members(index), level.broken_runs[index], weight / promises[index])
-            for index, weight in _thinned(weights, sum(weights) / _PARTIAL_CAUSES)
-        ]
+        weighed, chosen = _weighed(level, promise), []
+        for family, change, weight in _thinned(weighed, _total(weighed) / _PARTIAL_CAUSES):
+            broken = family.broken_runs[change]
+            chosen.append(_Partial(family.members(change), broken, weight / promise(broken)))
+        return chosen
 
     def _by_results(self, score: Callable[[int, int], float]) -> Callable[[int], float]:
         """Scores a set of runs by how many of them failed and how many passed."""
@@ -225,15 +221,37 @@ def _cause_of(kind: CauseKind, members: tuple[int, ...]) -> Cause:
     return Cause(Group(members[kind.together :]), Group(members[: kind.together]))
 
 
-def _thinned(weights: Sequence[float], step: float) -> Iterator[tuple[int, float]]:
-    """Fewer indexes, with about the same total weight.
+def _weighed(
+    level: list[_Family], score: Callable[[int], float], share: float = 1.0
+) -> list[_Weighed]:
+    weighed = []
+    for family in level:
+        scores, scale = list(map(score, family.broken_runs)), share
+        if family.parent:
+            scale *= family.parent.weight
+            for member in family.parent.members:
+                scores[member] = 0.0
+        weighed.append(_Weighed(family, scores, scale, scale * sum(scores)))
+    return weighed
+
+
+def _total(level: list[_Weighed]) -> float:
+    return sum(one.total for one in level)
+
+
+def _thinned(level: list[_Weighed], step: float) -> Iterator[tuple[_Family, int, float]]:
+    """Fewer causes with about the same total weight, each as its family, change and weight.
 
     One that weighs `step` or more keeps its own weight. The others are taken at even steps.
     """
     carried = step / 2
-    for index, weight in enumerate(weights):
-        if weight >= step:
-            yield index, weight
-        elif (carried := carried + weight) >= step:
-            carried -= step
-            yield index, step
+    for family, scores, scale, total in level:
+        if carried + total < step:  # Most families hold none that is taken.
+            carried += total
+            continue
+        for change, score in enumerate(scores):
+            if (weight := score * scale) >= step:
+                yield family, change, weight
+            elif (carried := carried + weight) >= step:
+                carried -= step
+                yield family, change, step

@@ -1,7 +1,7 @@
 """Find the passages that each check of one case needs. A passage is known only by its index."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from skill_lens_core.stats.causes import ALWAYS_FAILS, NEVER_FAILS, Cause, CauseKind, Group, Prior
@@ -53,14 +53,9 @@ class NeedsSearch:
 
     def record(self, group: Group, failed: Mapping[str, bool]) -> None:
         self.runs.append((group, failed))
-        # Checks that have always agreed have one belief, which is worked out once.
-        shared: dict[object, _CheckTest] = {}
         for check in failed:
             runs = tuple((cut, results[check]) for cut, results in self.runs if check in results)
-            expected = self._expected.get(check)
-            if (key := (runs, expected)) not in shared:
-                shared[key] = _CheckTest(self._passages, expected, runs)
-            self._tests[check] = shared[key]
+            self._tests[check] = _shared_test(self._passages, self._expected.get(check), runs)
 
     def next_group(self, tidied: Callable[[Group], Group] = lambda group: group) -> Group | None:
         """The passages to take out next, or None if there is nothing more to learn.
@@ -73,7 +68,7 @@ class NeedsSearch:
         for test in tests:
             if (group := test.group_to_show()) is not None:
                 return group
-        if not tests or (group := next_group(tests)) is None:
+        if not tests or (group := _shared_next_group(tuple(tests))) is None:
             return None
         tidy = tidied(group)
         enough = _LEAST_SHARE_FOR_A_TIDY_CUT * doubt_about(group, tests)
@@ -110,7 +105,10 @@ class NeedsSearch:
 
 
 class _CheckTest(GroupTest):
-    """One check's belief, with the runs that must be seen before it is acted on."""
+    """One check's belief, with the runs that must be seen before it is acted on.
+
+    It is shared, so a further run makes a new one.
+    """
 
     def __init__(
         self, passages: int, expected: Expectation | None, runs: Sequence[tuple[Group, bool]]
@@ -157,3 +155,8 @@ class _CheckTest(GroupTest):
     @cached_property
     def _may_be_noise(self) -> bool:
         return self.chance(lambda cause: not cause.changes) > _MOST_CHANCE_OF_NOISE
+
+
+# Checks that have always agreed have one belief. So do many cases, since all begin with one cut.
+_shared_test = lru_cache(maxsize=64)(_CheckTest)
+_shared_next_group = lru_cache(maxsize=64)(next_group)

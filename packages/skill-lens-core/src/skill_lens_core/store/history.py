@@ -1,9 +1,11 @@
 """Add a run to the history: a point for each skill and target, and each case's latest results."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import fsum
+from operator import attrgetter
 from statistics import fmean
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -70,12 +72,13 @@ def _update_cases(
     stored = dict(connection.execute("SELECT name, body FROM cases WHERE series = ?", (key,)))
     rows = []
     for name, results in observation.cases.items():
-        body = stored.get(well_formed(name))
+        stored_name = well_formed(name)
+        body = stored.get(stored_name)
         case = (body and decoded(body, CaseHistory)) or CaseHistory()
         version = observation.facts.cases.get(name, "")
         version = version and f"{version} {observation.settings}"
         case.add(results, stamp, version, is_merged=observation.is_merged)
-        rows.append((key, well_formed(name), msgspec.json.encode(case)))
+        rows.append((key, stored_name, msgspec.json.encode(case)))
     connection.executemany("INSERT OR REPLACE INTO cases VALUES (?, ?, ?)", rows)
 
 
@@ -125,14 +128,21 @@ def _point(observation: Observation, scored: dict[str, list[Result]], stamp: Run
         failed=statuses.count("failed"),
         errored=statuses.count("errored"),
         new_results=sum(result.created is None for result in results),
-        pass_rate=_mean([_mean([one.status == "passed" for one in case]) for case in by_case]),
-        score=_mean([_mean([one.score for one in case]) for case in by_case]),
-        cost_usd=_mean([_mean([one.cost_usd for one in case]) for case in by_case]),
+        pass_rate=_mean_of_cases(by_case, lambda result: result.status == "passed"),
+        score=_mean_of_cases(by_case, attrgetter("score")),
+        cost_usd=_mean_of_cases(by_case, attrgetter("cost_usd")),
         spent_usd=sum(result.spent_usd for result in results),
     )
 
 
-def _mean(values: Sequence[float | None]) -> float | None:
-    """None unless every value is known."""
-    known = [value for value in values if value is not None]
-    return fmean(known) if known and len(known) == len(values) else None
+def _mean_of_cases(
+    cases: Sequence[Sequence[Result]], figure: Callable[[Result], Any]
+) -> float | None:
+    """The mean of each case's mean, or None unless every figure is known."""
+    means = []
+    for results in cases:
+        figures = list(map(figure, results))
+        if None in figures:
+            return None
+        means.append(fsum(figures) / len(figures))
+    return fmean(means) if means else None

@@ -20,13 +20,14 @@ def as_html(history: History) -> str:
         "flaky": [_case(one, case.case_name, wording.record(case)) for one, case in flaky],
         "notices": history.notices,
     }
-    return page(
+    pieces = page(
         title="History",
         summary=headline,
         scripts=["history.js"],
         styles=["history.css"],
         overview=data,
     )
+    return "".join(pieces)
 
 
 def _case(series: Series, name: str, detail: str) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """One self-contained HTML page. Python words the findings, and the scripts lay them out."""
 
+from collections.abc import Iterator
+
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.shelf import encodable_report
 from skill_lens_core.plugin.report_options import ReportOptions
@@ -27,6 +29,11 @@ _SCRIPTS = (
 
 
 def render(report: RunReport, options: ReportOptions) -> str:
+    return "".join(pieces(report))
+
+
+def pieces(report: RunReport) -> Iterator[str]:
+    """The page a piece at a time, for a report that is too large to hold as one string."""
     report = encodable_report(report)
     cases = gather_cases(report)
     rows = [grid_row(case) for case in cases]
@@ -36,5 +43,5 @@ def render(report: RunReport, options: ReportOptions) -> str:
         scripts=_SCRIPTS,
         styles=("case.css", "coverage.css"),
         overview=overview(report) | {"answers": answers(report, cases), "rows": rows},
-        details=[case_detail(case) | finding(report, case) for case in cases],
+        details=(case_detail(case) | finding(report, case) for case in cases),
     )

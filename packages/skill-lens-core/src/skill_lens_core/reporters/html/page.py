@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 
@@ -22,21 +22,26 @@ def page(
     scripts: Sequence[str],
     styles: Sequence[str],
     overview: object,
-    details: Sequence[object] = (),
-) -> str:
-    """A page of these assets and data. With no scripts, a browser shows the title and summary."""
+    details: Iterable[object] = (),
+) -> Iterator[str]:
+    """The pieces of a page. With no scripts, a browser shows only the title and the summary."""
     script = _read_assets(["dom.js", "parts.js", *scripts])
     style = _read_assets(["page.css", *styles])
-    return _read_assets(["page.html"]).format(
+    before, _, after = _read_assets(["page.html"]).partition("{details}")
+    yield before.format(
         policy=_CONTENT_SECURITY_POLICY.format(script=_csp_hash(script), style=_csp_hash(style)),
         title=escape(title),
         summary=escape(one_line(summary)),
         style=style,
-        script=script,
         overview=_embedded_json(overview),
-        # Apart, so that the page opens without parsing it.
-        details=_embedded_json(details),
     )
+    # The details stand apart, so that the page opens without parsing them.
+    yield "["
+    for index, detail in enumerate(details):
+        if index > 0:
+            yield ","
+        yield _embedded_json(detail)
+    yield "]" + after.format(script=script)
 
 
 def _read_assets(names: Sequence[str]) -> str:
