@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from skill_lens_core import UserError, load_settings
+from skill_lens_core.loading.config import suites_mapped_here
 from skills import write
 
 
@@ -69,3 +72,13 @@ def test_mistakes_in_the_file_and_the_flags_come_together(tmp_path):
 def test_a_missing_file_is_a_mistake():
     with pytest.raises(UserError, match=r"gone\.toml: cannot be read"):
         load_settings("gone.toml")
+
+
+def test_a_config_that_cannot_be_opened_is_a_mistake_for_any_command(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    write(tmp_path, {"skill-lens.toml": ""})
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(UserError, match="toml: cannot be read: Permission denied"):
+        suites_mapped_here()

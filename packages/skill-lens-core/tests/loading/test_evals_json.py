@@ -160,6 +160,33 @@ def test_deterministic_checks_need_no_judge(tmp_path, check, passes, fails):
     assert (status(passes), status(fails)) == ("passed", "failed")
 
 
+@pytest.mark.parametrize(
+    ("keys", "paths"), [({"path": ["a", "b"]}, ["a", "b"]), ({"path": "a", "value": True}, ["a"])]
+)
+def test_a_check_on_paths_covers_each_path_and_no_other(tmp_path, keys, paths):
+    found = one(tmp_path, assertions=[{"type": "file_exists", **keys}])
+    assert [assertion.file for assertion in found.assertions] == paths
+
+
+@pytest.mark.parametrize(
+    ("check", "reason"),
+    [
+        ({"type": "file_exists", "directory": "out", "glob": "*.csv"}, "`glob` and `directory`"),
+        ({"type": "file_exists", "path": "out", "pattern": "*.csv"}, "`pattern` and `path`"),
+        ({"type": "file_exists", "path": "a", "value": False}, "`value` and `path`"),
+        ({"type": "file_not_contains", "path": ["a", "b"], "value": "x"}, "several files"),
+        ({"type": "file_contains", "dir": "out", "file": "a", "value": "x"}, "several files"),
+    ],
+)
+def test_a_check_whose_paths_are_in_doubt_blocks_its_case(tmp_path, check, reason):
+    assert reason in one(tmp_path, assertions=[check]).blocked
+
+
+def test_a_turns_notices_are_passed_on(tmp_path):
+    turn = {"prompt": "a", "assertions": [{"text": "x y", "weight": "high"}]}
+    assert any("counts as 1" in text for text in notices(suite(tmp_path, [{"turns": [turn]}])))
+
+
 def test_literal_lists_and_file_checks(tmp_path):
     exists = {"type": "file_exists", "path": "*.md", "description": "Writes notes"}
     found = one(tmp_path, expected_output_contains=["a", "b"], assertions=[exists])

@@ -145,10 +145,17 @@ def mapped_suites(suites: dict[str, str], config: Path | None) -> dict[Path, Pat
 def suites_mapped_here() -> dict[Path, Path | None]:
     """The `suites` table of the nearest config, for a command that needs no other setting."""
     config = _nearest_config()
-    # A config that is broken elsewhere must not stop such a command.
-    has_the_table = config and b"suites" in config.read_bytes()
-    written = _read_toml(config).get("suites") if config and has_the_table else None
-    if config is None or written is None:
+    if config is None or not _may_have_suites(config):
+        return {}
+    if (written := _read_toml(config).get("suites")) is None:
         return {}
     table = validate(SuiteSettings, {"suites": written}, partial(_blame_file, config))
     return mapped_suites(table.suites, config)
+
+
+def _may_have_suites(config: Path) -> bool:
+    """Looks at the bytes alone, so that a config which is broken elsewhere stops no command."""
+    try:
+        return b"suites" in config.read_bytes()
+    except OSError:
+        return True

@@ -1,15 +1,11 @@
 """Resolve the other skills that a case offers beside its own."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from skill_lens_core.errors import Problem, Problems, UserError, did_you_mean
-from skill_lens_core.loading.discovery import list_directory
-from skill_lens_core.loading.skills import SKILL_FILE, read_skill
+from skill_lens_core.errors import Problem, Problems, did_you_mean
+from skill_lens_core.loading.skill_index import SkillIndex, nearest
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import BUILTIN_TOOLS
 from skill_lens_core.models.skill import Skill, Suite
@@ -21,6 +17,7 @@ _ALLOWED_TOOLS = re.compile(r"^allowed-tools *:.*(\n[ \t-].*)*", re.M)
 def with_neighbours(
     suite: Suite,
     loaded: Mapping[str, Sequence[Skill]],
+    index: SkillIndex,
     complete: Callable[[Skill], Skill],
     problems: Problems,
 ) -> Suite:
@@ -32,12 +29,15 @@ def with_neighbours(
     for case in suite.cases:
         wanted.update(case.named_skills)
     wanted -= {skill.name for skill in (suite.skill, *suite.offered_skills)}
-    known = {name: _nearest(suite.skill, loaded[name]) for name in wanted if name in loaded}
-    if not_loaded := wanted - known.keys():
-        for sibling in _siblings(suite.skill, not_loaded):
-            known[sibling.name] = complete(sibling)
+    known, here = {}, suite.skill.directory
+    for name in sorted(wanted):
+        if name in loaded:
+            known[name] = nearest(loaded[name], here)
+        # A skill that is run by itself still finds those in the directories beside it.
+        elif siblings := [skill for skill in index.beside(here, name) if skill.name == name]:
+            known[name] = complete(siblings[-1])
     if wanted:
-        suite = replace(suite, neighbours=tuple(known[name] for name in sorted(known)))
+        suite = replace(suite, neighbours=tuple(known.values()))
     if missing := wanted - known.keys():
         problems.extend(_unknown_skills(suite, missing, {*loaded, *known}))
     for case in suite.cases:
@@ -77,37 +77,32 @@ def _unknown_skills(suite: Suite, missing: set[str], known: set[str]) -> Iterato
                 yield case.problem(f"skills: no skill is named {name!r}; {hint}")
 
 
-def _nearest(skill: Skill, others: Sequence[Skill]) -> Skill:
-    here = os.path.abspath(skill.directory)
-    return max(others, key=lambda s: len(os.path.commonpath([here, os.path.abspath(s.path)])))
-
-
-def _siblings(skill: Skill, wanted: set[str]) -> Iterator[Skill]:
-    """The wanted skills in the directories beside this one, so that it can be run by itself."""
-    for entry in list_directory(Path(os.path.abspath(skill.directory)).parent):
-        with suppress(UserError):
-            sibling, _ = read_skill(Path(entry, SKILL_FILE))
-            if sibling.name in wanted:
-                yield sibling
-
-
 def _mistakes(suite: Suite, case: EvalCase) -> Iterator[Problem]:
     offered = suite.offered_beside(case)
     if case.mode == "offered" and not suite.skill.absent:
         offered = (suite.skill, *offered)
     if offered:
-        taken = {tool.name for tool in case.tools}
-        if case.workspace:
-            taken.update(BUILTIN_TOOLS)
-        for skill in offered:
-            if skill.tool_name in taken:
-                yield case.problem(
-                    f"a skill is offered as {skill.tool_name!r}, another tool's name"
-                )
-            taken.add(skill.tool_name)
-    for check in () if case.blockers else case.checks:
-        for name in check.condition.skill_names():
-            names = [skill.name for skill in (suite.skill, *offered) if not skill.absent]
-            if name not in names and name not in case.named_skills:
-                hint = did_you_mean(name, names)
-                yield case.problem(f"the skill {name!r} is not offered; {hint}")
+        yield from _tool_name_clashes(case, offered)
+    # A blocked case has already said which of its skills were not found.
+    if not case.blockers:
+        yield from _checks_on_unoffered_skills(case, (suite.skill, *offered))
+
+
+def _tool_name_clashes(case: EvalCase, offered: Sequence[Skill]) -> Iterator[Problem]:
+    taken = {tool.name for tool in case.tools}
+    if case.workspace:
+        taken.update(BUILTIN_TOOLS)
+    for skill in offered:
+        if skill.tool_name in taken:
+            yield case.problem(f"a skill is offered as {skill.tool_name!r}, another tool's name")
+        taken.add(skill.tool_name)
+
+
+def _checks_on_unoffered_skills(case: EvalCase, skills: Sequence[Skill]) -> Iterator[Problem]:
+    checked = [name for check in case.checks for name in check.condition.skill_names()]
+    if not checked:
+        return
+    names = [skill.name for skill in skills if not skill.absent]
+    for name in checked:
+        if name not in names and name not in case.named_skills:
+            yield case.problem(f"the skill {name!r} is not offered; {did_you_mean(name, names)}")

@@ -14,7 +14,7 @@ from skill_lens_core.models.skill import Skill
 
 
 class SkillIndex:
-    """It reads nothing until it is asked, since most runs never ask."""
+    """Finds skills by name or path. It reads nothing until it is asked, as most runs never ask."""
 
     def __init__(self, skill_files: Iterable[Path]) -> None:
         self.real_path: Callable[[Path], str] = cache(os.path.realpath)
@@ -47,16 +47,16 @@ class SkillIndex:
 
     def named(self, name: str, near: Path) -> Skill | None:
         """The nearest of the run's skills with this name or directory, or a sibling of `near`."""
-        name, here = name.strip().lower(), os.path.abspath(near)
-        found = self._by_name.get(name)
+        name = name.strip().lower()
+        found = self._by_name.get(name, [])
         if not found and os.path.isfile(near / SKILL_FILE):
-            found = self._siblings(Path(here).parent).get(name)
+            found = self.beside(near, name)
+        by_own_name = [skill for skill in found if skill.name.lower() == name]
+        return nearest(by_own_name or found, near) if found else None
 
-        def nearness(skill: Skill) -> tuple[bool, int]:
-            shared = os.path.commonpath([here, os.path.abspath(skill.path)])
-            return skill.name.lower() == name, len(shared)
-
-        return max(found, key=nearness) if found else None
+    def beside(self, directory: Path, name: str) -> list[Skill]:
+        """The skills next to this directory that have this name or directory, in any case."""
+        return self._siblings(Path(os.path.abspath(directory)).parent).get(name.lower(), [])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Skill]]:
@@ -93,6 +93,12 @@ class SkillIndex:
                 broken = Skill(directory_name(file.parent), path=file)
                 self._skills[real] = broken if real in self._given else None
         return self._skills[real]
+
+
+def nearest(skills: Iterable[Skill], directory: Path) -> Skill:
+    """The skill whose path shares the most with this directory."""
+    here = os.path.abspath(directory)
+    return max(skills, key=lambda one: len(os.path.commonpath([here, os.path.abspath(one.path)])))
 
 
 def _by_their_names(skills: Iterable[Skill]) -> dict[str, list[Skill]]:

@@ -18,7 +18,15 @@ SuiteMap = Mapping[Path, Path | None]
 """A suite's file or folder, and its skill's directory. None means that it is not to be read."""
 
 OURS, UNKNOWN = "skill-lens", "no tool that skill-lens knows"
-TOOLS_READ = ("Vally", "waza", "waza's triggers", "Tessl", "skillgrade", "Harbor")
+TOOLS_READ = {
+    "Vally": "vally:read_vally",
+    "waza": "waza:read_waza",
+    "waza's triggers": "waza:read_waza_triggers",
+    "Tessl": "tessl:read_tessl",
+    "skillgrade": "skillgrade:read_skillgrade",
+    "Harbor": "harbor:read_harbor",
+}
+"""Each tool's reader in `formats/foreign`, which is imported on first use."""
 
 # A suite in one of these is a sample, or the input or output of another.
 _HOLD_NO_SUITE = (NOT_SEARCHED - {"evals"}) | {
@@ -50,7 +58,7 @@ _A_CHECK = re.compile(
 
 @dataclass(frozen=True)
 class SuiteFinder:
-    """It follows no link to a directory."""
+    """Finds the files that may be suites. It follows no link to a directory."""
 
     skipped: Container[str] = ()
     """Absolute paths at which nothing is found."""

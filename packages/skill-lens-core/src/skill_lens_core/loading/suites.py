@@ -234,7 +234,7 @@ def _finish(
             cases=tuple(reader.with_distinct_names(list(suite.cases))),
             offered_skills=tuple(skills[member.path] for member in suite.offered_skills),
         )
-        finished.append(with_neighbours(suite, by_name, complete, loaded.problems))
+        finished.append(with_neighbours(suite, by_name, index, complete, loaded.problems))
     return finished
 
 

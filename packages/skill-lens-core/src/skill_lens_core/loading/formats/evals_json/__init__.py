@@ -8,7 +8,8 @@ from typing import Any
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
-from skill_lens_core.loading.formats.evals_json.entry import FileContext, JsonCase
+from skill_lens_core.loading.formats.evals_json.context import FileContext
+from skill_lens_core.loading.formats.evals_json.entry import JsonCase
 from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.names import TRIGGER_SET
 from skill_lens_core.loading.parsing.json_reader import parse_json

@@ -15,6 +15,7 @@ from skill_lens_core.models.fields import MAX_WEIGHT
 from skill_lens_core.text import shorten
 
 _GLOBAL_FLAGS = re.compile(r"\A\(\?([aimsux]+)\)(.*)", re.DOTALL)
+_OPERAND_KEYS = (*words.LITERAL_KEYS, *words.PATTERN_KEYS, *words.PATH_KEYS)
 _SUBJECT_ASSUMED = (
     "a check with no `path` is taken to be about the reply; a negative one covers new files too"
 )
@@ -159,7 +160,6 @@ def _take_apart(check: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
 
 
 def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[LabelledAssertion]:
-    known = (*words.LITERAL_KEYS, *words.PATTERN_KEYS, *words.PATH_KEYS)
     asked = [fields.pop(key, None) is True for key in words.IGNORE_CASE_KEYS]
     ignores_case = fields.pop("case_sensitive", True) is False or any(asked)
     flags = set(as_text(fields.pop("flags", ""))) - set("gu")
@@ -167,7 +167,7 @@ def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[Lab
         raise UnsupportedCheck(f"the flag {min(flags - set('ims'))!r} is not supported")
     ignores_case = ignores_case or "i" in flags
     flags |= {"i"} if ignores_case else set()
-    if unknown := [key for key in fields if key not in known]:
+    if unknown := [key for key in fields if key not in _OPERAND_KEYS]:
         raise UnsupportedCheck(
             f"{unknown[0]!r} in a deterministic check is not understood; remove it"
         )
@@ -176,8 +176,7 @@ def _deterministic(meaning: str, fields: dict[str, Any], label: str) -> list[Lab
         _operands(fields, words.PATTERN_KEYS),
     )
     if meaning in words.ON_A_PATH:
-        paths = [*literals, *patterns, *filter(None, [_path(fields)])]
-        return [_on_a_path(meaning, path, label) for path in paths]
+        return [_on_a_path(meaning, path, label) for path in _paths_to_look_for(fields)]
     if meaning == "command":
         if _path(fields) or patterns:
             raise UnsupportedCheck("a command check takes only its `command`")
@@ -208,7 +207,22 @@ def _operands(fields: dict[str, Any], keys: tuple[str, ...]) -> list[str]:
 
 
 def _path(fields: dict[str, Any]) -> str | None:
-    return next(iter(_operands(fields, words.PATH_KEYS)), None)
+    """The one file that a check on text reads, if it names any."""
+    paths = set(_operands(fields, words.PATH_KEYS))
+    if len(paths) > 1:
+        raise UnsupportedCheck("a check on text names several files; write one check for each")
+    return next(iter(paths), None)
+
+
+def _paths_to_look_for(fields: dict[str, Any]) -> list[str]:
+    """The paths of a check such as `file_exists`. They may stand under any one key."""
+    # `"value": true` only says that the check is to hold.
+    keys = tuple(key for key in _OPERAND_KEYS if key in fields and fields[key] is not True)
+    if len(keys) > 1:
+        raise UnsupportedCheck(f"has both `{keys[0]}` and `{keys[1]}`; give one whole `path`")
+    if not (paths := _operands(fields, keys)):
+        raise UnsupportedCheck("names no file; give it a `path`")
+    return paths
 
 
 def _any_of(patterns: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Read one entry of an `evals.json` or a trigger set into a case."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,6 @@ from skill_lens_core.checks.assertions import assertion_check
 from skill_lens_core.checks.rubric import rubric_checks
 from skill_lens_core.checks.trajectory import trajectory_checks
 from skill_lens_core.loading.case_rules import mistakes_in
-from skill_lens_core.loading.findings import Findings
 from skill_lens_core.loading.formats.evals_json import vocabulary as words
 from skill_lens_core.loading.formats.evals_json.checks import (
     CheckCollector,
@@ -17,40 +16,24 @@ from skill_lens_core.loading.formats.evals_json.checks import (
     as_text,
     statements_in,
 )
+from skill_lens_core.loading.formats.evals_json.context import FileContext
 from skill_lens_core.loading.formats.evals_json.environment import (
     fixture_files,
     refuse_paths_beside_the_skill,
     setup_commands,
 )
+from skill_lens_core.loading.formats.evals_json.expected_skills import expected_skill
 from skill_lens_core.loading.formats.evals_json.thresholds import UnclearThreshold, read_threshold
-from skill_lens_core.loading.inputs import InputFinder
 from skill_lens_core.loading.parsing.located import listed
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.matching.paths import safe_path
 from skill_lens_core.models.case import Blocker, EvalCase, InputFile, WorkspaceSpec
 from skill_lens_core.models.checks import JudgeSpec, Trajectory
 from skill_lens_core.models.conditions import CaseCheck
-from skill_lens_core.models.skill import Skill
 
 _TITLE_CHARACTERS = 70
 _ROLES_OF_CHECKS = ("checks", "elsewhere", "reference", "literals", "covers", "avoids")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
-
-
-@dataclass(slots=True)
-class FileContext:
-    """What the entries of one file share."""
-
-    findings: Findings
-    finder: InputFinder
-    own_names: Collection[str]
-    find_skill: Callable[[str], Skill | None]
-    members: Collection[str] = ()
-    """The names of a plugin's skills."""
-    shared_keys: dict[str, Any] = field(default_factory=dict)
-    """Top-level keys that apply to every case."""
-    ignored_keys: dict[str, None] = field(default_factory=dict)
-    notes: set[str] = field(default_factory=set)
 
 
 class JsonCase:
@@ -72,7 +55,7 @@ class JsonCase:
         self._thresholds: dict[str, Any] = {}
         self._roles_by_check_key: dict[str, str] = {}
         self._listed_checks = 0
-        self._blocks: list[str] = []
+        self._blocking_reasons: list[str] = []
         self._unreadable_checks: set[str] = set()
         shared = {} if in_trigger_set else context.shared_keys
         # The file's own `setup` runs before that of a case.
@@ -88,9 +71,9 @@ class JsonCase:
         prompts, rubric = self._prompts(), self._rubric()
         checks = self._lowered_checks(rubric)
         if len(self._triggers) > 1:
-            self._blocks.append("its keys disagree on whether the skill should trigger")
-        if not checks and not self._blocks:
-            self._blocks.append("nothing to grade; add `assertions` or `expected_output`")
+            self._blocking_reasons.append("its keys disagree on whether the skill should trigger")
+        if not checks and not self._blocking_reasons:
+            self._blocking_reasons.append("nothing to grade; add `assertions` or `expected_output`")
         if self._setup:
             supplied = [*self._inline, *(file.target for file in self._inputs)]
             finder = self._context.finder
@@ -117,7 +100,9 @@ class JsonCase:
             line=self._part.line,
         )
         self._context.notes |= self._checks.notes
-        reasons = dict.fromkeys([*self._blocks, *(message for _, message in mistakes_in(case))])
+        reasons = dict.fromkeys(
+            [*self._blocking_reasons, *(message for _, message in mistakes_in(case))]
+        )
         if not reasons:
             return case
         blockers = [Blocker(reason, reason in self._unreadable_checks) for reason in reasons]
@@ -168,9 +153,9 @@ class JsonCase:
         try:
             read(*args)
         except (UnsupportedCheck, ValueError, OSError) as reason:
-            self._blocks.append(f"{key}: {reason}")
+            self._blocking_reasons.append(f"{key}: {reason}")
             if self._roles.get(words.normal(key), "checks") in _ROLES_OF_CHECKS:
-                self._unreadable_checks.add(self._blocks[-1])
+                self._unreadable_checks.add(self._blocking_reasons[-1])
 
     def _read(self, key: str, value: Any) -> None:
         role = self._roles.get(words.normal(key))
@@ -178,10 +163,10 @@ class JsonCase:
             self._read_unknown(key, value)
         elif role == "skill" and not isinstance(value, bool):
             self._expected_skills.append((key, listed(value)))
-        elif role in ("skill", "triggers", "stays_out"):
+        elif role in ("skill", "triggers", "must_not_trigger"):
             if not isinstance(value, bool):
                 raise UnsupportedCheck(f"must be true or false, not {as_text(value)!r}")
-            self._triggers.add(value != (role == "stays_out"))
+            self._triggers.add(value != (role == "must_not_trigger"))
         elif role == "metadata" or value in _EMPTY:
             return
         elif role == "threshold":
@@ -263,34 +248,15 @@ class JsonCase:
         return tuple(key for key, role in self._roles.items() if role not in harmless)
 
     def _read_expected_skills(self, written: list[Any]) -> None:
-        """A name that is no skill's blocks the case. It never comes to mean "must not load"."""
-        context = self._context
-        names = {as_text(name).rpartition(":")[2].strip(" /").lower() for name in written}
-        names -= words.NO_SKILL
-        if len(names) > 1 and context.members:
-            raise UnsupportedCheck("names several skills, in no known order; keep one")
-        if not names or (not names.isdisjoint(context.own_names) and not context.members):
-            self._triggers.add(bool(names))
-            return
-        name, own = min(names), context.members or context.own_names
-        other = context.find_skill(name)
-        meant = [one for one in own if one.lower() == (other.name.lower() if other else name)]
-        if not meant and not other:
-            # A publisher's prefix is often added to a skill after its evals were written.
-            meant = [one for one in own if one.lower().endswith(f"-{name}")]
-            if meant:
-                context.notes.add(f"the expected skill {name!r} is taken to be {meant[0]!r}")
-        if meant and (len(meant) == 1 or not context.members):
-            self._triggers.add(True)
-            self._to_load += meant if context.members else []
-        elif other and len(names) == 1 and not context.members:
-            # In a trigger set, "should trigger" is then said of the skill that is named.
-            self._triggers = (
-                self._triggers - {True} if self._in_trigger_set else self._triggers
-            ) | {False}
-            self._neighbours, self._to_load = [other.name], [other.name]
-        else:
-            raise UnsupportedCheck(f"no skill is named {name!r}; correct it, or write null")
+        should_trigger, member, neighbour = expected_skill(written, self._context)
+        if neighbour:
+            self._neighbours, self._to_load = [neighbour], [neighbour]
+            if self._in_trigger_set:
+                # There, "should trigger" is said of the skill that is named.
+                self._triggers.discard(True)
+        elif member:
+            self._to_load.append(member)
+        self._triggers.add(should_trigger)
 
     def _read_turn(self, turn: Any, number: int, *, is_last: bool) -> None:
         data = turn if isinstance(turn, dict) else {"prompt": turn}
@@ -309,13 +275,14 @@ class JsonCase:
         for statement, weight in inner._checks.rubric_weights.items():
             self._checks.rubric_weights[prefix + statement] = weight
         self._checks.assertions += inner._checks.assertions
+        self._checks.notes |= inner._checks.notes
         self._thresholds |= inner._thresholds
         self._inputs += inner._inputs
         self._inline |= inner._inline
         self._triggers |= inner._triggers
         self._to_load += inner._to_load
         self._neighbours += inner._neighbours
-        self._blocks += [f"turn {number}: {reason}" for reason in inner._blocks]
+        self._blocking_reasons += [f"turn {number}: {reason}" for reason in inner._blocking_reasons]
 
     def _read_files(self, key: str, value: Any) -> None:
         if isinstance(value, dict) and not _file_name(value):
@@ -336,10 +303,10 @@ class JsonCase:
     def _prompts(self) -> list[str]:
         given = [text for text in self._texts.get("prompt", ()) if text.strip()]
         if len({text.strip() for text in given + self._turns[:1]}) > 1:
-            self._blocks.append("it has two prompts that differ; keep one")
+            self._blocking_reasons.append("it has two prompts that differ; keep one")
         prompts = self._turns or given[:1]
         if not prompts:
-            self._blocks.append("it has no prompt; add `prompt`")
+            self._blocking_reasons.append("it has no prompt; add `prompt`")
             return [""]
         return ["\n\n".join([*self._texts.get("context", ()), prompts[0]]), *prompts[1:]]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from skill_lens_core.loading.formats.foreign.translation import (
-    AnyDraft,
     Keys,
     Translation,
+    TranslationArg,
     mapping,
     read_keys,
     refuse_others,
@@ -51,7 +51,7 @@ def read_harbor(suite: LocatedValue) -> Iterator[Translation]:
 
 
 def _environment(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     docker_image: str = "",
@@ -80,7 +80,7 @@ def _environment(
 
 
 def _verifier(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     env: dict[str, str] | None = None,

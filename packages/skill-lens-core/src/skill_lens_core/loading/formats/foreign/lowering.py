@@ -18,7 +18,7 @@ from skill_lens_core.models.skill import Skill
 def cases_of(
     translations: Sequence[Translation], directory: Path, own: Sequence[Skill], index: SkillIndex
 ) -> list[EvalCase]:
-    """`own` are the skills under test, and `directory` is their suite's."""
+    """A case for each translation. `own` are the skills under test, in the suite's `directory`."""
     fixtures_for = cache(lambda file: FixtureReader(directory, file, may_lie_beside_the_skill=True))
     return [
         _case(translation, directory, own, index, fixtures_for(translation.file))
@@ -38,7 +38,7 @@ def _case(
         written["skills"] = _neighbours(translation, own, index, blockers)
         offered = {*written["skills"], *(skill.name for skill in own)}
         written["assertions"] = [
-            _forbidding_only(offered, check, blockers) for check in written["assertions"]
+            _without_unknown_forbidden(offered, check, blockers) for check in written["assertions"]
         ]
     has_work = "judge" in written or any(one["kind"] != "skills" for one in written["assertions"])
     # A baseline leaves out a check on loading, and then no longer means what the threshold did.
@@ -71,7 +71,7 @@ def _case(
     return case.model_copy(update={"blockers": unique, "also_read_from": sources})
 
 
-def _forbidding_only(offered: set[str], check: Keys, blockers: list[Blocker]) -> Keys:
+def _without_unknown_forbidden(offered: set[str], check: Keys, blockers: list[Blocker]) -> Keys:
     """The check without the forbidden skills that are not here, and so could never load."""
     if check["kind"] != "skills" or not (forbidden := check.get("forbidden")):
         return check

@@ -5,35 +5,25 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
 from skill_lens_core.errors import UserError
-from skill_lens_core.loading.formats.foreign.harbor import read_harbor
-from skill_lens_core.loading.formats.foreign.skillgrade import read_skillgrade
-from skill_lens_core.loading.formats.foreign.tessl import read_tessl
 from skill_lens_core.loading.formats.foreign.translation import Translation, mapping, reason_of
-from skill_lens_core.loading.formats.foreign.vally import read_vally
-from skill_lens_core.loading.formats.foreign.waza import read_waza, read_waza_triggers
 from skill_lens_core.loading.parsing.json_reader import parse_json
 from skill_lens_core.loading.parsing.text import read_text
 from skill_lens_core.loading.parsing.validation import LocatedValue
 from skill_lens_core.loading.parsing.yaml_reader import parse_yaml
+from skill_lens_core.loading.suite_files import TOOLS_READ
 from skill_lens_core.models.case import Blocker
-
-_READERS: dict[str, Callable[[LocatedValue], Iterator[Translation]]] = {
-    "Vally": read_vally,
-    "waza": read_waza,
-    "waza's triggers": read_waza_triggers,
-    "Tessl": read_tessl,
-    "skillgrade": read_skillgrade,
-    "Harbor": read_harbor,
-}
 
 
 def read_translations(file: Path, tool: str) -> list[Translation]:
     """The file's cases. Where it breaks off, one blocked case stands for the rest."""
+    read: Callable[[LocatedValue], Iterator[Translation]]
+    read = resolve_name(f"{__package__}.{TOOLS_READ[tool]}")
     translations: list[Translation] = []
     try:
-        translations.extend(_READERS[tool](LocatedValue(mapping(_parsed(file)), file, line=1)))
+        translations.extend(read(LocatedValue(mapping(_parsed(file)), file, line=1)))
     except (UserError, ValueError, OSError, KeyError, RecursionError) as error:
         line = error.problems[0].line if isinstance(error, UserError) else None
         reason = f"{error} is missing" if isinstance(error, KeyError) else reason_of(error)
@@ -46,7 +36,7 @@ def read_translations(file: Path, tool: str) -> list[Translation]:
 
 
 def _skill_named_in(file: Path) -> str:
-    """By the text alone, so that a broken suite still blocks its own skill."""
+    """The skill's name, found with no parsing, so that a broken suite still blocks its skill."""
     with suppress(UserError):
         if found := re.search(r"""(?:\bskill["']?: *["']?|\bskills/)([\w.-]+)""", read_text(file)):
             return found[1]

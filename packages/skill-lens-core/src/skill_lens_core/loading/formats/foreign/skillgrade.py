@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from skill_lens_core.loading.formats.foreign.translation import (
-    AnyDraft,
     Keys,
     Translation,
+    TranslationArg,
     files_matching,
     mapping,
     read_keys,
@@ -95,7 +95,7 @@ def _read_task(
 
 
 def _task(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     name: str,
@@ -128,7 +128,7 @@ def _task(
 
 
 def _workspace_entry(
-    translation: AnyDraft, /, *, src: NonBlank, dest: str = "", chmod: str = ""
+    translation: TranslationArg, /, *, src: NonBlank, dest: str = "", chmod: str = ""
 ) -> None:
     dest, setup = dest or Path(src).name, translation.workspace["setup"]
     beside_the_task = translation.sources[0].parent / src
@@ -148,7 +148,7 @@ def _workspace_entry(
 
 
 def _grader(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     context: str,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from skill_lens_core.loading.formats.foreign.translation import (
-    AnyDraft,
     Keys,
     Translation,
+    TranslationArg,
     read_keys,
 )
 from skill_lens_core.loading.parsing.text import read_text
@@ -37,7 +37,7 @@ def read_tessl(suite: LocatedValue) -> Iterator[Translation]:
 
 
 def _criteria(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     context: str = "",
@@ -51,7 +51,7 @@ def _criteria(
 
 
 def _item(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     description: NonBlank,

@@ -30,7 +30,7 @@ _MOST_ALTERNATIVES = 100
 
 @dataclass(eq=False)
 class Translation:
-    """Whatever a reader cannot honour becomes a blocker, so that no check is dropped unseen."""
+    """One case while it is being read. What cannot be honoured blocks it, and is never dropped."""
 
     name: str
     file: Path
@@ -95,7 +95,7 @@ class Translation:
         """The first of these files that exists. A text is a path from the suite's own file."""
         paths = [self.file.parent / one if isinstance(one, str) else one for one in places]
         file = next(filter(os.path.isfile, paths), paths[0])
-        _refuse_unless_the_suites(file, self.file.parent)
+        _refuse_a_private_file(file, self.file.parent)
         self.sources.append(file)
         return file
 
@@ -123,23 +123,23 @@ class Translation:
         return keys
 
 
-AnyDraft = Annotated[Translation, PlainValidator(lambda translation: translation)]
+TranslationArg = Annotated[Translation, PlainValidator(lambda translation: translation)]
 """The first argument of a reader for `read_keys`, which pydantic is to leave alone."""
 
 
 def files_matching(folder: Path, pattern: str) -> list[Path]:
-    """Raises ValueError if there is none, since its cases would otherwise be lost unseen."""
+    """The files that a glob names. Raises ValueError for none, so that no case is lost unseen."""
     safe = Path(pattern)
     files = [] if safe.is_absolute() or not safe.parts else sorted(folder.glob(pattern))
     if not (files := [file for file in files if file.is_file()]):
         raise ValueError(f"no file matches {pattern!r}")
     for file in files:
-        _refuse_unless_the_suites(file, folder)
+        _refuse_a_private_file(file, folder)
     return files
 
 
-def _refuse_unless_the_suites(file: Path, folder: Path) -> None:
-    """Its text goes to a model, so it must not be just any file of the user's."""
+def _refuse_a_private_file(file: Path, folder: Path) -> None:
+    """Raise ValueError for a secret or a file outside the repository, as a model gets its text."""
     real = file.resolve()
     if not real.is_relative_to(edge_of(folder.resolve())):
         raise ValueError(f"{file.name!r} is outside the repository")
@@ -148,7 +148,7 @@ def _refuse_unless_the_suites(file: Path, folder: Path) -> None:
 
 
 def _with_whole_weights(checks: list[Keys], *, has_a_budget: bool) -> list[Keys]:
-    """Thirds do not add up in floating point, and a score may lie right on its threshold."""
+    """Scale the weights to whole numbers, since a sum of thirds could miss its threshold."""
     factor = Fraction(lcm(*(check["weight"].denominator for check in checks)))
     factor *= _WEIGHT_BESIDE_A_BUDGET if has_a_budget else 1
     factor = min([factor, *(MAX_WEIGHT / check["weight"] for check in checks)])

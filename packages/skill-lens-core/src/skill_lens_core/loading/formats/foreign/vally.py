@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from skill_lens_core.loading.formats.foreign.translation import (
-    AnyDraft,
     Keys,
     Translation,
+    TranslationArg,
     mapping,
     read_grader,
     read_keys,
@@ -74,7 +74,7 @@ def _read_stimulus(translation: Translation, stimulus: Keys, suite: Keys) -> Non
 
 
 def _environment(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     skills: tuple[NonBlank, ...] = (),
@@ -96,7 +96,7 @@ def _environment(
         translation.keys.setdefault("mcp_servers", {})[name] = ours
 
 
-def _file(translation: AnyDraft, /, *, src: NonBlank, dest: str = ".") -> None:
+def _file(translation: TranslationArg, /, *, src: NonBlank, dest: str = ".") -> None:
     source = translation.file.parent / src
     if dest.strip("./"):
         translation.add_file(dest, src)
@@ -117,7 +117,7 @@ def _graders_among(constraints: Keys, graders: list[Keys]) -> Iterator[Keys]:
 
 
 def _constraints(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     max_turns: Count | None = None,
@@ -133,7 +133,7 @@ def _constraints(
 
 
 def _scored(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     graders: list[Keys],

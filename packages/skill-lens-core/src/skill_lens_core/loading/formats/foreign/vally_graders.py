@@ -5,7 +5,12 @@ from collections.abc import Callable
 from math import ceil
 from typing import Any, Literal
 
-from skill_lens_core.loading.formats.foreign.translation import AnyDraft, Keys, file_keys, mapping
+from skill_lens_core.loading.formats.foreign.translation import (
+    Keys,
+    TranslationArg,
+    file_keys,
+    mapping,
+)
 from skill_lens_core.models.fields import Amount, Count, Flag, NonBlank, Variables
 
 Reader = Callable[..., None]
@@ -14,7 +19,7 @@ _SCALES = {"binary": (0, 1), "scale_1_5": (1, 5), "scale_1_10": (1, 10)}
 
 def _contains(negated: bool, within: str | None = None) -> Reader:
     def read(
-        translation: AnyDraft,
+        translation: TranslationArg,
         /,
         *,
         substring: str,
@@ -28,7 +33,7 @@ def _contains(negated: bool, within: str | None = None) -> Reader:
 
 
 def _matches(negated: bool, within: str | None = None) -> Reader:
-    def read(translation: AnyDraft, /, *, pattern: str, negate: Flag = negated) -> None:
+    def read(translation: TranslationArg, /, *, pattern: str, negate: Flag = negated) -> None:
         kind = "not_regex" if negate else "regex"
         translation.check(kind, value=pattern, dialect="javascript", within=within)
 
@@ -36,14 +41,16 @@ def _matches(negated: bool, within: str | None = None) -> Reader:
 
 
 def _file_exists(negated: bool) -> Reader:
-    def read(translation: AnyDraft, /, *, path: str, negate: Flag = negated) -> None:
+    def read(translation: TranslationArg, /, *, path: str, negate: Flag = negated) -> None:
         translation.check("file-exists", **file_keys(path), negate=negate)
 
     return read
 
 
 def _file_contains(negated: bool) -> Reader:
-    def read(translation: AnyDraft, /, *, path: str, value: str, negate: Flag = negated) -> None:
+    def read(
+        translation: TranslationArg, /, *, path: str, value: str, negate: Flag = negated
+    ) -> None:
         kind = "not_contains" if negate else "contains"
         translation.check(kind, value=value, within="any-file", **file_keys(path))
 
@@ -51,7 +58,9 @@ def _file_contains(negated: bool) -> Reader:
 
 
 def _file_matches(negated: bool) -> Reader:
-    def read(translation: AnyDraft, /, *, path: str, pattern: str, negate: Flag = negated) -> None:
+    def read(
+        translation: TranslationArg, /, *, path: str, pattern: str, negate: Flag = negated
+    ) -> None:
         kind = "not_regex" if negate else "regex"
         translation.check(
             kind, value=pattern, dialect="javascript", within="any-file", **file_keys(path)
@@ -61,7 +70,7 @@ def _file_matches(negated: bool) -> Reader:
 
 
 def _skill_invocation(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     required: list[str] | None = None,
@@ -71,7 +80,7 @@ def _skill_invocation(
 
 
 def _tool_calls(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     required: tuple[Any, ...] = (),
@@ -88,17 +97,17 @@ def _call(entry: object) -> Keys:
     return keys | {"args": mapping(keys.get("args")) | named}
 
 
-def _tool_call_count(translation: AnyDraft, /, *, max: Count) -> None:
+def _tool_call_count(translation: TranslationArg, /, *, max: Count) -> None:
     translation.check("tool-calls", max_calls=max)
 
 
-def _completed(translation: AnyDraft, /) -> None:
+def _completed(translation: TranslationArg, /) -> None:
     # A run that met an error, or did not end, is errored before any check.
     translation.check("regex", value=r"\S", dialect="javascript")
 
 
 def _run_command(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     command: NonBlank,
@@ -119,7 +128,7 @@ def _run_command(
 
 
 def prompt_grader(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     criteria: list[str],

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from skill_lens_core.loading.formats.foreign.translation import (
-    AnyDraft,
     Keys,
     Translation,
+    TranslationArg,
     files_matching,
     mapping,
     read_grader,
@@ -99,7 +99,7 @@ def _read_task(translation: Translation, task: Keys, suite: Keys) -> None:
 
 
 def _config(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     inject_skill_body: Flag = True,
@@ -113,7 +113,7 @@ def _config(
 
 
 def _inputs(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     prompt: str = "",
@@ -135,7 +135,9 @@ def _inputs(
         read_keys(_input_file, translation, file)
 
 
-def _input_file(translation: AnyDraft, /, *, path: NonBlank, content: str | None = None) -> None:
+def _input_file(
+    translation: TranslationArg, /, *, path: NonBlank, content: str | None = None
+) -> None:
     if content is None:
         translation.add_file(path, f"fixtures/{path}")
     else:
@@ -143,7 +145,7 @@ def _input_file(translation: AnyDraft, /, *, path: NonBlank, content: str | None
 
 
 def _grader(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     type: str,
@@ -158,7 +160,7 @@ def _grader(
 
 
 def _expected(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     output_contains: Texts = (),

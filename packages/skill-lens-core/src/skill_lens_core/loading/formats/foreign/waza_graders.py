@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from skill_lens_core.loading.formats.foreign.translation import (
-    AnyDraft,
     Keys,
+    TranslationArg,
     mapping,
     read_keys,
     refuse_others,
@@ -20,7 +20,7 @@ _ORDERS = {"exact_match": "exact", "in_order": "given", "any_order": "any"}
 
 
 def _text(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     contains: Texts = (),
@@ -42,18 +42,20 @@ def _text(
             translation.check(kind, value=value, **keys)
 
 
-def _regex(translation: AnyDraft, /, *, must_match: Texts = (), must_not_match: Texts = ()) -> None:
+def _regex(
+    translation: TranslationArg, /, *, must_match: Texts = (), must_not_match: Texts = ()
+) -> None:
     _text(translation, regex_match=must_match, regex_not_match=must_not_match)
 
 
 def _keyword(
-    translation: AnyDraft, /, *, must_contain: Texts = (), must_not_contain: Texts = ()
+    translation: TranslationArg, /, *, must_contain: Texts = (), must_not_contain: Texts = ()
 ) -> None:
     _text(translation, contains=must_contain, not_contains=must_not_contain)
 
 
 def _file(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     must_exist: Texts = (),
@@ -69,20 +71,25 @@ def _file(
 
 
 def _content_patterns(
-    translation: AnyDraft, /, *, path: str, must_match: Texts = (), must_not_match: Texts = ()
+    translation: TranslationArg, /, *, path: str, must_match: Texts = (), must_not_match: Texts = ()
 ) -> None:
     for kind, patterns in (("regex", must_match), ("not_regex", must_not_match)):
         for pattern in patterns:
             translation.check(kind, value=pattern, dialect="go", file=path)
 
 
-def _diff(translation: AnyDraft, /, *, expected_files: list[Keys]) -> None:
+def _diff(translation: TranslationArg, /, *, expected_files: list[Keys]) -> None:
     for file in expected_files:
         read_keys(_expected_file, translation, file)
 
 
 def _expected_file(
-    translation: AnyDraft, /, *, path: str, snapshot: SafePath | None = None, contains: Texts = ()
+    translation: TranslationArg,
+    /,
+    *,
+    path: str,
+    snapshot: SafePath | None = None,
+    contains: Texts = (),
 ) -> None:
     translation.check("file-exists", file=path)
     if snapshot:
@@ -96,18 +103,18 @@ def _expected_file(
 
 
 def _code(
-    translation: AnyDraft, /, *, assertions: Texts, language: Literal["python"] = "python"
+    translation: TranslationArg, /, *, assertions: Texts, language: Literal["python"] = "python"
 ) -> None:
     for assertion in assertions:
         translation.check("expression", value=assertion)
 
 
-def _json_schema(translation: AnyDraft, /, *, schema: JsonObject) -> None:
+def _json_schema(translation: TranslationArg, /, *, schema: JsonObject) -> None:
     translation.check("json-schema", json_schema=schema)
 
 
 def behavior(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     max_tool_calls: Count = 0,
@@ -134,7 +141,7 @@ def _named(tool: str) -> Keys:
 
 
 def _tool_constraint(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     expect_tools: tuple[Any, ...] = (),
@@ -154,7 +161,7 @@ def _tool(entry: object) -> Keys:
 
 
 def _action_sequence(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     expected_actions: Texts,
@@ -171,7 +178,7 @@ def _action_sequence(
 
 
 def _skill_invocation(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     required_skills: list[str] | None = None,
@@ -185,7 +192,7 @@ def _skill_invocation(
 
 
 def _prompt(
-    translation: AnyDraft,
+    translation: TranslationArg,
     /,
     *,
     prompt: NonBlank,
