@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -67,14 +67,28 @@ class ResultCache:
         self._fresh_models: dict[str, set[str]] = {}
         self._replaced: set[str] = set()
         self._has_answers: dict[str, bool] = {}
+        # Kept from the forecast until the item has run, by the identity of the item beside it.
+        self._whole_keys: dict[int, tuple[WorkItem, Key | None]] = {}
 
     def key(self, item: WorkItem, result: RunResult | None = None) -> Key | None:
         """Where to look for the item's result or, given that result, where to keep it."""
         target = self._plan.target_of(item)
         if not self.store or not (agent := self.agents.targets.get(target.name)):
             return None
-        key_of = partial(
-            self.keys.of,
+        # A run that only chose a skill by its description survives an edit to that skill's body.
+        may_skip_bodies = target.runner.capabilities.reads_only_inputs and item.case.stop_on_load
+        if may_skip_bodies and (key_without_bodies := self._key_of(item, agent, bodies=False)):
+            if result is not None and saw_only_descriptions(item.case, item.skill, result):
+                return key_without_bodies
+            if result is None and (self.store.stored_at(key_without_bodies) or 0.0) >= self.since:
+                return key_without_bodies
+        if id(item) not in self._whole_keys:
+            self._whole_keys[id(item)] = item, self._key_of(item, agent, bodies=True)
+        return self._whole_keys[id(item)][1]
+
+    def _key_of(self, item: WorkItem, agent: str, *, bodies: bool) -> Key | None:
+        target = self._plan.target_of(item)
+        return self.keys.of(
             item,
             agent,
             target.settings,
@@ -83,15 +97,8 @@ class ResultCache:
             installs_plugins=target.runner.capabilities.installs_plugins,
             has_own_shell=target.runner.is_a_product,
             purpose=self.purpose_of(item),
+            bodies=bodies,
         )
-        # A run that only chose a skill by its description survives an edit to that skill's body.
-        may_skip_bodies = target.runner.capabilities.reads_only_inputs and item.case.stop_on_load
-        if may_skip_bodies and (key_without_bodies := key_of(bodies=False)):
-            if result is not None and saw_only_descriptions(item.case, item.skill, result):
-                return key_without_bodies
-            if result is None and (self.store.stored_at(key_without_bodies) or 0.0) >= self.since:
-                return key_without_bodies
-        return key_of()
 
     def purpose_of(self, item: WorkItem) -> str:
         """What keeps an experiment's run apart from all others. It is "" for a planned run."""
@@ -126,6 +133,7 @@ class ResultCache:
             yield cache_use
         finally:
             _current.reset(token)
+            self._whole_keys.pop(id(item), None)
 
     def recall(self, key: Key) -> StoredResult | None:
         """The result under this key from an earlier run. In one run, each item is a new sample."""

@@ -1,6 +1,7 @@
 """What can act on a run: a case's inputs, and each setting that is not declared harmless here."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from skill_lens_core.models.case import CaseInputs, EvalCase
@@ -62,8 +63,13 @@ _HASHING_ORDER = (
 
 def without_checks(case: EvalCase) -> EvalCase:
     """The case as a reusable runner sees it: only its inputs and its labels."""
-    labels = {name: getattr(case, name) for name in CASE_LABELS}
-    return EvalCase.of(**inputs_of(case), **labels)
+    return case.model_copy(update=_blank_fields() | {"guards": live_guards(case)})
+
+
+@cache
+def _blank_fields() -> dict[str, Any]:
+    blank = EvalCase.of()
+    return {name: getattr(blank, name) for name in _OTHER_FIELDS - CASE_LABELS}
 
 
 def inputs_of(case: EvalCase) -> dict[str, Any]:
