@@ -6,7 +6,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from skill_lens_core.agent.loop import AgentLoop
-from skill_lens_core.agent.runner import undeclared_tools
+from skill_lens_core.agent.runner import UsesAgentLoop, undeclared_tools
 from skill_lens_core.llm.billing import PricedReply
 from skill_lens_core.llm.chat import ChatRequest, Reply, RequestedCall, Usage
 from skill_lens_core.loading.config import runner_options
@@ -46,13 +46,8 @@ class _Scripted(BasePlugin):
         return cls(validate(Script, part.data, part.blame), file)
 
 
-class FakeRunner(_Scripted):
-    holds_conversations = True
-    tool_kinds = ("read", "write", "shell")
-    accepts_overlays = True
-    offers_mcp_servers = True
-    offers_several_skills = True
-    guard_events = ("pre_tool", "post_tool", "stop")
+class FakeRunner(_Scripted, UsesAgentLoop):
+    """Plays the replies of a script in place of a model's."""
 
     def exposed_secrets(self) -> dict[str, str]:
         return {}

@@ -69,16 +69,21 @@ class UsesModel(BasePlugin):
         await self._client.aclose()
 
 
-class ModelRunner(UsesModel):
-    """Plays a case in our own agent loop, on a model that a framework reaches."""
+class UsesAgentLoop(BasePlugin):
+    """What a runner can do because it plays its cases in our own agent loop."""
 
-    honours = ("reasoning_effort", "service_tier")
     holds_conversations = True
     tool_kinds = ("read", "write", "shell")
     accepts_overlays = True
     offers_mcp_servers = True
     offers_several_skills = True
     guard_events = ("pre_tool", "post_tool", "stop")
+
+
+class ModelRunner(UsesModel, UsesAgentLoop):
+    """Plays a case in our own agent loop, on a model that a framework reaches."""
+
+    honours = ("reasoning_effort", "service_tier")
 
     def __init__(self, framework: Framework, settings: Settings) -> None:
         if framework.name in settings.runners:

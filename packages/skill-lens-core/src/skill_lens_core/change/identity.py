@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from skill_lens_core.cache.keys import StoreKeys, digest_of, grading_of
+from skill_lens_core.cache.content_keys import ContentKeys, unnamed_item
+from skill_lens_core.cache.keys import digest_of, grading_of
 from skill_lens_core.cache.plugin_inputs import named_plugin_skills, plugins_of
 from skill_lens_core.change.agents import Agents
 from skill_lens_core.change.base_tree import BaseTree
 from skill_lens_core.models.case import CaseInputs, EvalCase, InputFile
 from skill_lens_core.models.conditions import CaseCheck
 from skill_lens_core.models.guards import Code, Guard
-from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.change import ChangedFiles
 from skill_lens_core.planning.plan import WorkItem
@@ -24,7 +24,6 @@ _DERIVED = ("limits", "stop_on_load", "decision_turns", "lists_skills", "guards"
 _WRITTEN = tuple(name for name in CaseInputs.model_fields if name not in _DERIVED)
 _KEY_IN_AN_EVAL_FILE = {"inputs": "files", "listed_files": "files", "build_context": "dockerfile"}
 _KEYS_THAT_NAME_FILES = {"files", "dockerfile"}
-_ANY_ITEM = ItemId(skill_name="", case_name="", runner="")
 
 
 class Identity:
@@ -32,10 +31,10 @@ class Identity:
 
     def __init__(self, tree: BaseTree, private: set[str], agents: Agents, config: str) -> None:
         self._tree, self._agents, self._config = tree, agents, config
-        self._keys = StoreKeys([], private, agents.settings, judge="any")
+        self._keys = ContentKeys(private, agents.settings)
         self._base_keys = self._keys
         if agents.base_settings is not agents.settings:
-            self._base_keys = StoreKeys([], private, agents.base_settings, judge="any")
+            self._base_keys = ContentKeys(private, agents.base_settings)
         self._changed_helpers = cache(self._find_changed_helpers)
         # By identity, which is safe while the case is held beside its digest.
         self._inputs: dict[int, tuple[EvalCase, str]] = {}
@@ -45,21 +44,9 @@ class Identity:
         return self._keys_differ(_item_of(before), _item_of(now))
 
     def _keys_differ(self, before: WorkItem, now: WorkItem) -> bool:
-        agents = self._agents
-        old = self._base_keys.of(
-            before,
-            agents.base_digest,
-            agents.base_settings,
-            reads_only_inputs=True,
-            installs_plugins=agents.install_plugins,
-        )
-        new = self._keys.of(
-            now,
-            agents.digest,
-            agents.settings,
-            reads_only_inputs=True,
-            installs_plugins=agents.install_plugins,
-        )
+        agents, installs = self._agents, self._agents.install_plugins
+        old = self._base_keys.of_run(before, agents.base_digest, installs_plugins=installs)
+        new = self._keys.of_run(now, agents.digest, installs_plugins=installs)
         return old != new
 
     def inputs(self, case: EvalCase) -> str:
@@ -175,7 +162,7 @@ class Identity:
 
 
 def _item_of(version: CaseVersion) -> WorkItem:
-    return WorkItem(_ANY_ITEM, version.suite.skill, version.case, version.neighbours)
+    return unnamed_item(version.suite.skill, version.case, version.neighbours)
 
 
 def _plugin_files(item: WorkItem) -> list[InputFile]:

@@ -16,8 +16,8 @@ from skill_lens_core.drafting.missed import MissedPassages
 from skill_lens_core.drafting.replies import MOST_TRIGGERS
 from skill_lens_core.drafting.rounds import CEILING, Rounds
 from skill_lens_core.drafting.subjects import (
+    DraftSubject,
     PassageSubject,
-    Subject,
     TriggerSubject,
     needs_triggers,
     passage_subjects,
@@ -156,7 +156,7 @@ class _Drafting:
         return self._finish(rounds, chosen, triggers)
 
     async def _play(
-        self, rounds: Rounds, passages: Sequence[Subject], triggers: Sequence[Subject]
+        self, rounds: Rounds, passages: Sequence[DraftSubject], triggers: Sequence[DraftSubject]
     ) -> None:
         if rounds.obstacle or not (passages or triggers):
             return
@@ -219,7 +219,7 @@ class _Drafting:
     ) -> DraftReport:
         for subject in triggers:
             subject.drop_unproven_near_misses()
-        subjects: list[Subject] = [*passages, *triggers]
+        subjects: list[DraftSubject] = [*passages, *triggers]
         kept = [
             (subject.comment, attempt)
             for subject in subjects

@@ -12,7 +12,7 @@ from skill_lens_core.drafting.attempts import after_trial
 from skill_lens_core.drafting.drafter import Drafter
 from skill_lens_core.drafting.eval_file import eval_file_text
 from skill_lens_core.drafting.replies import CaseData, Refused
-from skill_lens_core.drafting.subjects import Subject
+from skill_lens_core.drafting.subjects import DraftSubject
 from skill_lens_core.drafting.trial import Trial, trial_study
 from skill_lens_core.errors import UserError
 from skill_lens_core.loading.suites import load_suites
@@ -32,7 +32,7 @@ _QUOTED_REPLY_CHARACTERS = 2_000
 class _Draft(NamedTuple):
     """A case that loads and does not leak."""
 
-    subject: Subject
+    subject: DraftSubject
     attempt: Attempt
     case: EvalCase
 
@@ -47,7 +47,7 @@ class Rounds:
         self.runs = 0
         self.obstacle = ""
 
-    async def play(self, subjects: Sequence[Subject]) -> None:
+    async def play(self, subjects: Sequence[DraftSubject]) -> None:
         requests = (self._drafter.ask(*subject.request()) for subject in subjects)
         replies = await _all_of([asyncio.create_task(request) for request in requests])
         drafts: list[_Draft] = []
@@ -64,7 +64,7 @@ class Rounds:
             self.obstacle = subjects[0].attempts[-1].reason
         await self._try([draft for draft in drafts if await self._can_run(draft)])
 
-    async def _drafts_in(self, reply: str, subject: Subject, names: set[str]) -> list[_Draft]:
+    async def _drafts_in(self, reply: str, subject: DraftSubject, names: set[str]) -> list[_Draft]:
         try:
             cases = subject.cases_in(reply)
         except Refused as refused:

@@ -92,7 +92,7 @@ class TriggerSubject:
             ]
 
 
-Subject = PassageSubject | TriggerSubject
+DraftSubject = PassageSubject | TriggerSubject
 
 
 def passage_subjects(

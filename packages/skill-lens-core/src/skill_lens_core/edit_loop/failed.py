@@ -48,7 +48,7 @@ def _cases_to_run(plan: Plan, store: Store) -> list[str]:
     unpassed, has_failed = [], False
     for suite in plan.selection.suites:
         facts = names.facts_of(suite)
-        on_record = [store.history.verdicts(facts.subject_on(target)) for target in targets]
+        on_record = [store.history.verdicts(facts.series_on(target)) for target in targets]
         for case in suite.cases:
             verdicts = {record.get(well_formed(case.name)) for record in on_record}
             has_failed = has_failed or False in verdicts

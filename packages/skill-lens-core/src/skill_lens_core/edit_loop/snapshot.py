@@ -5,20 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from skill_lens_core.cache.content_keys import ContentKeys, unnamed_item
 from skill_lens_core.cache.keys import StoreKeys, digest_of, files_of
 from skill_lens_core.errors import Problem
 from skill_lens_core.experiments.studies import study_for
 from skill_lens_core.loading.by_settings import load_for
 from skill_lens_core.loading.editor_files import is_editor_file
 from skill_lens_core.loading.suites import Paths
-from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.planning.case_ids import case_id
 from skill_lens_core.planning.plan import WorkItem
 from skill_lens_core.planning.selection import select
-
-_ANY_ITEM = ItemId(skill_name="", case_name="", runner="")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,7 @@ def snapshot_suites(paths: Paths, settings: Settings) -> SuiteSnapshot:
     loaded = load_for(paths, settings)
     read = [_as_saved(suite) for suite in loaded.suites]
     suites = select(study_for(settings).arrange(read, settings), settings).suites
-    keys = StoreKeys([], loaded.private_files, settings, judge="any")
+    keys = ContentKeys(loaded.private_files, settings)
     # Raising the ceiling affects no verdict. `overridden` is a set, and so has no order.
     config = digest_of(settings.model_dump(mode="json", exclude={"max_spend_usd", "overridden"}))
     digests = {}
@@ -47,8 +45,8 @@ def snapshot_suites(paths: Paths, settings: Settings) -> SuiteSnapshot:
     for suite in suites:
         files.update(_files_of_skills(suite, listed))
         for case in suite.cases:
-            item = WorkItem(_ANY_ITEM, suite.skill, case, suite.offered_beside(case))
-            run = keys.of(item, config, settings, reads_only_inputs=True, installs_plugins=True)
+            item = unnamed_item(suite.skill, case, suite.offered_beside(case))
+            run = keys.of_run(item, config, installs_plugins=True)
             of_checks = list(_files_of_checks(item, keys))
             digests[case_id(suite.label, case.name)] = digest_of(
                 run, keys.asked(case), case.blockers, [keys.file(file) for file in of_checks]

@@ -29,17 +29,17 @@ async def ask_judge(judge: Judge, request: JudgeRequest) -> JudgeVerdict:
         checks = in_asked_order(verdict.checks, list(request.statements))
     except MalformedVerdict as fault:
         return replace(verdict, error=f"the judge's reply could not be used: {fault}")
-    return replace(verdict, checks=list(map(_evidenced, checks)))
+    return replace(verdict, checks=list(map(_failed_if_no_evidence, checks)))
 
 
-def _evidenced(check: Check) -> Check:
+def _failed_if_no_evidence(check: Check) -> Check:
     evidence = check.evidence.strip()
     if check.passed and not evidence:
         return Check(check.id, False, "the judge passed it without evidence")
     return replace(check, evidence=evidence)
 
 
-def joined(verdicts: Sequence[JudgeVerdict], checks: list[Check]) -> JudgeVerdict:
+def combined_verdict(verdicts: Sequence[JudgeVerdict], checks: list[Check]) -> JudgeVerdict:
     """One verdict with these checks, the first error of the others, and the cost of all."""
     is_priced = all(verdict.cost_usd is not None for verdict in verdicts)
     notes = [verdict.cost_note for verdict in verdicts if verdict.cost_note]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from skill_lens_core.environment.base import Environment
-from skill_lens_core.grading.asking import ask_judge, joined
+from skill_lens_core.grading.asking import ask_judge, combined_verdict
 from skill_lens_core.grading.evaluator import empty_score, weighted_score
 from skill_lens_core.grading.exhibits import exhibits, with_skill_reads
 from skill_lens_core.grading.long_work import JudgeInParts
@@ -59,7 +59,7 @@ class JudgeEvaluator:
                 replace(verdict, error=verdict.error or why_ungradable(request, verdict))
             )
             graded |= {check.id: check for check in verdict.checks}
-        total = joined(verdicts, [])
+        total = combined_verdict(verdicts, [])
         if total.error is not None:
             score = EvalScore.error(self.name, total.error)
         else:
@@ -79,27 +79,32 @@ class JudgeEvaluator:
         checks: Sequence[CaseCheck],
         graded: dict[str, Check],
     ) -> list[JudgeRequest]:
-        """Reads of the skill give the arm away, so only statements about them are shown those."""
+        """The requests for the checks that are not yet `graded`.
+
+        Reads of the skill give the arm away, so statements about them go in a request of their own.
+        """
         checks = [check for check in checks if check.id not in graded]
         if (spec := rubric_of(checks)) is None:
             return []
-        blind: dict[str, str] = {}
-        sighted: dict[str, str] = {}
+        about_the_work: dict[str, str] = {}
+        about_reads: dict[str, str] = {}
         for check, statement in zip(checks, spec.rubric, strict=True):
-            (sighted if is_about_skill_reads(statement) else blind)[check.id] = statement
+            (about_reads if is_about_skill_reads(statement) else about_the_work)[check.id] = (
+                statement
+            )
         request = JudgeRequest(
             prompts=case.prompts,
             expected=spec.expected,
             earlier_replies=[prompt.output for prompt in result.prompts[:-1]],
             output=result.output,
             exhibits=await exhibits(spec, case, result, self._environment),
-            statements=blind,
+            statements=about_the_work,
         )
         if not spec.show_replies:
             request = replace(request, earlier_replies=[], output="", guidance=_FILES_ALONE)
-        self.request = request if blind else None
-        shown = with_skill_reads(request.exhibits, result) if sighted else []
-        requests = [request, replace(request, statements=sighted, exhibits=shown)]
+        self.request = request if about_the_work else None
+        shown = with_skill_reads(request.exhibits, result) if about_reads else []
+        requests = [request, replace(request, statements=about_reads, exhibits=shown)]
         return [one for one in requests if one.statements]
 
 

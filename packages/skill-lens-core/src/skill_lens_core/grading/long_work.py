@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from skill_lens_core.grading.asking import ask_judge, joined
+from skill_lens_core.grading.asking import ask_judge, combined_verdict
 from skill_lens_core.grading.evidence import work_in
 from skill_lens_core.matching.quotations import quotations_in
 from skill_lens_core.models.results import Exhibit, JudgeRequest, JudgeVerdict
@@ -42,15 +42,15 @@ class JudgeInParts:
             return JudgeVerdict(error=f"the work is longer than {limit}; {fix}", cost_usd=0.0)
         verdicts, findings = [], []
         for number, part in enumerate(parts, 1):
-            asked = _with(request, _ONE_PART.format(number, len(parts)), part)
+            asked = _showing(request, _ONE_PART.format(number, len(parts)), part)
             verdicts.append(await ask_judge(self._judge, asked))
             if verdicts[-1].error is not None:
-                return joined(verdicts, [])
+                return combined_verdict(verdicts, [])
             findings += _findings(number, part, verdicts[-1])
         textless = [exhibit for exhibit in request.exhibits if not exhibit.text]
-        summary = _with(request, _ALL_PARTS.format(len(parts)), [*textless, *findings])
+        summary = _showing(request, _ALL_PARTS.format(len(parts)), [*textless, *findings])
         verdicts.append(await ask_judge(self._judge, summary))
-        return joined(verdicts, verdicts[-1].checks)
+        return combined_verdict(verdicts, verdicts[-1].checks)
 
     def _with_long_replies_moved(self, request: JudgeRequest) -> JudgeRequest:
         """Replies go with every part, unless they would leave little room."""
@@ -91,7 +91,7 @@ def _pieces(exhibit: Exhibit, size: int) -> Iterator[Exhibit]:
         yield Exhibit(label, exhibit.text[start : start + size], is_context=exhibit.is_context)
 
 
-def _with(request: JudgeRequest, guidance: str, exhibits: list[Exhibit]) -> JudgeRequest:
+def _showing(request: JudgeRequest, guidance: str, exhibits: list[Exhibit]) -> JudgeRequest:
     return replace(request, guidance=guidance + request.guidance, exhibits=exhibits)
 
 

@@ -32,6 +32,8 @@ _NO_VISION = re.compile(r"image input|content.*type|multimodal", re.I)
 
 
 class ModelJudge(UsesModel):
+    """Grades a request by asking a model, through any framework."""
+
     def __init__(self, framework: Framework, settings: Settings) -> None:
         super().__init__(framework, ModelChoice.for_judge(settings), settings)
         self._takes_schema = True

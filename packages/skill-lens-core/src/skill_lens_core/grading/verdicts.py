@@ -54,7 +54,7 @@ AskModel = Callable[[str, dict[str, Any]], Awaitable[str]]
 
 
 class MalformedVerdict(Exception):
-    pass
+    """The judge's reply cannot be read as a verdict on the checks that were asked."""
 
 
 class _Graded(msgspec.Struct):
@@ -74,7 +74,7 @@ async def grade(
 
     `attached` are the exhibits' attachments that `ask` sends along, in order.
     """
-    exhibits = [_pointing_at(attached, exhibit) for exhibit in request.exhibits]
+    exhibits = [_with_attachment_number(attached, exhibit) for exhibit in request.exhibits]
     advice = [request.guidance, _ON_ATTACHMENTS if attached else ""]
     if any(one.is_unshown or (one.note and one.attachment) for one in exhibits):
         advice.append(_ON_GAPS)
@@ -103,7 +103,7 @@ async def _grade_once(request: JudgeRequest, ask: AskModel) -> list[Check]:
     return [with_quotations(check, request) for check in checks]
 
 
-def _pointing_at(attached: Sequence[Attachment], exhibit: Exhibit) -> Exhibit:
+def _with_attachment_number(attached: Sequence[Attachment], exhibit: Exhibit) -> Exhibit:
     if exhibit.attachment is None or exhibit.attachment not in attached:
         return exhibit
     number = attached.index(exhibit.attachment) + 1
@@ -111,7 +111,7 @@ def _pointing_at(attached: Sequence[Attachment], exhibit: Exhibit) -> Exhibit:
 
 
 def unseen_in(request: JudgeRequest, attached: Sequence[Attachment]) -> list[str]:
-    """For `JudgeVerdict.unseen`."""
+    """The labels of the exhibits whose attachments were not sent."""
     others = (one for one in request.exhibits if one.attachment and one.attachment not in attached)
     return [exhibit.label for exhibit in others]
 
@@ -210,6 +210,8 @@ def _top_level_objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 class Bill(Protocol):
+    """What one request to a judge cost, whether it went to a model or to a product."""
+
     @property
     def model(self) -> str: ...
     @property

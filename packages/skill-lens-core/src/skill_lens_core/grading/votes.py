@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from skill_lens_core.grading.asking import ask_judge, joined
+from skill_lens_core.grading.asking import ask_judge, combined_verdict
 from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict
 from skill_lens_core.plugin.protocols import Judge
 
@@ -21,11 +21,11 @@ class VotingJudge:
             ballot = replace(request, statements=statements, vote=len(verdicts))
             verdicts.append(await ask_judge(self._judge, ballot))
             if verdicts[-1].error is not None:
-                return joined(verdicts, [])
+                return combined_verdict(verdicts, [])
             for check in verdicts[-1].checks:
                 cast[check.id].append(check)
             statements = {one: text for one, text in statements.items() if self._is_open(cast[one])}
-        return joined(verdicts, [self._decided(checks) for checks in cast.values()])
+        return combined_verdict(verdicts, [self._decided(checks) for checks in cast.values()])
 
     def _is_open(self, checks: list[Check]) -> bool:
         passes = sum(check.passed for check in checks)

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from skill_lens_core.cache.keys import StoreKeys, digest_of
+from skill_lens_core.cache.content_keys import ContentKeys
+from skill_lens_core.cache.keys import digest_of
 from skill_lens_core.cache.run_inputs import readable_settings
 from skill_lens_core.errors import Problem
 from skill_lens_core.git.checkout import Checkouts
@@ -76,11 +77,11 @@ class Recorder:
         return replace(facts, commit=checkout.commit, dirty=checkout.is_dirty_for(facts.path))
 
 
-class _QuickKeys(StoreKeys):
+class _QuickKeys(ContentKeys):
     """Knows a large file by its size. These digests only label results, and never reuse one."""
 
     def __init__(self, plan: Plan) -> None:
-        super().__init__([], plan.loaded.private_files, plan.settings, judge="any")
+        super().__init__(plan.loaded.private_files, plan.settings)
         self._size_of = cache(os.path.getsize)
 
     def file(self, file: Path) -> str:

@@ -64,8 +64,8 @@ class FlakyCase(Struct, frozen=True, kw_only=True):
         return min(self.passed, self.failed), self.failed
 
 
-class Subject(Struct, frozen=True, kw_only=True):
-    """One skill's suite on one target, which is what a series follows."""
+class SeriesId(Struct, frozen=True, kw_only=True):
+    """Identifies a series, which follows one skill's suite on one target."""
 
     skill_name: str
     path: str = ""
@@ -77,7 +77,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     settings: dict[str, str] = {}
 
 
-class Series(Subject, frozen=True, kw_only=True):
+class Series(SeriesId, frozen=True, kw_only=True):
     """The history of one skill on one target."""
 
     last_run: float

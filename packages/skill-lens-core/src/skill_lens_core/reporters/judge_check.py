@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from skill_lens_core.models.judge_check import Disagreement, ErrorRate, JudgeFigures, JudgeReport
 from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.figures import percent, spend_text
+from skill_lens_core.reporters.tables import table_lines
 from skill_lens_core.text import count, shorten
 
 _MOST_DISAGREEMENTS = 10
@@ -33,9 +34,7 @@ def _table(judges: list[JudgeFigures]) -> Iterator[str]:
         rows.append(["False fails", *(_rate(one.false_fails) for one in judges)])
     rows.append(["No verdict", *(f"{one.ungraded:,}" for one in judges)])
     rows.append(["Cost", *(spend_text(one.cost_usd, complete=not one.cost_note) for one in judges)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "   ".join(map(str.ljust, row, widths)).rstrip()
+    yield from table_lines(rows, gap=3)
 
 
 def _rate(rate: ErrorRate | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.routing import Cell, Proportion, Routing, SkillRouting
 from skill_lens_core.reporters.figures import percent
+from skill_lens_core.reporters.tables import table_lines
 from skill_lens_core.text import count
 
 NONE = "none"
@@ -85,9 +86,7 @@ def aligned(table: Table, width: int = 100) -> Iterator[str]:
     """The table as lines of plain text. Only the last column is cut to fit `width`."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     room = max(width, sum(widths[:-1]) + 2 * len(widths) + _MIN_LAST_COLUMN_CHARS)
-    for row in table:
-        padded = [cell.ljust(size) for cell, size in zip(row, widths, strict=True)]
-        line = "  ".join(padded).rstrip()
+    for line in table_lines(table):
         yield line if len(line) <= room else f"{line[: room - 1]}…"
 
 

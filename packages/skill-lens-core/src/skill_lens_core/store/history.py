@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from skill_lens_core.environment.digests import digest_of
-from skill_lens_core.models.history import Point, RunStamp, Subject
+from skill_lens_core.models.history import Point, RunStamp, SeriesId
 from skill_lens_core.store.case_history import CaseHistory
 from skill_lens_core.store.observations import Observation, Result
 from skill_lens_core.text import well_formed
@@ -23,7 +23,7 @@ Record = TypeVar("Record")
 class SeriesState(Struct):
     """A series, with what its next point will be compared to."""
 
-    subject: Subject
+    series_id: SeriesId = msgspec.field(name="subject")
     last_run: float = 0.0
     points: int = 0
     case_names: list[str] = []
@@ -35,8 +35,8 @@ class SeriesState(Struct):
     last_whole_rate: float | None = None
 
 
-def series_key(subject: Subject) -> str:
-    return digest_of(subject)[:16]
+def series_key(series_id: SeriesId) -> str:
+    return digest_of(series_id)[:16]
 
 
 def decoded(body: bytes, kind: type[Record]) -> Record | None:
@@ -52,10 +52,10 @@ def add_to_history(
 ) -> None:
     """Call it inside a transaction that holds the lock, since it reads what it then changes."""
     for observation in observations:
-        facts, key = observation.facts, series_key(observation.subject)
+        facts, key = observation.facts, series_key(observation.series_id)
         stamp = RunStamp(run=run, created=created, commit=facts.commit, dirty=facts.dirty)
         row = connection.execute("SELECT body FROM series WHERE key = ?", (key,)).fetchone()
-        state = (row and decoded(row[0], SeriesState)) or SeriesState(observation.subject)
+        state = (row and decoded(row[0], SeriesState)) or SeriesState(observation.series_id)
         state.last_run = created
         state.case_names = [well_formed(name) for name in facts.cases]
         _update_cases(connection, key, observation, stamp)

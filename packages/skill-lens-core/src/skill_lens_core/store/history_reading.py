@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import asdict
 
 from skill_lens_core.errors import Problem, UserError, did_you_mean
-from skill_lens_core.models.history import History, Point, Series, Subject
+from skill_lens_core.models.history import History, Point, Series, SeriesId
 from skill_lens_core.store.case_history import CaseHistory
 from skill_lens_core.store.database import Database
 from skill_lens_core.store.history import Record, SeriesState, decoded, series_key
@@ -22,7 +22,7 @@ class HistoryReader:
     def history(self, skills: Collection[str], last: int) -> History:
         """The series of these skills, each given by its name or a path above it, or else of all."""
         states = self._records(SeriesState, "SELECT key, body FROM series")
-        wanted = self._named(skills, [state.subject for state in states.values()])
+        wanted = self._named(skills, [state.series_id for state in states.values()])
         series = [
             self._series(key, state, last)
             for key, state in states.items()
@@ -31,25 +31,25 @@ class HistoryReader:
         series.sort(key=lambda one: (one.skill_name, one.path, one.suite, one.runner, one.model))
         return History(series=series, notices=[str(one) for one in self._db.notices.values()])
 
-    def verdicts(self, subject: Subject) -> dict[str, bool]:
+    def verdicts(self, series_id: SeriesId) -> dict[str, bool]:
         """Whether each case that has ever run passed when it last did."""
-        cases = self._cases(series_key(subject))
+        cases = self._cases(series_key(series_id))
         return {name: not case.is_unpassed for name, case in cases.items()}
 
-    def _named(self, skills: Collection[str], subjects: Collection[Subject]) -> set[str]:
+    def _named(self, skills: Collection[str], series_ids: Collection[SeriesId]) -> set[str]:
         """The keys of their series. Raises UserError for a name or a path that has no history."""
         places, named, problems = Places(self._db.file.parent), set(), []
         for skill in skills:
             # A skill that has been removed is still known by the path that the history shows.
             folders = {PurePosixPath(skill), PurePosixPath(places.of(_directory_of(skill)))}
             own = {
-                series_key(subject)
-                for subject in subjects
-                if subject.skill_name == skill
-                or any(map(PurePosixPath(subject.path).is_relative_to, folders))
+                series_key(series_id)
+                for series_id in series_ids
+                if series_id.skill_name == skill
+                or any(map(PurePosixPath(series_id.path).is_relative_to, folders))
             }
             if not own:
-                hint = did_you_mean(skill, {subject.skill_name for subject in subjects})
+                hint = did_you_mean(skill, {series_id.skill_name for series_id in series_ids})
                 problems.append(Problem(f"has no history of {skill!r}; {hint}", self._db.file))
             named |= own
         if problems:
@@ -63,7 +63,7 @@ class HistoryReader:
         flaky = filter(None, (case.as_flaky(name) for name, case in cases))
         points = sorted(self._points(key, last), key=lambda point: point.run)
         return Series(
-            **asdict(state.subject),
+            **asdict(state.series_id),
             last_run=state.last_run,
             points=points,
             earlier_points=max(state.points - len(points), 0),

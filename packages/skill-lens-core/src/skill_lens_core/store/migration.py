@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from skill_lens_core.errors import Problem, UserError
-from skill_lens_core.models.history import Subject
+from skill_lens_core.models.history import SeriesId
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.store.history import add_to_history, series_key
 from skill_lens_core.store.observations import (
@@ -109,7 +109,7 @@ def summarise_reports(connection: sqlite3.Connection) -> None:
 
 def _suite_key(observation: Observation) -> str:
     facts = observation.facts
-    return series_key(Subject(skill_name=facts.skill_name, suite=facts.suite, runner=""))
+    return series_key(SeriesId(skill_name=facts.skill_name, suite=facts.suite, runner=""))
 
 
 def _readable_reports(connection: sqlite3.Connection) -> Iterator[tuple[int, float, RunReport]]:

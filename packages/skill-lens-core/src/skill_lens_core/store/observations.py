@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from zlib import crc32
 
-from skill_lens_core.models.history import Subject
+from skill_lens_core.models.history import SeriesId
 from skill_lens_core.models.report import RunReport, TargetInfo
 from skill_lens_core.models.results import CANDIDATE, Outcome
 from skill_lens_core.text import well_formed
@@ -29,8 +29,8 @@ class SuiteFacts:
     commit: str = ""
     dirty: bool | None = None
 
-    def subject_on(self, target: TargetInfo) -> Subject:
-        return Subject(
+    def series_on(self, target: TargetInfo) -> SeriesId:
+        return SeriesId(
             skill_name=well_formed(self.skill_name),
             path=well_formed(self.path),
             suite=well_formed(self.suite),
@@ -70,7 +70,7 @@ class CaseResults:
 class Observation:
     """What one run saw of one skill on one target."""
 
-    subject: Subject
+    series_id: SeriesId
     facts: SuiteFacts
     cases: dict[str, CaseResults]
     settings: str
@@ -108,9 +108,9 @@ def observations_in(
     targets = _targets_of(report)
     observations = []
     for (label, target), cases in groups.items():
-        subject = facts[label].subject_on(targets[target])
+        series_id = facts[label].series_on(targets[target])
         acting = (settings or {}).get(target, "")
-        observations.append(Observation(subject, facts[label], dict(cases), acting, is_merged))
+        observations.append(Observation(series_id, facts[label], dict(cases), acting, is_merged))
     return observations
 
 

@@ -15,6 +15,7 @@ from skill_lens_core.reporters.history.wording import (
     target,
     title,
 )
+from skill_lens_core.reporters.tables import table_lines
 from skill_lens_core.text import count
 
 _FIGURE_COLUMNS = {"Run", "Pass rate", "Score", "Cost/result"}
@@ -35,13 +36,7 @@ def as_text(history: History) -> str:
 
 def _table(series: Series) -> Iterator[str]:
     rows = [list(COLUMNS), *map(cells, series.points)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        padded = [
-            cell.rjust(width) if name in _FIGURE_COLUMNS else cell.ljust(width)
-            for name, cell, width in zip(COLUMNS, row, widths, strict=True)
-        ]
-        yield f"  {'  '.join(padded)}".rstrip()
+    yield from (f"  {line}" for line in table_lines(rows, right_aligned=_FIGURE_COLUMNS))
     if series.earlier_points:
         yield f"  … and {count(series.earlier_points, 'earlier run')}; --last N shows more"
 
