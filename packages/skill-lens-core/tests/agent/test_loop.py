@@ -83,7 +83,6 @@ def test_arguments_that_are_no_object_are_kept_as_text(tmp_path, sent, recorded)
         ({"budget": {"max_cost_usd": 20}}, {}, 3, "max_cost_usd"),
         ({"trajectory": {"max_calls": 3}}, {}, 4, "max_calls"),
         ({"trajectory": {"max_calls": 0}}, {}, 1, "max_calls"),
-        ({"trajectory": {"called": ["t"]}}, {}, 50, "max_requests"),
         ({"trajectory": {"called": ["t"]}}, {"max_requests": 4}, 4, "max_requests"),
     ],
 )

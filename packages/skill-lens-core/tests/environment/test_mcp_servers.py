@@ -59,6 +59,13 @@ def test_a_failure_after_it_crashed_is_not_the_skills(tmp_path):
     assert "ZeroDivisionError" in outcome.error
 
 
+@pytest.mark.parametrize(
+    ("code", "part"), [("'x' * 100_001", "limit of 100,000 characters"), ("1", "the image")]
+)
+def test_a_failure_after_a_result_was_cut_is_not_the_skills(tmp_path, code, part):
+    assert part in play(tmp_path, served(), ("mcp__db__a", {"code": code}), output="no").error
+
+
 def test_forbidding_a_tool_that_it_lacks_earns_no_pass(tmp_path):
     assert (
         play(tmp_path, served(trajectory={"forbidden": ["b.c", "mcp__db__a"]})).status == "passed"

@@ -1,6 +1,5 @@
 """One work item: recalled from the store or played, and then graded."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from msgspec.structs import replace
 
 from skill_lens_core.cache.caching_judge import CachingJudge
 from skill_lens_core.cache.result_cache import CacheUse, ResultCache
-from skill_lens_core.checks.command import NO_NETWORK
 from skill_lens_core.environment.base import Environment, SetupError
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.execution.answers import (
@@ -21,6 +19,7 @@ from skill_lens_core.execution.answers import (
 from skill_lens_core.execution.commands import with_shell_calls
 from skill_lens_core.execution.evaluator_set import EvaluatorSet, shown_to_judge
 from skill_lens_core.execution.executor import Executor
+from skill_lens_core.execution.handicaps import fixed_limit_met, limit_met
 from skill_lens_core.execution.produced import FileContentQuota, Work, produced, with_document_texts
 from skill_lens_core.execution.progress import RunCounts
 from skill_lens_core.execution.redaction import masked_outcome
@@ -31,11 +30,8 @@ from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.spend import CeilingReached, Spend
 from skill_lens_core.models.results import BLOCKED, Outcome, RunResult
 from skill_lens_core.planning.plan import Plan, WorkItem
-from skill_lens_core.text import shorten
 
 _NOBODY_ANSWERED = "it ended on a question that nobody answered; give the case a `user`"
-_REFUSED_AT_A_CAP = re.compile(r"refused: .* over max_(file_bytes|files|total_bytes)\b.*")
-_WRITE_BESIDE_THE_WORKSPACE = re.compile(r"\.\./.{0,200}Read-only file system")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +100,7 @@ class ItemRunner:
                 inspection = await self._inspect(item, result, environment)
                 cache_use.is_private = bool(inspection.denied_texts)
                 outcome = await self._grade(item, environment, meter, inspection)
-        if outcome.status == "errored" and _limit_met(result):
+        if outcome.status == "errored" and limit_met(result):
             # A busy machine can meet a time limit once. Like any error, it is not reused.
             return None
         return replace(outcome, age_seconds=self.cache.started - stored.created)
@@ -165,8 +161,10 @@ class ItemRunner:
         # The meter knows of the judge's requests too.
         if outcome.error and (result.error_is_transient or meter.provider_is_down):
             outcome = replace(outcome, error_is_transient=True)
-        if outcome.status == "failed" and (limit := _limit_met(result)):
-            outcome = replace(outcome, status="errored", score=None, error=limit)
+        if outcome.status == "failed":
+            target = self.plan.target_of(item)
+            if limit := limit_met(result) or fixed_limit_met(item, target, result):
+                outcome = replace(outcome, status="errored", score=None, error=limit)
         if outcome.status == "failed" and not item.case.user and closing_questions(result.output):
             outcome = replace(outcome, notes=[*outcome.notes, _NOBODY_ANSWERED])
         if inspection.went_unanswered:
@@ -184,22 +182,3 @@ class ItemRunner:
     def _masked(self, outcome: Outcome, item: WorkItem, denied: Sequence[str] = ()) -> Outcome:
         """Checks see an agent's secrets, and reports do not."""
         return masked_outcome(outcome, item, self.plan.participants.secrets, denied)
-
-
-def _limit_met(result: RunResult) -> str:
-    """Why a failure may be down to one of our limits and not to the skill, or ""."""
-    if result.handicap:
-        return f"it failed, and {result.handicap}"
-    for ran in result.commands:
-        if ran.stopped:
-            return f"it failed after the command {shorten(ran.command, 80)!r} {ran.stopped}"
-        if _WRITE_BESIDE_THE_WORKSPACE.search(ran.output):
-            why = "could not write beside the workspace, which is read-only in the sandbox"
-            return f"it failed after the command {shorten(ran.command, 80)!r} {why}"
-        if NO_NETWORK.search(ran.output):
-            why = "found no network, which the sandbox does not have"
-            return f"it failed after the command {shorten(ran.command, 80)!r} {why}"
-    for call in result.tool_calls:
-        if call.kind and _REFUSED_AT_A_CAP.fullmatch(call.result):
-            return f"it failed after {call.name} was {shorten(call.result, 200)}"
-    return ""

@@ -64,9 +64,7 @@ class SimulatedUser:
     def _take_a_turn(self) -> bool:
         self._turns += 1
         if self._turns > self._spec.max_turns:
-            self.notes.append(
-                f"the agent still asked after user.max_turns ({self._spec.max_turns})"
-            )
+            self.notes.append(out_of_turns(self._spec))
         return self._turns <= self._spec.max_turns
 
     async def _answer(self, questions: Sequence[Question], message: str) -> str:
@@ -120,6 +118,11 @@ class SimulatedUser:
             return None
         is_ours = isinstance(self.failure, UserModelFailed)
         return f"the simulated user failed: {self.failure if is_ours else describe(self.failure)}"
+
+
+def out_of_turns(spec: UserSpec) -> str:
+    """The note of a run in which the agent asked more often than the user answers."""
+    return f"the agent still asked after user.max_turns ({spec.max_turns})"
 
 
 class UserModelFailed(Exception):

@@ -71,7 +71,6 @@ class RunInEnvironment:
     async def searchable_text(self, path: str) -> str:
         if is_a_document(path):
             return await self.readable_text(path)
-        self._require_within_the_cap(path)
         return self.read_bytes(path).decode(errors="replace")
 
     def _require_within_the_cap(self, path: str) -> None:
@@ -79,6 +78,7 @@ class RunInEnvironment:
             raise CannotGrade(f"{path!r} is over max_file_bytes, and so cannot be searched")
 
     def read_bytes(self, path: str) -> bytes:
+        self._require_within_the_cap(path)
         return self._files.read_bytes(path, self._environment.settings.max_file_bytes)
 
     def created_files(self) -> list[str]:

@@ -12,6 +12,7 @@ from skill_lens_core.models.skill import SKILL_DIRECTORY, Skill
 from skill_lens_core.tools.toolbox import Arguments, Tool, text_argument
 
 MAX_SKILL_FILE_BYTES = 1_000_000
+MORE_FILES = "(and more)"
 _MOST_LISTED = 1_000
 
 _TEXT = {"type": "string"}
@@ -52,7 +53,7 @@ def _listing(workspace: Workspace) -> str:
     paths: list[str] = []
     for path in files_by_depth(workspace):
         if len(paths) == _MOST_LISTED:
-            return "\n".join([*sorted(paths), "(and more)"])
+            return "\n".join([*sorted(paths), MORE_FILES])
         paths.append(path)
     return "\n".join(sorted(paths)) or "(empty)"
 

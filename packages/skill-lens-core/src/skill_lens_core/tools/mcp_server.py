@@ -37,7 +37,7 @@ class McpServer:
         """What it says of itself: its capabilities and instructions."""
         self.tools: dict[str, Json] = {}
         self.fault = ""
-        """Set once it has left a request unanswered."""
+        """Set once it has left a request unanswered, or the agent got only part of an answer."""
         self._client, self._meta = client, Json()
         self._mocks = {mock.name.removeprefix(f"mcp__{name}__"): mock for mock in mocks}
         self._mock_calls: Counter[str] = Counter()
@@ -116,7 +116,10 @@ def server_tools(server: McpServer) -> list[Tool]:
             result = await server.request("tools/call", {"name": name, "arguments": arguments})
         except RpcError as error:
             return ErrorText(error)
-        return ErrorText(result_text(result)) if result.get("isError") else result_text(result)
+        text = result_text(result)
+        if part := _left_out(result, text):
+            server.fault = server.fault or f"the model was not shown {part} of a result of {name}"
+        return ErrorText(text) if result.get("isError") else text
 
     tools = []
     for name, tool in server.tools.items():
@@ -135,6 +138,14 @@ def result_text(result: Json) -> str:
     if not texts and "structuredContent" in result:
         texts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
     return shorten("\n".join(map(str, texts)), _MOST_RESULT_CHARACTERS)
+
+
+def _left_out(result: Json, text: str) -> str:
+    """The part of a result that its text lacks, if any."""
+    if len(text) > _MOST_RESULT_CHARACTERS:
+        return f"more than our limit of {_MOST_RESULT_CHARACTERS:,} characters"
+    kinds = (block.get("type") for block in result.get("content") or ())
+    return next((f"the {kind}" for kind in kinds if kind in ("image", "audio")), "")
 
 
 def _tool_name(server: str, tool: str) -> str:

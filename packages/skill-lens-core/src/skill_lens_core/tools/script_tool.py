@@ -37,9 +37,12 @@ def script_tool(environment: Environment, skill: Skill, shell: AgentShell) -> To
             return await shell.run_script(interpreter, path, args, skill)
         process = await _run(environment, skill, path, args)
         output = f"{process.stdout}{process.stderr}"
-        environment.commands.append(
-            CommandRun(shlex.join([path, *args]), process.exit_code, output)
-        )
+        stopped = ""
+        if process.exit_code is None:
+            seconds = environment.settings.script_timeout_seconds
+            stopped = f"was stopped at script_timeout_seconds ({seconds:g})"
+        command = shlex.join([path, *args])
+        environment.commands.append(CommandRun(command, process.exit_code, output, stopped=stopped))
         return _reply(process, environment)
 
     return Tool(_SPEC, run, kind="shell")

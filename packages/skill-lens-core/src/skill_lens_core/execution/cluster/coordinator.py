@@ -41,6 +41,10 @@ class Coordinator:
         self.notices = notices
         self._setup, self._contents, self._pacer = setup, contents, pacer
         self._jobs: dict[Hashable, tuple[Meter, dict[int, _Request]]] = {}
+        self._running_on: dict[Hashable, str] = {}
+        self._reserving: set[Hashable] = set()
+        """The jobs whose workers ask before each request."""
+        self._dearest_charge = 0.0
         self._last_fit = now()
 
     def join(self, worker: str) -> tuple[Setup, int]:
@@ -69,7 +73,9 @@ class Coordinator:
 
     def start(self, worker: str, job: Hashable) -> None:
         if job in self._jobs:
+            self.lose_attempt(job)
             self.starts[job] += 1
+            self._running_on[job] = worker
 
     def reserve(
         self, worker: str, job: Hashable, request: int, reservation: Reservation
@@ -78,6 +84,7 @@ class Coordinator:
         if job not in self._jobs:
             raise CeilingReached
         meter, requests = self._jobs[job]
+        self._reserving.add(job)
         granted = asyncio.create_task(meter.spend.requests.acquire(reservation))
         requests[request] = _Request(worker, reservation, granted)
         return granted
@@ -94,6 +101,7 @@ class Coordinator:
         if job in self._jobs:
             meter, _ = self._jobs[job]
             meter.charge(amount, lost_reply=lost_reply)
+            self._dearest_charge = max(self._dearest_charge, amount)
 
     def open_job(self, job: Hashable, meter: Meter) -> None:
         self._jobs[job] = meter, {}
@@ -102,6 +110,18 @@ class Coordinator:
         self._write_off(job)
         del self._jobs[job]
         self.starts.pop(job, None)
+        self._running_on.pop(job, None)
+        self._reserving.discard(job)
+
+    def lose_attempt(self, job: Hashable) -> None:
+        """Charge for what the job's worker, if it had one, spent and could no longer report."""
+        if self._running_on.pop(job, None) is None:
+            return
+        self._write_off(job)
+        if job not in self._reserving and self._dearest_charge:
+            # With no ceiling, or a runner that reports only at its end, nothing was reserved.
+            meter, _ = self._jobs[job]
+            meter.charge(self._dearest_charge, lost_reply=True)
 
     def reject(self, worker: str, reasons: Iterable[str]) -> None:
         if worker not in self.unfit:
@@ -119,6 +139,8 @@ class Coordinator:
                 message = f"worker {worker} was lost; what it was running was started again"
                 self.notices.append(Problem(message, topic="cluster"))
         for job, (_, requests) in self._jobs.items():
+            if was_lost and self._running_on.get(job) == worker:
+                self.lose_attempt(job)
             if any(request.worker == worker for request in requests.values()):
                 self._write_off(job)
 

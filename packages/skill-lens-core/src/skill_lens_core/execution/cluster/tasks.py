@@ -91,6 +91,7 @@ class TaskClient:
             try:
                 result = await self._submit(Job(key, work, meter.spend.spent))
             except KilledWorker as error:
+                self._coordinator.lose_attempt(key)
                 # Dask also blames the tasks that only waited on a lost worker.
                 deaths += self._coordinator.starts[key]
                 give_ups += 1
