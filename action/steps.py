@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -59,6 +60,9 @@ def prepare(inputs: Inputs, temporary: Path) -> int:
         fetch_history(ref)
     elif inputs["command"] == "pr":
         fetch_history(f"origin/{base_branch()}")
+        ref = str(base_in_event() or f"origin/{base_branch()}")
+    if ref:
+        fetch_squashed_pull_requests(as_fetched(ref))
     return 0
 
 
@@ -89,6 +93,17 @@ def fetch_history(ref: str) -> None:
             f"The history back to {ref} could not be fetched, so there is no baseline. Check "
             f"`baseline-ref`, or give actions/checkout `fetch-depth: 0`. {' '.join(errors)}"
         )
+
+
+def fetch_squashed_pull_requests(base: str) -> None:
+    """A squash merge may drop the commit messages that accept a failure, but GitHub keeps them."""
+    log = ["git", "log", "--no-merges", "--format=%s", "--end-of-options", f"{base}..HEAD", "--"]
+    subjects = subprocess.run(log, capture_output=True, text=True, errors="replace").stdout
+    numbers = dict.fromkeys(re.findall(r"(?m)\(#(\d+)\)$", subjects))
+    # The number may be an issue's, and only a pattern is allowed to match nothing.
+    patterns = [f"+refs/pull/{number}/head*:refs/pull/{number}/head*" for number in numbers]
+    if patterns and (error := fetch("origin", *patterns)):
+        warn(f"The accept trailers of squashed pull requests could not be fetched. {error}")
 
 
 def has_merge_base(ref: str) -> bool:

@@ -303,3 +303,15 @@ def test_there_is_no_comment_without_a_token_or_a_pull_request(job):
     assert job.step()[1]["comment"] == ""
     job.event = {"ref": "refs/heads/main"}
     assert job.step(**COMMENTING)[1]["comment"] == ""
+
+
+def test_the_pull_request_behind_a_squash_merge_is_fetched(code, tmp_path, monkeypatch):
+    job = Job(tmp_path)
+    git(tmp_path / "origin", "update-ref", "refs/pull/7/head", job.head)
+    for subject in ("Edit (#7)", "Close an issue (#8)"):
+        git(job.checkout, "commit", "--allow-empty", "-qm", subject)
+    monkeypatch.chdir(job.checkout)
+    code["fetch_squashed_pull_requests"](job.head)
+    assert (
+        git(job.checkout, "for-each-ref", "--format=%(refname)", "refs/pull") == "refs/pull/7/head"
+    )

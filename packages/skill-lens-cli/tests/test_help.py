@@ -4,6 +4,7 @@ import pytest
 import typer
 
 from skill_lens_cli.app import app, invoke
+from skill_lens_cli.help import UNLISTED_FLAGS
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -28,4 +29,19 @@ def test_every_flag_of_a_long_list_is_under_a_job(capsys, command):
     found = sections(capsys, command)
     assert found["Other"] == ["--config", "--help"]
     shown = [name for names in found.values() for name in names]
-    assert len(shown) == len(COMMANDS[command].params) + 1
+    unlisted = UNLISTED_FLAGS.get(command, "").split()
+    assert len(shown) + len(unlisted) == len(COMMANDS[command].params) + 1
+
+
+@pytest.mark.parametrize(
+    ("command", "refused"),
+    [
+        ("pr", ["--failed", "--watch", "confirmed gain"]),
+        ("route", ["--task", "--blame", "none|"]),
+        ("draft", ["Repeatable"]),
+    ],
+)
+def test_help_offers_nothing_that_its_command_refuses(capsys, command, refused):
+    invoke([command, "--help"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert [words for words in refused if words in text] == []

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from skills import commit
+
 RUN = "run skills --runner fake"
 EVERY_REPORT = (
     "--json-output out/a/r.json --junit-output out/r.xml --markdown-output out/r.md"
@@ -43,6 +45,11 @@ def test_a_truncated_summary_is_replaced_by_the_next_run(cli, limit):
         ("--junit-output ", "skill-lens.toml", ""),
         ("--json-output ", "mocks/tools.yaml", "tools: []"),
         ("--html-output ", ".skill-lens/store.sqlite3", "results"),
+        ("--markdown-output ", "skills/greet/references/tone.md", "# Tone"),
+        ("--markdown-output ", "README.md", "```\nskill-lens: 1 run on fake\nGate passed.\n```"),
+        ("--json-output ", "package.json", '{"schema_version": 1, "name": "shop"}'),
+        ("--html-output ", "index.html", "<!doctype html><title>Shop</title>"),
+        ("--junit-output ", "pom.xml", '<?xml version="1.0"?><project/>'),
     ],
 )
 def test_a_mistyped_path_destroys_nothing(cli, flags, name, text):
@@ -116,6 +123,27 @@ def test_devices_and_links_stay_what_they_are(cli):
 
 
 def test_a_dry_run_leaves_the_last_report_alone(cli):
-    cli.write("r.html", "paid for")
-    assert cli(f"{RUN} --html-output r.html --dry-run").returncode == 0
-    assert cli.read("r.html") == "paid for"
+    cli.write("r.md", "## skill-lens: paid for")
+    assert cli(f"{RUN} --markdown-output r.md --dry-run").returncode == 0
+    assert cli.read("r.md") == "## skill-lens: paid for"
+
+
+def test_every_kind_of_report_is_written_again(cli):
+    for _ in range(2):
+        assert cli(f"{RUN} {EVERY_REPORT} --html-output r.html").returncode == 1
+        for format in ("text", "json", "html"):
+            assert cli(f"history --format {format} --output h.{format}").returncode == 0
+
+
+def test_another_packages_report_spares_a_file_that_git_tracks(cli):
+    commit(cli.root, {"notes.txt": "Mine."})
+    assert (cli(f"{RUN} --report tally=notes.txt").returncode, cli.read("notes.txt")) == (
+        2,
+        "Mine.",
+    )
+
+
+def test_the_step_summary_keeps_what_the_step_has_written(cli):
+    cli.write("page", "# Skills\n")
+    assert cli(f"{RUN} --markdown-output page", env={"GITHUB_STEP_SUMMARY": "page"}).returncode == 1
+    assert cli.read("page").startswith("# Skills\n## skill-lens")

@@ -28,6 +28,15 @@ FLAG_SECTIONS: _Sections = {
     "Reports": "--html-output --markdown-output --markdown-max-chars --json-output --json "
     "--junit-output --lcov-output --benchmark-output --report --full-output --keep-workspace",
 }
+UNLISTED_FLAGS: Mapping[str, str] = {"pr": "--failed --watch", "route": "--task --tasks --blame"}
+"""The flags of `run` that a command has no use for. It parses them, so that it can say why."""
+_REWORDED = {
+    ("pr", "--min-delta"): ("--min-delta RATE", "0 fails a confirmed drop; less tolerates some."),
+    ("route", "--baseline"): ("--baseline previous", "Compare with the skills' last version."),
+    ("draft", "--runner"): ("--runner NAME[@MODEL]", "A runner such as pydantic-ai, or a target."),
+    ("draft", "--model"): ("--model MODEL", "The model, as provider:model."),
+}
+"""The rows for a command that takes fewer values of a flag than `run` does."""
 OTHER = "Other"
 _MOST_FLAGS_IN_ONE_LIST = 10
 
@@ -48,6 +57,9 @@ class FlagsByJob(TyperCommand):
             super().format_options(ctx, formatter)
             return
         rows = {one.opts[0]: row for one in parameters if (row := one.get_help_record(ctx))}
+        for name in UNLISTED_FLAGS.get(str(self.name), "").split():
+            del rows[name]
+        rows = {name: _REWORDED.get((str(self.name), name), row) for name, row in rows.items()}
         arguments = " ".join(name for name in rows if not name.startswith("-"))
         _write(formatter, {"Arguments": arguments, **FLAG_SECTIONS}, rows)
 

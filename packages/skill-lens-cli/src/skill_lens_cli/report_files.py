@@ -1,5 +1,7 @@
-"""Prepare and write report files. An old report is removed before the run; an input never is."""
+"""Prepare and write report files. An old report is removed before the run; no other file is."""
 
+import asyncio
+import glob
 import os
 import re
 import sys
@@ -9,10 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
+from skill_lens_cli.earlier_reports import is_empty_or_a_report
 from skill_lens_cli.messages import tell
 from skill_lens_core import Problem, Problems, RunReport, UserError
 from skill_lens_core.plugin import ReportOptions
-from skill_lens_core.provisional import load_installed, render_in_pieces
+from skill_lens_core.provisional import (
+    is_builtin_reporter,
+    load_installed,
+    render_in_pieces,
+    tracks_any,
+)
 
 # Any YAML file may be a tool library.
 _INPUT_NAME = re.compile(
@@ -32,6 +40,12 @@ class ReportFile:
     render: Callable[[RunReport], str] | None = None
     """Takes the place of the format's reporter."""
 
+    @property
+    def is_appended(self) -> bool:
+        """Whether it is GitHub's step summary, which all the commands of a step add to."""
+        summary = os.environ.get("GITHUB_STEP_SUMMARY")
+        return bool(summary) and os.path.realpath(self.path) == os.path.realpath(str(summary))
+
     def pieces(self, report: RunReport, full_output: bool) -> Iterable[str]:
         if self.render:
             return [self.render(report)]
@@ -43,7 +57,7 @@ class ReportFile:
             self.stream.flush()
         else:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("wb") as file:
+            with self.path.open("ab" if self.is_appended else "wb") as file:
                 file.writelines(piece.encode() for piece in pieces)
 
 
@@ -65,8 +79,8 @@ def prepare_report_files(flags: dict[str, Any], problems: Problems) -> list[Repo
             if destination in files:
                 raise UserError(Problem("is named for two reports; give each its own file", path))
             files[destination] = file
-            if file.stream is None:
-                _refuse_user_data(file, inputs)
+            if file.stream is None and not file.is_appended:
+                _refuse_user_data(file, inputs, is_recognisable=is_builtin_reporter(format))
                 if not flags.get("dry_run"):
                     _remove(path)
     return list(files.values())
@@ -110,12 +124,23 @@ def _stream(path: Path) -> TextIO | None:
     return None
 
 
-def _refuse_user_data(file: ReportFile, inputs: list[Path]) -> None:
+def _refuse_user_data(file: ReportFile, inputs: list[Path], *, is_recognisable: bool) -> None:
+    """`is_recognisable` says whether an earlier report in this format is known by its content."""
     real = os.path.realpath(file.path)
     spellings = (Path(real).as_posix(), file.path.absolute().as_posix())
     input_files = {os.path.realpath(path) for path in inputs if os.path.isfile(path)}
     if real in input_files or any(map(_INPUT_NAME.search, spellings)):
         raise UserError(Problem("is an input of skill-lens; write the report elsewhere", file.path))
+    if not os.path.isfile(real) or is_empty_or_a_report(Path(real)):
+        return
+    directory, name = os.path.split(real)
+    if is_recognisable:
+        reason = "exists and is not an earlier report"
+    elif asyncio.run(tracks_any(Path(directory), glob.escape(name))):
+        reason = "is tracked by git, so it may not be an earlier report"
+    else:
+        return
+    raise UserError(Problem(f"{reason}; remove it, or write the report elsewhere", file.path))
 
 
 def _remove(path: Path) -> None:
@@ -130,12 +155,12 @@ def _remove(path: Path) -> None:
 
 
 def write_document(text: str, output: str, inputs: list[Path]) -> None:
-    """Write text that is no run's report to a file or a stream, but never over an input."""
+    """Write text that is no run's report to a file or a stream, but never over other data."""
     if not output:
         raise UserError("--output needs a file name")
     file = ReportFile("document", Path(output), _stream(Path(output)))
-    if file.stream is None:
-        _refuse_user_data(file, inputs)
+    if file.stream is None and not file.is_appended:
+        _refuse_user_data(file, inputs, is_recognisable=True)
     file.write([text])
 
 

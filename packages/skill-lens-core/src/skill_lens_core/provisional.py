@@ -71,6 +71,7 @@ if TYPE_CHECKING:
     from skill_lens_core.environment.workspace import copy_bundle as copy_bundle
     from skill_lens_core.environment.workspace import copy_file as copy_file
     from skill_lens_core.git.tracking import tracked_store_problem as tracked_store_problem
+    from skill_lens_core.git.tracking import tracks_any as tracks_any
     from skill_lens_core.grading.standalone_guards import StandaloneGuards as StandaloneGuards
     from skill_lens_core.grading.verdicts import JUDGE_INSTRUCTIONS as JUDGE_INSTRUCTIONS
     from skill_lens_core.grading.verdicts import MalformedVerdict as MalformedVerdict

@@ -1,6 +1,7 @@
 """Blame, on real git repositories, with an agent that reads the skill."""
 
 import json
+import re
 from contextlib import chdir
 
 import pytest
@@ -10,6 +11,7 @@ from simulated import Model, say, use
 from skill_lens_core import RunResult, Settings, UserError, merge_shards, render_report, run_evals
 from skill_lens_core.agent.runner import ModelRunner
 from skill_lens_core.provisional import read_shards
+from skill_lens_core.reporters.blame import quoted
 from skills import Plain, case, commit, contains, skill, write
 
 HEAD = "---\nname: demo\ndescription: Does demo things.\n---\n"
@@ -229,3 +231,23 @@ def test_a_description_that_loses_its_own_prompts_is_named(tmp_path):
     report = run_evals(tmp_path, runner=runner, pr=True, baseline_ref="main", store="")
     named = {one.skill_name: [hunk.line for hunk in one.hunks] for one in report.blame.cases}
     assert named["claims (routing)"] == [3]
+
+
+@pytest.mark.parametrize("format", ["console", "markdown", "html"])
+def test_a_long_line_is_quoted_where_it_changed(tmp_path, format):
+    line = "- Use it {} " + "for one thing or another, " * 30 + "and say {} " + "at length, " * 30
+    before, after = line.format("often", "little"), line.format("seldom", "BAD")
+    edit(tmp_path, {"SKILL.md": text([before])}, {"SKILL.md": text([after])})
+    report = run(tmp_path)
+    quotation = quoted(report.blame.cases[0].hunks[0])
+    assert re.fullmatch(r"- Use it seldom .{,60} … .{,60} say BAD .{,60} …", quotation)
+    assert " … thing or another, and say BAD at" in render_report(report, format).replace("\\", "")
+
+
+def test_the_console_does_not_repeat_its_headline_under_the_gate(tmp_path):
+    edit_lines(tmp_path, [*FACTS, BAD])
+    report = run(tmp_path)
+    assert render_report(report).count(report.headline) == 1
+    assert "\nGate FAILED.\n" in render_report(report)
+    text = render_report(run(tmp_path, min_pass_rate=1))
+    assert "Gate FAILED. Its other reasons:\n  - the pass rate is under" in text

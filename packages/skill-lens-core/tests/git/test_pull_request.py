@@ -222,3 +222,18 @@ def test_a_shallow_clone_cannot_pass_off_an_old_trailer_as_new(tmp_path):
     assert accepted(root, "HEAD^") == []
     with pytest.raises(UserError, match="too shallow"):
         accepted(tmp_path / "shallow", "HEAD^")
+
+
+def test_a_squash_merge_keeps_what_its_pull_request_accepted(origin):
+    root = origin.root
+    git(root, "switch", "edit")
+    git(root, "update-ref", "refs/pull/7/head", said := say(root, "Skill-Lens-Accept: a::b"))
+    git(root, "switch", "main")
+    git(root, "merge", "--squash", "edit")
+    squashed = say(root, "Edit (#7)")
+    assert accepted(root, origin.tip) == [("a::b", said)]
+
+    git(root, "rm", "a")
+    say(root, "Follow up (#7)")
+    say(root, "Close an issue (#8)")
+    assert accepted(root, squashed) == []

@@ -76,7 +76,7 @@ def regressed(tmp_path_factory):
 def test_where_and_why_come_before_the_cases_and_the_figures(regressed):
     text = render_report(regressed)
     marks = ["refunds regressed", "Regressed:", "It is broken by", "[FAIL]", "[PASS]", "pass rate"]
-    places = [text.index(mark) for mark in [*marks, "Cost $", "Gate FAILED:"]]
+    places = [text.index(mark) for mark in [*marks, "Cost $", "Gate FAILED"]]
     assert places == sorted(places)
 
 

@@ -26,7 +26,7 @@ FAILURES_AT_THE_END = 5
 _BAR_CELLS = 20
 # Each pattern is tied to the start of a line, where no text from a user or a model stands.
 _STYLES = {
-    r"(?m)^(\[FAIL\]|Gate FAILED:)": "bold red",
+    r"(?m)^(\[FAIL\]|Gate FAILED[.:])": "bold red",
     r"(?m)^(\[ERROR\]|\*\*\* .*)": "bold yellow",
     r"(?m)^Gate passed.*": "bold green",
     r"(?m)^To fix.*": "bold",

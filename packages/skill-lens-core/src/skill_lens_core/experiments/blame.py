@@ -260,4 +260,5 @@ async def _blamed(hunk: Hunk, quote: Quote) -> BlamedHunk:
         line=hunk.line,
         change=hunk.change,
         text=await quote(hunk.text, hunk.source),
+        old_text=await quote(hunk.old_text, hunk.old_source) if hunk.old_text else "",
     )

@@ -37,6 +37,9 @@ class Hunk:
     text: str = ""
     source: str = ""
     """The whole text that `text` is a line of, since a secret can span lines."""
+    old_text: str = ""
+    old_source: str = ""
+    """The same two, as they were before a line was changed."""
 
 
 class _File(NamedTuple):
@@ -195,7 +198,7 @@ def _line_hunks(path: Path, rows: Sequence[Row], before: str, after: str) -> dic
             continue
         if row.is_changed:
             change: Change = "added" if row.old is None else "changed"
-            hunks[index] = Hunk(path, line, change, row.new, after)
+            hunks[index] = Hunk(path, line, change, row.new, after, row.old or "", before)
         line += 1
     _join_moves(rows, hunks)
     _join_blank_lines(rows, hunks)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from skill_lens_core.errors import UserError
 from skill_lens_core.git.ci_events import CiEvent, ci_event
@@ -15,6 +16,7 @@ _FETCH_HISTORY = (
 )
 _NAME_THE_BASE = "name the base with --base REF"
 _USUAL_DEFAULT_BRANCHES = ("main", "master")
+_PULL_REQUEST_NUMBER = re.compile(r"\(#(\d+)\)$")
 # A squash merge indents the messages that it joins, or makes a list of them.
 _TRAILER = re.compile(
     rf"\s*+(?:(?:[-*+]|\d++[.)])\s++)*+(?P<tick>`?){ACCEPT_TRAILER}\s*+:(?P<name>.*)(?P=tick)",
@@ -136,28 +138,55 @@ async def _succeeds(repository: Repository, *args: str) -> bool:
 async def accept_trailers(repository: Repository, base: str) -> list[Acceptance]:
     """What the commits in `base..HEAD` accept, oldest first, and each name once.
 
+    A squash merge also accepts what the commits of its pull request did.
     Raises UserError if git cannot tell which commits those are.
     """
-    commits = f"{base}..HEAD"
+    accepted: dict[str, Acceptance] = {}
     try:
-        messages = await repository.fields(
-            *("log", "-z", "--reverse", "--encoding=UTF-8", "--format=%H%n%B"),
-            *("--regexp-ignore-case", f"--grep={ACCEPT_TRAILER}", "--end-of-options", commits),
-            "--",
-        )
-        accepted: dict[str, Acceptance] = {}
-        for message in messages:
-            commit, *lines = well_formed(message).split("\n")
-            for name in filter(None, map(_accepted_name, lines)):
-                accepted.setdefault(name, Acceptance(name=name, commit=commit))
-        if accepted and await _is_cut_short(repository, commits):
-            raise UserError(
-                f"this clone is too shallow to tell whether a {ACCEPT_TRAILER} line belongs to "
-                f"this change or to an earlier one; {_FETCH_HISTORY}"
-            )
+        for commits in [f"{base}..HEAD", *await _squashed_ranges(repository, base)]:
+            for acceptance in await _trailers_in(repository, commits):
+                accepted.setdefault(acceptance.name, acceptance)
     except GitError as error:
         raise UserError(f"the commit messages since {base} cannot be read: {error}") from None
     return list(accepted.values())
+
+
+async def _trailers_in(repository: Repository, commits: str) -> list[Acceptance]:
+    messages = await repository.fields(
+        *("log", "-z", "--reverse", "--encoding=UTF-8", "--format=%H%n%B"),
+        *("--regexp-ignore-case", f"--grep={ACCEPT_TRAILER}", "--end-of-options", commits),
+        "--",
+    )
+    accepted = []
+    for message in messages:
+        commit, *lines = well_formed(message).split("\n")
+        for name in filter(None, map(_accepted_name, lines)):
+            accepted.append(Acceptance(name=name, commit=commit))
+    if accepted and await _is_cut_short(repository, commits):
+        raise UserError(
+            f"this clone is too shallow to tell whether a {ACCEPT_TRAILER} line belongs to "
+            f"this change or to an earlier one; {_FETCH_HISTORY}"
+        )
+    return accepted
+
+
+async def _squashed_ranges(repository: Repository, base: str) -> list[str]:
+    """The commits of each fetched pull request that was squashed into a commit since the base."""
+    fetched = (await repository.text("for-each-ref", "--format=%(refname)", "refs/pull")).split()
+    if not fetched:
+        return []
+    log = "log", "-z", "--reverse", "--no-merges", "--format=%H %T %s"
+    ranges = []
+    for entry in await repository.fields(*log, "--end-of-options", f"{base}..HEAD", "--"):
+        commit, tree, subject = entry.split(" ", 2)
+        number = _PULL_REQUEST_NUMBER.search(subject)
+        if not number or (head := f"refs/pull/{number[1]}/head") not in fetched:
+            continue
+        # A subject may only mention a pull request, so the merge must give this very commit.
+        with suppress(GitError):
+            if await repository.text("merge-tree", "--write-tree", f"{commit}^", head) == tree:
+                ranges.append(f"{commit}^..{head}")
+    return ranges
 
 
 def _accepted_name(line: str) -> str | None:

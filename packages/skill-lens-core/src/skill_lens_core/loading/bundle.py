@@ -25,7 +25,7 @@ _REPORT_OPENING = re.compile(
     rb'<!doctype html>.*<meta name="generator" content="skill-lens">'
     rb'|\{\s*"schema_version": \d+,\s*"headline":'
     rb'|<\?xml [^>]*>\s*<testsuites name="skill-lens"'
-    rb"|## skill-lens: \S+ gate (passed|failed)",
+    rb"|## skill-lens: \S+ gate (passed|failed|undecided)",
     re.DOTALL,
 )
 

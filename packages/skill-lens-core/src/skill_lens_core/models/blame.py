@@ -33,6 +33,8 @@ class BlamedHunk(Struct, frozen=True, kw_only=True):
     change: Change
     text: str = ""
     """The line as it is now, or as it was if it was removed. Empty for a whole file."""
+    old_text: str = ""
+    """What a changed line was before."""
 
 
 class CaseBlame(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,9 @@
 """The sentences about blame. Each reporter escapes them itself."""
 
+import re
 from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from itertools import groupby
 
 from skill_lens_core.models.blame import BlamedHunk, CaseBlame, Unsettled
 from skill_lens_core.models.report import CaseRecord, RunReport
@@ -9,6 +12,10 @@ from skill_lens_core.reporters.rows import RowKey, row_key, title
 from skill_lens_core.text import count, shorten
 
 _QUOTED_CHARACTERS = 200
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"\s*(?:[\u3000-\u9fff]|[^\s\u3000-\u9fff]+)")
+_WORDS_OF_CONTEXT = 5
+_MOST_WORDS_COMPARED = 2_000
 _FILES_NAMED = 5
 _WHY_UNSETTLED: dict[Unsettled, str] = {
     "skipped": "the search was skipped",
@@ -65,7 +72,26 @@ def _is_broken_by(case: CaseBlame, hunk: BlamedHunk) -> str:
 
 
 def quoted(hunk: BlamedHunk) -> str:
-    return shorten(hunk.text.strip(), _QUOTED_CHARACTERS)
+    """The hunk's line. Of a long one that was changed, the parts around the changes."""
+    text = hunk.text.strip()
+    if len(text) > _QUOTED_CHARACTERS and hunk.old_text:
+        return shorten(_around_changes(hunk.old_text, text) or text, 3 * _QUOTED_CHARACTERS)
+    return shorten(text, _QUOTED_CHARACTERS)
+
+
+def _around_changes(old: str, new: str) -> str:
+    """The changed words and a few beside them, with an ellipsis for each stretch left out."""
+    before, after = (_WORD.findall(text)[:_MOST_WORDS_COMPARED] for text in (old, new))
+    shown: set[int] = set()
+    for tag, _, _, start, end in SequenceMatcher(None, before, after, False).get_opcodes():
+        if tag != "equal":
+            shown.update(range(start - _WORDS_OF_CONTEXT, end + _WORDS_OF_CONTEXT))
+    if not shown:
+        return ""
+    parts = []
+    for is_shown, indexes in groupby(range(len(after)), key=shown.__contains__):
+        parts.append("".join(after[index] for index in indexes).strip() if is_shown else "…")
+    return " ".join(parts)
 
 
 def why_no_line(case: CaseBlame) -> str:

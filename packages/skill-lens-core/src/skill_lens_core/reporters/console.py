@@ -249,12 +249,14 @@ def _kept_workspaces(report: RunReport) -> list[str]:
 
 
 def _gate(report: RunReport) -> list[str]:
+    """The verdict, with the reasons that the headline has not given."""
     if report.gate.passed:
         return ["Gate passed (scripted)." if report.scripted else "Gate passed."]
-    return [
-        "Gate FAILED:" if report.gate.exit_code else "Gate undecided:",
-        *_bullets(report.gate.reasons),
-    ]
+    verdict = "Gate FAILED" if report.gate.exit_code else "Gate undecided"
+    reasons = [reason for reason in report.gate.reasons if reason not in report.headline]
+    if reasons == report.gate.reasons:
+        return [f"{verdict}:", *_bullets(reasons)]
+    return [f"{verdict}. Its other reasons:", *_bullets(reasons)] if reasons else [f"{verdict}."]
 
 
 def _trailers(report: RunReport) -> list[str]:
