@@ -546,3 +546,14 @@ def test_a_denied_text_of_several_lines_is_not_shown_in_a_diff(tmp_path):
     outcome = play(tmp_path, one, *write_key, files=APP | {"evals.yaml": guards})
     assert outcome.files[0].text == "one\ntwo\n[masked]\n"
     assert "77777777" not in repr(outcome)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does a sandbox have its own /tmp")
+def test_a_check_sees_the_files_in_tmp_that_the_task_names(tmp_path):
+    look = "test -f /tmp/out/a.txt -a -f /tmp/b.csv -a ! -e /tmp/scratch"
+    checks = [{"kind": "command", "value": look}]
+    path = skill(tmp_path, case(task="Write /tmp/out/a.txt and /tmp/b.csv.", assertions=checks))
+    runner = agent("cd /tmp; mkdir out; touch out/a.txt b.csv scratch")
+    for reused in (0, 1):
+        report = run_evals(path, runner=runner, store="store")
+        assert (report.summary.passed, report.reuse.reused) == (1, reused)

@@ -17,8 +17,8 @@ from skill_lens_core.environment.copies import Directory, empty_copy
 from skill_lens_core.environment.documents import DocumentReader
 from skill_lens_core.environment.errors import SetupError
 from skill_lens_core.environment.files import MissingFile, Refused, walk
-from skill_lens_core.environment.home import HomeChanges
 from skill_lens_core.environment.machine import Machine
+from skill_lens_core.environment.outside_changes import OutsideChanges
 from skill_lens_core.environment.process import ProcessResult
 from skill_lens_core.environment.scratch import ScratchDirectory, kept_directory, remove_tree
 from skill_lens_core.environment.scripts import ScriptSandbox
@@ -42,7 +42,7 @@ class LocalEnvironment(Environment):
     ) -> None:
         super().__init__(case, settings)
         self._shared_machine, self._may_overlay = machine, may_overlay
-        self._home_changes = HomeChanges(self._scratch_directory)
+        self._outside_changes = OutsideChanges(self._scratch_directory)
         self._documents = DocumentReader()
 
     @cached_property
@@ -150,7 +150,9 @@ class LocalEnvironment(Environment):
         # Imported late, as most runs open no sandbox.
         from skill_lens_core.environment.sandboxes import Sandboxes
 
-        return Sandboxes(self, self._machine, self._home_changes, self._contents, self._may_overlay)
+        return Sandboxes(
+            self, self._machine, self._outside_changes, self._contents, self._may_overlay
+        )
 
     @property
     def _depends_on_paths(self) -> bool:
@@ -205,13 +207,13 @@ class LocalEnvironment(Environment):
             return [], {}
         snapshot, root = snapshots.Snapshot(), self.workspace.root
         snapshot.add(root, (path for path, _ in walk(root)), "workspace")
-        self._home_changes.add_to(snapshot)
+        self._outside_changes.add_to(snapshot)
         return snapshot.entries, snapshot.blobs
 
     async def restore(self, entries: list[SnapshotEntry], read_blob: ReadBlob) -> None:
         if self.workspace:
             snapshots.restore(entries_in("workspace", entries), self.workspace, read_blob)
-            self._home_changes.restore(entries_in("home", entries), read_blob)
+            self._outside_changes.restore(entries, read_blob)
 
     def _require_scripts(self) -> ScriptSandbox:
         if self._machine.scripts is None:

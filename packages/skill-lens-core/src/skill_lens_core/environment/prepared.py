@@ -18,8 +18,8 @@ from skill_lens_core.environment.copies import (
 )
 from skill_lens_core.environment.errors import SetupError
 from skill_lens_core.environment.files import FileTree, Refused
-from skill_lens_core.environment.home import HomeChanges
 from skill_lens_core.environment.local import LocalEnvironment
+from skill_lens_core.environment.outside_changes import OutsideChanges
 from skill_lens_core.environment.overlays import MountNamespace
 from skill_lens_core.environment.renames import may_hide_a_refused_rename, reports_a_refused_rename
 from skill_lens_core.environment.setup import StartingState
@@ -59,7 +59,7 @@ class PreparedEnvironment(LocalEnvironment):
         self._state = await self._machine.kept_state(self.case, self._cleanup)
 
     async def set_up(self) -> None:
-        self._home_changes = HomeChanges(self._scratch_directory)
+        self._outside_changes = OutsideChanges(self._scratch_directory)
         await self.prepare()
         assert self._state is not None
         try:
@@ -162,7 +162,7 @@ class PreparedEnvironment(LocalEnvironment):
         snapshot.add_difference(self._files.path, self._files.difference(), "workspace")
         if self._root:
             snapshot.add_difference(self._root.path, self._root.difference(), "image")
-        self._home_changes.add_to(snapshot)
+        self._outside_changes.add_to(snapshot)
         return snapshot.entries, snapshot.blobs
 
     async def restore(self, entries: list[SnapshotEntry], read_blob: ReadBlob) -> None:
@@ -176,7 +176,7 @@ class PreparedEnvironment(LocalEnvironment):
             raise ValueError(_SETUP_VARIES)
         in_workspace = entries_in("workspace", differences)
         snapshots.restore(in_workspace, FileTree(self._files.path), read_blob)
-        self._home_changes.restore(entries_in("home", differences), read_blob)
+        self._outside_changes.restore(differences, read_blob)
         if self._root:
             in_image = entries_in("image", differences)
             snapshots.restore(in_image, FileTree(self._root.path), read_blob)

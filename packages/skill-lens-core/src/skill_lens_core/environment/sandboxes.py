@@ -5,15 +5,17 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import mkdtemp
 
 from skill_lens_core.environment.base import Environment
 from skill_lens_core.environment.confinement import Sandbox
+from skill_lens_core.environment.copies import empty_copy
 from skill_lens_core.environment.errors import SetupError
 from skill_lens_core.environment.fake_programs import FakeProgramServer
 from skill_lens_core.environment.files import Refused
-from skill_lens_core.environment.home import HomeChanges
 from skill_lens_core.environment.kept_shell import write_shell_script
 from skill_lens_core.environment.machine import Machine
+from skill_lens_core.environment.outside_changes import OutsideChanges, names_in_tmp
 from skill_lens_core.environment.scratch import ScratchDirectory
 from skill_lens_core.environment.shell import Shell, ShellResult
 from skill_lens_core.environment.strict_script import strict_script
@@ -29,7 +31,7 @@ class Sandboxes:
 
     environment: Environment
     machine: Machine
-    home_changes: HomeChanges
+    outside_changes: OutsideChanges
     contents: Callable[[Path, MountPoints], Contents]
     """Gives the directories for one sandbox, and makes those that are its own under the path."""
     may_overlay: bool
@@ -45,14 +47,17 @@ class Sandboxes:
         record = self.environment.commands.append
         with ScratchDirectory() as scratch:
             contents = await asyncio.to_thread(self.contents, scratch, MountPoints.beside(readable))
-            async with self._view_of(contents, sandbox, scratch, record) as view:
+            tmp = empty_copy(mkdtemp(dir=scratch))
+            async with self._view_of(replace(contents, tmp=tmp), sandbox, scratch, record) as view:
                 if git_ignored:
                     lines = "".join(f"\n/{path}\n" for path in git_ignored)
                     view.append_temporarily(".config/git/ignore", lines)
                 yield view
             if self.environment.case.needs_shell:
                 view.remove_temporary_lines()
-                self.home_changes.collect(contents.home, belongs_to_runner)
+                self.outside_changes.collect_home(contents.home, belongs_to_runner)
+                if names := names_in_tmp(self.environment.case.prompts):
+                    self.outside_changes.collect_tmp(tmp, names)
 
     @asynccontextmanager
     async def shell(self) -> AsyncIterator[Shell]:
@@ -73,7 +78,7 @@ class Sandboxes:
     async def keep_shell(self, directory: Path) -> str:
         contents = self.contents(directory, MountPoints.beside(self.machine.host_paths.readable))
         with suppress(OSError, ValueError, Refused):
-            self.home_changes.apply(contents.home.path)
+            contents = self._with_outside_changes(contents, directory)
         if contents.root:
             root = await asyncio.to_thread(contents.root.duplicate, directory)
             contents = replace(contents, root=root)
@@ -85,12 +90,18 @@ class Sandboxes:
 
     def _contents_for_a_check(self, scratch: Path, files: Sequence[InputFile]) -> Contents:
         contents = self.contents(scratch, MountPoints.beside(self.machine.host_paths.readable))
-        self.home_changes.apply(contents.home.path)
+        contents = self._with_outside_changes(contents, scratch)
         workspace = contents.workspace.duplicate(scratch, may_overlay=self.may_overlay)
         sources = {file.target: file.source for file in files}
         Workspace(workspace.path, self.environment.settings).fill(sources)
         root = contents.root and contents.root.duplicate(scratch, may_overlay=self.may_overlay)
         return replace(contents, workspace=workspace, root=root)
+
+    def _with_outside_changes(self, contents: Contents, scratch: Path) -> Contents:
+        tmp = empty_copy(mkdtemp(dir=scratch))
+        self.outside_changes.apply("home", contents.home.path)
+        self.outside_changes.apply("tmp", tmp.path)
+        return replace(contents, tmp=tmp)
 
     @asynccontextmanager
     async def _view_of(

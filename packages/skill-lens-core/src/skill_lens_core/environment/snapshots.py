@@ -22,7 +22,7 @@ MOST_FILES = 10_000
 MOST_BYTES = 100 * 2**20
 _TOO_LARGE_OR_SPECIAL = "it is too large, or holds a special file"
 
-Area = Literal["workspace", "image", "home"]
+Area = Literal["workspace", "image", "home", "tmp"]
 ReadBlob = Callable[[str], bytes]
 """Gives the content of a file, by its digest."""
 

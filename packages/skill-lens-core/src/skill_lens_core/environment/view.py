@@ -67,6 +67,8 @@ class Contents:
 
     workspace: Directory
     home: PrivateCopy
+    tmp: PrivateCopy | None = None
+    """If it is unset, the sandbox gets an empty one."""
     mount_points: MountPoints
     root: Directory | None = None
     """An image's file system, in place of this machine's."""
@@ -139,6 +141,8 @@ def make_view(contents: Contents, sandbox: Sandbox, scratch: Path) -> SandboxVie
     own = {name: str(scratch / name) for name in ("tmp", "shm", "calls", "support")}
     for directory in own.values():
         os.mkdir(directory)
+    if contents.tmp:
+        own["tmp"] = contents.tmp.path
     real = [contents.workspace.path, contents.home.path, own["tmp"], own["calls"], own["support"]]
     seen = real
     if sandbox.moves_paths:
