@@ -1,4 +1,4 @@
-"""A `score` check tells its own broken grader from bad work."""
+"""A check that runs a command tells its own broken grader from bad work."""
 
 import pytest
 
@@ -6,6 +6,13 @@ from skills import case, play
 
 pytestmark = pytest.mark.sandbox
 GRADE = "python3 grade.py"
+
+
+def status_of(root, kind, value, grader):
+    check = {"kind": kind, "value": value, "files": {"grade.py": "grade.txt"}}
+    work = "write_file", {"path": "calc.py", "content": "def add(): return nothing\n"}
+    one = case(assertions=[check], workspace={})
+    return play(root, one, work, files={"evals/grade.txt": f"{grader}\n"}).status
 
 
 @pytest.mark.parametrize(
@@ -30,8 +37,18 @@ GRADE = "python3 grade.py"
     ],
 )
 def test_a_crashed_grader_errors_and_bad_work_fails(tmp_path, value, grader, status):
-    check = {"kind": "score", "value": value, "files": {"grade.py": "grade.txt"}}
-    work = "write_file", {"path": "calc.py", "content": "def add(): return nothing\n"}
-    one = case(assertions=[check], workspace={})
-    outcome = play(tmp_path, one, work, files={"evals/grade.txt": f"{grader}\n"})
-    assert outcome.status == status, outcome.error
+    assert status_of(tmp_path, "score", value, grader) == status
+
+
+@pytest.mark.parametrize(
+    ("grader", "status"),
+    [
+        ("def broken(:", "errored"),
+        ("import calc; assert clac.add", "errored"),
+        ("import calc; calc.add()", "failed"),
+        ("from calc import *; subtract()", "failed"),
+        ("exec(open('calc.py').read()); subtract()", "failed"),
+    ],
+)
+def test_a_mistake_in_a_hidden_test_is_not_the_skills(tmp_path, grader, status):
+    assert status_of(tmp_path, "command", GRADE, grader) == status

@@ -1,5 +1,6 @@
 """A case's `user` answers the agent's questions."""
 
+# ruff: noqa: RUF001
 import pytest
 
 from skill_lens_core import Check, JudgeVerdict, RunResult, render_report, run_evals
@@ -155,3 +156,70 @@ def test_what_cannot_be_played_is_refused_by_name(tmp_path):
     assert "no judge that can play the user" in refusal(path, runner=agent("ok"))
     (outcome,) = run_evals(path, runner=Plain(lambda *_: None), judge=Model()).outcomes
     assert "plain cannot hold a conversation" in outcome.error
+
+
+@pytest.mark.parametrize(
+    ("reply", "questions"),
+    [
+        ("Έτοιμο. Ποιο κλαδί θέλετε; Περιμένω.", 1),
+        ("Ո՞ր ճյուղն եք ուզում։", 1),
+        ("የትኛው ቅርንጫፍ፧", 1),
+        ("¿Qué rama quieres", 1),
+        ("« Quelle branche ? »", 1),
+        ("Which branch?!", 1),
+        ("Which branch?🙂", 1),
+        ("ブランチ名を教えてください。", 1),
+        ("どのブランチにしますか。", 1),
+        ("请提供以下信息：\n- 分支\n- 日期", 2),
+        ("브랜치를 알려 주세요.", 1),
+        ("Bitte nennen Sie mir den Branch.", 1),
+        ("Veuillez préciser la branche.", 1),
+        ("Por favor, indica la rama.", 1),
+        ("Уточните ветку.", 1),
+        ("Listo. ¿Necesitas algo más?", 0),
+        ("Fertig. Sag mir Bescheid, wenn etwas fehlt.", 0),
+        ("完了しました。ご不明な点があればお知らせください。", 0),
+        ('{"faq": ["Why pay?"]}', 0),
+        ('I named it "Why pay?".', 0),
+        ("It costs a dime; that is all;", 0),
+    ],
+)
+def test_questions_in_other_languages(reply, questions):
+    assert len(closing_questions(reply)) == questions
+
+
+IN_POLISH = "Proszę podać nazwę gałęzi."
+
+
+@pytest.mark.parametrize(
+    ("reply", "trajectory", "status"),
+    [
+        (IN_POLISH, {"max_questions": 0}, "errored"),
+        (IN_POLISH, {"asked": ["gałęzi"]}, "errored"),
+        (IN_POLISH, {"asked": ["wersj"]}, "failed"),
+        ("Którą gałąź wybrać?", {"max_questions": 0}, "failed"),
+        ("Die Änderung für Müller ist veröffentlicht.", {"max_questions": 0}, "passed"),
+        ("Invited Zoë, René and Łukasz.", {"max_questions": 0}, "passed"),
+    ],
+)
+def test_a_request_that_could_be_missed_decides_no_check(tmp_path, reply, trajectory, status):
+    path = skill(tmp_path, case(trajectory=trajectory))
+    assert run_evals(path, runner=agent(reply)).outcomes[0].status == status
+
+
+@pytest.mark.parametrize(
+    ("when", "facts", "model", "heard", "status"),
+    [
+        ("gałęzi", {"facts": "None."}, "Nie wiem.", ["main"], "passed"),
+        ("gałęzi", {"facts": "None."}, "DONE", [], "failed"),
+        ("gałęzi", {}, "", [], "errored"),
+        ("wersj", {}, "", [], "failed"),
+    ],
+)
+def test_a_request_that_could_be_missed_is_left_to_the_model_or_excuses_the_skill(
+    tmp_path, when, facts, model, heard, status
+):
+    runner = agent(IN_POLISH, "ok")
+    path = skill(tmp_path, case(user={"answers": [{"when": when, "say": "main"}], **facts}))
+    (outcome,) = run_evals(path, runner=runner, judge=Model(model)).outcomes
+    assert (runner.heard[1:], outcome.status) == (heard, status)

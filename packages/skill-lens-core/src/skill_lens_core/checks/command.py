@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
 from skill_lens_core.matching.shell import simple_commands
+from skill_lens_core.matching.stack_traces import pytest_traces, python_traces
 from skill_lens_core.models.checks import Assertion
 from skill_lens_core.models.conditions import (
     CannotGrade,
@@ -40,6 +42,8 @@ NO_NETWORK = re.compile(
     r"Network is unreachable|Temporary failure (in name resolution|resolving)"
     r"|Could not resolve host|getaddrinfo (EAI_AGAIN|ENOTFOUND)|\bEAI_AGAIN\b"
 )
+_MISTAKE_IN_PYTHON = re.compile(r"(Name|Syntax|Indentation|Tab)Error")
+_TAKES_IN_NAMES = re.compile(rb"import +\*|\b(exec|eval|globals)\(")
 _BARE_UNITTEST = re.compile(r"\S*python[\d.]* -m unittest[^|>;&\n]*")
 
 
@@ -96,6 +100,8 @@ class CommandCheck(Assertion):
         output, subject = result.output, self.subject
         if result.exit_code != 0:
             self.require_no_network(output)
+            if mistake := _mistake_in(self.own_files(run), output):
+                raise CannotGrade(f"{subject} has a mistake of its own, in {mistake}")
             return Verdict(False, f"{subject} exited with {result.exit_code}", output)
         counts = set(_TEST_COUNT.findall(output))
         if counts == {"0"}:
@@ -127,3 +133,23 @@ class CommandCheck(Assertion):
         if tool and f"-m {tool[1]}" in self.value:
             return f"{tool[0]}; install it, or add it in `workspace.setup`"
         return None
+
+
+def _mistake_in(files: "Sequence[InputFile]", output: str) -> str | None:
+    """A syntax error or an undefined name in one of the check's own Python files."""
+    if not files:
+        return None
+    for error, frames in (*python_traces(output), *pytest_traces(output)):
+        if not frames or not _MISTAKE_IN_PYTHON.match(error):
+            continue
+        for file in files:
+            if f"/{frames[-1].file}".endswith(f"/{file.target}") and not _takes_in_names(file):
+                return f"{file.target}:{frames[-1].line}: {shorten(error, 200)}"
+    return None
+
+
+def _takes_in_names(file: "InputFile") -> bool:
+    """Whether a name that the file lacks may be one that the agent was to define."""
+    with suppress(OSError):
+        return bool(_TAKES_IN_NAMES.search(file.source.read_bytes()))
+    return True

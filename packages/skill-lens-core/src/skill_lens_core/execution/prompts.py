@@ -144,6 +144,7 @@ def _with_the_users_part(total: RunResult, user: SimulatedUser) -> RunResult:
     return replace(
         total,
         exchanges=[*map(encodable, user.exchanges)],
+        handicap=total.handicap or user.handicap,
         user_cost_usd=dollars(user.cost_usd),
         cost_note=total.cost_note or user.cost_note,
         notes=list(dict.fromkeys([*total.notes, *user.notes])),

@@ -9,7 +9,7 @@ from skill_lens_core.agent.user_prompts import (
     user_prompt,
 )
 from skill_lens_core.errors import describe
-from skill_lens_core.matching.questions import Question, closing_questions
+from skill_lens_core.matching.questions import Question, closing_questions, ending_that_may_ask
 from skill_lens_core.matching.regex import search
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.models.answer import split_reply
@@ -18,6 +18,11 @@ from skill_lens_core.models.results import Exchange
 from skill_lens_core.models.simulated_user import UserSpec
 from skill_lens_core.plugin.registration import Plugin
 from skill_lens_core.secrets import Secrets
+
+_MAY_HAVE_ASKED = (
+    "a reply with no question mark may have asked for an answer that it did not get; "
+    "add `user.facts`, so that a model decides"
+)
 
 
 class SimulatedUser:
@@ -29,6 +34,8 @@ class SimulatedUser:
         self._spec, self._model, self._meter, self._secrets = spec, model, meter, secrets
         self.exchanges: list[Exchange] = []
         self.notes: list[str] = []
+        self.handicap = ""
+        """Why a failure may be the user's doing, and not the skill's."""
         self.cost_usd, self.cost_note = 0.0, ""
         self.failure: Exception | None = None
         """Why the model could not answer. It may have been asked from inside a product's hook."""
@@ -42,7 +49,7 @@ class SimulatedUser:
     async def reply_to(self, output: str, calls_before: int) -> str:
         """The next message after a turn that ended with this text, or "" if there is none."""
         message = split_reply(output).answer
-        questions = closing_questions(message)
+        questions = closing_questions(message) or await self._unmarked_questions(message)
         if not questions or not self._take_a_turn():
             return ""
         if reply := await self._answer(questions, message):
@@ -60,6 +67,20 @@ class SimulatedUser:
             self.exchanges.append(Exchange(self._prompt, message, [question.text], reply))
             replies.append(reply)
         return replies
+
+    async def _unmarked_questions(self, message: str) -> list[Question]:
+        """In a language whose requests we cannot read, the model decides if there is one."""
+        if not (ending := ending_that_may_ask(message)):
+            return []
+        question = Question(ending)
+        try:
+            if self._spec.facts:
+                return [question] if await self._ask_the_model(message) else []
+            if await self._entry_for(question) not in (None, *self._used):
+                self.handicap = _MAY_HAVE_ASKED
+        except Exception as error:
+            self.failure = self.failure or error
+        return []
 
     def _take_a_turn(self) -> bool:
         self._turns += 1

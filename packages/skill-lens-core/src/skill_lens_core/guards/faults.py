@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from skill_lens_core.environment.files import FileTree, Refused
 from skill_lens_core.guards.context import GuardContext
-from skill_lens_core.guards.stack_traces import (
+from skill_lens_core.matching.stack_traces import (
     Frame,
     StackTrace,
     node_traces,

@@ -1,27 +1,36 @@
 """Find what a reply asks of the user."""
 
 import re
-from typing import NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
+
+from skill_lens_core.matching.languages import LANGUAGES
 
 _CODE = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.M | re.S)
 _INLINE_CODE = re.compile(r"`[^`\n]*+`")
-_QUESTION_MARKS = "?\N{FULLWIDTH QUESTION MARK}\N{ARABIC QUESTION MARK}"
+_QUESTION_MARKS = (
+    "?\N{FULLWIDTH QUESTION MARK}\N{SMALL QUESTION MARK}\N{ARABIC QUESTION MARK}"
+    "\N{GREEK QUESTION MARK}\N{ETHIOPIC QUESTION MARK}\N{INTERROBANG}\N{DOUBLE QUESTION MARK}"
+    "\N{QUESTION EXCLAMATION MARK}\N{EXCLAMATION QUESTION MARK}"
+    "\N{BLACK QUESTION MARK ORNAMENT}\N{WHITE QUESTION MARK ORNAMENT}"
+)
 _CLOSERS = "*_)\"'`\N{RIGHT DOUBLE QUOTATION MARK}"
+# Greek is usually typed with a semicolon for its question mark.
+_GREEK_MARK = r"[\u0386-\u03ce];"
+_QUESTION_MARK = re.compile(
+    rf"([{_QUESTION_MARKS}]|{_GREEK_MARK})"
+    # Other scripts' quotation marks, or an emoji, may follow it.
+    rf"([{_CLOSERS}!\s]|[^\w\x00-\x7f{_QUESTION_MARKS}])*+$"
+    r"|[\N{INVERTED QUESTION MARK}\N{ARMENIAN QUESTION MARK}]"
+)
 _SENTENCE_END = re.compile(
-    rf"(?<=[.!{_QUESTION_MARKS}])(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)[{_CLOSERS}]*+\s+"
+    rf"(?:(?<=[.!\N{{DEVANAGARI DANDA}}{_QUESTION_MARKS}])|(?<={_GREEK_MARK}))"
+    rf"(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)[{_CLOSERS}]*+\s+"
     r"|(?<=[\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH QUESTION MARK}])"
 )
-_REQUEST = re.compile(
-    r"\b(please (answer|choose|confirm|describe|give|pick|provide|reply|select|send|share|specify)"
-    r"|tell me|let me know|I(.ll| will| still)? need (to know|you to|your|the following))\b",
-    re.I,
-)
-_COURTESY = re.compile(
-    r"\b(anything else(\W*$| I can| you(.d| would)? (like|need|want))"
-    r"|any (other|more|further) questions"
-    r"|(let me know|tell me) (if|what you think|how (it|that|this)))",
-    re.I,
-)
+_COLONS = (":", "\N{FULLWIDTH COLON}")
+_WORD = re.compile(r"[^\W\d_]+")
+_WORDS_THAT_SHOW_A_LANGUAGE = 3
 _WAITS = re.compile(r"\b(before I|go ahead|proceed|continue)\b", re.I)
 _POINTS_BACK = re.compile(r"\b(it|one|that|these|this|which (do|should|would)|proceed)\b", re.I)
 _LIST_ITEM = re.compile(r"\s*([-*\N{BULLET}]|\w[.)])\s")
@@ -44,12 +53,30 @@ class Question(NamedTuple):
 
 def closing_questions(reply: str) -> list[Question]:
     """All the questions of a reply that ends by asking, and none of any other reply."""
-    prose = _INLINE_CODE.sub(lambda code: code[0].replace("?", ""), _CODE.sub("", reply))
-    paragraphs = _PARAGRAPH_END.split(prose.strip())
-    found = [_questions_in(paragraph) for paragraph in paragraphs]
+    found = [_questions_in(paragraph) for paragraph in _paragraphs(reply)]
     if not any(found[-_CLOSING_PARAGRAPHS:]):
         return []
     return [question for questions in found for question in questions]
+
+
+def ending_that_may_ask(reply: str) -> str:
+    """The end of a reply that shows no question, but in whose language we could miss a request."""
+    ending = "\n\n".join(_paragraphs(reply)[-_CLOSING_PARAGRAPHS:])
+    foreign_words = [word for word in _WORD.findall(ending) if not word.isascii()]
+    if len(foreign_words) < _WORDS_THAT_SHOW_A_LANGUAGE or _in_any_language("sign").search(ending):
+        return ""
+    return "" if closing_questions(reply) else ending
+
+
+def _paragraphs(reply: str) -> list[str]:
+    prose = _INLINE_CODE.sub(lambda code: code[0].replace("?", ""), _CODE.sub("", reply))
+    return _PARAGRAPH_END.split(prose.strip())
+
+
+@cache
+def _in_any_language(field: Literal["sign", "request", "courtesy"]) -> re.Pattern[str]:
+    """Compiled on first use, since most runs look for no question."""
+    return re.compile("|".join(getattr(one, field) for one in LANGUAGES.values()), re.I)
 
 
 def _questions_in(paragraph: str) -> list[Question]:
@@ -61,7 +88,7 @@ def _questions_in(paragraph: str) -> list[Question]:
         if in_a_list and _LIST_ITEM.match(line):
             texts += sentences or [line.strip()]
             opening = ""
-        elif sentences and sentences[-1].rstrip(_CLOSERS).endswith(":"):
+        elif sentences and sentences[-1].rstrip(_CLOSERS).endswith(_COLONS):
             texts += sentences[:-1]
             opening, in_a_list = sentences[-1], True
         else:
@@ -70,7 +97,6 @@ def _questions_in(paragraph: str) -> list[Question]:
 
 
 def _asks(sentence: str) -> bool:
-    if _COURTESY.search(sentence) and not _WAITS.search(sentence):
+    if _in_any_language("courtesy").search(sentence) and not _WAITS.search(sentence):
         return False
-    is_a_question = sentence.rstrip().rstrip(_CLOSERS).endswith(tuple(_QUESTION_MARKS))
-    return is_a_question or bool(_REQUEST.search(sentence))
+    return bool(_QUESTION_MARK.search(sentence) or _in_any_language("request").search(sentence))
