@@ -89,7 +89,7 @@ async def _execute_and_conclude(
         store.pins.guard(since=time.time() - settings.max_age)
     recorder = None
     if store and study.is_recorded and not settings.dry_run:
-        recorder = Recorder(planned, store, is_merge=bool(shards))
+        recorder = Recorder(planned, store, executor.file_digests, is_merge=bool(shards))
         cleanup.push_async_callback(recorder.checkouts.aclose)
 
     def report_so_far(results: Results) -> None:

@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 from skill_lens_core import (
+    FakeJudge,
     RunResult,
+    Script,
     UserError,
     merge_shards,
     render_history,
@@ -122,6 +124,24 @@ def test_results_that_were_forgotten_do_not_return_by_being_reused(path, monkeyp
     run_evals(path, runner=agent(), fresh=True)
     run_evals(path, runner=agent(), repeat=4)
     assert [(one.passed, one.failed) for one in series().flaky] == [(1, 2)]
+
+
+def test_an_edit_that_keeps_a_large_files_size_is_no_flake(path):
+    for letter, output in (("x", "ok"), ("y", "no")):
+        write(path, {"data.txt": letter * 1_000_001})
+        run_evals(path, runner=agent(b=output))
+    assert series().flaky == []
+    assert "the skill changed" in render_history(stored_history())
+
+
+def test_another_judge_is_no_flake(tmp_path):
+    path = skill(tmp_path, case(judge={"rubric": ["Agrees"]}))
+    for name, evidence in (("lenient", "ok"), ("strict", "yes")):
+        judge = FakeJudge(Script.model_validate({"evidence": {"Agrees": evidence}}))
+        judge.name = name
+        run_evals(path, runner=agent(), judge=judge, fresh=True)
+    assert series().flaky == []
+    assert "the settings changed" in render_history(stored_history())
 
 
 def test_an_edited_check_changes_a_verdict_and_is_no_flake(tmp_path, path):

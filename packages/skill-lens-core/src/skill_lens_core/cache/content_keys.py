@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from skill_lens_core.cache.keys import StoreKeys
+from skill_lens_core.environment.digests import FileDigests
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import ItemId
 from skill_lens_core.models.settings import Settings
@@ -16,8 +17,10 @@ _NO_ID = ItemId(skill_name="", case_name="", runner="")
 class ContentKeys(StoreKeys):
     """The store's keys without the judge, the machine or an image's digest."""
 
-    def __init__(self, private: Container[str], settings: Settings) -> None:
-        super().__init__([], private, settings, judge="any")
+    def __init__(
+        self, private: Container[str], settings: Settings, digests: FileDigests | None = None
+    ) -> None:
+        super().__init__([], private, settings, judge="any", digests=digests)
 
     def of_run(self, item: WorkItem, agent: str, *, installs_plugins: bool) -> Key | None:
         """The key of the item under these settings, for a runner that reads only its inputs."""

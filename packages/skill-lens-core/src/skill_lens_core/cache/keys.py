@@ -62,12 +62,13 @@ class StoreKeys:
         judge: str | None,
         host: str = "",
         images: Mapping[ImageSource, str] | None = None,
+        digests: FileDigests | None = None,
     ) -> None:
         """`images` has each image's digest. With None, an image is known by its source alone."""
         self._suites = {suite.label: suite for suite in suites}
         self._settings, self._judge, self._host = settings, judge, host
         self._images = images
-        self._digests = FileDigests()
+        self._digests = digests or FileDigests()
         self._inputs_edited: dict[object, tuple[EvalCase, bool]] = {}
         self._fingerprints: dict[object, tuple[EvalCase, object]] = {}
         self.readable = cache(lambda root: sorted(_readable_by_a_check(root, private)))

@@ -14,6 +14,7 @@ from skill_lens_core.cache.experiment_keys import experiment_keys
 from skill_lens_core.cache.keys import StoreKeys
 from skill_lens_core.cache.plugin_inputs import loaded_an_unnamed_skill
 from skill_lens_core.environment.base import Environment
+from skill_lens_core.environment.digests import FileDigests
 from skill_lens_core.environment.files import Refused
 from skill_lens_core.environment.images.image import ImageSource
 from skill_lens_core.models.results import RunResult
@@ -49,7 +50,12 @@ class ResultCache:
     """The store, as one run may use it. With no store, nothing is ever found or stored."""
 
     def __init__(
-        self, plan: Plan, store: Store | None, agents: AgentKeys, images: Mapping[ImageSource, str]
+        self,
+        plan: Plan,
+        store: Store | None,
+        agents: AgentKeys,
+        images: Mapping[ImageSource, str],
+        digests: FileDigests,
     ) -> None:
         """`images` has each image's digest. A case whose image is not among them has no key."""
         self._plan, self.store, self.agents = plan, store, agents
@@ -60,6 +66,7 @@ class ResultCache:
             agents.judge,
             agents.host,
             images,
+            digests,
         )
         self.started = time.time()
         self.since = self.started if plan.settings.fresh else self.started - plan.settings.max_age

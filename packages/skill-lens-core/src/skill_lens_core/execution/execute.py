@@ -45,7 +45,7 @@ async def execute(
     """Do all of a run's paid work, on an executor that has been started."""
     known, listeners = known or KnownResults(), listeners or Listeners()
     images = await executor.image_digests(listeners.on_plan)
-    cache = ResultCache(plan, store, executor.agent_keys, images)
+    cache = ResultCache(plan, store, executor.agent_keys, images, executor.file_digests)
     item_runner = ItemRunner(plan, executor, cache)
     item_runner.spend.add(known.spent_usd)
     item_runner.spend.unpriced = known.unpriced

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 
 from skill_lens_core.cache.agent_keys import AgentKeys
 from skill_lens_core.environment.base import Environment
+from skill_lens_core.environment.digests import FileDigests
 from skill_lens_core.environment.factory import environment_for
 from skill_lens_core.environment.images.image import ImageSource
 from skill_lens_core.environment.machine import Machine
@@ -37,6 +38,8 @@ class Executor(ABC):
         """This machine's sandbox and kept environments. `preflight` gives it its `scripts`."""
         self.agent_keys = AgentKeys()
         """Set by `start`, in a run that has a store."""
+        self.file_digests = FileDigests()
+        """Shared by the store's keys and the history, so that each file is read once."""
         self.notices = list(missing_parts(plan.selection.suites, plan.participants.runners))
 
     @property

@@ -1,18 +1,16 @@
 """Record a run in the store: its report, its part in the history, and what it confirmed."""
 
-import os
 import time
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 from skill_lens_core.cache.content_keys import ContentKeys
 from skill_lens_core.cache.keys import digest_of
 from skill_lens_core.cache.run_inputs import readable_settings
+from skill_lens_core.environment.digests import FileDigests
 from skill_lens_core.errors import Problem
 from skill_lens_core.git.checkout import Checkouts
 from skill_lens_core.history.suites import SuiteNames
+from skill_lens_core.llm.chat import ModelChoice
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE
 from skill_lens_core.models.settings import GradingSettings, Settings
@@ -20,14 +18,13 @@ from skill_lens_core.planning.plan import Plan
 from skill_lens_core.store.observations import SuiteFacts, observations_in
 from skill_lens_core.store.store import Store
 
-_READ_UP_TO_BYTES = 1_000_000
 _DIGEST_CHARACTERS = 6
 
 
 class Recorder:
     """Make it before the run starts, so that it notes the files that were played."""
 
-    def __init__(self, plan: Plan, store: Store, *, is_merge: bool) -> None:
+    def __init__(self, plan: Plan, store: Store, digests: FileDigests, *, is_merge: bool) -> None:
         self._plan, self._store, self._is_merge = plan, store, is_merge
         self._started = time.time()
         settings, names = plan.settings, SuiteNames(plan.settings)
@@ -38,17 +35,17 @@ class Recorder:
         self._roots = {suite.label: names.repository_of(suite) for suite in suites}
         self.checkouts = Checkouts(filter(None, self._roots.values()))
         self._facts = {suite.label: names.facts_of(suite) for suite in suites}
-        self._note_versions()
+        self._note_versions(digests)
 
     def record(self, report: RunReport) -> list[Problem]:
         """Returns the store's notices."""
-        targets = self._plan.participants.targets
+        targets, judge = self._plan.participants.targets, _judge_of(self._plan)
         observations = observations_in(
             report,
             {label: self._with_its_commit(label) for label in self._facts},
             started=self._started,
             settings={
-                name: _settings_digest(one.settings, one.runner.name)
+                name: _settings_digest(one.settings, one.runner.name, judge)
                 for name, one in targets.items()
             },
             is_merged=self._is_merge,
@@ -59,10 +56,10 @@ class Recorder:
             self._store.pins.pin_those_used()
         return self._store.notices
 
-    def _note_versions(self) -> None:
+    def _note_versions(self, file_digests: FileDigests) -> None:
         """Give each case that will run the digests of its skills and of itself."""
         plan = self._plan
-        keys = _QuickKeys(plan)
+        keys = ContentKeys(plan.loaded.private_files, plan.settings, file_digests)
         for item in plan.items:
             facts = self._facts.get(item.id.skill_name)
             if facts and item.id.arm == CANDIDATE and facts.cases.get(item.case.name) == "":
@@ -77,20 +74,15 @@ class Recorder:
         return replace(facts, commit=checkout.commit, dirty=checkout.is_dirty_for(facts.path))
 
 
-class _QuickKeys(ContentKeys):
-    """Knows a large file by its size. These digests only label results, and never reuse one."""
-
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan.loaded.private_files, plan.settings)
-        self._size_of = cache(os.path.getsize)
-
-    def file(self, file: Path) -> str:
-        with suppress(OSError):
-            if (size := self._size_of(file)) > _READ_UP_TO_BYTES:
-                return str(size)
-        return super().file(file)
+def _judge_of(plan: Plan) -> list[str]:
+    """The judge, with the model that it borrows, which a target's own settings need not show."""
+    judge, choice = plan.participants.judge, plan.participants.judge_choice
+    cases = (case for suite in plan.loaded.suites for case in suite.cases)
+    if judge is None or choice is None or not any(case.needs_a_judge for case in cases):
+        return []
+    return [judge.name, choice.borrowed_model, ModelChoice.for_judge(choice.settings).base_url]
 
 
-def _settings_digest(settings: Settings, runner: str) -> str:
+def _settings_digest(settings: Settings, runner: str, judge: list[str]) -> str:
     grading = settings.model_dump(mode="json", include=set(GradingSettings.model_fields))
-    return digest_of(readable_settings(settings, runner), grading)[:_DIGEST_CHARACTERS]
+    return digest_of(readable_settings(settings, runner), grading, *judge)[:_DIGEST_CHARACTERS]
