@@ -89,6 +89,7 @@ if TYPE_CHECKING:
     from skill_lens_core.llm.stop_reasons import cut_by as cut_by
     from skill_lens_core.llm.stop_reasons import why_incomplete as why_incomplete
     from skill_lens_core.loading.agent_plugins import MANIFEST as MANIFEST
+    from skill_lens_core.loading.config import CONFIG_NAME as CONFIG_NAME
     from skill_lens_core.loading.config import blame_setting as blame_setting
     from skill_lens_core.loading.config import runner_options as runner_options
     from skill_lens_core.loading.config import suites_mapped_here as suites_mapped_here
@@ -142,6 +143,7 @@ if TYPE_CHECKING:
     from skill_lens_core.secrets import is_secret_name as is_secret_name
     from skill_lens_core.secrets import secret_variables as secret_variables
     from skill_lens_core.shards.reading import read_shards as read_shards
+    from skill_lens_core.store.database import store_files as store_files
     from skill_lens_core.store.retention import retention_rule as retention_rule
     from skill_lens_core.store.summary import check_store_location as check_store_location
     from skill_lens_core.store.summary import summarise_store as summarise_store

@@ -1,5 +1,7 @@
 """A skill is neither blamed for a limit of ours, nor credited with what it did not do."""
 
+from pathlib import Path
+
 import pytest
 
 from skill_lens_core import RunResult, load_suites, run_evals
@@ -63,3 +65,18 @@ def test_emphasis_does_not_hide_forbidden_words(tmp_path, reply, status):
     path = skill(tmp_path, case(assertions=[{"kind": "not_contains", "value": "30 days"}]))
     report = run_evals(path, runner=Plain(lambda *_: RunResult(output=reply)))
     assert report.outcomes[0].status == status
+
+
+@pytest.mark.parametrize("path", ["new.txt", "old.txt"])
+@pytest.mark.parametrize(("added", "status"), [(b"TODO", "failed"), (b"done", "passed")])
+@pytest.mark.parametrize("filler", [b"line\n" * 250_000, b"caf\xe9\n"], ids=["large", "latin-1"])
+def test_a_search_of_the_written_files_skips_no_text(tmp_path, path, added, status, filler):
+    def write_it(skill, case, context):
+        with Path(context.workspace.root, path).open("ab") as file:
+            file.write(filler + added)
+        return RunResult(output="ok")
+
+    check = {"kind": "not_contains", "value": "TODO", "within": "reply-and-files"}
+    one = case(workspace={"files": {"old.txt": "an old TODO\n"}}, assertions=[check])
+    [outcome] = run_evals(skill(tmp_path, one), runner=Plain(write_it)).outcomes
+    assert (outcome.status, outcome.error) == (status, None)

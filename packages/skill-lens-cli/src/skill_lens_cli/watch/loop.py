@@ -13,10 +13,12 @@ from skill_lens_cli.watch.saves import Saves, directories_to_watch, stamps_of
 from skill_lens_core import Problem, Progress, RunReport, Settings, UserError, run_evals
 from skill_lens_core.provisional import (
     CANDIDATE,
+    CONFIG_NAME,
     case_id,
     count,
     one_line,
     snapshot_suites,
+    store_files,
 )
 
 _CONFLICTS = {
@@ -75,12 +77,12 @@ class Watch:
     def _directories(self) -> set[str]:
         roots = [*self._paths, *filter(None, [self._settings.evals])]
         # The working directory is where a new config file would most likely appear.
-        return directories_to_watch(roots, [*self._files, os.path.abspath("skill-lens.toml")])
+        return directories_to_watch(roots, [*self._files, os.path.abspath(CONFIG_NAME)])
 
     def _own_files(self) -> list[Path]:
         own = list(self._settings.report_paths)
         if store := self._settings.store_directory:
-            own += (store / f"store.sqlite3{suffix}" for suffix in ("", "-wal", "-shm"))
+            own += store_files(store)
         return own
 
     def _first_run(self) -> None:

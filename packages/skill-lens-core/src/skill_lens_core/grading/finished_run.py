@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from skill_lens_core.environment.shell import ShellResult
 
 _FILES_LISTED = 20
+_MOST_SEARCHED_BYTES = 50_000_000
 
 
 class RunInEnvironment:
@@ -86,12 +87,29 @@ class RunInEnvironment:
 
     def written_texts(self) -> Iterator[tuple[str, str]]:
         for path, kind in self._environment.changes():
-            if kind == "changed":
-                lines = (diff_of(self._environment, path) or "").split("\n")
-                yield path, "\n".join(line[1:] for line in lines if line.startswith("+"))
-            elif kind == "added":
-                with suppress(Refused):
-                    yield path, self.read_text(path)
+            if kind != "removed" and (text := self._whole_text(path)) is not None:
+                yield path, text if kind == "added" else self._added_lines(path, text)
+
+    def _whole_text(self, path: str) -> str | None:
+        """The file's text, or None if it is binary or cannot be read."""
+        with suppress(Refused, OSError), open(self._files.regular_file(path), "rb") as file:
+            if is_a_document(path) or b"\0" in file.peek():
+                return None
+            if self.file_size(path) > _MOST_SEARCHED_BYTES:
+                raise CannotGrade(f"{path!r} is over {_MOST_SEARCHED_BYTES:,} bytes of text")
+            return file.read().decode(errors="replace")
+        return None
+
+    def _added_lines(self, path: str, text: str) -> str:
+        if (diff := diff_of(self._environment, path)) is not None:
+            return "\n".join(line[1:] for line in diff.split("\n") if line.startswith("+"))
+        # With no diff to go by, any line that the original lacks is new.
+        try:
+            original = self._environment.original(path, _MOST_SEARCHED_BYTES)
+        except (OSError, Refused) as error:
+            raise CannotGrade(f"the change to {path!r} cannot be searched: {error}") from None
+        old = set(original.decode(errors="replace").split("\n"))
+        return "\n".join(line for line in text.split("\n") if line not in old)
 
     def existed(self, path: str) -> bool:
         return self._environment.started_with(path)

@@ -16,6 +16,7 @@ from skill_lens_core.store.migration import error_code, migrate, summarise_repor
 from skill_lens_core.store.schema import TABLES
 
 FILE_NAME = "store.sqlite3"
+_SUFFIXES = ("-wal", "-shm", "")
 _BUSY_SECONDS = 5
 _SPOOLED_PAST_BYTES = 8_000_000
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -170,10 +171,15 @@ def _ignore_in_git(directory: Path) -> None:
             ignore.write_text("*\n")
 
 
+def store_files(directory: Path) -> list[Path]:
+    """The database in this directory, with the files that SQLite keeps beside it."""
+    return [directory / f"{FILE_NAME}{suffix}" for suffix in _SUFFIXES]
+
+
 def _set_aside(file: Path) -> Path:
     """Rename a damaged store, and return its new path."""
     aside = file.with_name(f"damaged-{time.time_ns()}.sqlite3")
-    for suffix in ("-wal", "-shm", ""):
+    for suffix in _SUFFIXES:
         with suppress(FileNotFoundError):
             os.replace(f"{file}{suffix}", f"{aside}{suffix}")
     return aside
