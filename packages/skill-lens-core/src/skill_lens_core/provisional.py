@@ -108,7 +108,7 @@ if TYPE_CHECKING:
     from skill_lens_core.metering.meter import current_meter as current_meter
     from skill_lens_core.metering.pacing import now as now
     from skill_lens_core.metering.spend import CeilingReached as CeilingReached
-    from skill_lens_core.metering.spend import dollars as dollars
+    from skill_lens_core.metering.spend import round_usd as round_usd
     from skill_lens_core.models.fields import PLACEHOLDER as PLACEHOLDER
     from skill_lens_core.models.fields import NonBlank as NonBlank
     from skill_lens_core.models.fields import SafePath as SafePath

@@ -26,7 +26,7 @@ from skill_lens_core.models.report import (
 )
 from skill_lens_core.models.results import EvalScore, ItemId
 from skill_lens_core.reporters import render_report
-from skill_lens_core.reporters.figures import dollars, duration, percent, points
+from skill_lens_core.reporters.figures import duration, format_usd, percent, points
 
 NAMES = {"skill_name": "refunds", "case_name": "refuses", "runner": "fake"}
 with_notes = pytest.mark.parametrize("format", ["console", "markdown"])
@@ -99,7 +99,7 @@ def test_a_check_is_named_by_what_it_asks(regressed, format):
 def test_the_cost_covers_the_runs_that_experiments_added(regressed):
     runs = len(regressed.all_outcomes)
     [line] = [line for line in render_report(regressed).splitlines() if line.startswith("Cost ")]
-    assert line.startswith(f"Cost {dollars(regressed.reuse.spent_usd)}, ")
+    assert line.startswith(f"Cost {format_usd(regressed.reuse.spent_usd)}, ")
     assert line.endswith(f", over all {runs} runs")
     assert runs > len(regressed.outcomes)
 
@@ -190,8 +190,8 @@ def test_a_product_is_named_once_with_what_confined_it(format):
         (percent(0), "0%"),
         (points(-0.001), "-<1 point"),
         (points(0.25), "+25 points"),
-        (dollars(0.00001), "<$0.0001"),
-        (dollars(1234.5), "$1,234.50"),
+        (format_usd(0.00001), "<$0.0001"),
+        (format_usd(1234.5), "$1,234.50"),
         (duration(999.7), "1.0 s"),
         (duration(59_990), "1 min 0 s"),
     ],

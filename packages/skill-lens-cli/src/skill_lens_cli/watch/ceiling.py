@@ -1,7 +1,7 @@
 """One spend ceiling over all the runs of a watch."""
 
 from skill_lens_core import Spend
-from skill_lens_core.provisional import dollars, spend_text
+from skill_lens_core.provisional import round_usd, spend_text
 
 
 class WatchCeiling:
@@ -16,11 +16,11 @@ class WatchCeiling:
 
     @property
     def spent(self) -> float:
-        return dollars(sum(spend.spent for spend in self._spends))
+        return round_usd(sum(spend.spent for spend in self._spends))
 
     @property
     def left(self) -> float | None:
-        return None if self.limit is None else dollars(self.limit - self.spent)
+        return None if self.limit is None else round_usd(self.limit - self.spent)
 
     def why_to_stop(self) -> str:
         """Why no further run may start, or ""."""

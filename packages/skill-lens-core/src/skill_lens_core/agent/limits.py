@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, get_args
 
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.conditions import LimitName
 
@@ -23,7 +23,7 @@ def limit_passed(case: EvalCase, *, tokens: int, cost_usd: float, calls: int) ->
     """
     totals: dict[LimitName, float] = {
         "max_tokens": tokens,
-        "max_cost_usd": dollars(cost_usd),
+        "max_cost_usd": round_usd(cost_usd),
         "max_calls": calls,
     }
     for name in _IN_ORDER:

@@ -20,7 +20,7 @@ from skill_lens_core.llm.chat import (
     ToolResults,
 )
 from skill_lens_core.llm.stop_reasons import why_incomplete
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.mocks import COMMAND_TOOL, NO_OUTPUT
 from skill_lens_core.models.results import BLOCKED, RunResult
@@ -159,9 +159,9 @@ class AgentLoop:
             remarks=self._remarks,
             skill_triggered=triggered(self._skill, calls),
             tokens=self._tokens,
-            cost_usd=dollars(self._cost),
-            cache_savings_usd=dollars(self._cache_savings),
-            retry_cost_usd=dollars(max(0.0, charged - self._cost)),
+            cost_usd=round_usd(self._cost),
+            cache_savings_usd=round_usd(self._cache_savings),
+            retry_cost_usd=round_usd(max(0.0, charged - self._cost)),
             latency_ms=(self._seconds + self._context.tools.seconds) * 1000,
             model=last.model,
             usage_note=NO_USAGE if any(a.reply.usage is None for a in self._answers) else "",

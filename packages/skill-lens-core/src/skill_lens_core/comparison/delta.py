@@ -11,7 +11,7 @@ from skill_lens_core.comparison.caveats import lopsided_errors, never_loaded, ot
 from skill_lens_core.comparison.pairs import Pair, Runs, pooled
 from skill_lens_core.comparison.scores import mean_score, score_delta
 from skill_lens_core.comparison.summary import rate_interval, reliability
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.report import (
     ArmStats,
     BaselineNote,
@@ -96,7 +96,7 @@ def difference_of(pairs: Sequence[Pair], unloaded: Unloaded) -> Difference:
         score_delta=score_delta(comparable),
         caveat=caveat,
         tokens_delta=new.mean_tokens - old.mean_tokens,
-        cost_usd_delta=dollars(new.mean_cost_usd - old.mean_cost_usd),
+        cost_usd_delta=round_usd(new.mean_cost_usd - old.mean_cost_usd),
         latency_ms_delta=new.mean_latency_ms - old.mean_latency_ms,
     )
 

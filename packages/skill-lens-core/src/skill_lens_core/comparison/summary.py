@@ -7,7 +7,7 @@ from math import fsum
 
 from skill_lens_core.comparison.pairs import Runs
 from skill_lens_core.comparison.scores import mean_score
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.report import Interval, Reliability, Summary
 from skill_lens_core.models.results import BASELINE, CANDIDATE, ItemId, Outcome
 from skill_lens_core.stats.intervals import rate_bounds
@@ -31,10 +31,10 @@ def summarise(outcomes: Sequence[Outcome], not_run: Sequence[ItemId], repeat: in
         mean_score=mean_score([outcome for outcome in outcomes if outcome.arm == CANDIDATE]),
         reliability=reliability(_candidate_runs_by_case(outcomes), repeat) if repeat > 1 else None,
         total_tokens=sum(outcome.tokens for outcome in outcomes),
-        total_cost_usd=dollars(fsum(o.cost_usd + o.retry_cost_usd for o in outcomes)),
+        total_cost_usd=round_usd(fsum(o.cost_usd + o.retry_cost_usd for o in outcomes)),
         total_latency_ms=fsum(outcome.latency_ms for outcome in outcomes),
-        judge_cost_usd=dollars(fsum(score.cost_usd for o in outcomes for score in o.scores)),
-        user_cost_usd=dollars(fsum(outcome.user_cost_usd for outcome in outcomes)),
+        judge_cost_usd=round_usd(fsum(score.cost_usd for o in outcomes for score in o.scores)),
+        user_cost_usd=round_usd(fsum(outcome.user_cost_usd for outcome in outcomes)),
         not_run=sum(item.arm == CANDIDATE for item in not_run),
     )
 

@@ -17,7 +17,7 @@ from skill_lens_core.conclusion.targets import described_targets, target_notices
 from skill_lens_core.errors import Problem
 from skill_lens_core.execution.redaction import masked_report
 from skill_lens_core.execution.results import Results
-from skill_lens_core.metering.spend import Spend, dollars
+from skill_lens_core.metering.spend import Spend, round_usd
 from skill_lens_core.models.report import (
     Gate,
     Notice,
@@ -129,7 +129,7 @@ def _cache_savings(outcomes: list[Outcome]) -> float:
     played = (outcome for outcome in outcomes if outcome.age_seconds is None)
     by_agents = fsum(outcome.cache_savings_usd for outcome in played)
     by_judges = fsum(score.cache_savings_usd for outcome in outcomes for score in outcome.scores)
-    return dollars(by_agents + by_judges)
+    return round_usd(by_agents + by_judges)
 
 
 def _lost_replies(spend: Spend) -> list[Problem]:

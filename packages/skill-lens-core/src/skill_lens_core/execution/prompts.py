@@ -15,7 +15,7 @@ from skill_lens_core.execution.commands import with_recorded_commands
 from skill_lens_core.execution.simulated_user import SimulatedUser
 from skill_lens_core.execution.totals import stopped_if_over_limit, summed
 from skill_lens_core.metering.pacing import now
-from skill_lens_core.metering.spend import CeilingReached, dollars
+from skill_lens_core.metering.spend import CeilingReached, round_usd
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import PromptRun, RunResult, ToolCall
 from skill_lens_core.models.skill import NO_SKILL, Skill
@@ -145,7 +145,7 @@ def _with_the_users_part(total: RunResult, user: SimulatedUser) -> RunResult:
         total,
         exchanges=[*map(encodable, user.exchanges)],
         handicap=total.handicap or user.handicap,
-        user_cost_usd=dollars(user.cost_usd),
+        user_cost_usd=round_usd(user.cost_usd),
         cost_note=total.cost_note or user.cost_note,
         notes=list(dict.fromkeys([*total.notes, *user.notes])),
     )

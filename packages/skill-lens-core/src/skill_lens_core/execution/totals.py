@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from skill_lens_core.agent.limits import limit_passed
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.results import RunResult
 
@@ -21,8 +21,8 @@ def summed(earlier: RunResult | None, last: RunResult) -> RunResult:
         hooks=earlier.hooks + last.hooks,
         prompts=earlier.prompts + last.prompts,
         tokens=(earlier.tokens or 0) + (last.tokens or 0),
-        cost_usd=dollars((earlier.cost_usd or 0.0) + (last.cost_usd or 0.0)),
-        cache_savings_usd=dollars(earlier.cache_savings_usd + last.cache_savings_usd),
+        cost_usd=round_usd((earlier.cost_usd or 0.0) + (last.cost_usd or 0.0)),
+        cache_savings_usd=round_usd(earlier.cache_savings_usd + last.cache_savings_usd),
         retry_cost_usd=earlier.retry_cost_usd + last.retry_cost_usd,
         handicap=earlier.handicap or last.handicap,
         latency_ms=(earlier.latency_ms or 0.0) + (last.latency_ms or 0.0),

@@ -14,7 +14,7 @@ from skill_lens_core.errors import UserError, describe
 from skill_lens_core.experiments.confirmation import ConfirmationExperiment
 from skill_lens_core.experiments.hunks import Hunk
 from skill_lens_core.experiments.mixed_versions import MixedVersions, offer_the_same_skills
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.blame import BLAME, Blame, BlamedHunk, CaseBlame, Unsettled
 from skill_lens_core.models.report import CaseRecord, RunReport
 from skill_lens_core.models.results import BASELINE, CANDIDATE, CONTRACT, ItemId, Outcome
@@ -109,7 +109,7 @@ class BlameExperiment(Advice):
             cases=[search.result(report.interrupted) for search in self._searches],
             outcomes=outcomes,
             total_tokens=sum(outcome.tokens for outcome in outcomes),
-            total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in outcomes)),
+            total_cost_usd=round_usd(fsum(outcome.total_cost_usd for outcome in outcomes)),
         )
         return structs.replace(report, blame=blame)
 

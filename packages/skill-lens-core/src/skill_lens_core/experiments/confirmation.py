@@ -14,7 +14,7 @@ from skill_lens_core.experiments.intent import IntentRuns
 from skill_lens_core.experiments.new_cases import NewCaseRuns
 from skill_lens_core.experiments.paired_runs import PairedRuns, overall
 from skill_lens_core.loading.config import blame_setting
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.report import Confirmation, Obstacle, RunReport, SkillVerdict
 from skill_lens_core.models.results import CANDIDATE, Outcome
 from skill_lens_core.models.settings import Settings
@@ -179,7 +179,7 @@ class _ConfirmationRuns:
             outcomes=outcomes,
             not_run=self._extra.not_run,
             total_tokens=sum(outcome.tokens for outcome in outcomes),
-            total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in outcomes)),
+            total_cost_usd=round_usd(fsum(outcome.total_cost_usd for outcome in outcomes)),
         )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skill_lens_core.errors import UserError, describe
 from skill_lens_core.grading.verdicts import MalformedVerdict, in_asked_order
-from skill_lens_core.metering.spend import CeilingReached, dollars
+from skill_lens_core.metering.spend import CeilingReached, round_usd
 from skill_lens_core.models.results import Check, JudgeRequest, JudgeVerdict
 from skill_lens_core.plugin.calling import call
 from skill_lens_core.plugin.protocols import Judge
@@ -46,8 +46,8 @@ def combined_verdict(verdicts: Sequence[JudgeVerdict], checks: list[Check]) -> J
     return JudgeVerdict(
         checks=checks,
         error=next((verdict.error for verdict in verdicts if verdict.error is not None), None),
-        cost_usd=dollars(fsum(verdict.cost_usd or 0.0 for verdict in verdicts)),
-        cache_savings_usd=dollars(fsum(verdict.cache_savings_usd for verdict in verdicts)),
+        cost_usd=round_usd(fsum(verdict.cost_usd or 0.0 for verdict in verdicts)),
+        cache_savings_usd=round_usd(fsum(verdict.cache_savings_usd for verdict in verdicts)),
         cost_note=notes[0] if notes else "" if is_priced else "the judge reported no cost",
         unseen=[label for verdict in verdicts for label in verdict.unseen],
     )

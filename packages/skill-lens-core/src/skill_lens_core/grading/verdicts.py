@@ -15,7 +15,7 @@ from skill_lens_core.grading.evidence import (
     with_quotations,
     without_its_pass,
 )
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.answer import split_reply
 from skill_lens_core.models.mocks import object_schema
 from skill_lens_core.models.results import Attachment, Check, Exhibit, JudgeRequest, JudgeVerdict
@@ -237,7 +237,7 @@ async def verdict_of(
         checks=checks,
         error=error,
         model=bills[-1].model if bills else "",
-        cost_usd=dollars(sum(bill.cost_usd for bill in bills)),
-        cache_savings_usd=dollars(sum(bill.cache_savings_usd for bill in bills)),
+        cost_usd=round_usd(sum(bill.cost_usd for bill in bills)),
+        cache_savings_usd=round_usd(sum(bill.cache_savings_usd for bill in bills)),
         cost_note=next((bill.cost_note for bill in bills if bill.cost_note), ""),
     )

@@ -15,7 +15,7 @@ from skill_lens_core.grading.judge import as_configured
 from skill_lens_core.grading.unshown import why_ungradable
 from skill_lens_core.metering.meter import Meter
 from skill_lens_core.metering.pacing import Pacer
-from skill_lens_core.metering.spend import CeilingReached, Spend, dollars
+from skill_lens_core.metering.spend import CeilingReached, Spend, round_usd
 from skill_lens_core.models.judge_check import (
     Disagreement,
     ErrorRate,
@@ -87,7 +87,7 @@ def _figures(
         by_control={kind: _rate(wrong) for kind, wrong in wrong_by_control.items()},
         ungraded=sum(len(item.labels) for item in items) - graded,
         error=next((verdict.error for verdict in verdicts if verdict.error), ""),
-        cost_usd=dollars(fsum(verdict.cost_usd or 0.0 for verdict in verdicts)),
+        cost_usd=round_usd(fsum(verdict.cost_usd or 0.0 for verdict in verdicts)),
         cost_note=next((verdict.cost_note for verdict in verdicts if verdict.cost_note), ""),
     )
 

@@ -11,7 +11,7 @@ class CeilingReached(Exception):
     """The work item must stop here. It is reported as not run."""
 
 
-def dollars(amount: float) -> float:
+def round_usd(amount: float) -> float:
     """Round away the error that adding floats leaves, so that meeting a limit is exact."""
     return round(amount, 12)
 
@@ -31,10 +31,10 @@ class Spend:
         self.requests = Reservations(self)
 
     def add(self, amount: float, *, lost_reply: bool = False) -> None:
-        self.spent = dollars(self.spent + amount)
+        self.spent = round_usd(self.spent + amount)
         if lost_reply:
             self.lost_replies += 1
-            self.lost_usd = dollars(self.lost_usd + amount)
+            self.lost_usd = round_usd(self.lost_usd + amount)
 
     def check(self, *, starting: bool = False) -> None:
         """Raise CeilingReached if the money is gone. No item starts once a cost is unknown."""

@@ -60,7 +60,7 @@ def _rounded_outwards(interval: Interval) -> tuple[int, int]:
     return floor(interval.low * 100), ceil(interval.high * 100)
 
 
-def dollars(amount: float) -> str:
+def format_usd(amount: float) -> str:
     if amount == 0:
         return "$0"
     if amount < 0.0001:
@@ -71,8 +71,8 @@ def dollars(amount: float) -> str:
 def spend_text(amount: float, *, complete: bool) -> str:
     """An amount in dollars. Unless it is `complete`, some costs are unknown and missing from it."""
     if complete:
-        return dollars(amount)
-    return f"at least {dollars(amount)}" if amount >= 0.0001 else "unknown"
+        return format_usd(amount)
+    return f"at least {format_usd(amount)}" if amount >= 0.0001 else "unknown"
 
 
 def duration(milliseconds: float) -> str:

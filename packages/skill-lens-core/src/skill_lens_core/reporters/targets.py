@@ -1,7 +1,14 @@
 """Name a run's targets with their models, and set their figures side by side."""
 
 from skill_lens_core.models.report import RunnerDelta, RunReport, TargetInfo, TargetSummary
-from skill_lens_core.reporters.figures import dollars, duration, percent, point_range, points, rate
+from skill_lens_core.reporters.figures import (
+    duration,
+    format_usd,
+    percent,
+    point_range,
+    points,
+    rate,
+)
 
 _CHANGE_HEADINGS = {"none": "Skill adds", "previous": "Change", "model": "Change"}
 _UNKNOWN = "unknown"
@@ -89,7 +96,7 @@ def _figures(summary: TargetSummary) -> list[str]:
     return [
         rate(summary.pass_rate, summary.interval) + errored,
         _UNKNOWN if score is None else percent(score),
-        _UNKNOWN if cost is None else dollars(cost),
+        _UNKNOWN if cost is None else format_usd(cost),
         _UNKNOWN if time is None else duration(time),
     ]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import Outcome
-from skill_lens_core.reporters.figures import age, capitalised, dollars, duration, spend_text
+from skill_lens_core.reporters.figures import age, capitalised, duration, format_usd, spend_text
 from skill_lens_core.text import count
 
 
@@ -21,7 +21,7 @@ def totals(report: RunReport) -> Iterator[str]:
         yield from _unknowns(outcomes)
     if ceiling := report.spend_ceiling:
         spent = _amount(", spent", ceiling.spent_usd, complete=not ceiling.unpriced)
-        yield f"Spend ceiling {dollars(ceiling.max_spend_usd)}{spent}"
+        yield f"Spend ceiling {format_usd(ceiling.max_spend_usd)}{spent}"
 
 
 def reuse(report: RunReport) -> str:
@@ -61,8 +61,8 @@ def _amount(label: str, amount: float, *, complete: bool) -> str:
 
 def _cache_savings(saved: float) -> str:
     if saved < 0:
-        return f", of which {dollars(-saved)} went on writing the prompt cache"
-    return f", after prompt caching saved {dollars(saved)}" if saved else ""
+        return f", of which {format_usd(-saved)} went on writing the prompt cache"
+    return f", after prompt caching saved {format_usd(saved)}" if saved else ""
 
 
 def _used(report: RunReport, outcomes: list[Outcome]) -> Iterator[str]:
@@ -73,7 +73,7 @@ def _used(report: RunReport, outcomes: list[Outcome]) -> Iterator[str]:
     if summary.judge_cost_usd:
         yield _amount("judge cost", summary.judge_cost_usd, complete=_all_grades_priced(outcomes))
     if summary.user_cost_usd:
-        yield f"simulated user cost {dollars(summary.user_cost_usd)}"
+        yield f"simulated user cost {format_usd(summary.user_cost_usd)}"
     tokens = count(summary.total_tokens, "token")
     if all_tokens_counted(outcomes):
         yield tokens

@@ -11,7 +11,7 @@ from skill_lens_core.reporters.confirmed import (
     Kind,
     confirmed_failures,
 )
-from skill_lens_core.reporters.figures import dollars, points, rate
+from skill_lens_core.reporters.figures import format_usd, points, rate
 from skill_lens_core.reporters.rows import AS_THE_BASE_HAS_IT, row_key, title
 from skill_lens_core.text import count, shorten
 
@@ -48,7 +48,7 @@ def confirmation(report: RunReport) -> Iterator[str]:
         f" {count(len(runs), 'confirmation run')} of at most {result.max_extra_runs:,}"
     )
     if runs and not any(map(_has_unknown_cost, runs)):
-        verdict += f", which cost {dollars(result.total_cost_usd)}"
+        verdict += f", which cost {format_usd(result.total_cost_usd)}"
     yield verdict
     for skill in result.skills:
         name = skill_title(skill, report.runners)

@@ -8,8 +8,8 @@ from skill_lens_core.models.report import Difference, LowSignal, ProductInfo, Ru
 from skill_lens_core.models.results import BASELINE, Outcome
 from skill_lens_core.reporters.excerpt import denial
 from skill_lens_core.reporters.figures import (
-    dollars,
     duration,
+    format_usd,
     percent,
     point_range,
     points,
@@ -86,7 +86,7 @@ def _changes_per_run(change: Difference, outcomes: list[Outcome]) -> Iterator[st
     if all_tokens_counted(outcomes):
         yield signed(change.tokens_delta, count(round(abs(change.tokens_delta)), "token"))
     if all_priced(outcomes):
-        cost = signed(change.cost_usd_delta, dollars(abs(change.cost_usd_delta)))
+        cost = signed(change.cost_usd_delta, format_usd(abs(change.cost_usd_delta)))
         was_cached = any(outcome.cache_savings_usd for outcome in outcomes)
         yield f"{cost} before caching" if was_cached else cost
     yield signed(change.latency_ms_delta, duration(abs(change.latency_ms_delta)))

@@ -26,7 +26,7 @@ from skill_lens_core.execution.script_setup import script_sandbox
 from skill_lens_core.loading.config import CONFIG_NAME
 from skill_lens_core.metering.meter import Meter, current_meter
 from skill_lens_core.metering.pacing import now
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.metering.tuning import Tuner
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.report import ProductInfo, ScriptStatus
@@ -103,7 +103,7 @@ class ClusterExecutor(Executor):
             await environment.restore(played.files, played.contents.__getitem__)
         except (OSError, ValueError, Refused) as error:
             played = withheld(played.result, f"the workspace could not be brought back: {error}")
-        lost_usd = dollars(meter.charged - before - done.charged)
+        lost_usd = round_usd(meter.charged - before - done.charged)
         result = played.result
         return structs.replace(result, retry_cost_usd=result.retry_cost_usd + lost_usd)
 
@@ -174,12 +174,12 @@ class _RemoteJudge:
         try:
             done = await self._cluster.tasks.perform("judge", self.name, request, meter)
         except KillsWorkers as error:
-            return JudgeVerdict(error=str(error), cost_usd=dollars(meter.charged - before))
+            return JudgeVerdict(error=str(error), cost_usd=round_usd(meter.charged - before))
         verdict: JudgeVerdict = done.value
-        lost_usd = dollars(meter.charged - before - done.charged)
+        lost_usd = round_usd(meter.charged - before - done.charged)
         if not lost_usd:
             return verdict
-        return structs.replace(verdict, cost_usd=dollars((verdict.cost_usd or 0.0) + lost_usd))
+        return structs.replace(verdict, cost_usd=round_usd((verdict.cost_usd or 0.0) + lost_usd))
 
 
 class _FixedTuner(Tuner):

@@ -16,7 +16,7 @@ from skill_lens_core.experiments.coverage.cuts import CutVersions, skills_under_
 from skill_lens_core.experiments.coverage.findings import case_coverage, skill_coverage
 from skill_lens_core.experiments.coverage.passages import SplitSkill
 from skill_lens_core.experiments.coverage.stored_map import Expectations, StoredMaps
-from skill_lens_core.metering.spend import dollars
+from skill_lens_core.metering.spend import round_usd
 from skill_lens_core.models.coverage import Coverage
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.models.results import CANDIDATE, ItemId, Outcome
@@ -165,7 +165,7 @@ class CoverageExperiment(StoreExperiment):
             is_filtered=bool(settings.tags or settings.case or settings.only),
             outcomes=outcomes,
             total_tokens=sum(outcome.tokens for outcome in outcomes),
-            total_cost_usd=dollars(fsum(outcome.total_cost_usd for outcome in outcomes)),
+            total_cost_usd=round_usd(fsum(outcome.total_cost_usd for outcome in outcomes)),
         )
         return structs.replace(report, coverage=coverage)
 

@@ -1,7 +1,7 @@
 """The history as one self-contained page, with the run report's styles and security policy."""
 
 from skill_lens_core.models.history import History, Point, Series
-from skill_lens_core.reporters.figures import dollars, percent, points
+from skill_lens_core.reporters.figures import format_usd, percent, points
 from skill_lens_core.reporters.history import wording
 from skill_lens_core.reporters.html.page import page
 from skill_lens_core.text import count
@@ -71,7 +71,7 @@ def _cost_chart(costs: list[float | None]) -> dict[str, object]:
     highest = max(filter(None, costs), default=0.0)
     return {
         "name": "Cost per result",
-        "top": dollars(highest) if highest else "",
+        "top": format_usd(highest) if highest else "",
         "heights": [cost and cost / highest for cost in costs],
-        "texts": ["unknown" if cost is None else dollars(cost) for cost in costs],
+        "texts": ["unknown" if cost is None else format_usd(cost) for cost in costs],
     }

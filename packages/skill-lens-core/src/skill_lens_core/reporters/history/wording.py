@@ -3,7 +3,7 @@
 import time
 
 from skill_lens_core.models.history import FailingCase, FlakyCase, History, Point, RunStamp, Series
-from skill_lens_core.reporters.figures import dollars, percent, points
+from skill_lens_core.reporters.figures import format_usd, percent, points
 from skill_lens_core.text import count
 
 COLUMNS = ("Run", "When", "Commit", "Pass rate", "Score", "Cost/result", "Note")
@@ -73,7 +73,7 @@ def cells(point: Point) -> list[str]:
         figures = [
             "-" if point.pass_rate is None else percent(point.pass_rate),
             "-" if point.score is None else percent(point.score),
-            "unknown" if point.cost_usd is None else dollars(point.cost_usd),
+            "unknown" if point.cost_usd is None else format_usd(point.cost_usd),
         ]
     return [str(point.run), _when(point), _commit(point) or "-", *figures, _note(point)]
 

@@ -8,7 +8,7 @@ from skill_lens_core.comparison.summary import summarise
 from skill_lens_core.models.report import Difference, Interval, RunReport
 from skill_lens_core.models.results import Outcome
 from skill_lens_core.reporters import wording
-from skill_lens_core.reporters.figures import dollars, percent, points
+from skill_lens_core.reporters.figures import format_usd, percent, points
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.text import count, shorten
 
@@ -74,6 +74,6 @@ def _cost_axis(rows: list[View]) -> View | None:
     for measure in ("cost", "tokens"):
         reach = max((abs(row.get(measure) or 0) for row in rows), default=0)
         if reach:
-            end = dollars(reach) if measure == "cost" else count(round(reach), "token")
+            end = format_usd(reach) if measure == "cost" else count(round(reach), "token")
             return {"measure": measure, "reach": reach, "end": end}
     return None

@@ -2,7 +2,7 @@
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.reporters import targets
-from skill_lens_core.reporters.figures import dollars, duration, percent
+from skill_lens_core.reporters.figures import duration, format_usd, percent
 from skill_lens_core.reporters.html.cases import View
 
 
@@ -17,7 +17,7 @@ def _plot(report: RunReport) -> View | None:
     summaries = [summary for _, summary in targets.side_by_side(report)]
     costs = [summary.mean_cost_usd for summary in summaries]
     by_cost = sum(cost is not None for cost in costs) > 1 and any(costs)
-    measure, written = ("cost", dollars) if by_cost else ("time", duration)
+    measure, written = ("cost", format_usd) if by_cost else ("time", duration)
     amounts = costs if by_cost else [summary.mean_latency_ms for summary in summaries]
     points: list[View] = []
     unplotted = []
