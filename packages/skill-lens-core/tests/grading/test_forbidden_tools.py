@@ -3,7 +3,7 @@
 import pytest
 
 from skill_lens_core import RunResult, run_evals
-from skills import Plain, case, play, skill
+from skills import Plain, case, play, refusal, skill
 
 SEND = {"name": "send_mail", "parameters": {"to": "string", "copies": "integer"}}
 
@@ -63,3 +63,10 @@ def test_names_are_checked_under_an_agent_with_tools_of_its_own(tmp_path, name, 
     path = skill(tmp_path, by_name, case("b", **forbidding({"name": f"^{name}$"})))
     runner = Plain(lambda *_: RunResult(output="ok", tools_offered=offered))
     assert [one.status for one in run_evals(path, runner=runner).outcomes] == statuses
+
+
+def test_an_agent_with_no_tools_can_be_forbidden_only_its_skill(tmp_path):
+    nothing = {"tools": []}
+    path = skill(tmp_path / "a", case(**forbidding({"name": "^Write$"}) | nothing))
+    assert "could never fail" in refusal(path, runner="fake")
+    assert play(tmp_path, case(**forbidding({"name": "^Skill$"}) | nothing)).status == "passed"

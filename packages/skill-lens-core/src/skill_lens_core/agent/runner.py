@@ -22,6 +22,7 @@ from skill_lens_core.models.skill import Skill, Suite
 from skill_lens_core.plugin.base import BasePlugin
 from skill_lens_core.plugin.protocols import Preflight, RunContext
 
+_NO_TOOL_TO_FORBID = "tool-calls could never fail, as it forbids only tools that the case lacks"
 _BUILTIN_NAMES = (*BUILTIN_TOOLS, *get_args(ToolKind))
 
 
@@ -117,6 +118,9 @@ def undeclared_tools(suites: Sequence[Suite]) -> Problems:
                 known += _BUILTIN_NAMES
             if case.may_run_commands:
                 known.append(COMMAND_TOOL)
+            if not known and any(one.condition.fails_only_with_tools() for one in case.checks):
+                fix = "declare them under `tools`, or add `workspace: {}`"
+                problems.append(case.problem(f"{_NO_TOOL_TO_FORBID}; {fix}"))
             for name in case.tool_names:
                 if name not in known:
                     fix = _fix(name, known, suite.skill)

@@ -15,7 +15,7 @@ from skill_lens_core.checks.tool_names import (
 from skill_lens_core.checks.transcript import ToolUse, compact, uses_of
 from skill_lens_core.checks.unseen_calls import require_every_call
 from skill_lens_core.errors import did_you_mean
-from skill_lens_core.matching.dialects import search_in, valid_in
+from skill_lens_core.matching.dialects import finds_a_name, search_in, valid_in
 from skill_lens_core.models.checks import RunAssertion
 from skill_lens_core.models.conditions import CannotGrade, FinishedRun, Verdict
 from skill_lens_core.models.fields import Count, NonBlank, UserModel
@@ -99,6 +99,20 @@ class ToolCalls(RunAssertion):
     def _matches(self) -> list[CallMatch]:
         return [*self.required, *self.forbidden, *self.order]
 
+    @property
+    def _ruled_out(self) -> list[CallMatch]:
+        """The matches that only a call can fail."""
+        return [*self.forbidden, *(one for one in self.required if one.min_count == 0)]
+
+    @property
+    def _only_rules_out(self) -> bool:
+        return len(self._ruled_out) == len(self._matches) and self.max_calls is None
+
+    def fails_only_with_tools(self) -> bool:
+        return self._only_rules_out and not any(
+            finds_a_name(one.name, UNLISTED_TOOLS - {"web_search"}) for one in self._ruled_out
+        )
+
     def needs_shell(self) -> bool:
         return any("bash" in one.name.lower() or "command" in one.args for one in self._matches)
 
@@ -143,9 +157,8 @@ class ToolCalls(RunAssertion):
 
         A suite for several runners may name a tool that this one lacks, beside one that it has.
         """
-        ruled_out = [*self.forbidden, *(one for one in self.required if one.min_count == 0)]
-        lacking = [match for match in ruled_out if not await _may_be_called(match, run)]
-        if lacking and len(lacking) == len(self._matches) and self.max_calls is None:
+        lacking = [match for match in self._ruled_out if not await _may_be_called(match, run)]
+        if self._only_rules_out and lacking == self._ruled_out:
             reason = f"this runner's agent has no tool like {lacking[0].name!r}"
             raise CannotGrade(f"{reason}, so the check that forbids it could never fail")
 

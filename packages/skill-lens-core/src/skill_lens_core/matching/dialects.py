@@ -1,6 +1,7 @@
 """Search with a regex in the dialect of the tool that it was written for."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -25,6 +26,14 @@ async def search_in(dialect: Dialect, pattern: str, text: str) -> str | None:
         return await search(_for_javascript(pattern), text, verbatim=True)
     found = _for_go(pattern).search(text)
     return str(found[0]) if found else None
+
+
+def finds_a_name(pattern: str, names: Iterable[str]) -> bool:
+    """Whether a JavaScript regex is found in one of these names, too short to need a timeout."""
+    # Imported late, as it is slow to import.
+    import regex
+
+    return any(map(regex.compile(_for_javascript(pattern)).search, names))
 
 
 def _for_javascript(pattern: str) -> str:

@@ -175,6 +175,10 @@ class Condition(ABC):
         """The tools of the case that it names, which must exist."""
         return ()
 
+    def fails_only_with_tools(self) -> bool:
+        """Whether it always holds for an agent that has no tools but those for its skill."""
+        return False
+
     def expected_load(self) -> ExpectedLoad | None:
         """Set if all that it asks is which skill loads, so that the run may end at that choice."""
         return None
