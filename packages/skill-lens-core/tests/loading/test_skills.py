@@ -158,3 +158,31 @@ def test_an_earlier_report_in_the_skill_is_withheld_whatever_it_is_called(tmp_pa
     names = {"html": "r.HTML", "json": "out/r.json", "junit": "r.xml", "markdown": "r.md"}
     write(directory, {name: render_report(report, format) for format, name in names.items()})
     assert set(load_suites(directory).suites[0].skill.bundle.files) == set(own)
+
+
+def test_a_saved_console_report_in_the_skill_is_withheld(tmp_path):
+    own = {
+        "sample.log": "[PASS] a :: b (c)\nGate passed.\n",
+        "plan.txt": "Plan: 2 cases of wine\n",
+        "requirements.txt": "",
+    }
+    directory = skill(tmp_path, case(), files=own)
+    console = render_report(run_evals(directory, runner="fake", store=""), "console")
+    saved = {
+        "out.TXT": console,
+        "long.log": "a line of the CI job\n" * 10_000 + console,
+        "results": console,
+        "interrupted.out": "Plan: 2 cases = 2 runs\n",
+        "redirected.md": f"Plan: 1 case = 1 run\n{console}",
+        "just-opened-by-tee.log": "",
+    }
+    write(directory, saved)
+    assert set(load_suites(directory).suites[0].skill.bundle.files) == set(own)
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_the_file_that_takes_this_runs_output_is_withheld(tmp_path, monkeypatch, stream):
+    directory = skill(tmp_path, case(), files={"notes.md": ""})
+    with (directory / "today.md").open("w") as file:
+        monkeypatch.setattr(f"sys.{stream}", file)
+        assert load_suites(directory).suites[0].skill.bundle.files == ("notes.md",)

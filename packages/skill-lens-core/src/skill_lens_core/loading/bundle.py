@@ -1,9 +1,7 @@
 """Which of a skill's files an agent may see. Answers and secrets are withheld."""
 
 import os
-import re
 from collections.abc import Container, Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,17 +15,10 @@ from skill_lens_core.loading.names import (
 )
 from skill_lens_core.loading.parsing.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 from skill_lens_core.loading.repository import holds_the_home, ignored_by_git, repository_root
+from skill_lens_core.loading.saved_reports import is_saved_report
 from skill_lens_core.models.skill import WITHHELD_DIRECTORIES, Bundle
 
 _CODE_AND_PROSE = (".md", ".py", ".js", ".ts", ".sh")
-_REPORT_SUFFIXES = (".html", ".htm", ".json", ".xml", ".md")
-_REPORT_OPENING = re.compile(
-    rb'<!doctype html>.*<meta name="generator" content="skill-lens">'
-    rb'|\{\s*"schema_version": \d+,\s*"headline":'
-    rb'|<\?xml [^>]*>\s*<testsuites name="skill-lens"'
-    rb"|## skill-lens: \S+ gate (passed|failed|undecided)",
-    re.DOTALL,
-)
 
 
 def is_withheld(relative_path: str) -> bool:
@@ -74,7 +65,7 @@ def shippable_files(place: str, boundary: str, private: Container[str]) -> dict[
     if is_withheld(f"./{real.relative_to(boundary)}") or is_withheld(f"./{Path(place).name}"):
         return {}
     if os.path.isfile(real):
-        return {} if _is_a_report(str(real)) else {place: os.path.getsize(real)}
+        return {} if is_saved_report(str(real)) else {place: os.path.getsize(real)}
     files = islice(_Scan(str(real), private).files(), MAX_BUNDLE_FILES + 1)
     return {f"{place}/{path}": size for path, size in files}
 
@@ -107,7 +98,7 @@ class _Scan:
                 if os.path.isdir(real):
                     if entry.name.lower() not in WITHHELD_DIRECTORIES:
                         pending.append((f"{path}/", (*directories, real)))
-                elif os.path.isfile(real) and not is_withheld(path) and not _is_a_report(real):
+                elif os.path.isfile(real) and not is_withheld(path) and not is_saved_report(real):
                     yield path, os.path.getsize(real)
 
     def is_outside(self, path: str) -> bool:
@@ -146,11 +137,3 @@ def _entries(directory: str) -> list[os.DirEntry[str]]:
         return list(os.scandir(directory))
     except OSError:
         return []
-
-
-def _is_a_report(path: str) -> bool:
-    """Whether it is an earlier run's report, which quotes the expected answers."""
-    if path.lower().endswith(_REPORT_SUFFIXES):
-        with suppress(OSError), open(path, "rb", buffering=0) as file:
-            return bool(_REPORT_OPENING.match(file.read(200)))
-    return False
