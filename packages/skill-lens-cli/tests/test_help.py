@@ -45,3 +45,11 @@ def test_help_offers_nothing_that_its_command_refuses(capsys, command, refused):
     invoke([command, "--help"])
     text = " ".join(capsys.readouterr().out.split())
     assert [words for words in refused if words in text] == []
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS))
+def test_help_shows_no_python_type(capsys, command):
+    assert invoke([command, "--help"]) == 0
+    assert not re.search(
+        r"<(list\[|(?i:path)>|str>|int\b|=x<=\d{9})|\[\[[A-Z]", capsys.readouterr().out
+    )

@@ -1,5 +1,6 @@
 """The sections of `--help`, which group the commands and the flags by job."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -39,6 +40,10 @@ _REWORDED = {
 """The rows for a command that takes fewer values of a flag than `run` does."""
 OTHER = "Other"
 _MOST_FLAGS_IN_ONE_LIST = 10
+_PYTHON_TYPE = re.compile(r" <[^|]*>$")
+"""What typer adds to an argument's name, as in `PATH <list[Path]>`. Choices have a bar."""
+_HUGE_LIMIT = re.compile(r"(\d+)<=x<=\d{10,}")
+"""A range whose upper limit only keeps a number within what the store can hold."""
 
 
 class CommandsByJob(TyperGroup):
@@ -53,15 +58,17 @@ class CommandsByJob(TyperGroup):
 class FlagsByJob(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         parameters = self.get_params(ctx)
-        if len(parameters) <= _MOST_FLAGS_IN_ONE_LIST:
-            super().format_options(ctx, formatter)
-            return
         rows = {one.opts[0]: row for one in parameters if (row := one.get_help_record(ctx))}
         for name in UNLISTED_FLAGS.get(str(self.name), "").split():
             del rows[name]
         rows = {name: _REWORDED.get((str(self.name), name), row) for name, row in rows.items()}
         arguments = " ".join(name for name in rows if not name.startswith("-"))
-        _write(formatter, {"Arguments": arguments, **FLAG_SECTIONS}, rows)
+        for name, (shown, text) in rows.items():
+            rows[name] = (_PYTHON_TYPE.sub("", shown), _HUGE_LIMIT.sub("x>=\\1", text))
+        is_short = len(parameters) <= _MOST_FLAGS_IN_ONE_LIST
+        flags = " ".join(name for name in rows if name.startswith("-"))
+        sections = {"Options": flags} if is_short else FLAG_SECTIONS
+        _write(formatter, {"Arguments": arguments, **sections}, rows)
 
 
 def _write(formatter: Any, sections: _Sections, rows: dict[str, tuple[str, str]]) -> None:

@@ -8,7 +8,7 @@ import typer
 
 def doctor(
     path: Annotated[
-        Path | None, typer.Argument(metavar="[PATH]", help="A skill, or a directory of skills.")
+        Path | None, typer.Argument(metavar="PATH", help="A skill, or a directory of skills.")
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="As for run.")] = None,
     model: Annotated[str | None, typer.Option(metavar="MODEL", help="As for run.")] = None,

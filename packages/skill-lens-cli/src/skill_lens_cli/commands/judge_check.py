@@ -11,7 +11,7 @@ from skill_lens_cli.commands.stored import ConfigOption, StoreOption, settings_w
 def judge_check(
     labels: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[LABELS...]", help="Files of labels, saved from the HTML report."),
+        typer.Argument(metavar="LABELS", help="Files of labels, saved from the HTML report."),
     ] = None,
     judge: Annotated[
         list[str] | None, typer.Option("--judge", metavar="NAME", help="A judge; repeatable.")

@@ -16,7 +16,10 @@ ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", h
 
 def report(
     run: Annotated[
-        int | None, typer.Argument(min=1, max=2**62, help="A run's number; the latest by default.")
+        int | None,
+        typer.Argument(
+            metavar="RUN", min=1, max=2**62, help="A run's number; the latest by default."
+        ),
     ] = None,
     format: Annotated[
         str, typer.Option("--format", metavar="NAME", help="Any reporter, such as markdown.")
