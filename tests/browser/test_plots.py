@@ -44,3 +44,11 @@ def test_a_phone_shows_whole_names_and_the_figure_that_sorts_the_list(show):
     name = page.locator(".estimate .name").first
     assert name.evaluate("(e) => e.scrollWidth <= e.clientWidth && e.clientWidth > 200")
     expect(page.locator(".sorted-by:visible").first).to_have_text("$2.00")
+
+
+def test_a_point_in_a_corner_keeps_its_label_and_the_caption_gives_way(show):
+    runs = [failed("a", cost_usd=2.0), passed("a", cost_usd=1.0, arm="baseline")]
+    page = show(report_of(*runs, delta=Delta(baseline_kind="previous")))
+    expect(page.locator(".corner.worst")).to_be_hidden()
+    expect(page.locator(".corner.best")).to_be_visible()
+    expect(page.locator(".point .name")).to_be_visible()

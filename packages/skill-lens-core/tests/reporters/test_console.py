@@ -205,3 +205,9 @@ def test_mistaken_arguments_are_user_errors():
         render_report(report_of(), "junt")
     with pytest.raises(UserError, match="max_chars=0"):
         render_report(report_of(), "markdown", max_chars=0)
+
+
+def test_a_skill_whose_routing_ran_is_not_called_skipped():
+    routed = replace(passed(), skill_name="refunds (routing)")
+    text = render_report(report_of(routed, unchanged_skills=["refunds", "travel"]))
+    assert "Skipped (unchanged): travel\n" in text

@@ -5,8 +5,9 @@ import re
 
 import pytest
 from hypothesis import given, strategies
+from msgspec.structs import replace
 
-from sample_reports import failed, passed, pull_request, report_of, saturated
+from sample_reports import failed, passed, pull_request, record, regressions, report_of, saturated
 from skill_lens_core.models.report import Confirmation, Delta
 from skill_lens_core.reporters import render_report
 
@@ -62,3 +63,16 @@ def test_the_verdict_says_when_no_model_ran():
     page = render_report(report_of(passed(), scripted="No model ran."), "html")
     assert "<h1>Gate passed (scripted)</h1>" in page
     assert embedded(page, "overview")["scripted"] == "No model ran."
+
+
+def test_the_notes_list_regressions_only_if_the_first_screen_may_not_hold_them():
+    def headings(report):
+        return set(dict(embedded(render_report(report, "html"), "overview")["notes"]))
+
+    lone = replace(pull_request(), confirmation=regressions(record("broken")), change=None)
+    assert not headings(lone) & {"Regressed", "Blame"}
+    assert headings(pull_request()) >= {"Regressed", "Blame"}
+    [case] = lone.blame.cases
+    hunks = [replace(case.hunks[0], line=line) for line in range(1, 5)]
+    many_causes = replace(lone.blame, cases=[replace(case, hunks=hunks)])
+    assert "Blame" in headings(replace(lone, blame=many_causes))

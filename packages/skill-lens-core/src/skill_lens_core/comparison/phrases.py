@@ -1,6 +1,6 @@
 """The words for a verdict, which the gate's reasons and the reports share."""
 
-from skill_lens_core.models.check_words import is_position
+from skill_lens_core.models.check_words import needs_words
 from skill_lens_core.models.report import CaseRecord, Gate, Obstacle, RunReport, SkillVerdict
 from skill_lens_core.text import count, shorten
 
@@ -77,8 +77,8 @@ def before_and_after(case: CaseRecord, baseline_kind: str) -> str:
 
 
 def _named(check: str, case: CaseRecord) -> str:
-    """A check between backticks: its name or, if that is only a position, what it asks."""
-    words = case.statements.get(check, check) if is_position(check) else check
+    """A check between backticks: its name or, if that says too little, what it asks."""
+    words = case.statements.get(check, check) if needs_words(check) else check
     return f"`{shorten(words, _CHECK_CHARACTERS)}`"
 
 

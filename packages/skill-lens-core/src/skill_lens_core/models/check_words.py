@@ -21,12 +21,14 @@ def in_words(check: CaseCheck, case: EvalCase) -> str:
 
 
 def in_place_of_id(check: CaseCheck, case: EvalCase) -> str:
-    """The check in words if its id is only a position, such as `contains[0]`, and otherwise ""."""
-    return in_words(check, case) if is_position(check.id) else ""
+    """The check in words if its id does not say what it asks, and otherwise ""."""
+    return in_words(check, case) if needs_words(check.id) else ""
 
 
-def is_position(check_id: str) -> bool:
-    return check_id.endswith("]") and check_id[:-1].rpartition("[")[2].isdigit()
+def needs_words(check_id: str) -> bool:
+    """Whether the id is only a position, as `contains[0]` is, or hides which skill should load."""
+    is_position = check_id.endswith("]") and check_id[:-1].rpartition("[")[2].isdigit()
+    return is_position or check_id in ("skills_loaded", "skill_triggered")
 
 
 def _spelt(keys: dict[str, object]) -> str:

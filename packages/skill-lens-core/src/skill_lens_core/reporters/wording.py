@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from skill_lens_core.comparison.cases import check_name
 from skill_lens_core.models.report import Difference, LowSignal, ProductInfo, RunReport
 from skill_lens_core.models.results import BASELINE, Outcome
+from skill_lens_core.planning.case_ids import skill_label
 from skill_lens_core.reporters.excerpt import denial
 from skill_lens_core.reporters.figures import (
     duration,
@@ -161,11 +162,15 @@ def not_run(report: RunReport) -> list[str]:
 
 def skipped_skills(report: RunReport) -> dict[str, list[str]]:
     """The skills that ran nothing, by reason."""
+    # An unchanged skill's routing is still tested when another skill's description changes.
+    ran = (
+        {skill_label(run.skill_name) for run in report.outcomes} if report.unchanged_skills else ()
+    )
     skipped = {
         "no eval cases": report.skipped_skills,
         "no cases matched --tag": report.tag_filtered_skills,
         "no cases matched --case": report.case_filtered_skills,
-        "unchanged": report.unchanged_skills,
+        "unchanged": [name for name in report.unchanged_skills if name not in ran],
     }
     return {reason: names for reason, names in skipped.items() if names}
 

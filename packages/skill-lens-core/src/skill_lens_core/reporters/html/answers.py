@@ -13,7 +13,7 @@ from skill_lens_core.reporters.verdicts import failure_counts
 from skill_lens_core.text import count
 
 _CASES_NAMED = 4
-_REASONS_GIVEN = 3
+REASONS_GIVEN = 3
 _EXCUSED = ("accepted", "failed before too", "intended")
 
 
@@ -39,7 +39,7 @@ def answers(report: RunReport, cases: list[CaseRuns]) -> View | None:
         "where": [{"index": index, "counts": _counts(report, case)} for index, case in named],
         "more": f"… and {count(hidden, 'more case')}" if hidden else "",
         "causes": _shared_causes(faulty) or _routing_mistakes(report),
-        "evidence": list(evidence)[:_REASONS_GIVEN],
+        "evidence": list(evidence)[:REASONS_GIVEN],
     }
 
 
@@ -134,7 +134,7 @@ def _causes(case: CaseRuns) -> list[View]:
 
 def _routing_mistakes(report: RunReport) -> list[View]:
     wrong = report.routing.wrong_cells if report.routing else []
-    return [{"text": capitalised(cell.mistake)} for cell in wrong[:_REASONS_GIVEN]]
+    return [{"text": capitalised(cell.mistake)} for cell in wrong[:REASONS_GIVEN]]
 
 
 def _shared_causes(cases: list[CaseRuns]) -> list[View]:
@@ -143,7 +143,7 @@ def _shared_causes(cases: list[CaseRuns]) -> list[View]:
     by_text = {cause["text"]: cause for cause in causes}
     commonest = Counter(cause["text"] for cause in causes).most_common()
     shown = []
-    for text, broken in commonest[:_REASONS_GIVEN]:
+    for text, broken in commonest[:REASONS_GIVEN]:
         label = f"{text}, for {count(broken, 'case')}" if len(cases) > 1 else text
         shown.append(by_text[text] | {"text": label})
     if hidden := len(commonest) - len(shown):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from skill_lens_core.models.report import RunReport
 from skill_lens_core.reporters import change, coverage, usage, verdicts, wording
+from skill_lens_core.reporters.confirmed import confirmed_failures
+from skill_lens_core.reporters.html.answers import REASONS_GIVEN
 from skill_lens_core.reporters.html.cases import View
 from skill_lens_core.reporters.html.coverage import coverage_view
 from skill_lens_core.reporters.html.routing import routing_view
@@ -66,7 +68,11 @@ def _notes(report: RunReport) -> Iterator[tuple[str, list[str]]]:
     yield "Confirmation", list(verdicts.confirmation(report))
     failures = verdicts.changed_cases(report)
     improved = failures.pop("Improved")
-    yield from failures.items()
+    # The first screen tells a lone regression whole, unless it has too many causes to list.
+    is_lone = [failure.kind for failure in confirmed_failures(report)] == ["regressed"]
+    blamed = report.blame.cases if report.blame else []
+    if not is_lone or any(len(case.hunks) > REASONS_GIVEN for case in blamed):
+        yield from failures.items()
     yield change.HOW_TO_ACCEPT, change.trailer_lines(report)
     yield "Improved", improved
     yield from change.eval_changes(report).items()

@@ -38,7 +38,7 @@ function intervalPlot(skills, onPick) {
   return h("figure",
     h("figcaption",
       h("h3", report.baseline ? "Change in pass rate" : "Pass rate"),
-      h("span.muted", "by skill", skills.some((skill) => skill.low < skill.high) && ", with 95% intervals")),
+      h("span.muted", "by skill, over the planned runs", skills.some((skill) => skill.low < skill.high) && ", with 95% intervals")),
     rows,
     h(".estimate.axis", h("span"),
       h("span.track", ticks.map((value) => h("span", { style: { left: at(value) } }, tick(value))))),
@@ -64,7 +64,8 @@ function placeLabels(plot) {
   const boxOf = (element) => element.getBoundingClientRect();
   const frame = boxOf(plot);
   const dots = new Map([...plot.querySelectorAll(".dot")].map((dot) => [dot.parentElement, boxOf(dot)]));
-  const texts = [...plot.querySelectorAll(".corner")].map(boxOf);
+  const corners = [...plot.querySelectorAll(".corner")];
+  const texts = [];
   const overlap = (a, b, margin = 0) =>
     a.left < b.right && b.left < a.right && a.top - margin < b.bottom && b.top < a.bottom + margin;
   function hasRoom(label, side) {
@@ -73,6 +74,13 @@ function placeLabels(plot) {
     // A label that runs along another dot could be taken for that dot's.
     const isNearADot = [...dots].some(([point, dot]) => point !== label.parentElement && overlap(box, dot, dot.height / 2));
     return box.left >= frame.left && box.right <= frame.right && !isNearADot && !texts.some((text) => overlap(box, text));
+  }
+  // A corner's caption gives way to a dot, which would otherwise cover it and lose its own label.
+  for (const corner of corners) {
+    corner.hidden = false;
+    const box = boxOf(corner);
+    corner.hidden = [...dots.values()].some((dot) => overlap(box, dot, dot.height / 2));
+    if (!corner.hidden) texts.push(box);
   }
   for (const label of plot.querySelectorAll(".name")) {
     label.hidden = false;
