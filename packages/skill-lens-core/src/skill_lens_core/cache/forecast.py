@@ -113,7 +113,8 @@ def why_run(item: WorkItem, cache: ResultCache) -> str:
     if cache.store is None:
         return "with no store"
     if (key := cache.key(item)) is None:
-        return f"never reused, as nothing identifies the agent behind {item.id.runner}"
+        remedy = "a server must list its model at /models, and a runner needs a `fingerprint`"
+        return f"never reused, as nothing identifies the agent behind {item.id.runner}: {remedy}"
     if (created := cache.store.stored_at(key)) is not None:
         return "" if created >= cache.since else "expired"
     if earlier := cache.store.last_parts(key.slot):
