@@ -182,6 +182,13 @@ def test_what_cannot_be_played_is_refused_by_name(tmp_path):
         ('{"faq": ["Why pay?"]}', 0),
         ('I named it "Why pay?".', 0),
         ("It costs a dime; that is all;", 0),
+        ("Set circumference = 2π;", 0),
+        ("Which branch❓", 1),
+        ("| lint | ❓ |", 0),
+        ('The heading now reads "¿Qué es esto" in the file.', 0),
+        ("I renamed the button to «Veuillez confirmer».", 0),
+        ("I saved the label 请选择文件 in zh.json.", 0),
+        ("Here is the translation:\n\n> Bitte geben Sie Ihr Passwort ein.", 0),
     ],
 )
 def test_questions_in_other_languages(reply, questions):
@@ -200,6 +207,8 @@ IN_POLISH = "Proszę podać nazwę gałęzi."
         ("Którą gałąź wybrać?", {"max_questions": 0}, "failed"),
         ("Die Änderung für Müller ist veröffentlicht.", {"max_questions": 0}, "passed"),
         ("Invited Zoë, René and Łukasz.", {"max_questions": 0}, "passed"),
+        ("Saved 3 cities: São Paulo, Zürich, Malmö.", {"max_questions": 0}, "passed"),
+        ("Results: α = 0.05, β = 0.2, in 3 μs.", {"max_questions": 0}, "passed"),
     ],
 )
 def test_a_request_that_could_be_missed_decides_no_check(tmp_path, reply, trajectory, status):

@@ -12,17 +12,20 @@ _QUESTION_MARKS = (
     "?\N{FULLWIDTH QUESTION MARK}\N{SMALL QUESTION MARK}\N{ARABIC QUESTION MARK}"
     "\N{GREEK QUESTION MARK}\N{ETHIOPIC QUESTION MARK}\N{INTERROBANG}\N{DOUBLE QUESTION MARK}"
     "\N{QUESTION EXCLAMATION MARK}\N{EXCLAMATION QUESTION MARK}"
-    "\N{BLACK QUESTION MARK ORNAMENT}\N{WHITE QUESTION MARK ORNAMENT}"
 )
 _CLOSERS = "*_)\"'`\N{RIGHT DOUBLE QUOTATION MARK}"
 # Greek is usually typed with a semicolon for its question mark.
-_GREEK_MARK = r"[\u0386-\u03ce];"
+_GREEK_MARK = r"[\u0386-\u03ce]{2};"
+# On its own, this emoji marks a status.
+_EMOJI_MARK = r"\w[\N{BLACK QUESTION MARK ORNAMENT}\N{WHITE QUESTION MARK ORNAMENT}]"
 _QUESTION_MARK = re.compile(
-    rf"([{_QUESTION_MARKS}]|{_GREEK_MARK})"
+    rf"([{_QUESTION_MARKS}]|{_GREEK_MARK}|{_EMOJI_MARK})"
     # Other scripts' quotation marks, or an emoji, may follow it.
     rf"([{_CLOSERS}!\s]|[^\w\x00-\x7f{_QUESTION_MARKS}])*+$"
-    r"|[\N{INVERTED QUESTION MARK}\N{ARMENIAN QUESTION MARK}]"
 )
+_INNER_QUESTION_MARK = re.compile(r"[\N{INVERTED QUESTION MARK}\N{ARMENIAN QUESTION MARK}]")
+_ENGLISH_OR_QUOTED = re.compile(rf"^\s*>|{LANGUAGES['English'].sign}", re.I)
+_ENGLISH_REQUEST = re.compile(LANGUAGES["English"].request, re.I)
 _SENTENCE_END = re.compile(
     rf"(?:(?<=[.!\N{{DEVANAGARI DANDA}}{_QUESTION_MARKS}])|(?<={_GREEK_MARK}))"
     rf"(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)[{_CLOSERS}]*+\s+"
@@ -30,6 +33,7 @@ _SENTENCE_END = re.compile(
 )
 _COLONS = (":", "\N{FULLWIDTH COLON}")
 _WORD = re.compile(r"[^\W\d_]+")
+_SYMBOL = re.compile(r"[\N{MICRO SIGN}\u0391-\u03c9][a-zA-Z]?")
 _WORDS_THAT_SHOW_A_LANGUAGE = 3
 _WAITS = re.compile(r"\b(before I|go ahead|proceed|continue)\b", re.I)
 _POINTS_BACK = re.compile(r"\b(it|one|that|these|this|which (do|should|would)|proceed)\b", re.I)
@@ -62,7 +66,11 @@ def closing_questions(reply: str) -> list[Question]:
 def ending_that_may_ask(reply: str) -> str:
     """The end of a reply that shows no question, but in whose language we could miss a request."""
     ending = "\n\n".join(_paragraphs(reply)[-_CLOSING_PARAGRAPHS:])
-    foreign_words = [word for word in _WORD.findall(ending) if not word.isascii()]
+    # Names, and symbols such as pi, are the same in every language.
+    words = _WORD.findall(ending[:1].lower() + ending[1:])
+    foreign_words = [
+        word for word in words if not (word.isascii() or word.istitle() or _SYMBOL.fullmatch(word))
+    ]
     if len(foreign_words) < _WORDS_THAT_SHOW_A_LANGUAGE or _in_any_language("sign").search(ending):
         return ""
     return "" if closing_questions(reply) else ending
@@ -99,4 +107,10 @@ def _questions_in(paragraph: str) -> list[Question]:
 def _asks(sentence: str) -> bool:
     if _in_any_language("courtesy").search(sentence) and not _WAITS.search(sentence):
         return False
-    return bool(_QUESTION_MARK.search(sentence) or _in_any_language("request").search(sentence))
+    if _QUESTION_MARK.search(sentence):
+        return True
+    # Another language's request there is text that the agent worked on.
+    if _ENGLISH_OR_QUOTED.search(sentence):
+        return bool(_ENGLISH_REQUEST.search(sentence))
+    request = _in_any_language("request")
+    return bool(_INNER_QUESTION_MARK.search(sentence) or request.search(sentence))
