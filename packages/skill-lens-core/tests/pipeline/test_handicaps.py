@@ -1,4 +1,4 @@
-"""A failure that one of our own limits may have caused is an error, and never a pass."""
+"""A failure that one of our own limits may have caused is an error, unless runs are compared."""
 
 import pytest
 
@@ -118,3 +118,66 @@ def test_moving_a_step_into_the_plugin_is_no_regression_and_no_pass(tmp_path):
     report = run_evals(path, runner=Plain(run), pr=True, baseline_ref="HEAD")
     assert (report.gate.exit_code, report.summary.errored) == (1, 1)
     assert all(one.verdict != "regressed" for one in report.skill_verdicts)
+
+
+def loops_if_told_to(skill, case, context):
+    if "Keep at it" in skill.instructions and case.name == "one":
+        return RunResult(output="no", stopped_by="max_requests")
+    return RunResult(output="ok")
+
+
+def pull_request(path, text, run, **options):
+    commit(path)
+    with (path / "SKILL.md").open("a") as file:
+        file.write(text)
+    return run_evals(path, runner=Plain(run), pr=True, baseline_ref="HEAD", **options)
+
+
+def test_an_edit_that_drives_a_run_into_a_fixed_limit_is_a_regression(tmp_path):
+    path = skill(tmp_path, case(), case("two"))
+    report = pull_request(path, "Keep at it.\n", loops_if_told_to, fail_on_error=False)
+    assert (report.gate.exit_code, report.skill_verdicts[0].verdict) == (1, "regressed")
+    assert report.blame.cases[0].hunks[0].text == "Keep at it."
+    assert "the default max_requests" in report.outcomes[0].notes[-1]
+
+
+def test_a_fixed_limit_on_both_sides_does_not_fail_a_pull_request(tmp_path):
+    files = {"SKILL.md": SKILL_MD.format(name="demo") + "Keep at it.\n"}
+    path = skill(tmp_path, case(), case("two"), files=files)
+    assert pull_request(path, "Be kind.\n", loops_if_told_to).gate.passed
+
+
+@pytest.mark.parametrize(("before", "exit_code"), [("", 1), ("Refuse.\n", 0)])
+def test_a_part_that_both_sides_lack_decides_no_pull_request(tmp_path, before, exit_code):
+    def run(skill, case, context):
+        return RunResult(output="no" if "Refuse" in skill.instructions else "ok")
+
+    plugin_skill(tmp_path, f"Ask the checker.\n{before}")
+    commit(tmp_path)
+    path = plugin_skill(tmp_path, "Ask the checker.\nRefuse.\nBe kind.\n")
+    report = run_evals(path, runner=Plain(run), pr=True, baseline_ref="HEAD")
+    assert (report.gate.exit_code, report.summary.errored) == (exit_code, 0)
+
+
+def test_coverage_finds_the_passage_that_keeps_a_run_within_a_fixed_limit(tmp_path):
+    def run(skill, case, context):
+        if "magic word" in skill.instructions:
+            return RunResult(output="ok")
+        return RunResult(output="no", stopped_by="max_requests")
+
+    report = run_evals(skill(tmp_path, case()), runner=Plain(run), coverage=True)
+    assert report.gate.passed
+    assert report.coverage.cases[0].finding == "guards"
+    assert len(report.coverage.cases[0].cuts) < 10
+
+
+@pytest.mark.parametrize(("kind", "paid_for"), [("fixed_handicap", 1), ("handicap", 2)])
+def test_only_a_handicap_that_every_try_would_meet_is_reused(tmp_path, kind, paid_for):
+    runs = []
+    runner = Plain(lambda *_: runs.append(1) or RunResult(output="no", **{kind: "no image"}))
+    runner.fingerprint = lambda: 1
+    path = skill(tmp_path, case())
+    for _ in range(2):
+        report = run_evals(path, runner=runner, store=tmp_path / "store")
+        assert report.summary.errored == 1
+    assert len(runs) == paid_for

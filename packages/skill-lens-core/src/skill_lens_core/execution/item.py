@@ -19,7 +19,7 @@ from skill_lens_core.execution.answers import (
 from skill_lens_core.execution.commands import with_shell_calls
 from skill_lens_core.execution.evaluator_set import EvaluatorSet, shown_to_judge
 from skill_lens_core.execution.executor import Executor
-from skill_lens_core.execution.handicaps import fixed_limit_met, limit_met
+from skill_lens_core.execution.handicaps import limit_met, with_limits_named
 from skill_lens_core.execution.produced import FileContentQuota, Work, produced, with_document_texts
 from skill_lens_core.execution.progress import RunCounts
 from skill_lens_core.execution.redaction import masked_outcome
@@ -162,9 +162,7 @@ class ItemRunner:
         if outcome.error and (result.error_is_transient or meter.provider_is_down):
             outcome = replace(outcome, error_is_transient=True)
         if outcome.status == "failed":
-            target = self.plan.target_of(item)
-            if limit := limit_met(result) or fixed_limit_met(item, target, result):
-                outcome = replace(outcome, status="errored", score=None, error=limit)
+            outcome = with_limits_named(outcome, item, result, self.plan)
         if outcome.status == "failed" and not item.case.user and closing_questions(result.output):
             outcome = replace(outcome, notes=[*outcome.notes, _NOBODY_ANSWERED])
         if inspection.went_unanswered:

@@ -47,7 +47,12 @@ async def play_prompts(
             total = _with_prompt_number(total, index, case)
             break
     faults = (server.fault for server in context.mcp_servers if server.fault)
-    total = replace(total, handicap=total.handicap or next(faults, ""))
+    left_out = (server.left_out for server in context.mcp_servers if server.left_out)
+    total = replace(
+        total,
+        handicap=total.handicap or next(faults, ""),
+        fixed_handicap=total.fixed_handicap or next(left_out, ""),
+    )
     return _with_the_users_part(total, user) if user else total
 
 
@@ -144,7 +149,7 @@ def _with_the_users_part(total: RunResult, user: SimulatedUser) -> RunResult:
     return replace(
         total,
         exchanges=[*map(encodable, user.exchanges)],
-        handicap=total.handicap or user.handicap,
+        fixed_handicap=total.fixed_handicap or user.handicap,
         user_cost_usd=round_usd(user.cost_usd),
         cost_note=total.cost_note or user.cost_note,
         notes=list(dict.fromkeys([*total.notes, *user.notes])),

@@ -25,6 +25,7 @@ def summed(earlier: RunResult | None, last: RunResult) -> RunResult:
         cache_savings_usd=round_usd(earlier.cache_savings_usd + last.cache_savings_usd),
         retry_cost_usd=earlier.retry_cost_usd + last.retry_cost_usd,
         handicap=earlier.handicap or last.handicap,
+        fixed_handicap=earlier.fixed_handicap or last.fixed_handicap,
         latency_ms=(earlier.latency_ms or 0.0) + (last.latency_ms or 0.0),
         model=last.model or earlier.model,
         requested_model=last.requested_model if last.model else earlier.requested_model,

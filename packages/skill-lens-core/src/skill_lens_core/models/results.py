@@ -173,6 +173,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     """What the agent said before a tool call, by the call's index, if the runner records it."""
     handicap: str = ""
     """What the agent had to go without, through no fault of the skill. A failure then errors."""
+    fixed_handicap: str = ""
+    """A handicap that every try would have, so that the result can be reused and compared."""
     tools_offered: list[str] = []
     """The names of its tools, apart from those that load or read skills. Empty if unknown."""
     workspace_as_seen: str = ""

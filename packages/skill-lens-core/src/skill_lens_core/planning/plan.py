@@ -12,7 +12,7 @@ from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.comparison import Comparison, Side
 from skill_lens_core.models.report import BaselineNote, Shard
-from skill_lens_core.models.results import CONTRACT, ItemId
+from skill_lens_core.models.results import BASELINE, CANDIDATE, CONTRACT, ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.change import CaseKey, PlannedChange
@@ -146,6 +146,17 @@ class Plan:
             for comparison in self.comparisons
             if side == comparison.control
         }
+
+    def control_of(self, item: WorkItem) -> WorkItem | None:
+        """The planned item that this one's case is measured against, if it is compared at all."""
+        case, planned = (item.id.skill_name, item.id.case_name), self.whole._item_by_arm
+        if baseline := planned.get((BASELINE, case)):
+            return baseline
+        return None if item.id.arm == CANDIDATE else planned.get((CANDIDATE, case))
+
+    @cached_property
+    def _item_by_arm(self) -> dict[tuple[str, CaseKey], WorkItem]:
+        return {(one.id.arm, (one.id.skill_name, one.id.case_name)): one for one in self.items}
 
     def is_of_a_retired_case(self, item_id: ItemId) -> bool:
         """Whether it is a run that only the base commit's suite calls for."""

@@ -52,9 +52,10 @@ class NeedsSearch:
         self._tests: dict[str, _CheckTest] = {}
 
     def record(self, group: Group, failed: Mapping[str, bool]) -> None:
+        """A check that a run lacks held in it, since some are listed only when they fail."""
         self.runs.append((group, failed))
-        for check in failed:
-            runs = tuple((cut, results[check]) for cut, results in self.runs if check in results)
+        for check in dict.fromkeys([*self._tests, *failed]):
+            runs = tuple((cut, results.get(check, False)) for cut, results in self.runs)
             self._tests[check] = _shared_test(self._passages, self._expected.get(check), runs)
 
     def next_group(self, tidied: Callable[[Group], Group] = lambda group: group) -> Group | None:

@@ -37,7 +37,9 @@ class McpServer:
         """What it says of itself: its capabilities and instructions."""
         self.tools: dict[str, Json] = {}
         self.fault = ""
-        """Set once it has left a request unanswered, or the agent got only part of an answer."""
+        """Set once it has left a request unanswered."""
+        self.left_out = ""
+        """Set once the agent has been given only part of an answer."""
         self._client, self._meta = client, Json()
         self._mocks = {mock.name.removeprefix(f"mcp__{name}__"): mock for mock in mocks}
         self._mock_calls: Counter[str] = Counter()
@@ -118,7 +120,7 @@ def server_tools(server: McpServer) -> list[Tool]:
             return ErrorText(error)
         text = result_text(result)
         if part := _left_out(result, text):
-            server.fault = server.fault or f"the model was not shown {part} of a result of {name}"
+            server.left_out = f"the model was not shown {part} of a result of {name}"
         return ErrorText(text) if result.get("isError") else text
 
     tools = []
