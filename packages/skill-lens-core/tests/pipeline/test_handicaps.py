@@ -181,3 +181,19 @@ def test_only_a_handicap_that_every_try_would_meet_is_reused(tmp_path, kind, pai
         report = run_evals(path, runner=runner, store=tmp_path / "store")
         assert report.summary.errored == 1
     assert len(runs) == paid_for
+
+
+@pytest.mark.parametrize(
+    ("text", "options"), [("Refuse.", {"pr": True}), ("Be kind.", {"min_delta": 0.1, "repeat": 3})]
+)
+def test_a_part_that_only_the_base_names_hides_no_break_and_makes_no_gain(tmp_path, text, options):
+    def run(skill, case, context):
+        fails = "checker" in skill.instructions or "Refuse" in skill.instructions
+        return RunResult(output="no" if fails else "ok")
+
+    plugin_skill(tmp_path, "Ask the checker.")
+    commit(tmp_path)
+    path = plugin_skill(tmp_path, text)
+    report = run_evals(path, runner=Plain(run), baseline_ref="HEAD", **options)
+    assert {run.status for run in report.outcomes if run.arm == "baseline"} == {"errored"}
+    assert report.gate.exit_code == 1

@@ -32,9 +32,9 @@ def with_limits_named(failure: Outcome, item: WorkItem, result: RunResult, plan:
     limit = _missing_plugin(item, target, parts) or _fixed_limit_met(item, target, result)
     if not limit:
         return failure
-    control = plan.control_of(item)
+    other = plan.counterpart_of(item)
     # A part that only this side names may work well where the plugin is installed.
-    if control and set(parts) <= set(_parts_named_by(control)):
+    if other and set(parts) <= set(_parts_named_by(other)):
         return replace(failure, notes=[*failure.notes, limit])
     return _errored(failure, limit)
 
@@ -71,10 +71,10 @@ def _fixed_limit_met(item: WorkItem, target: Target, result: RunResult) -> str:
     if result.fixed_handicap:
         return f"it failed, and {result.fixed_handicap}"
     if result.stopped_by == "max_requests" and "max_requests" not in settings.model_fields_set:
-        fix = "set max_requests to allow more, or to make this a failure"
+        fix = "set max_requests to choose the limit yourself"
         return f"it was stopped at the default max_requests of {settings.max_requests}; {fix}"
     if user and "max_turns" not in user.model_fields_set and out_of_turns(user) in result.notes:
-        return f"it failed, and {out_of_turns(user)}; set that to allow more, or to fail here"
+        return f"it failed, and {out_of_turns(user)}; set that to choose the limit yourself"
     for call in result.tool_calls:
         if limit := _limit_of_a_tool(call, item, result):
             return f"it failed after {call.name} {limit}"

@@ -12,7 +12,7 @@ from skill_lens_core.loading.suites import Loaded
 from skill_lens_core.models.case import EvalCase
 from skill_lens_core.models.comparison import Comparison, Side
 from skill_lens_core.models.report import BaselineNote, Shard
-from skill_lens_core.models.results import BASELINE, CANDIDATE, CONTRACT, ItemId
+from skill_lens_core.models.results import BASELINE, CANDIDATE, CONTRACT, INTENT, ItemId
 from skill_lens_core.models.settings import Settings
 from skill_lens_core.models.skill import Skill
 from skill_lens_core.planning.change import CaseKey, PlannedChange
@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 
 _NO_TARGET = "none"
 """Stands in so that a run which names no runner can still show its plan."""
+_OPPOSITE_ARMS: dict[str, tuple[str, ...]] = {
+    CANDIDATE: (BASELINE,),
+    BASELINE: (CANDIDATE, CONTRACT),
+    INTENT: (CANDIDATE,),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,12 +152,12 @@ class Plan:
             if side == comparison.control
         }
 
-    def control_of(self, item: WorkItem) -> WorkItem | None:
-        """The planned item that this one's case is measured against, if it is compared at all."""
+    def counterpart_of(self, item: WorkItem) -> WorkItem | None:
+        """The planned item of the same case on the other side of its comparison, if it has one."""
         case, planned = (item.id.skill_name, item.id.case_name), self.whole._item_by_arm
-        if baseline := planned.get((BASELINE, case)):
-            return baseline
-        return None if item.id.arm == CANDIDATE else planned.get((CANDIDATE, case))
+        # An experiment's run is set beside the baseline or, with none, the whole skill.
+        arms = _OPPOSITE_ARMS.get(item.id.arm, (BASELINE, CANDIDATE))
+        return next((planned[arm, case] for arm in arms if (arm, case) in planned), None)
 
     @cached_property
     def _item_by_arm(self) -> dict[tuple[str, CaseKey], WorkItem]:
