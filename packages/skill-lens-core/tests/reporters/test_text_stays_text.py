@@ -10,11 +10,12 @@ import cmarkgfm
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from sample_reports import failed, pull_request, report_of, saturated
 from skill_lens_core.reporters import render_report
 from skill_lens_core.reporters.escaping import one_line
-from skill_lens_core.reporters.markdown_text import inline
+from skill_lens_core.reporters.markdown_text import inline, with_code_spans
 
 FORMATS = ["console", "json", "junit", "markdown"]
 FRAGMENTS = [
@@ -91,6 +92,22 @@ def test_markdown_shows_the_text_as_written(text):
     shown = one_line(text).strip()
     assert Page(f"- {inline(text)}").text.strip() == shown
     assert Page(f"| {inline(text)} |\n| --- |").text.strip() == shown
+
+
+@seeded
+@given(hostile, hostile, hostile)
+def test_a_code_span_in_a_sentence_lets_nothing_out(before, inside, after):
+    text = f"{before} `{inside}`, {after}"
+    page = Page(f"- {with_code_spans(text)}")
+    assert page.tags == ["ul", "li"]
+    assert page.text.replace("`", "").strip() == one_line(text).replace("`", "").strip()
+    assert re.findall(r"@|#12|:tada:|\$x", page.prose) == []
+
+
+def test_the_markdown_headline_shows_checks_as_code():
+    headline = 'demo regressed on `contains "*"`, `max_requests`'
+    text = render_report(replace(report_of(failed()), headline=headline), "markdown")
+    assert f"\n{headline}\n" in text
 
 
 def test_text_cannot_forge_a_console_line():

@@ -15,7 +15,7 @@ from skill_lens_core.reporters.escaping import one_line
 from skill_lens_core.reporters.excerpt import excerpt
 from skill_lens_core.reporters.figures import rate
 from skill_lens_core.reporters.markdown_failures import failure_paragraphs
-from skill_lens_core.reporters.markdown_text import fenced, inline
+from skill_lens_core.reporters.markdown_text import fenced, inline, with_code_spans
 from skill_lens_core.reporters.notices import grouped_notices
 from skill_lens_core.reporters.rows import (
     AS_THE_BASE_HAS_IT,
@@ -120,7 +120,7 @@ def _heading(report: RunReport) -> str:
     verdict = f"{mark} gate {report.gate.word}"
     lines = [f"## skill-lens: {verdict}", inline(wording.counts(report))]
     if report.headline:
-        lines.insert(1, inline(shorten(report.headline, _HEADLINE_CHARS)))
+        lines.insert(1, with_code_spans(shorten(report.headline, _HEADLINE_CHARS)))
     if report.scripted:
         lines[0] += " (scripted)"
         lines.append(f"> ⚠️ {inline(report.scripted)}")
@@ -278,11 +278,12 @@ def _footnotes(report: RunReport) -> Iterator[str]:
 
 
 def _paragraphs(priority: _Priority, sentences: Iterable[str]) -> _Section:
-    return _Section([_Piece(priority, f"{inline(text)}\n\n") for text in sentences], closing="")
+    pieces = [_Piece(priority, f"{with_code_spans(text)}\n\n") for text in sentences]
+    return _Section(pieces, closing="")
 
 
 def _bullets(priority: _Priority, entries: Iterable[str], noun: str = "") -> list[_Piece]:
-    return [_Piece(priority, f"- {inline(entry)}\n", noun) for entry in entries]
+    return [_Piece(priority, f"- {with_code_spans(entry)}\n", noun) for entry in entries]
 
 
 def _titled(heading: str, pieces: list[_Piece]) -> _Section:
