@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from sample_reports import errored, failed, passed, report_of
 from skill_lens_core.models.results import (
@@ -127,3 +128,18 @@ def test_commands_work_and_a_failed_commands_output_are_shown_by_their_ends():
         "changed: a.py\n  | @@\n  | -x\n  | +y\nadded: b.py\nremoved: c.py"
     )
     assert "cut]" not in excerpt(run, ReportOptions(full_output=True))
+
+
+@pytest.mark.parametrize(
+    ("asks", "label"), [('command "make"', "command"), ("It builds", "It builds")]
+)
+def test_a_failed_command_is_quoted_once(asks, label):
+    check = Check("command[0]", False, "'make' exited with 2", asks=asks)
+    run = replace(failed(), scores=[EvalScore.of("assertion", [check])])
+    assert lines_of(run)[0] == f"assertion ({label}): 'make' exited with 2"
+
+
+def test_a_stop_that_a_check_reports_is_not_repeated():
+    check = Check("max_requests", False, "still calling tools")
+    run = replace(failed(stop_note=check.evidence), scores=[EvalScore.of("budget", [check])])
+    assert "\n".join(lines_of(run)).count(check.evidence) == 1

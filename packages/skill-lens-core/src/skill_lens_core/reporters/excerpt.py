@@ -69,7 +69,8 @@ def _causes(outcome: Outcome, options: ReportOptions) -> Iterator[str]:
     for score in outcome.scores:
         if not score.passed:
             yield from _failed_checks(score, outcome.error or "", options)
-    if outcome.stop_note:
+    said = (check.evidence for score in outcome.scores for check in score.checks)
+    if outcome.stop_note and outcome.stop_note not in said:
         yield _labelled("stopped", outcome.stop_note)
 
 
@@ -86,7 +87,10 @@ def _failed_checks(score: EvalScore, error: str, options: ReportOptions) -> Iter
     failed = [check for check in score.checks if not check.passed]
     for check in failed:
         label = f"{score.evaluator} {check.id}"
-        if check.asks not in ("", check.id):
+        if check.asks.startswith('command "'):
+            # Its evidence quotes the command.
+            label = f"{score.evaluator} (command)"
+        elif check.asks not in ("", check.id):
             label = f"{score.evaluator} ({check.asks.strip()})"
         elif check.statement:
             label += f" ({check.statement.strip()})"
