@@ -26,7 +26,7 @@ from skill_lens_core.models.report import (
 )
 from skill_lens_core.models.results import EvalScore, ItemId
 from skill_lens_core.reporters import render_report
-from skill_lens_core.reporters.figures import duration, format_usd, percent, points
+from skill_lens_core.reporters.figures import duration, format_usd, percent, points, signed
 
 NAMES = {"skill_name": "refunds", "case_name": "refuses", "runner": "fake"}
 with_notes = pytest.mark.parametrize("format", ["console", "markdown"])
@@ -211,3 +211,7 @@ def test_a_skill_whose_routing_ran_is_not_called_skipped():
     routed = replace(passed(), skill_name="refunds (routing)")
     text = render_report(report_of(routed, unchanged_skills=["refunds", "travel"]))
     assert "Skipped (unchanged): travel\n" in text
+
+
+def test_a_change_that_rounds_to_nothing_is_no_drop():
+    assert (signed(-0.2, "0 ms"), signed(-0.6, "1 ms")) == ("+0 ms", "-1 ms")

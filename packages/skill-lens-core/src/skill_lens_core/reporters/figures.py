@@ -86,7 +86,8 @@ def duration(milliseconds: float) -> str:
 
 def signed(difference: float, size: str) -> str:
     """`size`, which is already formatted, with the sign of `difference`."""
-    return f"-{size}" if difference < 0 else f"+{size}"
+    rounds_to_nothing = size.startswith("0 ")
+    return f"-{size}" if difference < 0 and not rounds_to_nothing else f"+{size}"
 
 
 def age(seconds: float) -> str:
