@@ -147,8 +147,11 @@ def test_a_fixed_limit_on_both_sides_does_not_fail_a_pull_request(tmp_path):
     assert pull_request(path, "Be kind.\n", loops_if_told_to).gate.passed
 
 
-@pytest.mark.parametrize(("before", "exit_code"), [("", 1), ("Refuse.\n", 0)])
-def test_a_part_that_both_sides_lack_decides_no_pull_request(tmp_path, before, exit_code):
+@pytest.mark.parametrize(
+    ("before", "reason"),
+    [("", "demo regressed"), ("Refuse.\n", "none of its affected cases can run (it failed, and")],
+)
+def test_a_part_that_both_sides_lack_hides_no_break_and_earns_no_pass(tmp_path, before, reason):
     def run(skill, case, context):
         return RunResult(output="no" if "Refuse" in skill.instructions else "ok")
 
@@ -156,7 +159,8 @@ def test_a_part_that_both_sides_lack_decides_no_pull_request(tmp_path, before, e
     commit(tmp_path)
     path = plugin_skill(tmp_path, "Ask the checker.\nRefuse.\nBe kind.\n")
     report = run_evals(path, runner=Plain(run), pr=True, baseline_ref="HEAD")
-    assert (report.gate.exit_code, report.summary.errored) == (exit_code, 0)
+    assert (report.gate.exit_code, report.summary.errored) == (1, 0)
+    assert reason in report.gate.reasons[0]
 
 
 def test_coverage_finds_the_passage_that_keeps_a_run_within_a_fixed_limit(tmp_path):

@@ -65,3 +65,10 @@ def binding_contracts(outcomes: Sequence[Outcome], plan: Plan) -> list[Pair]:
 def is_blocked_on_both_sides(pair: Pair) -> bool:
     runs = (*pair.treatment, *pair.control)
     return bool(pair.treatment and pair.control) and all(run.was_blocked for run in runs)
+
+
+def cannot_finish_on_either_side(pair: Pair) -> bool:
+    """Whether each run was blocked or failed at one of our limits, so that it shows nothing."""
+    runs = (*pair.treatment, *pair.control)
+    has_both_sides = bool(pair.treatment and pair.control)
+    return has_both_sides and all(run.was_blocked or run.fixed_limit for run in runs)

@@ -8,6 +8,7 @@ from skill_lens_core.comparison.cases import case_record, failed_check_names
 from skill_lens_core.comparison.pairs import Pair, pair_up
 from skill_lens_core.comparison.standing import (
     binding_contracts,
+    cannot_finish_on_either_side,
     is_accepted,
     is_blocked_on_both_sides,
 )
@@ -54,9 +55,9 @@ def wholly_blocked(plan: Plan, pairs: Sequence[Pair]) -> list[Pair]:
     if not plan.settings.gates_a_change:
         return []
     counted = [pair for pair in pairs if not is_accepted(pair, plan)]
-    blocked = {pair.skill_name: pair for pair in counted if is_blocked_on_both_sides(pair)}
+    blocked = {pair.skill_name: pair for pair in counted if cannot_finish_on_either_side(pair)}
     played = {
-        pair.skill_name for pair in pairs if pair.control and not is_blocked_on_both_sides(pair)
+        pair.skill_name for pair in pairs if pair.control and not cannot_finish_on_either_side(pair)
     }
     return [pair for name, pair in blocked.items() if name not in played]
 

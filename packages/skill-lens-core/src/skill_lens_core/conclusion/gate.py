@@ -229,7 +229,8 @@ def _min_delta(plan: Plan, report: RunReport, pairs: Sequence[Pair]) -> Iterator
             own = [pair for pair in pairs if pair.comparison == comparison]
             yield from _verdicts(plan, report, comparison.name, own)
     for pair in blocked:
-        why = shorten(str(pair.treatment[0].error), _CAUSE_CHARACTERS)
+        first = pair.treatment[0]
+        why = shorten(first.error or first.fixed_limit, _CAUSE_CHARACTERS)
         yield f"{pair.skill_name} changed, but none of its affected cases can run ({why})"
     if plan.settings.gates_a_change:
         pairs = [pair for pair in pairs if not is_blocked_on_both_sides(pair)]

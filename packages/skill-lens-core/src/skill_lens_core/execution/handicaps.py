@@ -35,7 +35,7 @@ def with_limits_named(failure: Outcome, item: WorkItem, result: RunResult, plan:
     other = plan.counterpart_of(item)
     # A part that only this side names may work well where the plugin is installed.
     if other and set(parts) <= set(_parts_named_by(other)):
-        return replace(failure, notes=[*failure.notes, limit])
+        return replace(failure, fixed_limit=limit, notes=[*failure.notes, limit])
     return _errored(failure, limit)
 
 

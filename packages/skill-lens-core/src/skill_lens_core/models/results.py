@@ -355,6 +355,8 @@ class Outcome(ItemId, frozen=True, kw_only=True):
     cost_note: str = ""
     usage_note: str = ""
     stop_note: str = ""
+    fixed_limit: str = ""
+    """The limit of ours that a failure met, where a comparison keeps that from being an error."""
     retry_cost_usd: float = 0.0
     notes: list[str] = []
     hooks: list[HookRun] = []
