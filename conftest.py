@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from functools import cache
+from tempfile import mkdtemp
 
 import pytest
 from hypothesis import settings
@@ -19,16 +20,22 @@ if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+@pytest.fixture(scope="session")
+def _scratch(tmp_path_factory):
+    """Holds the directories of every test, since each `mktemp` lists all that it made before."""
+    return tmp_path_factory.mktemp("scratch")
+
+
 @pytest.fixture(autouse=True)
-def _own_directory(tmp_path_factory, monkeypatch):
+def _own_directory(_scratch, monkeypatch):
     """A run keeps its store in the current directory, and no test may find another's."""
-    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    monkeypatch.chdir(mkdtemp(prefix="cwd", dir=_scratch))
 
 
 @pytest.fixture(autouse=True)
-def _own_cache(tmp_path_factory, monkeypatch):
+def _own_cache(_scratch, monkeypatch):
     """Environments are kept in the user's cache, which tests must leave alone."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("XDG_CACHE_HOME", mkdtemp(prefix="cache", dir=_scratch))
 
 
 def pytest_runtest_setup(item):

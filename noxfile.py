@@ -8,6 +8,8 @@ import nox
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
+# The tests start the command hundreds of times, and each start would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 CORE, BRIDGE = "skill-lens-core", "skill-lens-mcp-bridge"
 FRAMEWORKS = "skill-lens-runners-frameworks"
@@ -53,7 +55,7 @@ def lint(session: nox.Session) -> None:
 def typecheck(session: nox.Session) -> None:
     """mypy --strict on the source."""
     install(session, WITH_AGENT_SDK, "typecheck", "bootstrap")
-    session.run("mypy")
+    session.run("mypy", "--num-workers=auto")
 
 
 @nox.session
@@ -88,7 +90,10 @@ def build(session: nox.Session) -> None:
     session.run("uv", "build", "--quiet", "--all-packages", external=True)
     for unpublished in Path("dist").glob("skill_lens_monorepo-*"):
         unpublished.unlink()
-    session.run("pytest", "-q", *IN_PARALLEL, "tests/packaging", *session.posargs)
+    # The tests of a file share one slow install, which each worker would otherwise repeat.
+    session.run(
+        "pytest", "-q", *IN_PARALLEL, "--dist=loadfile", "tests/packaging", *session.posargs
+    )
 
 
 @nox.session(default=False)

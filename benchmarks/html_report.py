@@ -2,9 +2,12 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+
+from measure import RUNS
 
 from chromium import chromium
 from regression import regression
@@ -13,7 +16,6 @@ from skills import Plain, case, skill
 
 PICTURE = Path(__file__).parents[1] / "docs" / "report.png"
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-TRIES = 3
 
 
 def report_of(outcomes: int, root: Path):
@@ -28,6 +30,10 @@ def report_of(outcomes: int, root: Path):
     for number in range(50):
         skill(root, *(case(f"case {n}") for n in range(outcomes // 100)), name=f"skill-{number}")
     return run_evals(root, runner=Plain(run), baseline="none", store="")
+
+
+def write(report, file: Path) -> None:
+    file.write_bytes(render_report(report, "html").encode())
 
 
 def seconds(action) -> float:
@@ -56,21 +62,20 @@ def time_sizes(root: Path) -> None:
     print("| Outcomes | File | Writing | Opening | First search |\n|--:|--:|--:|--:|--:|")
     for outcomes in (100, 10_000):
         report, file = report_of(outcomes, root / str(outcomes)), root / "report.html"
-        started = time.perf_counter()
-        size = file.write_bytes(render_report(report, "html").encode())
-        times = [time.perf_counter() - started]
+        times = [median(seconds(partial(write, report, file)) for _ in range(RUNS))]
         with chromium() as browser:
-            times += map(median, zip(*(visit(browser, file) for _ in range(TRIES)), strict=True))
+            times += map(median, zip(*(visit(browser, file) for _ in range(RUNS)), strict=True))
         cells = [
             f"{len(report.outcomes):,}",
-            f"{size / 1e6:.1f} MB",
+            f"{file.stat().st_size / 1e6:.1f} MB",
             *(f"{t:.2f} s" for t in times),
         ]
         print(f"| {' | '.join(cells)} |")
 
 
 def draw_picture(root: Path) -> None:
-    (file := root / "report.html").write_bytes(render_report(regression(root), "html").encode())
+    file = root / "report.html"
+    write(regression(root), file)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1200, "height": 812}, device_scale_factor=1.2)
         page.goto(file.as_uri())
