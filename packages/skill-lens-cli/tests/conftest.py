@@ -25,9 +25,11 @@ broken = plugin:broken
 hangs = plugin:Hangs
 crashes = plugin:crashes
 quits = plugin:quits
+litters = plugin:Litters
 """
 PLUGIN = """\
-import asyncio, sys
+import asyncio, sys, weakref
+from skill_lens_core import RunResult
 
 def tally(report, options):
     return f"{report.summary.passed} of {report.summary.total}"
@@ -50,6 +52,17 @@ class Hangs:
     async def run(self, skill, case, context):
         print("started", flush=True)
         await asyncio.sleep(60)
+
+class Cycle:
+    def __init__(self):
+        self.itself = self
+
+class Litters(Hangs):
+    async def run(self, skill, case, context):
+        first = weakref.ref(Cycle())
+        for _ in range(300_000):
+            Cycle()
+        return RunResult(output="kept" if first() else "héllo")
 """
 
 

@@ -31,6 +31,10 @@ def test_offline_commands_import_no_framework(cli, line):
     assert imported(result).isdisjoint({"pydantic_ai", "langchain_core", "openai", "rich"})
 
 
+def test_a_runners_garbage_is_freed_during_the_run(cli):
+    assert cli("run skills --runner litters --case good").returncode == 0
+
+
 def test_no_command_prints_help_and_exits_2(cli):
     result = cli("")
     assert result.returncode == 2

@@ -6,7 +6,7 @@ import signal
 import sys
 from types import FrameType
 
-from skill_lens_cli import streams
+from skill_lens_cli import garbage_collection, streams
 
 USER_ERROR = 2
 
@@ -42,8 +42,7 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(version("skill-lens-cli"))
         return 0
-    # Start-up makes many objects and next to no garbage, so collecting often only costs time.
-    gc.set_threshold(100_000, 20, 20)
+    garbage_collection.start_loading()
     # httpx would import its own command line, and with it click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from skill_lens_cli.app import invoke

@@ -9,6 +9,7 @@ from typing import Any
 
 import typer
 
+from skill_lens_cli import garbage_collection
 from skill_lens_cli.annotations import annotate_failures
 from skill_lens_cli.benchmark_output import benchmark_directory, write_benchmark
 from skill_lens_cli.display import display_on
@@ -17,6 +18,7 @@ from skill_lens_cli.rerun import Rerun
 from skill_lens_core import (
     Problem,
     Problems,
+    Progress,
     RunReport,
     Settings,
     Shelf,
@@ -97,6 +99,10 @@ def _run_with_reports(
     display = display_on(console, settings, rerun)
     everywhere = [*files, ReportFile("console", Path("-"), console, render=display.ending)]
 
+    def start(progress: Progress) -> None:
+        garbage_collection.start_running()
+        display.start(progress)
+
     def finish(report: RunReport) -> bool:
         """Write every report, and return whether all were written."""
         display.close()
@@ -112,7 +118,7 @@ def _run_with_reports(
         report = run(
             settings,
             on_plan=display.plan,
-            on_start=display.start,
+            on_start=start,
             on_outcome=display.add,
             on_interrupt=finish,
             shelf=Shelf() if can_shelve else None,

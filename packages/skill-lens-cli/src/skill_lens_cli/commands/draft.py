@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from skill_lens_cli import garbage_collection
 from skill_lens_cli.commands.coverage import HOW_CASES_ARE_PLAYED
 from skill_lens_cli.commands.run import flag, given_flags, with_flags_of_run
 
@@ -48,6 +49,7 @@ def draft(
     def show(report: DraftReport) -> None:
         print(printable(report) if as_json else as_text(report).rstrip("\n"))
 
+    garbage_collection.start_running()
     report = draft_evals(path, settings, on_plan=show_plan, on_interrupt=show, **own)
     if settings.dry_run:
         return 0

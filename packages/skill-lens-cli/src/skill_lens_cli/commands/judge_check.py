@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skill_lens_cli import garbage_collection
 from skill_lens_cli.commands.stored import ConfigOption, StoreOption, settings_with, store_of
 
 
@@ -45,6 +46,7 @@ def judge_check(
         raise UserError("--run is for controls, which are made only when no labels are given")
     settings = settings_with(config, store=store, max_spend_usd=max_spend)
     work = labels or stored_report(run, store_of(settings))
+    garbage_collection.start_running()
     report = check_judge(work, settings, judges=judge or (), models=judge_model or (), cases=cases)
     if as_json:
         print(json.dumps(msgspec.to_builtins(report), indent=2))

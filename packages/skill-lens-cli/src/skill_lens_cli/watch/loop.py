@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from skill_lens_cli import garbage_collection
 from skill_lens_cli.messages import tell
 from skill_lens_cli.watch.ceiling import WatchCeiling
 from skill_lens_cli.watch.saves import Saves, directories_to_watch, stamps_of
@@ -148,6 +149,7 @@ class Watch:
             return report
 
         self._run_once(play)
+        garbage_collection.collect_everything()
 
     def _note_verdicts(self, report: RunReport) -> None:
         ran, failing, errored = set(), set(), set()

@@ -151,8 +151,7 @@ def _scripted(plan: Plan) -> str:
         if target.runner.capabilities.scripted
     ]
     judge = plan.participants.judge
-    was_asked = any(item.case.needs_a_judge for item in plan.items)
-    if judge and judge.capabilities.scripted and was_asked:
+    if judge and judge.capabilities.scripted and plan.needs_a_judge:
         played.append("the judge's grades")
     return f"No model ran for {' or '.join(played)}." if played else ""
 

@@ -97,8 +97,7 @@ def target_notices(plan: Plan, summaries: Sequence[TargetSummary]) -> Iterator[P
     targets = participants.required_targets
     models = {target.model for target in targets}
     judge_model = participants.judge_choice and participants.judge_choice.borrowed_model
-    is_judged = any(item.case.needs_a_judge for item in plan.items)
-    if is_judged and judge_model and judge_model in models and len(models) > 1:
+    if judge_model and judge_model in models and len(models) > 1 and plan.needs_a_judge:
         bias = f"{judge_model} judges every model's work, its own too, and may favour that"
         yield Problem(f"{bias}; name a judge that is not being compared", topic="runner")
     on_flex = any(one.reads("service_tier") and one.settings.service_tier for one in targets)

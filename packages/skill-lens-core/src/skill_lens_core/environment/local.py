@@ -42,8 +42,14 @@ class LocalEnvironment(Environment):
     ) -> None:
         super().__init__(case, settings)
         self._shared_machine, self._may_overlay = machine, may_overlay
-        self._outside_changes = OutsideChanges(self._scratch_directory)
-        self._documents = DocumentReader()
+
+    @cached_property
+    def _outside_changes(self) -> OutsideChanges:
+        return OutsideChanges(self._scratch_directory)
+
+    @cached_property
+    def _documents(self) -> DocumentReader:
+        return DocumentReader()
 
     @cached_property
     def _machine(self) -> Machine:

@@ -89,6 +89,10 @@ class Plan:
     def whole(self) -> "Plan":
         return self.slice.whole if self.slice else self
 
+    @property
+    def needs_a_judge(self) -> bool:
+        return any(item.case.needs_a_judge for item in self.items)
+
     def target_of(self, item: WorkItem) -> Target:
         return self.participants.target_of(item.id)
 
