@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
-from skill_lens_cli.earlier_reports import is_empty_or_a_report
 from skill_lens_cli.messages import tell
 from skill_lens_core import Problem, Problems, RunReport, UserError
 from skill_lens_core.plugin import ReportOptions
 from skill_lens_core.provisional import (
     is_builtin_reporter,
+    is_empty_or_a_report,
     load_installed,
     render_in_pieces,
     tracks_any,
@@ -131,7 +131,7 @@ def _refuse_user_data(file: ReportFile, inputs: list[Path], *, is_recognisable: 
     input_files = {os.path.realpath(path) for path in inputs if os.path.isfile(path)}
     if real in input_files or any(map(_INPUT_NAME.search, spellings)):
         raise UserError(Problem("is an input of skill-lens; write the report elsewhere", file.path))
-    if not os.path.isfile(real) or is_empty_or_a_report(Path(real)):
+    if not os.path.isfile(real) or is_empty_or_a_report(real):
         return
     directory, name = os.path.split(real)
     if is_recognisable:

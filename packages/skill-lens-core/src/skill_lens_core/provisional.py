@@ -100,6 +100,7 @@ if TYPE_CHECKING:
     from skill_lens_core.loading.parsing.text import read_stream as read_stream
     from skill_lens_core.loading.parsing.text import read_text as read_text
     from skill_lens_core.loading.repository import repository_root as repository_root
+    from skill_lens_core.loading.saved_reports import is_empty_or_a_report as is_empty_or_a_report
     from skill_lens_core.loading.skills import SKILL_FILE as SKILL_FILE
     from skill_lens_core.matching.globs import glob_matches as glob_matches
     from skill_lens_core.matching.hosts import LOOPBACK as LOOPBACK
