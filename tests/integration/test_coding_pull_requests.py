@@ -3,13 +3,12 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from forked_command import run_forked
 from model_server import Call, ModelServer, Reply
 from shop_repository import CONFIG, Shop
 from skills import commit, git
@@ -50,9 +49,9 @@ def pr(repository):
     home = repository.root.parent
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "OPENAI_API_KEY": "sk-test"}
     with ModelServer(agent) as server:
-        command = [sys.executable, "-m", "skill_lens_cli", "pr", f"--base-url={server.url}/v1"]
+        command = ["pr", f"--base-url={server.url}/v1"]
         command += [f"--{name}-output={home / name}" for name in ("json", *OTHER_REPORTS)]
-        done = subprocess.run(command, cwd=repository.root, env=env, capture_output=True, text=True)
+        done = run_forked(command, repository.root, env)
     assert done.returncode != 2, done.stderr
     return SimpleNamespace(
         code=done.returncode,

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -11,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from forked_command import run_forked
 from model_server import ModelServer, Reply, Status
 from shop_repository import (
     CONFIG,
@@ -40,9 +39,9 @@ def run(shop, words, make_script, store):
     output = shop.root.parent / f"{words[0]}.json"
     env = {"PATH": os.environ["PATH"], "HOME": str(shop.root.parent), "OPENAI_API_KEY": "sk-test"}
     with ModelServer(make_script()) as server:
-        command = [sys.executable, "-m", "skill_lens_cli", *words, f"--base-url={server.url}/v1"]
+        command = [*words, f"--base-url={server.url}/v1"]
         command += [f"--json-output={output}", f"--markdown-output={output}.md", *store]
-        done = subprocess.run(command, cwd=shop.root, env=env, capture_output=True, text=True)
+        done = run_forked(command, shop.root, env)
     assert server.rejections == []
     if done.returncode == 2:
         return SimpleNamespace(code=2, console=done.stderr)

@@ -1,9 +1,8 @@
 """Run the real command on an edit of six lines, of which one breaks the skill."""
 
 import os
-import subprocess
-import sys
 
+from forked_command import run_forked
 from model_server import ModelServer, Reply
 from skills import SKILL_MD, case, commit, skill, write
 
@@ -18,6 +17,6 @@ def command(root, *flags):
     env = {"PATH": os.environ["PATH"], "HOME": str(root), "OPENAI_API_KEY": "sk-test"}
     env |= {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": str(root)}
     with ModelServer(lambda request: Reply("no" if "BAD" in request.system else "ok")) as server:
-        words = [sys.executable, "-m", "skill_lens_cli", "run", "skills", "--runner=pydantic-ai"]
+        words = ["run", "skills", "--runner=pydantic-ai"]
         words += [f"--base-url={server.url}/v1", "--baseline-ref=main", "--min-delta=0", *flags]
-        return subprocess.run(words, cwd=root, env=env, capture_output=True, encoding="utf-8")
+        return run_forked(words, root, env)

@@ -2,9 +2,8 @@
 
 import os
 import re
-import subprocess
-import sys
 
+from forked_command import run_forked
 from model_server import ModelServer, Reply
 from skill_lens_core import RunResult
 from skill_lens_core.plugin import Completion
@@ -121,7 +120,6 @@ def shop_command(root, *words, runner="pydantic-ai"):
     env = {"PATH": os.environ["PATH"], "HOME": str(root), "OPENAI_API_KEY": "sk-test"}
     with ModelServer(shop_model) as server:
         flags = [f"--runner={runner}", f"--base-url={server.url}/v1"]
-        command = [sys.executable, "-m", "skill_lens_cli", *words, *flags]
-        done = subprocess.run(command, cwd=root, env=env, capture_output=True, encoding="utf-8")
+        done = run_forked([*words, *flags], root, env)
     done.requests = server.requests
     return done
