@@ -1,4 +1,4 @@
-"""Every check and chore. With no session named, all that are free and offline run."""
+"""Every check and chore. With no session named, lint, types and the everyday tests run."""
 
 import os
 import shutil
@@ -82,7 +82,7 @@ def cluster(session: nox.Session) -> None:
     session.run("pytest", "-q", "tests/cluster", *session.posargs)
 
 
-@nox.session
+@nox.session(default=False)
 def build(session: nox.Session) -> None:
     """Build every package into dist/, and try each way to install them."""
     install(session, [], "test")

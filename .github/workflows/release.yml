@@ -21,7 +21,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Test and build
-        run: python3 dev.py test
+        run: python3 dev.py test && python3 dev.py build
       - name: Publish that package's files, if they have the tag's version
         env:
           GH_TOKEN: ${{ github.token }}
