@@ -1,6 +1,5 @@
 """The process around the commands: its streams, its signals and its exit code."""
 
-import gc
 import os
 import signal
 import sys
@@ -17,7 +16,7 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     streams.prepare()
     code = _exit_code(sys.argv[1:])
-    gc.freeze()  # Spares the interpreter a last walk over every object.
+    garbage_collection.stop()
     sys.exit(code)
 
 

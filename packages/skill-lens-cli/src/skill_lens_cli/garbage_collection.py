@@ -18,6 +18,12 @@ def start_running() -> None:
     gc.set_threshold(_WHILE_RUNNING, *_OLDER_GENERATIONS)
 
 
+def stop() -> None:
+    """Search no more, even as the interpreter exits, in a command that keeps all it makes."""
+    gc.disable()
+    gc.freeze()
+
+
 def collect_everything() -> None:
     """Free what a finished run had loaded, in a command that goes on to another."""
     gc.unfreeze()

@@ -1,11 +1,11 @@
 """What `list` prints."""
 
-import gc
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from skill_lens_cli import garbage_collection
 from skill_lens_cli.messages import tell
 from skill_lens_core import EvalCase, Loaded, Notice, Problem, Suite, load_suites
 from skill_lens_core.provisional import (
@@ -23,7 +23,7 @@ _DEPARTURE_TOPICS = ("colon", "frontmatter")
 
 def show_listing(paths: list[Path], evals: Path | None, *, strict: bool, as_json: bool) -> int:
     # All that it loads is kept until it exits, so looking for garbage only costs time.
-    gc.disable()
+    garbage_collection.stop()
     loaded = load_suites(paths, evals=evals, mapped=suites_mapped_here())
     found = [n for n in loaded.notices if n.topic in _DEPARTURE_TOPICS]
     for suite in loaded.suites:
